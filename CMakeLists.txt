@@ -1,0 +1,49 @@
+cmake_minimum_required(VERSION 3.22)
+project(sbx VERSION 0.1.0 DESCRIPTION "A sandboxed shell runner with an audit log" LANGUAGES C CXX)
+
+option(SBX_WERROR "Treat compiler warnings as errors" OFF)
+option(BUILD_TESTING "Build the tests and benchmarks" ON)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2")
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+include(GNUInstallDirs)
+include(cmake/Dependencies.cmake)
+
+add_library(sbx_options INTERFACE)
+target_include_directories(sbx_options INTERFACE ${PROJECT_SOURCE_DIR})
+target_compile_options(sbx_options INTERFACE
+  -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers
+  -fstack-protector-strong -ffunction-sections -fdata-sections
+  $<$<BOOL:${SBX_WERROR}>:-Werror>)
+
+# One library for each top-level directory, holding all the sources below it.
+function(sbx_layer directory)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${directory}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/cli/main\\.cpp$")
+  add_library(sbx_${directory} STATIC ${sources})
+  target_link_libraries(sbx_${directory} PUBLIC sbx_options ${ARGN})
+endfunction()
+
+sbx_layer(core nlohmann_json::nlohmann_json SQLiteCpp sbx::sodium sbx::re2 sbx::spdlog)
+sbx_layer(policy sbx_core sbx::toml)
+sbx_layer(backends sbx_core sbx::seccomp)
+sbx_layer(cli sbx_policy sbx_backends CLI11::CLI11)
+set_property(SOURCE cli/arguments/help.cpp PROPERTY COMPILE_DEFINITIONS SBX_VERSION="${PROJECT_VERSION}")
+
+add_executable(sbx cli/main.cpp)
+target_link_libraries(sbx PRIVATE sbx_cli)
+target_link_options(sbx PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections,--as-needed,-z,relro,-z,now)
+
+install(TARGETS sbx)
+
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

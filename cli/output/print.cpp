@@ -1,0 +1,34 @@
+#include "cli/output/print.hpp"
+
+#include <array>
+#include <cstdlib>
+
+#include "core/base/error.hpp"
+#include "core/base/text.hpp"
+#include "core/sys/fd.hpp"
+
+namespace sbx {
+namespace {
+
+bool uses_colour() {
+  const char* no_colour = std::getenv("NO_COLOR");
+  const char* terminal = std::getenv("TERM");
+  if (no_colour != nullptr && *no_colour != '\0') return false;
+  if (terminal != nullptr && std::string_view(terminal) == "dumb") return false;
+  return ::isatty(STDOUT_FILENO) != 0;
+}
+
+}  // namespace
+
+void print(std::string_view text) {
+  if (!write_all(STDOUT_FILENO, text)) throw system_error("write to standard output", errno);
+}
+
+std::string styled(Style style, std::string_view text) {
+  static const bool colour = uses_colour();
+  constexpr std::array<int, 5> codes{1, 2, 31, 32, 33};
+  return colour ? cat("\x1b[", codes[static_cast<std::size_t>(style)], 'm', text, "\x1b[0m")
+                : std::string(text);
+}
+
+}  // namespace sbx

@@ -1,0 +1,47 @@
+#include "core/base/messages.hpp"
+
+#include <spdlog/logger.h>
+#include <spdlog/sinks/stdout_sinks.h>
+
+#include "core/base/escape.hpp"
+
+namespace sbx {
+namespace {
+
+spdlog::level::level_enum lowest_shown = spdlog::level::info;
+
+void say(spdlog::level::level_enum level, std::string_view message) {
+  if (level < lowest_shown) return;
+  // Built on first use, since most runs say nothing.
+  static spdlog::logger logger = [] {
+    spdlog::logger made("sbx", std::make_shared<spdlog::sinks::stderr_sink_st>());
+    made.set_pattern("%n: %v");
+    made.set_level(spdlog::level::trace);
+    return made;
+  }();
+  const std::string line = printable(message);
+  logger.log(level, spdlog::string_view_t(line));
+}
+
+}  // namespace
+
+void set_verbosity(Verbosity verbosity) {
+  switch (verbosity) {
+    case Verbosity::quiet:
+      lowest_shown = spdlog::level::warn;
+      break;
+    case Verbosity::normal:
+      lowest_shown = spdlog::level::info;
+      break;
+    case Verbosity::verbose:
+      lowest_shown = spdlog::level::debug;
+      break;
+  }
+}
+
+bool is_verbose() { return lowest_shown <= spdlog::level::debug; }
+void warn(std::string_view message) { say(spdlog::level::warn, message); }
+void note(std::string_view message) { say(spdlog::level::info, message); }
+void trace(std::string_view message) { say(spdlog::level::debug, message); }
+
+}  // namespace sbx

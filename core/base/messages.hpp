@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string_view>
+
+// sbx's own messages: one printable line each on stderr, starting with "sbx: ".
+namespace sbx {
+
+enum class Verbosity { quiet, normal, verbose };
+
+void set_verbosity(Verbosity verbosity);
+bool is_verbose();
+
+// Failures, and warnings that protection is missing: shown even under -q.
+void warn(std::string_view message);
+// Hints: not shown under -q.
+void note(std::string_view message);
+// Steps: shown under -v.
+void trace(std::string_view message);
+
+}  // namespace sbx

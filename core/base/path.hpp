@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+// Paths as text: nothing here looks at the file system.
+namespace sbx {
+
+// PATH made absolute against BASE, without ".", ".." or repeated slashes.
+std::string absolute_path(std::string_view path, std::string_view base);
+std::string join_path(std::string_view directory, std::string_view name);
+// The parent of "/" is "/".
+std::string_view parent_path(std::string_view path);
+std::string_view base_name(std::string_view path);
+
+// Whether PATH is DIRECTORY or lies below it. Both are absolute and normal.
+bool is_within(std::string_view path, std::string_view directory);
+bool is_below(std::string_view path, std::string_view directory);
+// PATH without its leading DIRECTORY and slash; PATH must be within it.
+std::string_view relative_to(std::string_view path, std::string_view directory);
+
+// Orders paths so that each directory is directly followed by all that lies below it.
+struct TreeOrder {
+  using is_transparent = void;
+  bool operator()(std::string_view a, std::string_view b) const;
+};
+
+}  // namespace sbx

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+
+#include "core/base/text.hpp"
+
+namespace sbx {
+
+// In the order in which they apply.
+enum class Layer { built_in, profile, user_file, workspace_file, named_file, flag, system_file };
+
+// Where a value of the policy came from.
+struct Origin {
+  Layer layer = Layer::built_in;
+  std::string source;  // a profile's name, a file's path, or a flag such as "--deny"
+  int line = 0;
+
+  // What was asked for must be enforced or refused; anything else may become a gap.
+  bool is_request() const {
+    return layer > Layer::profile || (layer == Layer::profile && source == "untrusted");
+  }
+
+  std::string describe() const {
+    if (layer == Layer::built_in) return "default";
+    if (layer == Layer::profile) return cat("profile ", source);
+    return line > 0 ? cat(source, ':', line) : source;
+  }
+};
+
+template <typename Value>
+struct Setting {
+  Value value{};
+  Origin origin{};
+};
+
+}  // namespace sbx

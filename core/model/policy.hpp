@@ -1,0 +1,128 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "core/base/units.hpp"
+#include "core/model/origin.hpp"
+#include "core/model/risk.hpp"
+
+namespace sbx {
+
+using SettingList = std::vector<Setting<std::string>>;
+using SettingTable = std::map<std::string, Setting<std::string>>;
+
+enum class WorkspaceAccess { write, read };
+enum class HomeKind { kept, temporary };  // "private" and "temporary"
+enum class NetworkMode { off, allowlist, open };
+enum class Unlisted { risk, ask, deny };
+
+struct SandboxPolicy {
+  Setting<std::string> backend{"auto"};
+  Setting<bool> require;
+  SettingList accept_gaps;
+  Setting<std::string> image;
+  Setting<bool> host_commands;
+  Setting<bool> user_namespaces;
+};
+
+// Each entry is an absolute, normal glob pattern: ~, $WORKSPACE and relative paths are expanded, with
+// what they stand for escaped. A "**" component matches any depth. Links are not yet resolved.
+struct FilesystemPolicy {
+  Setting<WorkspaceAccess> workspace;
+  Setting<HomeKind> home;
+  SettingList read, write, protect, deny;
+  // Names that the deny patterns of a profile pass over, such as .env.example.
+  Strings spared_by_profile;
+};
+
+struct NetworkPolicy {
+  Setting<NetworkMode> mode;
+  SettingList allow, deny, publish;
+  SettingTable hosts;
+  Setting<std::string> ca_file;
+};
+
+struct SecretPolicy {
+  Setting<std::string> from;  // "env:NAME", or "file:" and an absolute path
+  SettingList hosts;
+};
+
+struct EnvPolicy {
+  SettingList allow, deny;
+  SettingTable set;
+};
+
+struct CommandPolicy {
+  SettingList allow, ask, deny;
+  Setting<Unlisted> unlisted;
+  Setting<std::uint64_t> max_per_hour;
+};
+
+struct RiskRule {
+  std::string match;
+  Risk level = Risk::medium;
+  std::string reason;
+  // Set for a rule from a layer that can only tighten: it never lowers a level.
+  bool only_raises = false;
+  Origin origin;
+};
+
+struct RiskPolicy {
+  std::array<Setting<Decision>, 4> actions{
+      {{Decision::allow}, {Decision::allow}, {Decision::ask}, {Decision::deny}}};
+  std::vector<RiskRule> rules;
+
+  const Setting<Decision>& action_for(Risk risk) const { return actions[static_cast<std::size_t>(risk)]; }
+};
+
+struct ApprovalPolicy {
+  Setting<bool> flag{true};
+  Setting<bool> prompt{true};
+  Setting<Duration> wait;
+};
+
+// Zero is no limit.
+struct LimitPolicy {
+  Setting<Duration> timeout, cpu_time;
+  Setting<Bytes> memory, file_size, output;
+  Setting<std::uint64_t> processes, background_runs;
+};
+
+struct AuditPolicy {
+  Setting<std::string> dir;  // the system's audit.dir, else the caller's state directory
+  Setting<bool> strict{true};
+  Setting<bool> durable, record, syslog;
+  SettingList redact;
+};
+
+struct PolicyFile {
+  Layer layer = Layer::user_file;
+  std::string path;  // absolute, links not resolved
+  std::string sha256;
+  bool trusted = true;
+};
+
+// All layers, resolved.
+struct Policy {
+  Setting<std::string> profile{"default"};
+  SandboxPolicy sandbox;
+  FilesystemPolicy filesystem;
+  NetworkPolicy network;
+  std::map<std::string, SecretPolicy> secrets;
+  EnvPolicy env;
+  CommandPolicy commands;
+  RiskPolicy risk;
+  ApprovalPolicy approval;
+  LimitPolicy limits;
+  AuditPolicy audit;
+
+  std::vector<PolicyFile> files;
+  Strings notices;     // what a layer asked for and did not get, a line for each layer
+  std::string sha256;  // of the resolved values, flags included
+};
+
+}  // namespace sbx

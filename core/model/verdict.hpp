@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/model/origin.hpp"
+#include "core/model/risk.hpp"
+
+namespace sbx {
+
+struct Finding {
+  std::string rule;  // a stable id, such as "privilege.sudo"
+  Risk level = Risk::low;
+  std::string reason;
+  std::string text;  // the part of the command that it is about
+};
+
+// The setting that made the decision.
+struct Ruling {
+  std::string rule;    // a finding's id, or a policy key such as "commands.deny"
+  std::string reason;  // a clause for people: "matches the deny pattern \"git push\""
+  std::string key;     // the policy key to change: "risk.high", "commands.deny"
+  Origin origin;
+};
+
+struct Verdict {
+  Risk risk = Risk::medium;
+  Decision decision = Decision::deny;
+  bool parsed = true;
+  Strings programs;
+  std::vector<Finding> findings;
+  Ruling ruling;
+};
+
+}  // namespace sbx

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/model/caller.hpp"
+#include "core/model/policy.hpp"
+
+namespace sbx {
+
+// One value from the command line, as text: {"limits.timeout", "90s", "--timeout"}. For a list it adds
+// an entry, and for a table the key ends in the entry's name: {"env.set.CC", "clang", "--env"}.
+struct FlagSetting {
+  std::string key;
+  std::string value;
+  std::string flag;
+};
+
+struct PolicyRequest {
+  std::string file;     // --policy, absolute; $SBX_POLICY serves where it is empty
+  std::string profile;  // --profile
+  std::vector<FlagSetting> flags;
+};
+
+// Reads and resolves all layers. Relative paths start at the workspace in files, and at the place's
+// directory in flags. Throws for anything that is wrong in them, or beyond the system's ceiling.
+Policy load_policy(const PolicyRequest& request, const Caller& caller, const Place& place);
+
+// Where the audit log is: only the system's file is read, so a broken policy elsewhere hides no log.
+std::string audit_directory(const Caller& caller);
+
+}  // namespace sbx

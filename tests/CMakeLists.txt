@@ -1,0 +1,25 @@
+find_package(doctest REQUIRED)
+
+# Tests spend their time in sbx and the kernel, so optimising them would only slow the build.
+add_compile_options(-O0 -U_FORTIFY_SOURCE)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(test_support STATIC ${support_sources})
+target_link_libraries(test_support PUBLIC sbx_core doctest::doctest)
+target_compile_definitions(test_support PRIVATE
+  SBX_BINARY="$<TARGET_FILE:sbx>" SBX_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+function(sbx_test_suite directory)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${directory}/*.cpp)
+  if(sources)
+    add_executable(${directory}_tests ${sources})
+    target_link_libraries(${directory}_tests PRIVATE test_support ${ARGN})
+    add_dependencies(${directory}_tests sbx)
+    add_test(NAME ${directory} COMMAND ${directory}_tests)
+    set_tests_properties(${directory} PROPERTIES TIMEOUT 900)
+  endif()
+endfunction()
+
+sbx_test_suite(unit sbx_cli)
+sbx_test_suite(cli sbx_cli)
+sbx_test_suite(conformance)
