@@ -75,6 +75,8 @@ struct RiskPolicy {
   std::array<Setting<Decision>, 4> actions{
       {{Decision::allow}, {Decision::allow}, {Decision::ask}, {Decision::deny}}};
   std::vector<RiskRule> rules;
+  // The system's ceiling: no pattern gets a command of that level a milder decision than this.
+  std::array<Setting<Decision>, 4> floors;
 
   const Setting<Decision>& action_for(Risk risk) const { return actions[static_cast<std::size_t>(risk)]; }
 };
@@ -108,6 +110,7 @@ struct PolicyFile {
 
 // All layers, resolved.
 struct Policy {
+  Setting<std::uint64_t> version{1};
   Setting<std::string> profile{"default"};
   SandboxPolicy sandbox;
   FilesystemPolicy filesystem;

@@ -1,0 +1,206 @@
+#include "policy/config/ceiling.hpp"
+
+#include "core/base/escape.hpp"
+#include "core/base/glob.hpp"
+#include "core/base/path.hpp"
+#include "core/sys/files.hpp"
+#include "policy/config/hosts.hpp"
+#include "policy/config/profiles.hpp"
+
+namespace sbx::config {
+namespace {
+
+bool variable_covers(std::string_view outer, std::string_view inner) {
+  if (!has_wildcard(inner)) return glob_matches(outer, unescape_glob(inner));
+  const std::string_view prefix = outer.substr(0, outer.size() - 1);
+  return outer == inner ||
+         (outer.ends_with('*') && escape_glob(prefix) == prefix && inner.starts_with(prefix));
+}
+
+bool entry_covers(const Key& key, const Value& outer, const Value& inner) {
+  if (outer.name != inner.name) return false;
+  switch (key.type) {
+    case Type::hosts:
+      return host_covers(outer.text, inner.text);
+    case Type::variable_patterns:
+      return variable_covers(outer.text, inner.text);
+    case Type::command_patterns:
+      return outer.text == "*" || cat(trim(inner.text), ' ').starts_with(cat(trim(outer.text), ' '));
+    default:
+      return outer.text == inner.text;
+  }
+}
+
+// A link that the caller or a command could have made must not move a bound.
+bool is_systems_link(const std::string& link, const Context& context) {
+  const std::string& home = context.caller.home;
+  if (is_within(home, link)) return true;
+  if (is_within(link, resolve_links(home)) || is_within(link, context.place.workspace)) return false;
+  const auto status = link_status_of(link);
+  return status && status->st_uid == 0;
+}
+
+// "auto" leaves the choice open, and so does an empty image or file.
+bool is_no_choice(const Key& key, const Value& value) {
+  return key.bound == Bound::fixed && (key.type == Type::choice ? value.text == "auto" : value.text.empty());
+}
+
+// A default that a backend cannot enforce becomes a gap, and the command would then be beyond this bound.
+bool needs_enforcing(const Key& key, const Value& bound) {
+  if (key.name == "network.mode") return static_cast<NetworkMode>(bound.number) != NetworkMode::open;
+  return key.bound == Bound::limit && bound.number != 0;
+}
+
+void bound_scalar(const Statement& statement, Policy& policy) {
+  const Key& key = *statement.key;
+  const Value& bound = statement.values[0];
+  if (key.type == Type::choice && is_no_choice(key, bound)) return;
+  Value value = key.access.fetch(policy)[0];
+  if (value.origin.layer > Layer::profile && value.origin.layer != Layer::system_file &&
+      !is_no_choice(key, value)) {
+    if (!is_as_strict(key, value, bound)) throw beyond_ceiling(key, value, statement);
+  } else if (key.bound == Bound::fixed || is_as_strict(key, bound, value)) {
+    key.access.store(policy, bound);
+  } else if (needs_enforcing(key, bound)) {
+    value.origin = bound.origin;
+    key.access.store(policy, value);
+  }
+}
+
+}  // namespace
+
+Ceiling::Ceiling(Statements statements, const Context& context)
+    : statements_(std::move(statements)), context_(context) {
+  if (const Statement* allow = find("network.allow"); allow != nullptr && find("network.mode") == nullptr) {
+    const Value allowlist{.number = static_cast<std::uint64_t>(NetworkMode::allowlist),
+                          .origin = allow->origin};
+    statements_.push_back({&key_named("network.mode"), allowlist.origin, {allowlist}});
+  }
+  if (const Statement* profile = find("profile")) {
+    for (Statement& statement : profile_restrictions(profile->values[0], context)) {
+      if (statement.key->is_list() || find(statement.key->name) == nullptr)
+        statements_.push_back(std::move(statement));
+    }
+  }
+}
+
+const Statement* Ceiling::objection(const Key& key, const Value& entry) const {
+  if (statements_.empty() || key.is_scalar() || key.bound == Bound::adds) return nullptr;
+  if (key.type == Type::paths) return path_objection(key.name == "filesystem.write", entry.text);
+  if (find(key.name) != nullptr) return unless_covered(key, entry);
+  if (key.type == Type::secret_source) return secret_objection(entry);
+  // A pin would send an allowed name to any address.
+  return key.type == Type::addresses ? find("network.allow") : nullptr;
+}
+
+const Statement* Ceiling::unless_covered(const Key& key, const Value& entry) const {
+  const auto covers = [&](const Value& bound) { return entry_covers(key, bound, entry); };
+  const bool covered = std::ranges::any_of(statements_, [&](const Statement& statement) {
+    return statement.key == &key && std::ranges::any_of(statement.values, covers);
+  });
+  return covered ? nullptr : find(key.name);
+}
+
+const Statement* Ceiling::path_objection(bool writes, const std::string& pattern) const {
+  const Statement* read = find("filesystem.read");
+  const Statement* write = find("filesystem.write");
+  const Statement* workspace = find("filesystem.workspace");
+  const bool read_only = workspace != nullptr &&
+                         static_cast<WorkspaceAccess>(workspace->values[0].number) == WorkspaceAccess::read;
+  const auto object = [&](const std::string& path) -> const Statement* {
+    if (const Statement* deny = if_restricted("filesystem.deny", path)) return deny;
+    if (const Statement* protect = writes ? if_restricted("filesystem.protect", path) : nullptr)
+      return protect;
+    if (is_granted("filesystem.write", path)) return nullptr;
+    if (writes && write != nullptr) return write;
+    if (is_within(resolve_links(path), context_.place.workspace))
+      return writes && read_only ? workspace : nullptr;
+    // To write is also to read.
+    return is_granted("filesystem.read", path) ? nullptr : read;
+  };
+  const Statement* found = nullptr;
+  any_match(pattern, [&](const std::string& path) {
+    found = object(path);
+    return found != nullptr;
+  });
+  return found;
+}
+
+// A secret would carry what the ceiling denies to a host of the caller's choice.
+const Statement* Ceiling::secret_objection(const Value& source) const {
+  const std::string where = source.text.substr(source.text.find(':') + 1);
+  if (source.text.starts_with("file:")) return if_restricted("filesystem.deny", where);
+  const Statement* deny = find("env.deny");
+  const auto matches = [&where](const Value& pattern) { return glob_matches(pattern.text, where); };
+  return deny != nullptr && std::ranges::any_of(deny->values, matches) ? deny : nullptr;
+}
+
+const Statement* Ceiling::if_restricted(std::string_view key, const std::string& path) const {
+  const std::string real = resolve_links(path);
+  for (const Statement& statement : statements_) {
+    if (statement.key->name != key) continue;
+    for (const Value& rule : statement.values) {
+      if (pattern_covers(rule.text, path)) return &statement;
+      const std::string real_rule = resolve_pattern(rule.text, [](const std::string&) { return true; });
+      if (!real.empty() && pattern_covers(real_rule, real)) return &statement;
+    }
+  }
+  return nullptr;
+}
+
+// Both the path as it is written and the place that it leads to must be within the list.
+bool Ceiling::is_granted(std::string_view key, const std::string& path) const {
+  const Statement* list = find(key);
+  const std::string real = resolve_links(path);
+  if (list == nullptr || real.empty()) return false;
+  bool as_written = false, as_resolved = false;
+  for (const Value& bound : list->values) {
+    const std::string real_bound = resolve_pattern(
+        bound.text, [this](const std::string& link) { return is_systems_link(link, context_); });
+    as_written = as_written || pattern_covers(bound.text, path) || pattern_covers(real_bound, path);
+    as_resolved = as_resolved || pattern_covers(real_bound, real);
+  }
+  return as_written && as_resolved;
+}
+
+void Ceiling::bound_scalars(Policy& policy) const {
+  for (const Statement& statement : statements_) {
+    if (statement.key->is_scalar() && statement.key->bound != Bound::none) bound_scalar(statement, policy);
+  }
+}
+
+void Ceiling::add_restrictions(Policy& policy) const {
+  for (const Statement& statement : statements_) {
+    if (statement.key->bound != Bound::adds && !statement.key->is_table()) continue;
+    for (const Value& value : statement.values) statement.key->access.store(policy, value);
+  }
+  hold_risk_actions(policy.risk);
+}
+
+// An action for a level binds nobody who may lower the level or allow the command by a pattern.
+void Ceiling::hold_risk_actions(RiskPolicy& risk) const {
+  if (std::ranges::none_of(statements_,
+                           [](const Statement& one) { return one.key->name.starts_with("risk."); }))
+    return;
+  for (RiskRule& rule : risk.rules) rule.only_raises = true;
+  // With this list, the ceiling has itself said which patterns may lift an action.
+  if (find("commands.allow") != nullptr) return;
+  for (std::size_t level = 0; level < risk_names.size(); ++level) {
+    if (const Statement* action = find(cat("risk.", risk_names[level]))) {
+      risk.floors[level] = {static_cast<Decision>(action->values[0].number), action->origin};
+    }
+  }
+}
+
+Error beyond_ceiling(const Key& key, const Value& request, const Statement& bound) {
+  const std::string name = replace_all(key.name, "*", request.name);
+  const std::string asked = key.is_table() ? request.name : spelling_of(key, request);
+  const std::string allowed =
+      bound.key->is_scalar() ? cat(" = ", spelling_of(*bound.key, bound.values[0])) : "";
+  return error_at(request.origin,
+                  cat(name, ' ', printable(asked), " is beyond the system's ceiling (", bound.key->name,
+                      allowed, " at ", bound.origin.describe(), ')'),
+                  "ask for less, or have an administrator change that file");
+}
+
+}  // namespace sbx::config

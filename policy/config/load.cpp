@@ -1,0 +1,112 @@
+#include "policy/config/load.hpp"
+
+#include "core/base/digest.hpp"
+#include "core/base/path.hpp"
+#include "policy/config/layers.hpp"
+#include "policy/config/trust.hpp"
+
+namespace sbx {
+namespace {
+
+using config::FileLayer;
+using config::Statements;
+using config::Value;
+
+struct Sources {
+  std::optional<FileLayer> user, workspace, named, system;
+  Statements flags;
+};
+
+Sources read_sources(const PolicyRequest& request, const config::Context& context) {
+  const Caller& caller = context.caller;
+  const Place& place = context.place;
+  Sources sources{.flags = read_flags(request, context)};
+  sources.system = read_layer(Layer::system_file, caller.system_policy, context);
+  sources.user = read_layer(Layer::user_file, join_path(caller.config_dir, "policy.toml"), context);
+  if (!place.workspace.empty()) {
+    sources.workspace = read_layer(Layer::workspace_file, join_path(place.workspace, ".sbx.toml"), context);
+  }
+  const std::string named = request.file.empty() ? caller.variable("SBX_POLICY") : request.file;
+  if (!named.empty())
+    sources.named = read_layer(Layer::named_file, absolute_path(named, place.directory), context);
+  return sources;
+}
+
+std::optional<Value> profile_in(const Statements& statements) {
+  const config::Statement* profile = find_statement(statements, "profile");
+  return profile != nullptr ? std::optional(profile->values[0]) : std::nullopt;
+}
+
+// The last that is named by a layer which may replace it.
+Value chosen_profile(const Sources& sources) {
+  Value profile{.text = "default"};
+  for (const auto* layer : {&sources.user, &sources.workspace, &sources.named}) {
+    if (*layer && (*layer)->file.trusted) profile = profile_in((*layer)->statements).value_or(profile);
+  }
+  return profile_in(sources.flags).value_or(profile);
+}
+
+// Trust decides whether the workspace's file may name the profile, and the profile whether trust counts.
+Value settle_trust_and_profile(Sources& sources, const Caller& caller) {
+  if (!sources.workspace) return chosen_profile(sources);
+  PolicyFile& file = sources.workspace->file;
+  file.trusted = false;
+  const bool system_ignores_trust =
+      sources.system && profile_in(sources.system->statements).value_or(Value{}).text == "untrusted";
+  file.trusted =
+      !system_ignores_trust && chosen_profile(sources).text != "untrusted" && is_trusted(caller, file);
+  Value profile = chosen_profile(sources);
+  if (profile.text == "untrusted") file.trusted = false;
+  return profile;
+}
+
+// Lengths come first, so that no two policies give the same text.
+std::string digest_of(const Policy& policy) {
+  std::string text;
+  for (const config::Key& key : config::all_keys()) {
+    text += key.name;
+    for (const Value& value : key.access.fetch(policy)) {
+      text +=
+          cat(' ', value.number, ' ', value.name.size(), ':', value.name, value.text.size(), ':', value.text);
+    }
+    text += '\n';
+  }
+  for (const RiskRule& rule : policy.risk.rules) text += rule.only_raises ? '+' : '=';
+  for (const Setting<Decision>& floor : policy.risk.floors) text += name_of(floor.value);
+  return sha256_hex(text);
+}
+
+}  // namespace
+
+Policy load_policy(const PolicyRequest& request, const Caller& caller, const Place& place) {
+  const config::Context context{caller, place};
+  Sources sources = read_sources(request, context);
+  const Value profile = settle_trust_and_profile(sources, caller);
+  const config::Ceiling ceiling(sources.system ? sources.system->statements : Statements(), context);
+
+  config::LayerStack stack(profile, ceiling, context);
+  if (sources.user) stack.add_file(*sources.user);
+  // Whoever names the workspace's file gets all of it, and once.
+  if (sources.workspace && !(sources.named && sources.named->file.sha256 == sources.workspace->file.sha256)) {
+    stack.add_file(*sources.workspace);
+  }
+  if (sources.named) stack.add_file(*sources.named);
+  stack.add_flags(sources.flags);
+  Policy policy = std::move(stack).finish();
+
+  for (const auto* layer : {&sources.user, &sources.workspace, &sources.named, &sources.system}) {
+    if (*layer) policy.files.push_back((*layer)->file);
+  }
+  if (policy.audit.dir.value.empty()) policy.audit.dir = {caller.state_dir};
+  policy.sha256 = digest_of(policy);
+  return policy;
+}
+
+std::string audit_directory(const Caller& caller) {
+  const Place nowhere{.directory = "/"};
+  const auto system = config::read_layer(Layer::system_file, caller.system_policy, {caller, nowhere});
+  const config::Statement* dir = system ? find_statement(system->statements, "audit.dir") : nullptr;
+  return dir == nullptr || dir->values[0].text.empty() ? caller.state_dir : dir->values[0].text;
+}
+
+}  // namespace sbx

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string_view>
+
+#include "policy/config/paths.hpp"
+#include "policy/config/statements.hpp"
+
+namespace sbx::config {
+
+inline constexpr std::string_view profile_names[] = {"default",   "readonly", "supervised",
+                                                     "untrusted", "ci",       "agent"};
+
+// Templates hold no secrets and are usually tracked, so git would miss them.
+inline constexpr std::string_view env_templates[] = {".env.example", ".env.sample", ".env.template",
+                                                     ".env.dist"};
+
+// How the profile differs from the defaults.
+Statements profile_statements(std::string_view name, const Context& context);
+
+// What the profile restricts, for a file that names it and cannot replace the profile in force. Its scalars
+// count as that file's own requests.
+Statements profile_restrictions(const Value& profile, const Context& context);
+
+}  // namespace sbx::config

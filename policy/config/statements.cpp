@@ -1,0 +1,61 @@
+#include "policy/config/statements.hpp"
+
+#include <map>
+
+namespace sbx::config {
+namespace {
+
+void check_secrets_are_whole(const Statements& statements) {
+  struct Parts {
+    Origin origin;
+    bool source = false;
+    bool hosts = false;
+  };
+  std::map<std::string, Parts> secrets;
+  for (const Statement& statement : statements) {
+    if (!statement.key->is_secret()) continue;
+    for (const Value& value : statement.values) {
+      Parts& parts = secrets.try_emplace(value.name, Parts{value.origin}).first->second;
+      (statement.key->type == Type::hosts ? parts.hosts : parts.source) = true;
+    }
+  }
+  for (const auto& [name, parts] : secrets) {
+    if (parts.source && parts.hosts) continue;
+    throw error_at(parts.origin, cat("the secret ", name, " has no ", parts.source ? "hosts" : "source"),
+                   "give it both from = \"env:NAME\" and hosts = [\"HOST\"]");
+  }
+}
+
+}  // namespace
+
+const Statement* find_statement(const Statements& statements, std::string_view key) {
+  const auto found = std::ranges::find(statements, key, [](const Statement& one) { return one.key->name; });
+  return found == statements.end() ? nullptr : &*found;
+}
+
+void add_implications(Statements& statements) {
+  check_secrets_are_whole(statements);
+  Values secret_hosts;
+  const Origin* first_host = nullptr;
+  for (const Statement& statement : statements) {
+    const bool of_secret = statement.key->name == "secrets.*.hosts";
+    if (!of_secret && statement.key->name != "network.allow") continue;
+    for (const Value& host : statement.values) {
+      if (first_host == nullptr) first_host = &host.origin;
+      if (of_secret) secret_hosts.push_back({.text = host.text, .origin = host.origin});
+    }
+  }
+  if (first_host == nullptr) return;
+  const Origin origin = *first_host;
+  if (!secret_hosts.empty()) statements.push_back({&key_named("network.allow"), origin, secret_hosts});
+  if (find_statement(statements, "network.mode") == nullptr) {
+    const Value allowlist{.number = static_cast<std::uint64_t>(NetworkMode::allowlist), .origin = origin};
+    statements.push_back({&key_named("network.mode"), origin, {allowlist}});
+  }
+}
+
+Error error_at(const Origin& origin, std::string_view problem, std::string cure) {
+  return Error(cat(origin.describe(), ": ", problem), std::move(cure));
+}
+
+}  // namespace sbx::config

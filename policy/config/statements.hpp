@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "core/base/error.hpp"
+#include "policy/config/keys.hpp"
+
+namespace sbx::config {
+
+// What one layer says about one key. An empty list is a statement too: as a ceiling it allows nothing.
+struct Statement {
+  const Key* key = nullptr;
+  Origin origin;
+  Values values;
+};
+using Statements = std::vector<Statement>;
+
+const Statement* find_statement(const Statements& statements, std::string_view key);
+
+// Spells out what a layer implies: a secret's hosts are allowed, and allowed hosts mean the allowlist
+// unless the layer names a mode. Throws for a secret that lacks its source or its hosts.
+void add_implications(Statements& statements);
+
+// "FILE:LINE: PROBLEM" or "--flag: PROBLEM"
+Error error_at(const Origin& origin, std::string_view problem, std::string cure);
+
+}  // namespace sbx::config

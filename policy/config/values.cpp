@@ -1,0 +1,179 @@
+#include "policy/config/values.hpp"
+
+#include <charconv>
+
+#include "core/base/escape.hpp"
+#include "policy/config/hosts.hpp"
+
+namespace sbx::config {
+namespace {
+
+bool is_identifier(std::string_view name) {
+  return !name.empty() && (name[0] < '0' || name[0] > '9') &&
+         to_lower(name).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == std::string::npos;
+}
+
+bool is_variable_name(std::string_view name) {
+  return !name.empty() && name.find_first_of(std::string_view("= \t\n\0", 5)) == std::string_view::npos;
+}
+
+std::optional<std::uint64_t> parse_count(std::string_view text) {
+  std::uint32_t count = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
+  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return count;
+}
+
+std::optional<std::uint64_t> parse_number(const Key& key, const std::string& word) {
+  switch (key.type) {
+    case Type::boolean:
+      if (word != "true" && word != "false") return std::nullopt;
+      return word == "true";
+    case Type::choice:
+      if (!contains(key.choices, word)) return std::nullopt;
+      return std::ranges::find(key.choices, word) - key.choices.begin();
+    case Type::duration:
+      if (const std::optional<Duration> duration = parse_duration(word)) return duration->count();
+      return std::nullopt;
+    case Type::size:
+      return parse_size(word);
+    default:
+      return parse_count(word);
+  }
+}
+
+bool read_number(const Key& key, Value& value) {
+  const std::string word = to_lower(trim(value.text));
+  const std::optional<std::uint64_t> number = parse_number(key, word);
+  value.number = number.value_or(0);
+  value.text = key.type == Type::choice ? word : "";
+  return number.has_value();
+}
+
+bool read_secret_source(Value& value, const Context& context) {
+  if (value.text.starts_with("env:")) return is_identifier(value.text.substr(4));
+  if (!value.text.starts_with("file:") || value.text == "file:") return false;
+  value.text = cat("file:", plain_path(value.text.substr(5), value.origin, context));
+  return value.text != "file:";
+}
+
+bool read_file_name(const Key& key, Value& value, const Context& context) {
+  if (value.text.empty()) return true;
+  // The log is in one place, whatever the workspace.
+  if (key.name == "audit.dir" && !value.text.starts_with('/') && !value.text.starts_with("~/")) return false;
+  value.text = plain_path(value.text, value.origin, context);
+  return true;
+}
+
+// False if the text is not of the key's type.
+bool normalize(const Key& key, Value& value, const Context& context) {
+  if (contains(value.text, '\0')) return false;
+  switch (key.type) {
+    case Type::image:
+      return !value.text.starts_with('-') && !contains(value.text, ' ');
+    case Type::file:
+      return read_file_name(key, value, context);
+    case Type::secret_source:
+      return read_secret_source(value, context);
+    case Type::paths:
+    case Type::command_patterns:
+    case Type::texts:
+      return !trim(value.text).empty();
+    case Type::hosts:
+      value.text = to_lower(trim(value.text));
+      return is_host_pattern(value.text);
+    case Type::ports:
+      value.text = std::to_string(parse_port(trim(value.text)).value_or(0));
+      return value.text != "0";
+    case Type::variable_patterns:
+      return is_variable_name(value.text);
+    case Type::variables:
+      return is_variable_name(value.name);
+    case Type::addresses:
+      value.name = to_lower(value.name);
+      return is_host_name(value.name) && is_address(value.text);
+    default:
+      return read_number(key, value);
+  }
+}
+
+// Other programs' files have a "version" or a "profile" too, and people paste tokens where a variable or a
+// source belongs.
+bool may_be_secret(const Key& key, const Origin& origin) {
+  if (!mentions(key.name, ".")) return origin.layer != Layer::flag;
+  return key.type == Type::secret_source || key.type == Type::variables ||
+         key.type == Type::variable_patterns;
+}
+
+Error bad_value(const Key& key, const Value& written) {
+  constexpr std::size_t longest_shown = 60;
+  // A URL may carry a password or a token.
+  const bool shown = !may_be_secret(key, written.origin) && written.text.size() <= longest_shown &&
+                     written.text.find_first_of("@?") == std::string::npos;
+  const std::string problem = shown ? cat('"', printable(written.text), "\" is not valid for ", key.name)
+                                    : cat("the value is not valid for ", key.name);
+  const auto nearest = nearest_spelling(written.text, Strings(key.choices.begin(), key.choices.end()));
+  return error_at(written.origin, problem,
+                  nearest ? cat("did you mean \"", *nearest, "\"?") : cat("write ", expected_form(key)));
+}
+
+}  // namespace
+
+void add_value(Statement& statement, const Value& written, const Context& context) {
+  const Key& key = *statement.key;
+  if (key.is_secret() && !is_identifier(written.name)) {
+    throw error_at(written.origin, "a secret's name must be that of a variable",
+                   "use letters, digits and underscores");
+  }
+  Value value = written;
+  if (!normalize(key, value, context)) throw bad_value(key, written);
+  if (key.type != Type::paths) {
+    statement.values.push_back(std::move(value));
+    return;
+  }
+  const bool restricts = key.tightens == Tightens::by_adding;
+  for (std::string& pattern : path_patterns(value.text, restricts, value.origin, context)) {
+    statement.values.push_back({.text = std::move(pattern), .origin = value.origin});
+  }
+}
+
+std::string expected_form(const Key& key) {
+  switch (key.type) {
+    case Type::boolean:
+      return "true or false";
+    case Type::choice:
+      return cat("one of ", join(Strings(key.choices.begin(), key.choices.end()), ", "));
+    case Type::count:
+      return "a whole number";
+    case Type::duration:
+      return R"(a duration such as "90s" or "1h30m")";
+    case Type::size:
+      return R"(a size such as "512M" or "2G")";
+    case Type::image:
+      return R"(an image's name such as "debian:12")";
+    case Type::file:
+      return "a path that starts with / or ~/";
+    case Type::paths:
+      return R"(a path such as "~/data")";
+    case Type::secret_source:
+      return R"("env:NAME" or "file:PATH")";
+    case Type::hosts:
+      return R"(a host such as "example.com", "*.example.com:22" or "192.0.2.0/24:443")";
+    case Type::ports:
+      return "a port from 1 to 65535";
+    case Type::variable_patterns:
+      return R"(a variable's name or a glob such as "NPM_*")";
+    case Type::command_patterns:
+      return R"(a program and its words such as "git push")";
+    case Type::rules:
+      return "[[risk.rule]] with match, level and reason";
+    case Type::variables:
+      return R"(NAME = "value")";
+    case Type::addresses:
+      return R"("host.name" = "address", with both in quotes)";
+    default:
+      return "text in quotes that is not empty";
+  }
+}
+
+}  // namespace sbx::config
