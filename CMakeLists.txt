@@ -21,7 +21,9 @@ target_include_directories(sbx_options INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_options(sbx_options INTERFACE
   -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers
   -fstack-protector-strong -ffunction-sections -fdata-sections
-  $<$<BOOL:${SBX_WERROR}>:-Werror>)
+  $<$<BOOL:${SBX_WERROR}>:-Werror>
+  # GCC 12 sees overlaps and uninitialised values inside std::string and std::optional that are not there.
+  "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitialized>")
 
 # One library for each top-level directory, holding all the sources below it.
 function(sbx_layer directory)

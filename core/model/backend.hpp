@@ -1,0 +1,59 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/base/error.hpp"
+#include "core/model/outcome.hpp"
+#include "core/model/sandbox_spec.hpp"
+
+namespace sbx {
+
+// Something in a spec that a backend cannot give.
+struct Gap {
+  std::string_view id;  // stable: users write it in sandbox.accept_gaps
+  std::string_view summary;
+  std::string_view cure;
+  // Set where it was asked for and is no mere default.
+  std::optional<Setting<std::string>> request;
+};
+
+// This host cannot run the backend at all, so the next may be tried. Any other failure stops the run:
+// a command could have arranged it in an earlier run, to get a weaker backend in this one.
+class Unavailable : public Error {
+ public:
+  using Error::Error;
+};
+
+struct Completion {
+  RunEnd end;
+  Strings left_in_scratch;  // those of the spec's watched paths that the command wrote
+};
+
+// A sandbox whose command has not yet started. Destroying it ends all that is in it.
+class Sandbox {
+ public:
+  virtual ~Sandbox() = default;
+  // Returns once all confinement is in place, and throws if any step of it failed.
+  virtual void await_ready() = 0;
+  // Starts the command and stays with it until nothing of it is left.
+  virtual Completion run() = 0;
+};
+
+class Backend {
+ public:
+  virtual ~Backend() = default;
+  virtual std::string_view name() const = 0;
+  // False for the one backend that is no sandbox.
+  virtual bool confines() const { return true; }
+  virtual std::vector<Gap> gaps(const SandboxSpec& spec) const = 0;
+  // Begins to set up, which goes on while the caller does other work. SPEC must outlive the sandbox.
+  virtual std::unique_ptr<Sandbox> prepare(const SandboxSpec& spec) const = 0;
+};
+
+// In the order in which `auto` tries them.
+using Backends = std::vector<const Backend*>;
+
+}  // namespace sbx

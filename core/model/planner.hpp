@@ -1,0 +1,20 @@
+#pragma once
+
+#include "core/model/sandbox_spec.hpp"
+#include "core/model/verdict.hpp"
+
+namespace sbx {
+
+// The steps of a run that policy decides, for one command.
+class Planner {
+ public:
+  virtual ~Planner() = default;
+  virtual Place find_place() const = 0;
+  virtual Policy load_policy(const Place& place) const = 0;
+  // Where to record an attempt whose policy could not be loaded.
+  virtual AuditPolicy fallback_audit() const = 0;
+  virtual Verdict judge(const Policy& policy, const Place& place) const = 0;
+  virtual SandboxSpec describe_sandbox(const Policy& policy, const Place& place) const = 0;
+};
+
+}  // namespace sbx

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/model/caller.hpp"
+#include "core/model/policy.hpp"
+
+namespace sbx {
+
+enum class Access {
+  scratch,  // a private directory stands in for the host's
+  read,
+  write,
+  protect,  // read-only, inside something writable
+  deny,     // hidden, inside something visible
+};
+
+std::string_view name_of(Access access);
+
+struct PathRule {
+  std::string path;  // exists on the host (scratch aside), and holds no symbolic link
+  Access access = Access::read;
+  bool is_directory = true;
+  Origin origin;
+};
+
+// A symbolic link of the host on the way to something visible.
+struct Link {
+  std::string path;
+  std::string target;
+};
+
+// Shown read-only in place of the host's file: settings without their credentials.
+struct StandInFile {
+  std::string path;
+  std::string content;
+  std::string variable;  // names the file to its program, for a backend that cannot put it in place
+};
+
+struct FileView {
+  // In TreeOrder, one for a path. Each changes what the nearest rule above it gives.
+  std::vector<PathRule> rules;
+  std::vector<Link> links;
+  std::vector<StandInFile> stand_ins;
+  // Directories and links that lead to protected or denied paths, and so must not be moved or replaced.
+  std::vector<PathRule> pinned;
+  // Protected paths that do not exist. They get no stub, so they are looked for when the run ends.
+  Strings absent_protected;
+
+  // The rule that decides PATH, or null where it is simply not there.
+  const PathRule* rule_for(std::string_view path) const;
+  const PathRule* rule_above(std::string_view path) const;
+  bool has_rules_below(std::string_view path) const;
+  // Whether the host's own PATH can be read.
+  bool shows(std::string_view path) const;
+};
+
+struct Identity {
+  uid_t uid = 0;
+  gid_t gid = 0;
+};
+
+struct PrivateHome {
+  std::string path;   // where it appears
+  std::string store;  // the host directory that keeps it between runs; empty for a temporary one
+};
+
+// All that a backend needs to know, and nothing of where it came from but the origins.
+struct SandboxSpec {
+  Strings argv;
+  Environment environment;
+  Place place;
+  bool starts_in_home = false;  // since the place's directory is not visible
+  std::optional<Identity> run_as;
+  std::string host_temp_dir = "/tmp";
+
+  FileView files;
+  PrivateHome home;
+  // Where the command's arguments point into scratch directories: what it leaves there is reported.
+  Strings watched;
+
+  Setting<WorkspaceAccess> workspace_access;
+  Setting<HomeKind> home_kind;
+  NetworkPolicy network;
+  std::map<std::string, SecretPolicy> secrets;
+  LimitPolicy limits;
+  bool user_namespaces = false;
+
+  Strings notices;  // what was asked for and left out
+
+  const std::string& start_directory() const { return starts_in_home ? home.path : place.directory; }
+};
+
+}  // namespace sbx

@@ -1,0 +1,123 @@
+#include "policy/sandbox/default_paths.hpp"
+
+#include <dirent.h>
+#include <unistd.h>
+
+#include "core/sys/files.hpp"
+#include "core/sys/program.hpp"
+#include "policy/sandbox/clean_settings.hpp"
+#include "policy/sandbox/known_paths.hpp"
+
+namespace sbx {
+namespace {
+
+void hide_by_default(ViewBuilder& view, const std::string& path) {
+  view.restrict(resolve(path), Access::deny, {}, ViewBuilder::Firmness::liftable);
+}
+
+void hide_owner_only_files(ViewBuilder& view, const std::string& directory) {
+  for (const DirectoryEntry& entry : list_directory(directory)) {
+    if (entry.type == DT_LNK) continue;
+    const std::string path = join_path(directory, entry.name);
+    const auto status = link_status_of(path);
+    if (status && (status->st_mode & S_IROTH) == 0) {
+      hide_by_default(view, path);
+    } else if (entry.type == DT_DIR) {
+      hide_owner_only_files(view, path);
+    }
+  }
+}
+
+// In a user namespace root's files look like nobody's, and ssh refuses to include those.
+void copy_ssh_includes(ViewBuilder& view) {
+  const std::string directory = "/etc/ssh/ssh_config.d";
+  for (const DirectoryEntry& entry : list_directory(directory)) {
+    const ResolvedPath file = resolve(join_path(directory, entry.name));
+    const bool is_shown = is_within(file.path, "/etc") || is_within(file.path, "/usr");
+    if (auto content = read_file(file.path); content && is_shown)
+      view.offer_stand_in({file.path, std::move(*content)});
+  }
+}
+
+void offer_unless_sensitive(ViewBuilder& view, const std::string& path, const HomePaths& home) {
+  if (!path.starts_with('/')) return;
+  const ResolvedPath target = resolve(path);
+  const auto holds = [&target](std::string_view other) { return is_within(other, target.path); };
+  if (home.is_sensitive(target.path) || is_within(target.path, "/proc") || is_within(target.path, "/dev"))
+    return;
+  if (std::ranges::none_of(known::scratch_directories, holds) && !holds("/run")) view.offer(target);
+}
+
+void hide_absolutely(ViewBuilder& view, const std::string& path) {
+  view.restrict(resolve(path), Access::deny, {}, ViewBuilder::Firmness::absolute);
+}
+
+}  // namespace
+
+void add_system_paths(ViewBuilder& view, const Caller& caller, NetworkMode network) {
+  for (const std::string_view path : known::system_directories) view.offer(resolve(path));
+  // Often a link into /run.
+  if (network == NetworkMode::open) view.offer(resolve("/etc/resolv.conf"));
+  for (const std::string_view path : known::system_secrets) {
+    if (::access(std::string(path).c_str(), R_OK) == 0) hide_by_default(view, std::string(path));
+  }
+  if (caller.uid == 0) {
+    for (const std::string_view path : known::server_directories)
+      hide_owner_only_files(view, std::string(path));
+  } else {
+    // Members of ssl-cert may enter it, though not list it.
+    if (::access("/etc/ssl/private", X_OK) == 0) hide_by_default(view, "/etc/ssl/private");
+    copy_ssh_includes(view);
+  }
+}
+
+void add_home_paths(ViewBuilder& view, const HomePaths& home) {
+  for (const std::string& path : home.candidates(known::toolchains)) offer_unless_sensitive(view, path, home);
+  for (const std::string& path : home.candidates(known::harmless_settings))
+    offer_unless_sensitive(view, path, home);
+  for (const std::string& path : home.candidates(known::registry_settings)) {
+    const ResolvedPath file = resolve(path);
+    if (!file.found() || view.passes_writable_link(file) || view.grants_write(file.path)) continue;
+    if (const auto content = read_file(file.path)) {
+      view.offer_stand_in({view.grants_any(path) ? file.path : path, lines_without_credentials(*content)});
+    }
+  }
+  for (const std::string& path : home.credentials()) hide_by_default(view, path);
+}
+
+void add_program_paths(ViewBuilder& view, const SandboxSpec& spec, const HomePaths& home) {
+  const std::string search_path = search_path_of(spec.environment);
+  for (const std::string_view directory : split(search_path, ':'))
+    offer_unless_sensitive(view, std::string(directory), home);
+  for (const std::string_view name : known::toolchain_variables) {
+    const auto variable = spec.environment.find(name);
+    if (variable != spec.environment.end()) offer_unless_sensitive(view, variable->second, home);
+  }
+  if (const auto program = find_program(spec.argv.front(), search_path, spec.place.directory)) {
+    offer_unless_sensitive(view, *program, home);
+  }
+}
+
+void add_own_paths(ViewBuilder& view, const Caller& caller, const Policy& policy, const Place& place) {
+  for (const std::string& directory : {caller.state_dir, caller.config_dir, policy.audit.dir.value}) {
+    if (directory.empty()) continue;
+    // Only what exists can be hidden, and the command must not be the one to make it. The log is made
+    // anyway; of the rest, the project gets no stub.
+    const std::string real = resolve(directory).path;
+    const bool is_stub = directory == caller.config_dir && is_within(real, place.workspace) &&
+                         !is_within(caller.home, place.workspace);
+    const bool could_appear =
+        directory == caller.config_dir ? view.grants_write(real) : view.grants_any(real);
+    if (could_appear && !is_stub) make_directories(real);
+    hide_absolutely(view, directory);
+  }
+  hide_absolutely(view, std::string(parent_path(caller.system_policy)));
+  for (const PolicyFile& file : policy.files) {
+    view.restrict(resolve(file.path), Access::protect, {}, ViewBuilder::Firmness::liftable);
+  }
+  for (const auto& [name, secret] : policy.secrets) {
+    if (secret.from.value.starts_with("file:")) hide_absolutely(view, secret.from.value.substr(5));
+  }
+}
+
+}  // namespace sbx

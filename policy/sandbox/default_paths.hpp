@@ -1,0 +1,16 @@
+#pragma once
+
+#include "policy/sandbox/home_paths.hpp"
+#include "policy/sandbox/view_builder.hpp"
+
+// What every command is shown, and what none is. Grants must have been added first.
+namespace sbx {
+
+void add_system_paths(ViewBuilder& view, const Caller& caller, NetworkMode network);
+void add_home_paths(ViewBuilder& view, const HomePaths& home);
+// The program's own file, the directories on PATH, and the toolchains that variables name.
+void add_program_paths(ViewBuilder& view, const SandboxSpec& spec, const HomePaths& home);
+// sbx's state, configuration and policy files, and the sources of secrets.
+void add_own_paths(ViewBuilder& view, const Caller& caller, const Policy& policy, const Place& place);
+
+}  // namespace sbx

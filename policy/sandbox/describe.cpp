@@ -1,0 +1,123 @@
+#include "policy/sandbox/describe.hpp"
+
+#include "core/base/digest.hpp"
+#include "core/base/error.hpp"
+#include "core/sys/caller.hpp"
+#include "core/sys/files.hpp"
+#include "policy/env/allowlist.hpp"
+#include "policy/sandbox/default_paths.hpp"
+#include "policy/sandbox/git_paths.hpp"
+#include "policy/sandbox/known_paths.hpp"
+#include "policy/sandbox/policy_paths.hpp"
+
+namespace sbx {
+namespace {
+
+// Root without capabilities cannot write another user's files, and git calls their repository dubious.
+std::optional<Identity> workspace_owner(const Caller& caller, const Place& place) {
+  const auto status = caller.uid == 0 && !place.workspace.empty() ? status_of(place.workspace) : std::nullopt;
+  if (!status || status->st_uid == 0) return std::nullopt;
+  const std::optional<Account> account = account_of(status->st_uid);
+  const gid_t gid = account ? account->gid : status->st_gid;
+  // Root's group would open root's files.
+  return Identity{status->st_uid, gid != 0 ? gid : status->st_uid};
+}
+
+// Service accounts and containers have homes such as "/" and "/usr/sbin", which must stay what they are.
+bool can_be_private(const std::string& home) {
+  const auto is_or_holds = [&home](std::string_view directory) { return is_within(directory, home); };
+  const auto lies_in = [&home](std::string_view directory) { return is_within(home, directory); };
+  constexpr std::string_view never[] = {"/bin",  "/dev", "/etc",     "/proc",
+                                        "/sbin", "/sys", "/usr/bin", "/usr/sbin"};
+  const bool is_in_scratch = std::ranges::any_of(known::scratch_directories, lies_in);
+  if (std::ranges::any_of(known::system_directories, is_or_holds) && home != "/home/linuxbrew") return false;
+  return std::ranges::none_of(known::scratch_directories, is_or_holds) &&
+         (is_in_scratch || std::ranges::none_of(never, lies_in));
+}
+
+PrivateHome private_home(const SandboxSpec& spec, const Caller& caller, const HomePaths& home) {
+  PrivateHome result{.path = can_be_private(home.real()) ? home.real() : "/home/sbx"};
+  if (spec.home_kind.value == HomeKind::kept) {
+    const std::string key =
+        spec.run_as ? cat(spec.place.workspace, '\0', spec.run_as->uid) : spec.place.workspace;
+    result.store = cat(caller.state_dir, "/homes/", sha256_hex(key).substr(0, 24));
+  }
+  return result;
+}
+
+Environment environment_for(const SandboxSpec& spec, const Policy& policy, const Caller& caller,
+                            const HomePaths& home) {
+  Environment environment = allowed_environment(caller.environment, policy);
+  const auto provide = [&](const std::string& name, const std::string& value) {
+    if (!policy.env.set.contains(name)) environment[name] = value;
+  };
+  provide("HOME", spec.home.path == home.real() ? caller.home : spec.home.path);
+  if (spec.run_as) {
+    for (const char* name : {"USER", "LOGNAME"}) provide(name, user_name(spec.run_as->uid));
+  } else if (caller.uid == 0 && !environment.contains("TAR_OPTIONS")) {
+    // As root, tar gives files away and fails when it may not.
+    provide("TAR_OPTIONS", "--no-same-owner");
+  }
+  constexpr std::array<const char*, 3> network_names{"off", "allowlist", "open"};
+  environment["SBX_NETWORK"] = network_names[static_cast<std::size_t>(policy.network.mode.value)];
+  return environment;
+}
+
+void choose_start(SandboxSpec& spec, const ViewBuilder& view) {
+  const Place& place = spec.place;
+  if (view.grants_any(place.directory) && spec.files.shows(place.directory)) return;
+  if (place.workspace.empty()) {
+    spec.starts_in_home = true;
+  } else if (!is_within(place.directory, place.workspace)) {
+    if (spec.files.shows(place.directory)) return;
+    throw Error(cat("cannot start in ", place.directory, ": it lies outside the workspace ", place.workspace),
+                "start inside the workspace, or add --read for the directory");
+  } else if (place.directory != "/") {
+    throw Error(cat("cannot start in ", place.directory, ": a deny rule covers it"),
+                "start elsewhere, or change the rule; `sbx doctor` lists the policy files");
+  }
+}
+
+}  // namespace
+
+SandboxSpec describe_sandbox(const Strings& argv, const Policy& policy, const Caller& caller,
+                             const Place& place, const Origin& workspace_origin) {
+  SandboxSpec spec{.argv = argv,
+                   .place = place,
+                   .run_as = workspace_owner(caller, place),
+                   .workspace_access = policy.filesystem.workspace,
+                   .home_kind = policy.filesystem.home,
+                   .network = policy.network,
+                   .secrets = policy.secrets,
+                   .limits = policy.limits,
+                   .user_namespaces = policy.sandbox.user_namespaces.value};
+  const HomePaths home(caller);
+  spec.home = private_home(spec, caller, home);
+  spec.environment = environment_for(spec, policy, caller, home);
+  if (const std::string chosen = caller.variable("TMPDIR"); chosen.starts_with('/') && is_directory(chosen)) {
+    spec.host_temp_dir = chosen;
+  }
+
+  ViewBuilder view;
+  for (const std::string_view directory : known::scratch_directories)
+    view.add_scratch(std::string(directory));
+  view.add_scratch(spec.home.path);
+  view.add_links(resolve(caller.home).links);
+  add_policy_paths(view, policy.filesystem, place, workspace_origin, home);
+  const auto repository = place.workspace.empty() ? std::nullopt : git::find_repository(place.workspace);
+  if (repository) {
+    const bool is_writable = policy.filesystem.workspace.value == WorkspaceAccess::write;
+    grant_repository(view, *repository, place.workspace, is_writable ? Access::write : Access::read);
+  }
+  add_git_paths(view, repository, caller, place, home);
+  add_system_paths(view, caller, policy.network.mode.value);
+  add_home_paths(view, home);
+  add_program_paths(view, spec, home);
+  add_own_paths(view, caller, policy, place);
+  spec.files = view.build(spec.notices);
+
+  choose_start(spec, view);
+  return spec;
+}
+
+}  // namespace sbx

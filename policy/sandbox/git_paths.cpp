@@ -1,0 +1,191 @@
+#include "policy/sandbox/git_paths.hpp"
+
+#include <dirent.h>
+#include <unistd.h>
+
+#include <set>
+
+#include "core/git/config.hpp"
+#include "core/sys/files.hpp"
+#include "policy/sandbox/clean_settings.hpp"
+
+namespace sbx {
+namespace {
+
+class GitPaths {
+ public:
+  GitPaths(ViewBuilder& view, const Place& place, const HomePaths& home)
+      : view_(view), place_(place), home_(home) {}
+
+  void protect(const std::string& path) { protect(resolve(path)); }
+
+  // SOURCE is read, and shown at SHOWN_AT. The files that it includes are shown at their own paths.
+  void add_settings(const std::string& source, const std::string& shown_at,
+                    const std::string& variable = {}) {
+    const ResolvedPath file = resolve(source);
+    if (file.found() || !file.links.empty()) protect(file);
+    if (!file.found() || !seen_.insert(file.path).second) return;
+    const git::Config config = git::read_config(file.path);
+    git::Config clean = without_credentials(config);
+    const bool had_credentials = clean != config;
+    for (git::ConfigEntry& entry : clean) follow_setting(entry, parent_path(source));
+
+    const ResolvedPath place = resolve(shown_at);
+    const bool is_system_file = !variable.empty();
+    if (is_system_file || view_.grants_any(shown_at)) {
+      if (had_credentials && place.found())
+        view_.offer_stand_in({place.path, git::format_config(clean), variable});
+    } else {
+      view_.offer_stand_in({shown_at, git::format_config(clean)});
+    }
+  }
+
+  void protect_repository(const git::Repository& repository) {
+    protect_git_dir(repository.common_dir, place_.workspace);
+    for (const std::string& linked : directories_in(join_path(repository.common_dir, "worktrees"))) {
+      for (const char* name : {"commondir", "gitdir", "config.worktree"}) protect(join_path(linked, name));
+      protect_submodules(join_path(linked, "modules"));
+    }
+    if (repository.git_dir != repository.common_dir) {
+      for (const char* name : {"HEAD", "index", "worktrees", "modules"}) {
+        protect_if_present(join_path(repository.common_dir, name));
+      }
+      protect_repository_config(join_path(repository.git_dir, "config.worktree"), place_.workspace);
+    }
+  }
+
+ private:
+  void protect(const ResolvedPath& target) {
+    view_.restrict(target, Access::protect, {}, ViewBuilder::Firmness::liftable);
+  }
+
+  void protect_if_present(const std::string& path) {
+    if (exists(path)) protect(path);
+  }
+
+  // What cannot be listed is protected whole: an earlier command may have locked it to hide its content.
+  std::vector<DirectoryEntry> entries_in(const std::string& path) {
+    if (::access(path.c_str(), R_OK | X_OK) == 0) return list_directory(path);
+    if (errno == EACCES) protect(path);
+    return {};
+  }
+
+  Strings directories_in(const std::string& path) {
+    Strings directories;
+    for (const DirectoryEntry& entry : entries_in(path)) {
+      if (entry.type == DT_DIR) directories.push_back(join_path(path, entry.name));
+    }
+    return directories;
+  }
+
+  void protect_hooks(const std::string& directory) {
+    protect(directory);
+    for (const DirectoryEntry& hook : entries_in(directory)) {
+      if (hook.type == DT_LNK) protect(join_path(directory, hook.name));
+    }
+  }
+
+  void protect_repository_config(const std::string& path, const std::string& work_tree) {
+    const ResolvedPath file = resolve(path);
+    protect(file);
+    if (!file.found() || !seen_.insert(file.path).second) return;
+    for (const git::ConfigEntry& entry : git::read_config(file.path)) {
+      if (entry.is_include()) {
+        protect_repository_config(git::setting_path(*entry.value, home_.real(), parent_path(path)),
+                                  work_tree);
+      }
+      if (const auto hooks = hooks_path(entry, work_tree)) protect_hooks(*hooks);
+    }
+  }
+
+  void protect_git_dir(const std::string& git_dir, const std::string& work_tree) {
+    protect_hooks(join_path(git_dir, "hooks"));
+    protect(join_path(git_dir, "commondir"));
+    for (const char* name : {"config", "config.worktree"})
+      protect_repository_config(join_path(git_dir, name), work_tree);
+    protect_submodules(join_path(git_dir, "modules"));
+  }
+
+  // A submodule's name may have slashes, so its repository lies at any depth.
+  void protect_submodules(const std::string& modules) {
+    for (const std::string& directory : directories_in(modules)) {
+      if (!exists(join_path(directory, "config"))) {
+        protect_submodules(directory);
+        continue;
+      }
+      const std::optional<std::string> work_tree = git::configured_work_tree(directory);
+      if (work_tree) protect_if_present(join_path(*work_tree, ".git"));
+      protect_git_dir(directory, work_tree.value_or(directory));
+    }
+  }
+
+  std::optional<std::string> hooks_path(const git::ConfigEntry& entry, const std::string& work_tree) const {
+    if (!entry.is("core", "hookspath") || !entry.value || entry.value->empty() || work_tree.empty())
+      return std::nullopt;
+    return git::setting_path(*entry.value, home_.real(), work_tree);
+  }
+
+  // Only for the user's and the system's settings: a command may have written a repository's.
+  void offer(const std::string& path) {
+    const ResolvedPath target = resolve(path);
+    if (!home_.is_sensitive(target.path)) view_.offer(target);
+  }
+
+  void follow_setting(git::ConfigEntry& entry, std::string_view directory) {
+    if (!entry.value) return;
+    const std::string path = git::setting_path(*entry.value, home_.real(), directory);
+    if (entry.is_include()) {
+      add_settings(path, path);
+      // $HOME names another directory under some backends.
+      if (entry.subsection)
+        entry.subsection = replace_all(*entry.subsection, ":~/", cat(':', home_.real(), '/'));
+      if (is_within(path, home_.real()) && !view_.grants_any(path))
+        entry.value = cat("~/", relative_to(path, home_.real()));
+      return;
+    }
+    if (entry.is("core", "excludesfile") || entry.is("core", "attributesfile") ||
+        entry.is("commit", "template")) {
+      offer(path);
+    }
+    if (const auto hooks = hooks_path(entry, place_.workspace)) {
+      protect_hooks(*hooks);
+      offer(*hooks);
+    }
+  }
+
+  ViewBuilder& view_;
+  const Place& place_;
+  const HomePaths& home_;
+  std::set<std::string> seen_;
+};
+
+}  // namespace
+
+void grant_repository(ViewBuilder& view, const git::Repository& repository, const std::string& workspace,
+                      Access access) {
+  if (is_within(repository.common_dir, workspace)) return;
+  view.grant(resolve(repository.common_dir), access, {});
+  view.grant(resolve(repository.git_dir), access, {});
+}
+
+void add_git_paths(ViewBuilder& view, const std::optional<git::Repository>& repository, const Caller& caller,
+                   const Place& place, const HomePaths& home) {
+  GitPaths paths(view, place, home);
+  paths.add_settings("/etc/gitconfig", "/etc/gitconfig", "GIT_CONFIG_SYSTEM");
+  const std::string in_home = join_path(home.real(), ".gitconfig");
+  if (const std::string named = caller.variable("GIT_CONFIG_GLOBAL"); named.starts_with('/')) {
+    paths.add_settings(named, in_home);
+  } else {
+    paths.add_settings(absolute_path("../git/config", caller.config_dir),
+                       join_path(home.real(), ".config/git/config"));
+    paths.add_settings(in_home, in_home);
+  }
+  if (place.workspace.empty()) return;
+
+  // Protecting a file in a directory holds the directory, or the link to it, in place.
+  const std::string dot_git = join_path(place.workspace, ".git");
+  paths.protect(is_directory(dot_git) ? join_path(dot_git, "config") : dot_git);
+  if (repository) paths.protect_repository(*repository);
+}
+
+}  // namespace sbx

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <set>
+#include <span>
+#include <string>
+
+#include "core/base/text.hpp"
+#include "core/model/caller.hpp"
+
+namespace sbx {
+
+// What is where in the caller's real home.
+class HomePaths {
+ public:
+  explicit HomePaths(const Caller& caller);
+
+  // Home with its links resolved.
+  const std::string& real() const { return real_; }
+  // The paths of those NAMES whose first part is in home: one listing saves a look-up for each of the rest.
+  Strings candidates(std::span<const std::string_view> names) const;
+
+  // Where credentials really are: a dotfile manager may have put a link in their place.
+  const Strings& credentials() const { return credentials_; }
+  bool is_credential(std::string_view path) const;
+  // Whether to show PATH would show home or credentials.
+  bool is_sensitive(std::string_view path) const;
+  // Whether PATH lies in sbx's state or configuration.
+  bool is_sbx_own(std::string_view path) const;
+
+ private:
+  std::string real_;
+  std::set<std::string, std::less<>> entries_;
+  Strings credentials_;
+  Strings sbx_own_;
+};
+
+}  // namespace sbx

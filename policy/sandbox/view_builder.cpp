@@ -1,0 +1,185 @@
+#include "policy/sandbox/view_builder.hpp"
+
+#include <sys/stat.h>
+
+namespace sbx {
+namespace {
+
+bool is_writable_in(const FileView& view, std::string_view path) {
+  const PathRule* rule = view.rule_for(path);
+  return rule != nullptr && rule->access == Access::write;
+}
+
+}  // namespace
+
+ViewBuilder::Node& ViewBuilder::node_for(const ResolvedPath& target) {
+  Node& node = nodes_[target.path];
+  node.is_directory = S_ISDIR(target.mode);
+  return node;
+}
+
+void ViewBuilder::add_scratch(const std::string& path) { nodes_[path].is_scratch = true; }
+
+void ViewBuilder::add_links(const std::vector<Link>& links) {
+  for (const Link& link : links) links_.emplace(link.path, link.target);
+}
+
+void ViewBuilder::grant(const ResolvedPath& target, Access access, const Origin& origin) {
+  if (!target.found()) return;
+  node_for(target).grants.push_back({access, origin});
+  add_links(target.links);
+}
+
+void ViewBuilder::restrict(const ResolvedPath& target, Access access, const Origin& origin,
+                           Firmness firmness) {
+  for (const Link& link : target.links) guarded_links_.push_back({link.path, access, origin});
+  if (target.state != ResolvedPath::State::missing) {
+    node_for(target).restrictions.push_back({access, origin, firmness});
+  } else if (access == Access::protect || firmness == Firmness::absolute) {
+    if (!contains(absent_protected_, target.path)) absent_protected_.push_back(target.path);
+  }
+}
+
+void ViewBuilder::offer(const ResolvedPath& target) {
+  const bool is_plain = S_ISDIR(target.mode) || S_ISREG(target.mode);
+  if (!target.found() || !is_plain || passes_writable_link(target)) return;
+  node_for(target).is_offered = true;
+  add_links(target.links);
+}
+
+void ViewBuilder::offer_stand_in(StandInFile file) { stand_ins_.push_back(std::move(file)); }
+
+std::optional<Access> ViewBuilder::granted_access(std::string_view path) const {
+  for (;; path = parent_path(path)) {
+    if (const auto found = nodes_.find(path); found != nodes_.end()) {
+      std::optional<Access> widest;
+      for (const Grant& grant : found->second.grants)
+        widest = std::max(widest.value_or(grant.access), grant.access);
+      if (widest || found->second.is_scratch) return widest;
+    }
+    if (path.size() <= 1) return std::nullopt;
+  }
+}
+
+bool ViewBuilder::grants_write(std::string_view path) const { return granted_access(path) == Access::write; }
+
+bool ViewBuilder::grants_any(std::string_view path) const { return granted_access(path).has_value(); }
+
+bool ViewBuilder::passes_writable_link(const ResolvedPath& target) const {
+  return std::ranges::any_of(target.links, [this](const Link& link) { return grants_write(link.path); });
+}
+
+// The severest restriction on PATH or above it that MATCHES, which is told whether it is on PATH itself.
+template <typename Predicate>
+const ViewBuilder::Restriction* ViewBuilder::find_restriction(std::string_view path,
+                                                              Predicate matches) const {
+  const Restriction* severest = nullptr;
+  for (std::string_view at = path;; at = parent_path(at)) {
+    if (const auto found = nodes_.find(at); found != nodes_.end()) {
+      for (const Restriction& restriction : found->second.restrictions) {
+        const bool is_severer = severest == nullptr || restriction.access > severest->access;
+        if (is_severer && matches(restriction, at == path)) severest = &restriction;
+      }
+    }
+    if (at.size() <= 1) return severest;
+  }
+}
+
+bool ViewBuilder::is_denied(std::string_view path) const {
+  return find_restriction(path, [](const Restriction& one, bool) { return one.access == Access::deny; }) !=
+         nullptr;
+}
+
+std::optional<ViewBuilder::Grant> ViewBuilder::surviving_grant(const std::string& path, const Node& node,
+                                                               Strings& notices) const {
+  std::optional<Grant> widest;
+  for (Grant grant : node.grants) {
+    const Restriction* against = find_restriction(path, [&grant](const Restriction& one, bool on_same_path) {
+      if (one.firmness != Firmness::layered) return one.firmness == Firmness::absolute;
+      const bool is_ceiling =
+          one.origin.layer == Layer::system_file && grant.origin.layer != Layer::system_file;
+      return on_same_path || is_ceiling || grant.origin.layer > one.origin.layer;
+    });
+    if (against != nullptr && (against->access == Access::deny || grant.access == Access::write)) {
+      if (grant.origin.is_request()) {
+        const std::string reason =
+            against->firmness == Firmness::absolute
+                ? "no command may reach sbx's own files, sockets or secrets"
+                : cat("a ", name_of(against->access), " rule (", against->origin.describe(), ") covers it");
+        notices.push_back(cat(grant.origin.describe(), " does not open ", path, ": ", reason));
+      }
+      if (against->access == Access::deny) continue;
+      grant = {Access::read, against->origin};
+    }
+    if (!widest || grant.access > widest->access) widest = grant;
+  }
+  return widest;
+}
+
+std::optional<ViewBuilder::Grant> ViewBuilder::settle(const std::string& path, const Node& node,
+                                                      const PathRule* above, Strings& notices) const {
+  const bool shown_above =
+      above != nullptr && above->access != Access::scratch && above->access != Access::deny;
+  const bool writable_above = above != nullptr && above->access == Access::write;
+
+  if (std::optional<Grant> grant = surviving_grant(path, node, notices)) {
+    if (grant->access == Access::read && writable_above) grant->access = Access::protect;
+    const bool changes_nothing = shown_above && writable_above == (grant->access == Access::write);
+    return changes_nothing ? std::nullopt : grant;
+  }
+  if (node.is_scratch) return Grant{Access::scratch, {}};
+
+  const Restriction* own =
+      find_restriction(path, [](const Restriction&, bool on_same_path) { return on_same_path; });
+  if (own != nullptr && (own->access == Access::deny ? shown_above : writable_above)) {
+    // A backend that cannot enforce it must learn that it was asked for.
+    const auto requested = std::ranges::find_if(node.restrictions, [own](const Restriction& one) {
+      return one.access == own->access && one.origin.is_request();
+    });
+    return Grant{own->access, requested != node.restrictions.end() ? requested->origin : own->origin};
+  }
+  if (node.is_offered && !shown_above && !is_denied(path)) return Grant{Access::read, {}};
+  return std::nullopt;
+}
+
+// Were a directory on the way moved, the rule would miss its file in the next run, and git would find
+// other hooks in this one.
+void ViewBuilder::pin_ways(FileView& view) const {
+  std::map<std::string, PathRule, TreeOrder> pinned;
+  const auto pin_from = [&](std::string_view path, bool is_directory, Access access, const Origin& origin) {
+    for (; is_writable_in(view, path) && view.rule_for(path)->path != path; path = parent_path(path)) {
+      if (!pinned.emplace(path, PathRule{std::string(path), access, is_directory, origin}).second) return;
+      is_directory = true;
+    }
+  };
+  for (const PathRule& rule : view.rules) {
+    if (rule.access >= Access::protect) pin_from(parent_path(rule.path), true, rule.access, rule.origin);
+  }
+  for (const Guarded& link : guarded_links_) pin_from(link.path, false, link.access, link.origin);
+  for (auto& [path, rule] : pinned) view.pinned.push_back(std::move(rule));
+}
+
+FileView ViewBuilder::build(Strings& notices) const {
+  FileView view;
+  for (const auto& [path, node] : nodes_) {
+    if (const std::optional<Grant> settled = settle(path, node, view.rule_above(path), notices)) {
+      view.rules.push_back({path, settled->access, node.is_directory, settled->origin});
+    }
+  }
+  for (const auto& [path, target] : links_) {
+    const PathRule* rule = view.rule_for(path);
+    if (!view.shows(path) && (rule == nullptr || rule->path != path)) view.links.push_back({path, target});
+  }
+  for (const StandInFile& file : stand_ins_) {
+    const auto node = nodes_.find(file.path);
+    const bool granted_itself = node != nodes_.end() && !node->second.grants.empty();
+    if (!granted_itself && !is_denied(file.path)) view.stand_ins.push_back(file);
+  }
+  for (const std::string& path : absent_protected_) {
+    if (is_writable_in(view, path)) view.absent_protected.push_back(path);
+  }
+  pin_ways(view);
+  return view;
+}
+
+}  // namespace sbx
