@@ -1,0 +1,225 @@
+#include "core/base/text.hpp"
+#include "core/redact/characters.hpp"
+#include "core/redact/secret_names.hpp"
+#include "core/redact/spans.hpp"
+#include "core/redact/value_extent.hpp"
+
+namespace sbx {
+namespace {
+
+enum class Takes {
+  password,           // in the next word, or joined to the flag
+  joined_password,    // the flag alone prompts for it
+  user_and_password,  // "user:password"
+};
+
+// Flags whose names do not say that they take a secret.
+struct ProgramFlags {
+  std::string_view programs;
+  std::string_view flags;
+  Takes takes = Takes::password;
+  bool only_once = false;  // the same flag later on belongs to the command that it starts
+};
+
+constexpr ProgramFlags program_flags[] = {
+    {"mysql mysqldump mysqladmin mysqlimport mariadb mariadb-dump 7z 7za rar unrar", "-p",
+     Takes::joined_password},
+    {"curl", "-u -U --user --proxy-user", Takes::user_and_password},
+    {"http https xh", "-a --auth", Takes::user_and_password},
+    {"sshpass", "-p", Takes::password, true},
+    {"login mongo mongosh mongodump mongorestore twine", "-p"},
+    {"redis-cli valkey-cli", "-a"},
+    {"zip unzip sqlcmd mosquitto_pub mosquitto_sub", "-P"},
+    {"ldapsearch ldapadd ldapmodify ldapdelete", "-w"},
+    {"ssh-keygen", "-N -P"},
+    {"openssl", "-k -K -passin -passout"}};
+
+constexpr std::string_view authentication_schemes = "bearer basic token digest negotiate ntlm apikey bot";
+// Whether a value is a secret is settled on this much of it, which keeps the search linear.
+constexpr std::size_t value_lookahead = 256;
+
+bool is_in_name(char c) { return ascii::is_alphanumeric(c) || c == '_' || c == '-' || c == '.'; }
+
+// "$TOKEN", "${token}" and "$(cat file)" say where a secret is, not what it is.
+bool is_expansion(std::string_view value) {
+  if (value.starts_with("$(") || value.starts_with("${{")) return true;
+  if (!value.starts_with('$')) return false;
+  const bool braced = value.starts_with("${") && value.ends_with('}');
+  const std::string_view name = braced ? value.substr(2, value.size() - 3) : value.substr(1);
+  const auto in_variable = [](char c) { return ascii::is_alphanumeric(c) || c == '_'; };
+  if (name.empty() || !std::ranges::all_of(name, in_variable)) return false;
+  return braced || std::ranges::none_of(name, ascii::is_lower) || secrecy_of(name) != Secrecy::none;
+}
+
+// Goes through the names in a text. It does not follow the shell's quoting from the start, so it works
+// alike on scripts, on scripts quoted in scripts, on JSON and on prose.
+class NameScanner {
+ public:
+  NameScanner(std::string_view text, Spans& found) : text_(text), found_(found) {}
+
+  void scan() {
+    while (at_ < text_.size()) {
+      if (!is_in_name(text_[at_])) {
+        const bool continued = at_ > 0 && text_[at_ - 1] == '\\';
+        if (ascii::is_one_of(text_[at_], ";|\n") && !continued) program_ = nullptr;
+        if (text_.substr(at_).starts_with("&&")) program_ = nullptr;
+        ++at_;
+        continue;
+      }
+      begin_name();
+      at_ = ascii::skip(text_, at_, is_in_name);
+      const std::string_view name = text_.substr(name_begin_, at_ - name_begin_);
+      if (!take_program_flag(name)) take_name(name);
+      previous_name_ = name;
+    }
+  }
+
+ private:
+  char char_at(std::size_t at) const { return at < text_.size() ? text_[at] : word_break; }
+
+  // What encloses "--env=NAME=..." encloses NAME too.
+  void begin_name() {
+    const char before = at_ > 0 ? text_[at_ - 1] : ' ';
+    if (before != '=' || name_begin_ + previous_name_.size() + 1 != at_) before_name_ = before;
+    name_begin_ = at_;
+  }
+
+  void take_name(std::string_view name) {
+    const std::size_t quote_end =
+        ascii::skip(text_, at_, [](char c) { return ascii::is_quote(c) || c == '\\'; });
+    const bool quoted = quote_end > at_ && ascii::is_quote(text_[quote_end - 1]);
+    const std::size_t name_end = quoted ? quote_end + (char_at(quote_end) == ']' ? 1 : 0) : at_;
+    const std::size_t sign = ascii::skip(text_, name_end, ascii::is_blank);
+    if (char_at(sign) == '=') {
+      take_assignment(name, sign);
+    } else if (char_at(sign) == ':' && char_at(sign + 1) != ':' && (quoted || sign == at_)) {
+      take_field(name, ascii::skip(text_, sign + 1, ascii::is_blank), quoted);
+    } else if (name.starts_with('-') || (previous_name_ == "set" && name.size() > 8)) {
+      take_next_word(name_end, secrecy_of(name));
+    } else if (name == "Bearer") {
+      take_next_word(name_end, Secrecy::possible);
+    } else {
+      note_program(name);
+    }
+  }
+
+  void note_program(std::string_view name) {
+    if (!ascii::is_gap(char_at(at_))) return;
+    if (is_listed(name, "sh bash dash zsh ksh ash fish su")) saw_shell_ = true;
+    for (const ProgramFlags& entry : program_flags) {
+      if (program_ == nullptr && is_listed(name, entry.programs)) program_ = &entry;
+    }
+  }
+
+  // In the word "PASSWORD=a b" all of "a b" is the value, unless the word is a script for a shell.
+  Surroundings surroundings_of_name() const {
+    const bool starts_script = saw_shell_ && previous_name_.starts_with('-') && previous_name_.ends_with('c');
+    return {.is_enclosed = (before_name_ == word_break || ascii::is_quote(before_name_)) && !starts_script,
+            .enclosure = before_name_};
+  }
+
+  void take_assignment(std::string_view name, std::size_t sign) {
+    if (char_at(sign + 1) == '=' && ascii::is_gap(char_at(sign + 2))) return;
+    const Secrecy secrecy = secrecy_of(name);
+    if (secrecy == Secrecy::none) return;
+    if (sign == at_) {
+      take_value(sign + 1, surroundings_of_name(), secrecy);
+    } else {
+      take_value(ascii::skip(text_, sign + (char_at(sign + 1) == '>' ? 2 : 1), ascii::is_blank), {}, secrecy);
+    }
+  }
+
+  // A header, or a field of JSON or YAML.
+  void take_field(std::string_view name, std::size_t value, bool quoted) {
+    Secrecy secrecy = secrecy_of(name);
+    if (secrecy == Secrecy::none || char_at(value) == '{' || char_at(value) == '[') return;
+    const std::string lower = to_lower(name);
+    if (lower.ends_with("authorization")) value = after_scheme(value);
+    if (quoted) return take_value(value, {.stops = ",}])"}, secrecy);
+    const bool spaced = value > at_ + 1;
+    const bool is_header = lower.ends_with("authorization") || lower.ends_with("cookie") ||
+                           lower.starts_with("x-") || (spaced && mentions(name, "-")) ||
+                           is_listed(previous_name_, "-H --header");
+    if (is_header) {
+      Surroundings surroundings = surroundings_of_name();
+      if (!surroundings.is_enclosed && lower.ends_with("cookie")) surroundings = {true, '\n'};
+      return take_value(value, surroundings, secrecy);
+    }
+    // "token: refresh it sooner" is prose, and "secret:latest" an image.
+    if (!spaced || is_listed(lower, "token secret pass credential credentials")) secrecy = Secrecy::possible;
+    const bool is_prompt = ascii::is_quote(before_name_) && char_at(value) == before_name_;
+    if (!is_prompt) take_value(value, {}, secrecy);
+  }
+
+  std::size_t after_scheme(std::size_t value) const {
+    const std::size_t scheme = value + (ascii::is_quote(char_at(value)) ? 1 : 0);
+    const std::size_t end = ascii::skip(text_, scheme, ascii::is_letter);
+    const bool has_scheme = ascii::is_blank(char_at(end)) &&
+                            is_listed(to_lower(text_.substr(scheme, end - scheme)), authentication_schemes);
+    return has_scheme ? ascii::skip(text_, end, ascii::is_blank) : value;
+  }
+
+  bool take_program_flag(std::string_view name) {
+    if (program_ == nullptr || !name.starts_with('-')) return false;
+    const ProgramFlags& program = *program_;
+    const bool with_user = program.takes == Takes::user_and_password;
+    const bool ends_cluster = with_user && ascii::is_letter(char_at(name_begin_ + 1)) &&
+                              ascii::is_gap(char_at(at_)) && is_listed(cat('-', name.back()), program.flags);
+    const bool alone = ends_cluster || is_listed(name, program.flags);
+    if (!alone && !is_listed(name.substr(0, 2), program.flags)) return false;
+    if (program.only_once) program_ = nullptr;
+    if (!alone || !ascii::is_gap(char_at(at_))) {
+      const std::size_t value = alone ? at_ + (char_at(at_) == '=' ? 1 : 0) : name_begin_ + 2;
+      take_value(value, surroundings_of_name(), Secrecy::certain, with_user);
+    } else if (program.takes != Takes::joined_password) {
+      take_next_word(at_, Secrecy::certain, with_user);
+    }
+    return true;
+  }
+
+  void take_next_word(std::size_t at, Secrecy secrecy, bool with_user = false) {
+    if (secrecy == Secrecy::none || at >= text_.size()) return;
+    const bool is_argument = text_[at] == word_break;
+    std::size_t value =
+        is_argument ? at + 1 : ascii::skip(text_, at + (text_[at] == ',' ? 1 : 0), ascii::is_blank);
+    while (!is_argument && text_.substr(value).starts_with("\\\n"))
+      value = ascii::skip(text_, value + 2, ascii::is_blank);
+    const bool is_flag =
+        char_at(value) == '-' &&
+        (char_at(value + 1) == '-' || ascii::is_gap(char_at(value + 1)) || ascii::is_gap(char_at(value + 2)));
+    if (value > at && !is_flag) take_value(value, {.is_enclosed = is_argument}, secrecy, with_user);
+  }
+
+  void take_value(std::size_t at, const Surroundings& surroundings, Secrecy secrecy, bool with_user = false) {
+    if (at >= text_.size()) return;
+    Span start = value_extent(text_.substr(0, at + value_lookahead), at, surroundings);
+    if (with_user) {
+      const std::size_t colon = text_.substr(start.begin, start.end - start.begin).find(':');
+      if (colon == std::string_view::npos) return;
+      // With no password, the name is the key.
+      const bool has_password = start.begin + colon + 1 < start.end;
+      if (has_password) start.begin += colon + 1;
+      if (!has_password) secrecy = Secrecy::possible;
+    }
+    const std::string_view value = text_.substr(start.begin, start.end - start.begin);
+    const bool is_literal = surroundings.is_enclosed ? surroundings.enclosure != '"' : text_[at] == '\'';
+    if (!is_secret(secrecy, value) || (!is_literal && is_expansion(value))) return;
+    found_.push_back({start.begin, value_extent(text_, at, surroundings).end});
+    at_ = std::max(at_, found_.back().end);
+  }
+
+  std::string_view text_;
+  Spans& found_;
+  std::size_t at_ = 0;
+  std::size_t name_begin_ = 0;
+  char before_name_ = ' ';
+  std::string_view previous_name_;
+  const ProgramFlags* program_ = nullptr;
+  bool saw_shell_ = false;
+};
+
+}  // namespace
+
+void find_named_values(std::string_view text, Spans& found) { NameScanner(text, found).scan(); }
+
+}  // namespace sbx

@@ -1,0 +1,122 @@
+#include "core/redact/redactor.hpp"
+
+#include <re2/re2.h>
+
+#include <cstring>
+
+#include "core/base/error.hpp"
+#include "core/redact/secret_names.hpp"
+#include "core/sys/files.hpp"
+
+namespace sbx {
+namespace {
+
+// Anything shorter turns up in ordinary text by chance.
+constexpr std::size_t shortest_known_value = 6;
+
+bool is_secret_variable(std::string_view name, std::string_view value) {
+  if (value.size() < shortest_known_value || !is_secret(secrecy_of(name), value)) return false;
+  // Such as GOOGLE_APPLICATION_CREDENTIALS, which only says where the secret is.
+  return !value.starts_with('/') || !exists(std::string(value));
+}
+
+void find_value(std::string_view text, std::string_view value, Spans& found) {
+  // Unlike string_view::find, memmem takes linear time on any input.
+  for (std::size_t at = 0; at < text.size();) {
+    const void* hit = ::memmem(text.data() + at, text.size() - at, value.data(), value.size());
+    if (hit == nullptr) return;
+    at = static_cast<std::size_t>(static_cast<const char*>(hit) - text.data()) + value.size();
+    found.push_back({at - value.size(), at});
+  }
+}
+
+void find_matches(std::string_view text, const RE2& pattern, Spans& found) {
+  for (const std::string_view word : split(text, word_break)) {
+    const re2::StringPiece subject(word.data(), word.size());
+    re2::StringPiece match;
+    for (std::size_t at = 0;
+         at < word.size() && pattern.Match(subject, at, word.size(), RE2::UNANCHORED, &match, 1);) {
+      const auto begin = static_cast<std::size_t>(match.data() - text.data());
+      found.push_back({begin, begin + match.size()});
+      at = static_cast<std::size_t>(match.data() - word.data()) + std::max<std::size_t>(match.size(), 1);
+    }
+  }
+}
+
+// In order, apart from each other, and none empty.
+Spans merged(Spans spans) {
+  std::ranges::sort(spans, {}, &Span::begin);
+  Spans result;
+  for (const Span& span : spans) {
+    if (span.begin >= span.end) continue;
+    if (result.empty() || span.begin > result.back().end) result.push_back(span);
+    result.back().end = std::max(result.back().end, span.end);
+  }
+  return result;
+}
+
+std::string masked(std::string_view text, Span part, const Spans& secrets) {
+  std::string result;
+  std::size_t at = part.begin;
+  auto secret = std::ranges::upper_bound(secrets, part.begin, {}, &Span::end);
+  for (; secret != secrets.end() && secret->begin < part.end && at < part.end; ++secret) {
+    result += text.substr(at, std::max(secret->begin, at) - at);
+    result += redaction_mark;
+    at = std::min(secret->end, part.end);
+  }
+  return result.append(text.substr(at, part.end - at));
+}
+
+}  // namespace
+
+Redactor::Redactor(const Environment& environment, const SettingList& patterns) {
+  for (const auto& [name, value] : environment) {
+    if (is_secret_variable(name, trim(value))) known_values_.emplace_back(trim(value));
+  }
+  for (const auto& [pattern, origin] : patterns) {
+    patterns_.push_back(std::make_unique<RE2>(pattern, RE2::Quiet));
+    if (patterns_.back()->ok()) continue;
+    // RE2 goes on to quote the pattern, which may spell out a secret.
+    const std::string& reason = patterns_.back()->error();
+    throw Error(cat("a pattern in audit.redact (", origin.describe(),
+                    ") is not valid: ", reason.substr(0, reason.find(':'))),
+                "write it as an RE2 regular expression");
+  }
+}
+
+Redactor::~Redactor() = default;
+
+Spans Redactor::secrets_in(std::string_view text) const {
+  Spans found;
+  find_tokens(text, found);
+  find_url_passwords(text, found);
+  find_private_keys(text, found);
+  find_named_values(text, found);
+  for (const std::string& value : known_values_) find_value(text, value, found);
+  for (const auto& pattern : patterns_) find_matches(text, *pattern, found);
+  return merged(std::move(found));
+}
+
+Redacted Redactor::text(std::string_view text) const {
+  return Redacted(masked(text, {0, text.size()}, secrets_in(text)));
+}
+
+std::vector<Redacted> Redactor::words(const Strings& argv) const {
+  std::string line;
+  for (const std::string& word : argv) line.append(1, word_break).append(word);
+  const Spans secrets = secrets_in(line);
+  std::vector<Redacted> result;
+  result.reserve(argv.size());
+  Span part;
+  for (const std::string& word : argv) {
+    part = {part.end + 1, part.end + 1 + word.size()};
+    result.push_back(Redacted(masked(line, part, secrets)));
+  }
+  return result;
+}
+
+Redacted Redactor::value_of(std::string_view name, std::string_view value) const {
+  return is_secret(secrecy_of(name), value) ? Redacted(std::string(redaction_mark)) : text(value);
+}
+
+}  // namespace sbx

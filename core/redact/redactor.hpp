@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "core/base/text.hpp"
+#include "core/model/caller.hpp"
+#include "core/model/policy.hpp"
+#include "core/redact/spans.hpp"
+
+namespace re2 {
+class RE2;
+}
+
+namespace sbx {
+
+inline constexpr std::string_view redaction_mark = "[REDACTED]";
+
+// Text that has been through the redactor. Nothing else can make one.
+class Redacted {
+ public:
+  const std::string& bytes() const { return bytes_; }
+
+ private:
+  friend class Redactor;
+  explicit Redacted(std::string bytes) : bytes_(std::move(bytes)) {}
+
+  std::string bytes_;
+};
+
+// Replaces each secret with the mark and leaves the rest as it is.
+class Redactor {
+ public:
+  // PATTERNS are RE2 regular expressions. Throws for one that is not valid.
+  Redactor(const Environment& environment, const SettingList& patterns);
+  ~Redactor();
+
+  Redacted text(std::string_view text) const;
+  // A word may be a secret because of those before it, as after --password.
+  std::vector<Redacted> words(const Strings& argv) const;
+  // VALUE, which may be a secret because of its NAME.
+  Redacted value_of(std::string_view name, std::string_view value) const;
+
+ private:
+  Spans secrets_in(std::string_view text) const;
+
+  Strings known_values_;
+  std::vector<std::unique_ptr<re2::RE2>> patterns_;
+};
+
+}  // namespace sbx

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string_view>
+
+namespace sbx {
+
+// What a name says of its value: nothing (PATH), that it may be a secret (key), or that it is (DB_PASSWORD).
+enum class Secrecy { none, possible, certain };
+
+// For a variable, flag, header or field, in any style: API_KEY, --api-key, X-Api-Key, apiKey.
+Secrecy secrecy_of(std::string_view name);
+
+// Whether VALUE, under a name of that secrecy, is a secret. Looks only at its start.
+bool is_secret(Secrecy secrecy, std::string_view value);
+
+// Whether WORD is one of the words of LIST, which spaces divide.
+bool is_listed(std::string_view word, std::string_view list);
+
+}  // namespace sbx

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+// The redactor's searches. Each takes time linear in the text, and adds the secrets that it finds.
+namespace sbx {
+
+struct Span {
+  std::size_t begin = 0;
+  std::size_t end = 0;
+};
+using Spans = std::vector<Span>;
+
+// An argv is searched as one text, with this before each word.
+inline constexpr char word_break = '\0';
+
+// Known by their form.
+void find_tokens(std::string_view text, Spans& found);
+void find_url_passwords(std::string_view text, Spans& found);
+void find_private_keys(std::string_view text, Spans& found);
+// Known by what comes before them: a variable, a flag, a header or a field.
+void find_named_values(std::string_view text, Spans& found);
+
+}  // namespace sbx

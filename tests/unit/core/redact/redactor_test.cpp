@@ -1,0 +1,186 @@
+#include "core/redact/redactor.hpp"
+
+#include <doctest/doctest.h>
+
+#include <random>
+
+#include "core/base/error.hpp"
+
+namespace sbx {
+namespace {
+
+// In these cases, each secret stands between « and ».
+std::string with_secrets(std::string_view text) { return replace_all(replace_all(text, "«", ""), "»", ""); }
+
+std::string without_secrets(std::string text) {
+  for (std::size_t at = 0; (at = text.find("«")) != std::string::npos;) {
+    text.replace(at, text.find("»") + std::string_view("»").size() - at, redaction_mark);
+  }
+  return text;
+}
+
+void check_texts(const Strings& cases, const Redactor& redactor = Redactor({}, {})) {
+  for (const std::string& text : cases)
+    CHECK(redactor.text(with_secrets(text)).bytes() == without_secrets(text));
+}
+
+void check_argvs(const std::vector<Strings>& cases, const Redactor& redactor = Redactor({}, {})) {
+  for (const Strings& words : cases) {
+    Strings argv, result;
+    for (const std::string& word : words) argv.push_back(with_secrets(word));
+    for (const Redacted& word : redactor.words(argv)) result.push_back(word.bytes());
+    CHECK(join(result, " | ") == without_secrets(join(words, " | ")));
+  }
+}
+
+// Put together here, so that no scanner takes this file for a leak.
+std::string made_up(std::string_view prefix, std::size_t length) {
+  std::string token = cat("«", prefix);
+  for (std::size_t i = 0; i < length; ++i) token += "A1B2C3D4"[i % 8];
+  return token + "»";
+}
+
+}  // namespace
+
+static_assert(!std::is_constructible_v<Redacted, std::string>);
+
+TEST_CASE("tokens are known by their form") {
+  check_texts({"echo " + made_up("ghp_", 36) + " done", "x=" + made_up("github_pat_", 82) + ";y",
+               "id:" + made_up("AKIA", 16), "'" + made_up("sk-ant-api03-", 90) + "'", made_up("sk-", 48),
+               made_up("xoxb-12-", 30), "a%3D" + made_up("hf_", 34), made_up("glpat-", 20),
+               "https://hooks.slack.com/services/" + made_up("T0/B0/", 24),
+               "see " + made_up("eyJhbGciOiJIUzI1NiJ9.eyJhIjoxfQ.", 43)});
+}
+
+TEST_CASE("a URL loses its password and keeps the rest") {
+  check_texts({"git clone https://dev:«hunter2»@example.test/a.git", "postgres://u:«p@ss»@db/x",
+               "postgres://u:«pa/ss»@db/x", "redis://:«hunter2»@db",
+               "https://" + made_up("", 40) + "@example.test/",
+               "curl 'https://example.test/?a=1&access_token=«abc»&b=2'", "http://localhost:4873/@scope/a",
+               "ssh://git@example.test:22/a", "https://ci:$TOKEN@example.test"});
+}
+
+TEST_CASE("headers and fields lose their values") {
+  check_texts({R"(curl -H "Authorization: Bearer «abc.def»" url)",
+               "curl -H 'authorization: Basic «dTpw»' url",
+               "curl -H 'X-Api-Key: «abc»' -H 'Accept: text/plain'", "curl -H 'Cookie: «a=1; b=2»' url",
+               "curl -H PRIVATE-TOKEN:«abc» url", R"({"user": "dev", "password": "«a \" b»", "n": 1})",
+               R"({"apiKey":"«abc»","n":1})", R"(-d "{\"token\": \"«abc»\"}" url)",
+               "user: dev\npassword: «abc»\nn: 1", R"({"Authorization": "Bearer «abc»"})",
+               R"(f(password="«a b»", n=1))", R"(env["API_KEY"] = '«abc»')",
+               R"(curl -H "Authorization: Bearer $TOKEN" url)"});
+  check_argvs({{"curl", "-H", "Authorization: Bearer «abc»", "url"},
+               {"curl", "--header=Authorization: Digest «a=1, b=2»", "url"},
+               {"git", "-c", "http.extraHeader=Authorization: Basic «dTpw»", "fetch"}});
+}
+
+TEST_CASE("flags lose their values, in an argv and in a script") {
+  check_argvs({{"tool", "--password", "«a b; c»", "--user", "dev"},
+               {"tool", "--api-key=«a b»", "x"},
+               {"tool", "--token", "«$ECRET»"},
+               {"/usr/bin/mysql", "-u", "dev", "-p«a b»", "shop"},
+               {"curl", "-u", "dev:«a b»", "url"},
+               {"curl", "-sSu", "dev:«abc»", "url"},
+               {"sshpass", "-p", "«abc»", "ssh", "-p", "22", "host"},
+               {"docker", "login", "-u", "dev", "-p", "«abc»"},
+               {"aws", "configure", "set", "aws_secret_access_key", "«abc»"},
+               {"bash", "-c", "tool --password '«a b»' && mysql -p«abc» shop; mkdir -p out"}});
+  check_texts({R"(tool --client-secret "«a b»" x)", "tool --password \\\n  «abc» x",
+               R"(tool --pass=«a\ b» x)", R"(ssh host "tool --token «abc»" > out)",
+               R"(tool --password '«it'\''s»' x)", R"(run(["tool", "--password", "«abc»"]))",
+               "tool --password '«never closed»", "curl --user=dev:«abc» url", "tool '--password=«a b»' x"});
+}
+
+TEST_CASE("assignments to secret-looking names lose their values") {
+  check_argvs({{"env", "DB_PASSWORD=«a b»", "CC=gcc", "make"},
+               {"bash", "-ec", "GITHUB_TOKEN=«abc» make test"},
+               {"sh", "-c", "export PGPASSWORD='«a b»'; psql"},
+               {"curl", "-d", "password=«a b»&user=dev"},
+               {"java", "-Dspring.datasource.password=«abc»", "-jar", "a.jar"}});
+  check_texts({"AWS_SECRET_ACCESS_KEY=«a/b+c» aws s3 ls", R"(echo "export NPM_TOKEN=«abc»" >> .env)",
+               "STRIPE_KEY=«abc» x", "key=" + made_up("", 20), "Server=db;Pwd=«abc»;Uid=dev",
+               "SECRET_KEY_BASE=«abc»\nmake", "TOKEN=«" + std::string(1000, 'x') + "» make"});
+}
+
+TEST_CASE("a private key keeps only its frame") {
+  const std::string begin = "-----BEGIN OPENSSH PRIVATE KEY-----";
+  check_texts({cat("echo '", begin, "«\nb3BlbnNzaC1rZXktdjEAAAAA\n»-----END OPENSSH PRIVATE KEY-----' > k"),
+               cat(begin, "«\nb3BlbnNzaC1rZXktdjEAAAAA»"), cat("grep -r -- '", begin, "' src"),
+               "-----BEGIN CERTIFICATE-----\nb3BlbnNzaC1rZXktdjEAAAAA\n-----END CERTIFICATE-----"});
+}
+
+TEST_CASE("ordinary commands stay as they are") {
+  check_texts(
+      {"git checkout 3f786850e387550fdab836ed7e6dc881de23001b", "sort --key=2 --key 3 f", "ssh -p 22 host",
+       "docker login --password-stdin registry", "tool --token-file /run/token --no-password db",
+       "git commit -m 'auth: refresh the token: sooner'", "PWD=/src MAX_TOKENS=100 SORT_KEY=name make",
+       R"(TOKEN=$(cat f) PASSWORD="$PASS" x --token ${t})", "pip install flask-sqlalchemy-with-a-long-name",
+       "cat src/token.cpp:12 task-0123456789abcdefghijklmn", R"(read -p "Password: " answer)",
+       R"(grep -r "password=" src)", "mysql -p shop", "tool --password --verbose", "USE_TOKEN=true make",
+       "git log --author=dev", "docker run -u 1000:1000 vault-secret:latest", "if token == other; x"});
+}
+
+TEST_CASE("the values of the caller's secret variables go wherever they stand") {
+  const Redactor redactor({{"DEPLOY_TOKEN", "plain words"},
+                           {"EDITOR", "nano-editor"},
+                           {"SHORT_TOKEN", "a"},
+                           {"CLOUD_CREDENTIALS", "/dev/null"}},
+                          {});
+  check_texts({"echo x«plain words»y a nano-editor /dev/null"}, redactor);
+  CHECK(redactor.value_of("api_token", "abc").bytes() == redaction_mark);
+  CHECK(redactor.value_of("ticket", "abc").bytes() == "abc");
+}
+
+TEST_CASE("patterns from the policy add to the rest") {
+  const Redactor redactor({}, {{"ACME-[0-9]+"}, {"^pin.*"}, {"z*"}});
+  check_argvs({{"echo", "a «ACME-12» «ACME-3»\xff", "«pin 1»", "", "--token", "«ACME-1 x»"}}, redactor);
+  CHECK_THROWS_WITH_AS(Redactor({}, {{"hunter2(", {Layer::user_file, "policy.toml", 3}}}),
+                       "a pattern in audit.redact (policy.toml:3) is not valid: missing )", Error);
+}
+
+// Quadratic work on any of these would outlast the suite's timeout.
+TEST_CASE("long repetitions of what starts a secret are got through") {
+  const Redactor redactor({}, {});
+  for (const char* piece :
+       {"key=", "://a:b", "eyJ", "sk-", "token:", "--key ", "curl -u ", "-----BEGIN ", "a\\", "\""}) {
+    std::string text;
+    while (text.size() < 1'000'000) text += piece;
+    CHECK(redactor.text(text + "\nTOKEN=abc").bytes().ends_with(redaction_mark));
+  }
+}
+
+TEST_CASE("no mix of fragments breaks the words apart or lets a known value through") {
+  const Strings pieces{"token",
+                       "--password",
+                       "=",
+                       ":",
+                       " ",
+                       "'",
+                       "\"",
+                       "\\",
+                       "$'",
+                       "://",
+                       "@",
+                       "curl",
+                       "-u",
+                       "mysql",
+                       "-p",
+                       "\n",
+                       "Authorization",
+                       "Bearer",
+                       "\xff",
+                       "hunter2",
+                       ",",
+                       "]"};
+  const Redactor redactor({{"PASSWORD", "hunter2"}}, {});
+  std::minstd_rand random(1);
+  for (int round = 0; round < 5000; ++round) {
+    Strings argv(1 + random() % 3);
+    for (int i = 0; i < 8; ++i) argv[random() % argv.size()] += pieces[random() % pieces.size()];
+    const std::vector<Redacted> words = redactor.words(argv);
+    REQUIRE(words.size() == argv.size());
+    for (const Redacted& word : words) REQUIRE(!mentions(word.bytes(), "hunter2"));
+  }
+}
+
+}  // namespace sbx
