@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -14,9 +15,11 @@ namespace sbx {
 std::string new_run_id();
 
 // Writes one run's events to the audit log, redacted. Each is committed when its function returns, and
-// each function throws if it is not.
+// each function throws if it is not. Until its end is recorded, the run shows as running for as long as
+// the recorder exists, and as lost after that. Once the log is open, a forked child must leave it alone.
 class RunRecorder {
  public:
+  // Touches no file. Throws if a pattern in audit.redact is not valid.
   RunRecorder(const AuditPolicy& policy, const Caller& caller);
   ~RunRecorder();
 
@@ -27,6 +30,8 @@ class RunRecorder {
   void not_started(const RunFacts& facts, const RunEnd& end);
   void approval(const RunFacts& facts, bool granted, std::string_view by);
   void started(const RunFacts& facts);
+  // Records nothing and gives false if the workspace has had that many runs in the last hour. 0 is no limit.
+  bool started_within(const RunFacts& facts, std::uint64_t max_per_hour);
   void file(const RunFacts& facts, std::string_view action, const std::string& path);
   void ended(const RunFacts& facts, const RunEnd& end);
 

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/audit/database.hpp"
+#include "core/audit/lock_file.hpp"
+#include "core/base/json.hpp"
+#include "core/base/text.hpp"
+#include "core/base/time.hpp"
+
+namespace sbx {
+
+inline constexpr std::string_view run_outcomes[] = {"exited", "signalled", "timed_out", "limit", "refused",
+                                                    "failed", "waiting",   "running",   "lost"};
+
+// A run must pass every member that is set. Of a list's entries it must match one, but of the tags all.
+struct RunFilter {
+  std::optional<Time> since, until;  // of its start, both included
+  Strings risks, outcomes, backends, ids, names;
+  Strings programs;    // base names
+  Strings workspaces;  // an empty one stands for runs that had none
+  Strings tags;        // "KEY=VALUE" or "KEY"
+  std::string grep;    // in the command line, as plain text or as an RE2 regular expression
+  bool failed = false;
+  std::uint64_t limit = 0;  // 0 is all
+};
+
+// Reads runs, and never changes the log. A missing log is an empty one, and is not created.
+class LogReader {
+ public:
+  explicit LogReader(const std::string& directory);
+
+  // Gives VISIT each run's record, newest first. No transaction is open meanwhile, so it may take its time.
+  void each_run(const RunFilter& filter, const std::function<void(const Json&)>& visit) const;
+
+  // The id of the run that REFERENCE means: an id, a name, a unique prefix of an id, or "last". "last" is
+  // the newest run in one of WORKSPACES, and a name is looked for there first. Throws if there is none.
+  std::string resolve(std::string_view reference, const Strings& workspaces) const;
+  // The run's record, with "events" added.
+  Json run_with_events(const std::string& id) const;
+
+ private:
+  struct Found;
+
+  std::string id_with_prefix(std::string_view prefix) const;
+  std::string newest_id(RunFilter filter) const;
+  void mark_lost(std::vector<Found>& runs) const;
+
+  std::unique_ptr<Database> database_;  // null where there is no log
+  LockFile lock_;
+};
+
+}  // namespace sbx

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "core/base/units.hpp"
+
+namespace sbx {
+
+struct LogState {
+  std::string path;
+  std::int64_t format = 0;  // 0 until the first run makes the log
+  std::int64_t runs = 0;
+  std::int64_t events = 0;
+  Bytes size = 0;  // with the write-ahead log
+};
+
+// Throws, with the cause and the cure, if a run could not be recorded in DIRECTORY. Records nothing, and
+// does not create a missing log.
+LogState check_log(const std::string& directory);
+
+}  // namespace sbx

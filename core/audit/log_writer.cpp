@@ -1,0 +1,85 @@
+#include "core/audit/log_writer.hpp"
+
+#include <fcntl.h>
+
+#include "core/audit/run_index.hpp"
+#include "core/audit/schema.hpp"
+#include "core/base/digest.hpp"
+#include "core/sys/files.hpp"
+
+namespace sbx {
+namespace {
+
+// Every reader goes through the events that are not yet indexed.
+constexpr std::int64_t most_unindexed_events = 64;
+// Every open goes through the write-ahead log, unless another process has the file open.
+constexpr int most_write_ahead_pages = 128;
+
+const std::string& made_private(const std::string& directory) {
+  if (is_directory(directory)) return directory;
+  try {
+    make_directories(directory);
+  } catch (const Error& failure) {
+    throw Error(cat("no place for the audit log: ", failure.what()),
+                "set SBX_STATE_DIR to a directory of your own");
+  }
+  ::chmod(directory.c_str(), 0700);
+  return directory;
+}
+
+// SQLite gives the files that it adds the mode of this one.
+void create_empty_log(const std::string& path) {
+  // Left by a log that was removed. A run that still has them open must not share them with the new one.
+  for (const char* suffix : {"-wal", "-shm"}) ::unlink((path + suffix).c_str());
+  const Fd file(::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+  if (!file) throw log_access_error(path, errno);
+  ::fchmod(file.get(), 0600);
+}
+
+}  // namespace
+
+LogWriter::LogWriter(const std::string& directory, bool durable, Duration patience)
+    : patience_(patience), lock_(LockFile::for_writing(made_private(directory))) {
+  const std::string path = log_path(directory);
+  std::optional<LockFile::Turn> turn;
+  if (!log_exists(path)) {
+    turn.emplace(lock_, patience_);
+    if (!log_exists(path)) create_empty_log(path);
+  }
+  database_ = std::make_unique<Database>(path, Database::Access::write, patience_);
+  const bool is_current = format_of(*database_) == current_log_format;
+  database_->run_script(durable ? "PRAGMA synchronous=FULL" : "PRAGMA synchronous=NORMAL");
+  if (is_current) return;
+  if (!turn) turn.emplace(lock_, patience_);
+  upgrade(*database_);
+}
+
+void LogWriter::append(std::span<const Event> events) { append_if(events, nullptr); }
+
+bool LogWriter::append_if(std::span<const Event> events, const std::function<bool(Database&)>& condition) {
+  Database& database = *database_;
+  // SQLite's own lock would do for the append, but other writers would keep the checkpoint from its turn.
+  const LockFile::Turn turn(lock_, patience_);
+  if (database.has_moved()) {
+    throw Error(cat("the audit log ", database.path(), " was moved or removed while in use"),
+                "leave it in place until all runs have ended");
+  }
+  Database::Transaction transaction(database, Database::Access::write);
+  // A newer sbx may have upgraded the file during a long run.
+  format_of(database);
+  if (condition && !condition(database)) return false;
+
+  Head head = head_of(database);
+  for (const Event& event : events) {
+    const std::string record = event.record(++head.seq, current_time(), head.hash);
+    database.run("INSERT INTO events VALUES(?,?)", {head.seq, record});
+    head.hash = sha256_hex(record);
+  }
+  database.run("UPDATE head SET seq=?,hash=?", {head.seq, head.hash});
+  if (head.seq - head.indexed >= most_unindexed_events) RunIndex::catch_up(database);
+  transaction.commit();
+  if (database.write_ahead_pages() >= most_write_ahead_pages) database.checkpoint();
+  return true;
+}
+
+}  // namespace sbx

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "core/audit/database.hpp"
+#include "core/audit/event.hpp"
+#include "core/audit/lock_file.hpp"
+
+namespace sbx {
+
+// Appends to the chain. For one thread, and not to be used or destroyed in a forked child.
+class LogWriter {
+ public:
+  // Makes the directory and the log if they are missing. With DURABLE, each commit is synced to the disk.
+  LogWriter(const std::string& directory, bool durable, Duration patience = default_patience);
+
+  // All or none, in one transaction.
+  void append(std::span<const Event> events);
+  // Only if CONDITION holds, with no other writer between the two.
+  bool append_if(std::span<const Event> events, const std::function<bool(Database&)>& condition);
+
+  // RUN shows as running, not lost, for as long as this writer exists.
+  void mark_alive(std::string_view run) const { lock_.mark_alive(run); }
+
+ private:
+  Duration patience_;
+  LockFile lock_;
+  std::unique_ptr<Database> database_;
+};
+
+}  // namespace sbx

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "core/base/json.hpp"
+#include "core/base/text.hpp"
+
+// What runs are looked up by. The log stores these, so a change to them is a change of its format.
+namespace sbx {
+
+enum class RunKey { any, id, name, workspace, program, risk, outcome, backend, tag, failed };
+
+// "risk=high". A long value is replaced by its digest.
+std::string run_key(RunKey kind, std::string_view value = {});
+// A tag gives two: one for its name, and one for NAME=VALUE.
+Strings keys_of(const Json& record);
+
+}  // namespace sbx

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "core/audit/database.hpp"
+
+// The log's format.
+//
+//   events      the chain, and the only source of truth
+//   head        one row: the newest record's seq and hash, and the seq up to which the rest is derived
+//   runs        for each run, by the seq of its first event, which events hold its facts and its end
+//   run_keys    the runs that have a key, such as "risk=high", in the order in which they started
+//   run_events  the events of each run
+//
+// An append touches the first two alone. The others follow in batches (run_index.hpp), and emptying them
+// and setting head.indexed_seq to 0 has them made again.
+namespace sbx {
+
+inline constexpr std::int64_t current_log_format = 1;
+
+// 0 for a file with nothing in it yet. Throws for a newer format, and for another program's database.
+std::int64_t format_of(Database& database);
+// Brings an empty file or an older format up to date.
+void upgrade(Database& database);
+
+// Whether there is a file with content. Throws if that cannot be told, or if something else is in its place.
+bool log_exists(const std::string& path);
+
+struct Head {
+  std::int64_t seq = 0;
+  std::string hash;
+  std::int64_t indexed = 0;
+};
+Head head_of(Database& database);
+
+}  // namespace sbx
