@@ -75,8 +75,6 @@ struct RiskPolicy {
   std::array<Setting<Decision>, 4> actions{
       {{Decision::allow}, {Decision::allow}, {Decision::ask}, {Decision::deny}}};
   std::vector<RiskRule> rules;
-  // The system's ceiling: no pattern gets a command of that level a milder decision than this.
-  std::array<Setting<Decision>, 4> floors;
 
   const Setting<Decision>& action_for(Risk risk) const { return actions[static_cast<std::size_t>(risk)]; }
 };

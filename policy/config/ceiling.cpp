@@ -48,23 +48,26 @@ bool is_no_choice(const Key& key, const Value& value) {
 // A default that a backend cannot enforce becomes a gap, and the command would then be beyond this bound.
 bool needs_enforcing(const Key& key, const Value& bound) {
   if (key.name == "network.mode") return static_cast<NetworkMode>(bound.number) != NetworkMode::open;
-  return key.bound == Bound::limit && bound.number != 0;
+  return key.bound == Bound::at_most ? bound.number == 0 : bound.number != 0;
 }
+
+// The judge lets anybody's allow pattern lift a decision, unless that decision is the system's.
+bool is_decision(const Key& key) { return key.name.starts_with("risk.") || key.name == "commands.unlisted"; }
 
 void bound_scalar(const Statement& statement, Policy& policy) {
   const Key& key = *statement.key;
   const Value& bound = statement.values[0];
   if (key.type == Type::choice && is_no_choice(key, bound)) return;
   Value value = key.access.fetch(policy)[0];
-  if (value.origin.layer > Layer::profile && value.origin.layer != Layer::system_file &&
-      !is_no_choice(key, value)) {
-    if (!is_as_strict(key, value, bound)) throw beyond_ceiling(key, value, statement);
-  } else if (key.bound == Bound::fixed || is_as_strict(key, bound, value)) {
-    key.access.store(policy, bound);
-  } else if (needs_enforcing(key, bound)) {
-    value.origin = bound.origin;
-    key.access.store(policy, value);
+  const Layer layer = value.origin.layer;
+  const bool requested = layer > Layer::profile && layer != Layer::system_file && !is_no_choice(key, value);
+  if (!is_as_strict(key, value, bound)) {
+    if (requested) throw beyond_ceiling(key, value, statement);
+    value = bound;
   }
+  const bool is_systems = is_decision(key) ? bound.number != 0 : !requested && needs_enforcing(key, bound);
+  if (is_systems) value.origin = bound.origin;
+  key.access.store(policy, value);
 }
 
 }  // namespace
@@ -174,22 +177,18 @@ void Ceiling::add_restrictions(Policy& policy) const {
     if (statement.key->bound != Bound::adds && !statement.key->is_table()) continue;
     for (const Value& value : statement.values) statement.key->access.store(policy, value);
   }
-  hold_risk_actions(policy.risk);
+  hold_decisions(policy);
 }
 
-// An action for a level binds nobody who may lower the level or allow the command by a pattern.
-void Ceiling::hold_risk_actions(RiskPolicy& risk) const {
-  if (std::ranges::none_of(statements_,
-                           [](const Statement& one) { return one.key->name.starts_with("risk."); }))
-    return;
-  for (RiskRule& rule : risk.rules) rule.only_raises = true;
-  // With this list, the ceiling has itself said which patterns may lift an action.
-  if (find("commands.allow") != nullptr) return;
-  for (std::size_t level = 0; level < risk_names.size(); ++level) {
-    if (const Statement* action = find(cat("risk.", risk_names[level]))) {
-      risk.floors[level] = {static_cast<Decision>(action->values[0].number), action->origin};
-    }
-  }
+void Ceiling::hold_decisions(Policy& policy) const {
+  const auto is_about_risk = [](const Statement& one) { return one.key->name.starts_with("risk."); };
+  const bool sets_risk = std::ranges::any_of(statements_, is_about_risk);
+  // An action for a level binds nobody who may lower the level.
+  for (RiskRule& rule : policy.risk.rules) rule.only_raises = rule.only_raises || sets_risk;
+  // Only the system's patterns lift the system's decisions, and these have passed its list.
+  const Statement* allow = find("commands.allow");
+  if (allow == nullptr || (!sets_risk && find("commands.unlisted") == nullptr)) return;
+  for (auto& pattern : policy.commands.allow) pattern.origin = allow->origin;
 }
 
 Error beyond_ceiling(const Key& key, const Value& request, const Statement& bound) {

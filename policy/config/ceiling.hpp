@@ -26,7 +26,7 @@ class Ceiling {
   const Statement* secret_objection(const Value& source) const;
   const Statement* if_restricted(std::string_view key, const std::string& path) const;
   bool is_granted(std::string_view key, const std::string& path) const;
-  void hold_risk_actions(RiskPolicy& risk) const;
+  void hold_decisions(Policy& policy) const;
 
   Statements statements_;
   const Context& context_;

@@ -72,7 +72,6 @@ std::string digest_of(const Policy& policy) {
     text += '\n';
   }
   for (const RiskRule& rule : policy.risk.rules) text += rule.only_raises ? '+' : '=';
-  for (const Setting<Decision>& floor : policy.risk.floors) text += name_of(floor.value);
   return sha256_hex(text);
 }
 

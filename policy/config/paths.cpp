@@ -55,12 +55,14 @@ void check_is_expanded(const Anchored& path, const Origin& origin) {
 
 // The pattern in which as much of the path as exists is literal.
 std::string literal_pattern(const Anchored& path) {
-  for (std::size_t end = path.rest.size(); end != 0 && end != std::string_view::npos;
-       end = path.rest.rfind('/', end - 1)) {
-    const std::string head = joined(path.base, path.rest.substr(0, end));
-    if (exists(head)) return joined(escape_glob(head), path.rest.substr(end));
+  std::string head(path.base);
+  for (const std::string_view name : split(path.rest, '/')) {
+    std::string next = joined(head, name);
+    if (next != head && !exists(next))
+      return joined(escape_glob(head), path.rest.substr(name.data() - path.rest.data()));
+    head = std::move(next);
   }
-  return joined(escape_glob(path.base), path.rest);
+  return escape_glob(head);
 }
 
 std::vector<std::string_view> components_of(std::string_view path) { return split(path.substr(1), '/'); }

@@ -9,7 +9,7 @@ namespace {
 // The parser recurses once for each level, with no bound for dotted keys, and searches all the tables
 // that it has made for each further one.
 constexpr int deepest_nesting = 50;
-constexpr int most_dots = 30'000;
+constexpr int most_tables = 30'000;
 
 Origin line_at(std::string_view text, std::size_t offset, Origin file) {
   file.line = 1 + static_cast<int>(std::ranges::count(text.substr(0, offset), '\n'));
@@ -78,7 +78,7 @@ std::size_t end_of_string(std::string_view text, std::size_t start) {
 }
 
 void check_structure(std::string_view text, const Origin& file) {
-  int brackets = 0, dots_in_key = 0, dots = 0;
+  int brackets = 0, dots_in_key = 0, tables = 0;
   for (std::size_t at = 0; at < text.size(); ++at) {
     const char c = text[at];
     if (c == '#') {
@@ -87,11 +87,12 @@ void check_structure(std::string_view text, const Origin& file) {
       at = end_of_string(text, at);
     } else if (c == '[' || c == '{') {
       ++brackets;
+      ++tables;
     } else if (c == ']' || c == '}') {
       --brackets;
     } else if (c == '.') {
       ++dots_in_key;
-      ++dots;
+      ++tables;
     } else if (c == '\n' || c == ',' || c == '=') {
       dots_in_key = 0;
     } else if (static_cast<unsigned char>(c) >= 0x80) {
@@ -102,8 +103,7 @@ void check_structure(std::string_view text, const Origin& file) {
     if (brackets > deepest_nesting || dots_in_key > deepest_nesting) {
       throw error_at(line_at(text, at, file), "this is nested too deeply for a policy", "see sbx-policy(5)");
     }
-    if (dots > most_dots)
-      throw error_at(file, "there are too many dotted keys", "group them under [section] lines");
+    if (tables > most_tables) throw error_at(file, "there are too many tables for a policy", "use lists");
   }
 }
 

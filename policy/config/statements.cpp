@@ -47,6 +47,8 @@ void add_implications(Statements& statements) {
   }
   if (first_host == nullptr) return;
   const Origin origin = *first_host;
+  // In a ceiling, a key that is left out must stay out: it would bound all other hosts.
+  if (origin.layer == Layer::system_file && find_statement(statements, "network.allow") == nullptr) return;
   if (!secret_hosts.empty()) statements.push_back({&key_named("network.allow"), origin, secret_hosts});
   if (find_statement(statements, "network.mode") == nullptr) {
     const Value allowlist{.number = static_cast<std::uint64_t>(NetworkMode::allowlist), .origin = origin};

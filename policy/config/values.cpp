@@ -75,8 +75,11 @@ bool normalize(const Key& key, Value& value, const Context& context) {
       return read_file_name(key, value, context);
     case Type::secret_source:
       return read_secret_source(value, context);
-    case Type::paths:
     case Type::command_patterns:
+      // With a no-break space pasted from a web page, the pattern would quietly match nothing.
+      value.text = replace_all(value.text, "\u00A0", " ");
+      return !trim(value.text).empty();
+    case Type::paths:
     case Type::texts:
       return !trim(value.text).empty();
     case Type::hosts:
