@@ -1,0 +1,202 @@
+#include "policy/risk/call.hpp"
+
+#include <utility>
+
+#include "core/base/path.hpp"
+#include "core/base/text.hpp"
+#include "policy/risk/access.hpp"
+#include "policy/risk/hazards.hpp"
+#include "policy/risk/query.hpp"
+#include "policy/risk/variables.hpp"
+
+namespace sbx::judging {
+namespace {
+
+constexpr Hazard look_alike{"program.look-alike", Risk::medium,
+                            "has the name of a known program, but is not in a system directory"};
+constexpr Hazard hijack{"environment.hijack", Risk::medium, "sets a variable that changes which code runs"};
+constexpr Hazard host_mount{"container.host-mount", Risk::high,
+                            "gives a container the host's system, home or credentials"};
+
+Assignment split_assignment(const Word& word) {
+  const std::size_t equals = std::min(word.text().find('='), word.text().size());
+  return {std::string(word.text().substr(0, equals)), word.slice(equals + 1)};
+}
+
+// "SOURCE:TARGET" or "type=bind,source=SOURCE,..."
+Word mount_source(const Word& word) {
+  const std::string_view text = word.text();
+  for (const std::string_view key : {"source=", "src="}) {
+    const std::size_t at = text.find(key);
+    if (at != std::string_view::npos)
+      return word.slice(at + key.size(), text.find(',', at) - at - key.size());
+  }
+  return mentions(text, ":") ? word.slice(0, text.find(':')) : Word();
+}
+
+bool exposes_host(Zone zone) {
+  return contains(
+      std::array{Zone::whole_system, Zone::whole_home, Zone::credentials, Zone::passwords, Zone::device},
+      zone);
+}
+
+}  // namespace
+
+Call::Call(const SimpleCommand& command, const Surroundings& around)
+    : command_(command), around_(around), context_(command.context) {
+  if (!words().empty()) program_ = find_program(words()[0].text());
+  arguments_ = read_arguments(program_, words());
+  for (const Assignment& assignment : command.assignments) assign(assignment);
+  if (words().empty()) {
+    note(hazard::builtin);
+  } else {
+    examine_program();
+  }
+}
+
+void Call::examine_program() {
+  const Word& name = words()[0];
+  if (name.is_known()) {
+    program_path_ = mentions(name.text(), "/") ? path_of(name, context_, around_).value_or("") : name.text();
+    is_system_program_ = is_system_program(name.text()) &&
+                         !(name.text().starts_with('/') && is_within(name.text(), around_.place.workspace));
+  }
+  if (name.has(Piece::fetched)) note(hazard::fetched_code);
+
+  // A look-alike is held against the rules as well, for it may be the real thing.
+  std::string_view roles = arguments_.syntax->operands;
+  if (!program_.is_known()) {
+    note(hazard::unknown);
+  } else {
+    if (!is_system_program_) note(look_alike);
+    if (only_asks_for_help()) {
+      note(hazard::help);
+      return;
+    }
+    const auto rule = std::find_if(program_.rules.begin(), program_.rules.end(),
+                                   [this](const Rule* row) { return arguments_.meet(row->when); });
+    note(rule == program_.rules.end() ? hazard::changes : (*rule)->hazard);
+    if (rule != program_.rules.end() && !(*rule)->operands.empty()) roles = (*rule)->operands;
+  }
+  use_options();
+  use_operands(roles);
+  if (arguments_.syntax->inspect != nullptr) arguments_.syntax->inspect(*this);
+}
+
+// Beside other options or operands, not every program stops at --help.
+bool Call::only_asks_for_help() const {
+  const std::string_view last = words().back().text();
+  if (words().size() == 2) return last == "--help" || last == "--version";
+  return (arguments_.traits & Syntax::verbs) != 0 && last == "--help" && arguments_.options.size() == 1 &&
+         arguments_.has("--help");
+}
+
+void Call::use_options() {
+  for (const GivenOption& option : arguments_.options) {
+    if (!option.value) continue;
+    if (!takes_the_rest(option.role)) {
+      use(option.role, *option.value);
+      continue;
+    }
+    Words rest{*option.value};
+    for (const Word* operand : arguments_.operands) rest.push_back(*operand);
+    use_rest(option.role, rest, words().size() - rest.size());
+  }
+}
+
+void Call::use_operands(std::string_view roles) {
+  if (!arguments_.options.empty() && takes_the_rest(arguments_.options.back().role)) return;
+  const auto operands = std::span(arguments_.operands).subspan(arguments_.subcommands);
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    const Role role = role_of_operand(roles, i, operands.size());
+    if (takes_the_rest(role)) {
+      const auto start = static_cast<std::size_t>(operands[i] - words().data());
+      use_rest(role, std::span(words()).subspan(start), start);
+      return;
+    }
+    use(role, *operands[i]);
+  }
+}
+
+void Call::use_rest(Role role, std::span<const Word> rest, std::size_t start) {
+  if (role == Role::code) {
+    use(Role::source, rest[0]);
+    for (const Word& word : rest) use(Role::read, word);
+  } else if (role == Role::line) {
+    run_script(join_words(rest));
+  } else if (role != Role::rest) {
+    for (; role == Role::env_command && !rest.empty() && mentions(rest[0].text(), "="); ++start) {
+      use(Role::assign, rest[0]);
+      rest = rest.subspan(1);
+    }
+    run(Words(rest.begin(), rest.end()), start);
+  }
+}
+
+void Call::use(Role role, const Word& word) {
+  switch (role) {
+    case Role::text:
+      break;
+    case Role::upload:
+      if (const std::size_t at = word.text().find('@'); at != std::string_view::npos) {
+        use(Role::read, word.slice(at + 1, word.text().find(';', at) - at - 1));
+      }
+      break;
+    case Role::mount:
+      if (const Word source = mount_source(word);
+          source.text().ends_with("/docker.sock") || exposes_host(zone_of(source, context_, around_))) {
+        note(host_mount);
+      }
+      break;
+    case Role::directory:
+      context_.directory = word.is_known() ? path_of(word, context_, around_) : std::nullopt;
+      break;
+    case Role::assign:
+      passed_on_.push_back(split_assignment(word));
+      break;
+    case Role::script:
+      run_script(word);
+      break;
+    case Role::source:
+      if (word.has(Piece::fetched)) note(hazard::fetched_code);
+      break;
+    case Role::query:
+      if (const Hazard* found = hazard_of_query(word.text())) note(*found);
+      break;
+    default:
+      if (const Hazard* found = hazard_of_access(role, zone_of(word, context_, around_))) note(*found);
+  }
+}
+
+void Call::assign(const Assignment& assignment) {
+  const VariableEffect effect = effect_of(assignment);
+  if (effect == VariableEffect::none) return;
+  note(hijack);
+  context_.hijacked = true;
+  if (effect == VariableEffect::runs_script) inner_.push_back({{{}, {assignment.value}, context_}, true});
+}
+
+void Call::note(const Hazard& hazard) {
+  const auto same = [&hazard](const Hazard* other) { return other->id == hazard.id; };
+  if (std::none_of(hazards_.begin(), hazards_.end(), same)) hazards_.push_back(&hazard);
+}
+
+void Call::run(Words words, std::size_t start) {
+  if (!words.empty()) inner_.push_back({{passed_on_, std::move(words), inner_context()}, false, start});
+}
+
+void Call::run_script(const Word& text) {
+  for (const Assignment& assignment : std::exchange(passed_on_, {})) assign(assignment);
+  inner_.push_back({{{}, {text}, inner_context()}, true});
+}
+
+Context Call::inner_context() const {
+  Context inner = context_;
+  if ((arguments_.traits & (Syntax::remote | Syntax::container)) != 0) {
+    inner.machine = (arguments_.traits & Syntax::remote) != 0 ? Machine::remote : Machine::container;
+    inner.directory.reset();
+  }
+  return inner;
+}
+
+}  // namespace sbx::judging

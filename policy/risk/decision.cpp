@@ -1,0 +1,70 @@
+#include "policy/risk/decision.hpp"
+
+namespace sbx::judging {
+namespace {
+
+Decided by_pattern(Decision decision, const Pattern& pattern, Risk level) {
+  const std::string key = cat("commands.", name_of(decision));
+  return {
+      decision,
+      level,
+      {key, cat("matches the ", name_of(decision), " pattern \"", pattern.value, '"'), key, pattern.origin}};
+}
+
+Decided by_level(const Finding& worst, const Policy& policy) {
+  const Setting<Decision>& action = policy.risk.action_for(worst.level);
+  return {action.value,
+          worst.level,
+          {worst.rule, worst.reason, cat("risk.", name_of(worst.level)), action.origin}};
+}
+
+Decided as_unlisted(Risk level, const Policy& policy) {
+  const Setting<Unlisted>& unlisted = policy.commands.unlisted;
+  return {unlisted.value == Unlisted::deny ? Decision::deny : Decision::ask,
+          level,
+          {"commands.unlisted", "matches no allow pattern", "commands.unlisted", unlisted.origin}};
+}
+
+bool is_untrusted(const Origin& origin, const Policy& policy) {
+  return origin.layer == Layer::workspace_file &&
+         std::any_of(policy.files.begin(), policy.files.end(), [](const PolicyFile& file) {
+           return file.layer == Layer::workspace_file && !file.trusted;
+         });
+}
+
+// An untrusted file may add ask patterns, which must not turn a refusal into a question.
+bool may_lift(const Pattern& pattern, const Origin& setting, const Policy& policy) {
+  if (setting.layer == Layer::system_file && pattern.origin.layer != Layer::system_file) return false;
+  return !is_untrusted(pattern.origin, policy);
+}
+
+}  // namespace
+
+Decided decide(const Standing& standing, const Policy& policy) {
+  const Risk level = standing.worst.level;
+  if (standing.deny != nullptr) return by_pattern(Decision::deny, *standing.deny, level);
+
+  const auto lifted = [&](const Origin& setting) {
+    return (standing.ask != nullptr && may_lift(*standing.ask, setting, policy)) ||
+           (standing.allow != nullptr && may_lift(*standing.allow, setting, policy));
+  };
+  std::optional<Decided> result;
+  const auto consider = [&result](Decided other) {
+    if (!result || other.decision > result->decision) result = std::move(other);
+  };
+  if (standing.ask != nullptr) {
+    consider(by_pattern(Decision::ask, *standing.ask, level));
+  } else if (standing.allow != nullptr) {
+    consider(by_pattern(Decision::allow, *standing.allow, level));
+  }
+  if (level == Risk::critical || !lifted(policy.risk.action_for(level).origin)) {
+    consider(by_level(standing.worst, policy));
+  }
+  const Setting<Unlisted>& unlisted = policy.commands.unlisted;
+  if (standing.needs_listing && unlisted.value != Unlisted::risk && !lifted(unlisted.origin)) {
+    consider(as_unlisted(level, policy));
+  }
+  return result ? std::move(*result) : by_level(standing.worst, policy);
+}
+
+}  // namespace sbx::judging

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "core/model/policy.hpp"
+#include "core/model/verdict.hpp"
+
+namespace sbx::judging {
+
+using Pattern = Setting<std::string>;
+
+// Where one command stands with the policy. A pattern is null if none of its list matches.
+struct Standing {
+  const Finding& worst;
+  const Pattern* deny = nullptr;
+  const Pattern* ask = nullptr;
+  const Pattern* allow = nullptr;
+  bool needs_listing = true;
+};
+
+struct Decided {
+  Decision decision = Decision::allow;
+  Risk level = Risk::low;
+  Ruling ruling;
+};
+
+Decided decide(const Standing& standing, const Policy& policy);
+
+}  // namespace sbx::judging
