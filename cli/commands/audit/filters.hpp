@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/arguments/command.hpp"
+#include "core/audit/log_reader.hpp"
+#include "core/model/caller.hpp"
+
+namespace sbx {
+
+std::vector<Option> run_filter_options();
+// Throws for wrong usage.
+RunFilter run_filter_from(const Arguments& arguments, const Caller& caller);
+
+// The id of the run that a RUN operand means, seen from the current directory. Throws if there is none.
+std::string resolve_run(const LogReader& log, const std::string& reference, const Caller& caller);
+
+}  // namespace sbx

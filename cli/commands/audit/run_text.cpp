@@ -1,0 +1,126 @@
+#include "cli/commands/audit/run_text.hpp"
+
+#include <cstring>
+#include <nlohmann/json.hpp>
+
+#include "core/audit/run_record.hpp"
+#include "core/base/escape.hpp"
+#include "core/base/time.hpp"
+
+namespace sbx {
+namespace {
+
+std::string signal_text(std::int64_t number) {
+  const char* name = ::sigabbrev_np(static_cast<int>(number));
+  return name != nullptr ? cat("SIG", name) : cat("signal ", number);
+}
+
+std::string decision_text(const Json& run) {
+  std::string text = text_field(run, "decision");
+  if (const std::string rule = text_field(run, "rule"); !rule.empty()) text += cat(" (", rule, ')');
+  if (const std::string by = text_field(run, "approver"); !by.empty()) text += cat(", approved by ", by);
+  return text;
+}
+
+std::string usage_text(const Json& run) {
+  const std::optional<std::int64_t> memory = number_field(run, "max_rss_kb");
+  if (!memory) return {};
+  return cat(duration_text(run, "duration_ms"), " (", duration_text(run, "cpu_ms"), " of CPU, ",
+             *memory / 1024 + (*memory % 1024 > 0 ? 1 : 0), "M of memory)");
+}
+
+// Values are never cut short here, so this is no table.
+std::string field_lines(const Json& run) {
+  const auto plain = [&run](std::string_view key) { return Cell{text_field(run, key)}; };
+  const std::pair<std::string_view, Cell> fields[] = {{"run", plain("id")},
+                                                      {"name", plain("name")},
+                                                      {"command", {shell_join(list_field(run, "argv"))}},
+                                                      {"outcome", outcome_cell(run)},
+                                                      {"error", plain("error")},
+                                                      {"started", {time_text(run, "started")}},
+                                                      {"took", {usage_text(run)}},
+                                                      {"user", plain("user")},
+                                                      {"via", plain("via")},
+                                                      {"directory", plain("cwd")},
+                                                      {"workspace", plain("workspace")},
+                                                      {"risk", risk_cell(run)},
+                                                      {"decision", {decision_text(run)}},
+                                                      {"backend", plain("backend")},
+                                                      {"gaps", {join(list_field(run, "gaps"), ", ")}},
+                                                      {"policy", plain("policy_sha256")},
+                                                      {"tags", {shell_join(table_field(run, "tags"))}}};
+  constexpr std::size_t label_width = 11;
+  std::string text;
+  for (const auto& [label, cell] : fields) {
+    if (cell.text.empty()) continue;
+    const std::string value = printable(cell.text);
+    text += cat(styled(Style::bold, label), std::string(label_width - label.size(), ' '),
+                cell.style ? styled(*cell.style, value) : value, '\n');
+  }
+  return text;
+}
+
+// For any type of event, also one from a later version.
+std::string own_fields_text(const Json& event) {
+  constexpr std::string_view common[] = {"v", "seq", "time", "type", "run", "prev"};
+  Strings parts;
+  for (const auto& [key, value] : event.get_ref<const Json::object_t&>()) {
+    if (contains(common, key) || key.ends_with("_base64") || value.is_null()) continue;
+    parts.push_back(
+        cat(key, '=', value.is_string() ? shell_quote(text_field(event, key)) : to_json_line(value)));
+  }
+  return join(parts, " ");
+}
+
+Cell event_cell(const Json& event) {
+  if (holds_end(event)) return outcome_cell(event);
+  if (event.contains("granted")) {
+    const std::string by = text_field(event, "by");
+    return {cat(event["granted"] == true ? "granted" : "not granted", by.empty() ? "" : " by ", by)};
+  }
+  return {holds_facts(event) ? shell_join(list_field(event, "argv")) : own_fields_text(event)};
+}
+
+}  // namespace
+
+Cell outcome_cell(const Json& record) {
+  const std::string outcome = text_field(record, "outcome");
+  const Style style = is_unfinished(record) ? Style::yellow : has_failed(record) ? Style::red : Style::green;
+  if (const auto code = number_field(record, "exit_code")) return {cat("exit ", *code), style};
+  if (const auto signal = number_field(record, "signal")) return {signal_text(*signal), style};
+  if (outcome == "limit") return {cat(text_field(record, "limit"), " limit"), style};
+  return {outcome, style};
+}
+
+Cell risk_cell(const Json& record) {
+  Cell cell{text_field(record, "risk")};
+  if (cell.text == "high") cell.style = Style::yellow;
+  if (cell.text == "critical") cell.style = Style::red;
+  return cell;
+}
+
+std::string time_text(const Json& record, std::string_view key) {
+  const std::optional<Time> time = parse_time(text_field(record, key));
+  return time ? format_local_time(*time) : std::string();
+}
+
+std::string duration_text(const Json& record, std::string_view key) {
+  const std::optional<std::int64_t> ms = number_field(record, key);
+  if (!ms) return {};
+  if (*ms < 1000) return cat(*ms, "ms");
+  if (*ms < 60'000) return cat(*ms / 1000, '.', *ms % 1000 / 100, 's');
+  return format_duration(Duration(*ms - *ms % (*ms < 3'600'000 ? 1000 : 60'000)));
+}
+
+std::string run_details(const Json& run, std::size_t width) {
+  Table events({{"SEQ", true, 1}, {"TIME", false, 2}, {"EVENT"}, {"DETAILS"}}, width);
+  for (const Json& event : run["events"]) {
+    events.add({{cat(number_field(event, "seq").value_or(0))},
+                {time_text(event, "time")},
+                {text_field(event, "type")},
+                event_cell(event)});
+  }
+  return cat(field_lines(run), '\n', events.take_lines());
+}
+
+}  // namespace sbx
