@@ -1,8 +1,10 @@
 #include "cli/dispatch.hpp"
 
+#include "cli/arguments/complete.hpp"
 #include "cli/arguments/help.hpp"
 #include "cli/arguments/parse.hpp"
 #include "cli/commands/commands.hpp"
+#include "cli/completion_values.hpp"
 #include "cli/output/print.hpp"
 #include "core/base/error.hpp"
 #include "core/base/escape.hpp"
@@ -69,6 +71,10 @@ int dispatch(const Strings& words) {
   const auto [command, rest] = select_command(all_commands(), words);
   Command::Work work;
   try {
+    if (!words.empty() && words[0] == "__complete") {
+      print(complete(all_commands(), Strings(words.begin() + 1, words.end()), completion_values));
+      return exit_code::yes;
+    }
     if (command == nullptr) return without_command(words);
     work = work_for(*command, rest, command->is_default_of_group && rest.size() + 1 == words.size());
     return work();

@@ -1,3 +1,9 @@
 #include "cli/dispatch.hpp"
+#include "core/process/streams.hpp"
+#include "core/process/title.hpp"
 
-int main(int argc, char** argv) { return sbx::dispatch(sbx::Strings(argv + std::min(argc, 1), argv + argc)); }
+int main(int argc, char** argv) {
+  sbx::reserve_standard_streams();
+  sbx::remember_argument_area(argc, argv);
+  return sbx::dispatch(sbx::Strings(argv + std::min(argc, 1), argv + argc));
+}

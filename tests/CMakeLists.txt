@@ -23,3 +23,8 @@ endfunction()
 sbx_test_suite(unit sbx_cli)
 sbx_test_suite(cli sbx_cli)
 sbx_test_suite(conformance)
+
+file(GLOB bench_sources CONFIGURE_DEPENDS bench/*.cpp)
+add_executable(bench ${bench_sources})
+target_link_libraries(bench PRIVATE test_support)
+add_dependencies(bench sbx)

@@ -32,6 +32,13 @@ struct Completion {
   Strings left_in_scratch;  // those of the spec's watched paths that the command wrote
 };
 
+// Told what happens while a command runs.
+class RunObserver {
+ public:
+  virtual ~RunObserver() = default;
+  virtual void started() {}
+};
+
 // A sandbox whose command has not yet started. Destroying it ends all that is in it.
 class Sandbox {
  public:
@@ -39,7 +46,7 @@ class Sandbox {
   // Returns once all confinement is in place, and throws if any step of it failed.
   virtual void await_ready() = 0;
   // Starts the command and stays with it until nothing of it is left.
-  virtual Completion run() = 0;
+  virtual Completion run(RunObserver& observer) = 0;
 };
 
 class Backend {

@@ -83,8 +83,8 @@ struct SandboxSpec {
   // Where the command's arguments point into scratch directories: what it leaves there is reported.
   Strings watched;
 
-  Setting<WorkspaceAccess> workspace_access;
-  Setting<HomeKind> home_kind;
+  // Every restriction that applies to something, in words, even where the view hides that anyway.
+  SettingList restrictions;
   NetworkPolicy network;
   std::map<std::string, SecretPolicy> secrets;
   LimitPolicy limits;

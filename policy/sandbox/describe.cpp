@@ -35,9 +35,10 @@ bool can_be_private(const std::string& home) {
          (is_in_scratch || std::ranges::none_of(never, lies_in));
 }
 
-PrivateHome private_home(const SandboxSpec& spec, const Caller& caller, const HomePaths& home) {
+PrivateHome private_home(const SandboxSpec& spec, HomeKind kind, const Caller& caller,
+                         const HomePaths& home) {
   PrivateHome result{.path = can_be_private(home.real()) ? home.real() : "/home/sbx"};
-  if (spec.home_kind.value == HomeKind::kept) {
+  if (kind == HomeKind::kept) {
     const std::string key =
         spec.run_as ? cat(spec.place.workspace, '\0', spec.run_as->uid) : spec.place.workspace;
     result.store = cat(caller.state_dir, "/homes/", sha256_hex(key).substr(0, 24));
@@ -63,6 +64,17 @@ Environment environment_for(const SandboxSpec& spec, const Policy& policy, const
   return environment;
 }
 
+SettingList restrictions_of(const Policy& policy, const ViewBuilder& view) {
+  SettingList all = view.restrictions();
+  const FilesystemPolicy& files = policy.filesystem;
+  if (files.workspace.value == WorkspaceAccess::read)
+    all.push_back({"a read-only workspace", files.workspace.origin});
+  if (files.home.value == HomeKind::temporary) all.push_back({"a temporary home", files.home.origin});
+  if (policy.network.mode.value != NetworkMode::open)
+    all.push_back({"a closed network", policy.network.mode.origin});
+  return all;
+}
+
 void choose_start(SandboxSpec& spec, const ViewBuilder& view) {
   const Place& place = spec.place;
   if (view.grants_any(place.directory) && spec.files.shows(place.directory)) return;
@@ -85,14 +97,12 @@ SandboxSpec describe_sandbox(const Strings& argv, const Policy& policy, const Ca
   SandboxSpec spec{.argv = argv,
                    .place = place,
                    .run_as = workspace_owner(caller, place),
-                   .workspace_access = policy.filesystem.workspace,
-                   .home_kind = policy.filesystem.home,
                    .network = policy.network,
                    .secrets = policy.secrets,
                    .limits = policy.limits,
                    .user_namespaces = policy.sandbox.user_namespaces.value};
   const HomePaths home(caller);
-  spec.home = private_home(spec, caller, home);
+  spec.home = private_home(spec, policy.filesystem.home.value, caller, home);
   spec.environment = environment_for(spec, policy, caller, home);
   if (const std::string chosen = caller.variable("TMPDIR"); chosen.starts_with('/') && is_directory(chosen)) {
     spec.host_temp_dir = chosen;
@@ -115,6 +125,7 @@ SandboxSpec describe_sandbox(const Strings& argv, const Policy& policy, const Ca
   add_program_paths(view, spec, home);
   add_own_paths(view, caller, policy, place);
   spec.files = view.build(spec.notices);
+  spec.restrictions = restrictions_of(policy, view);
 
   choose_start(spec, view);
   return spec;

@@ -159,6 +159,17 @@ void ViewBuilder::pin_ways(FileView& view) const {
   for (auto& [path, rule] : pinned) view.pinned.push_back(std::move(rule));
 }
 
+SettingList ViewBuilder::restrictions() const {
+  SettingList asked;
+  for (const auto& [path, node] : nodes_) {
+    for (const Restriction& one : node.restrictions) {
+      if (one.origin.is_request())
+        asked.push_back({cat("the ", name_of(one.access), " rule for ", path), one.origin});
+    }
+  }
+  return asked;
+}
+
 FileView ViewBuilder::build(Strings& notices) const {
   FileView view;
   for (const auto& [path, node] : nodes_) {

@@ -38,6 +38,8 @@ class ViewBuilder {
 
   // A line is added to NOTICES for each grant that was asked for and does not hold.
   FileView build(Strings& notices) const;
+  // Those that were asked for, in words.
+  SettingList restrictions() const;
 
  private:
   struct Grant {

@@ -1,0 +1,82 @@
+#include "backends/common/gaps.hpp"
+
+namespace sbx {
+namespace {
+
+constexpr std::string_view use_native = "let the native backend run here (`sbx doctor` says how)";
+constexpr std::string_view remove_it = "remove that setting";
+
+}  // namespace
+
+std::span<const Gap> all_gaps() {
+  static const Gap gaps[] = {
+      {"sandbox", "there is no sandbox: the command can do all that you can",
+       "use a backend that works here (`sbx doctor` lists them)"},
+      {"protected-paths",
+       "protected paths inside writable ones, such as git's hooks and config, can be changed", use_native},
+      {"denied-paths", "denied paths inside writable ones can be read and changed", use_native},
+      {"tmp", "/tmp and /var/tmp cannot be used; $TMPDIR is private instead", use_native},
+      {"home-path", "$HOME names a private directory at another path", use_native},
+      {"shared-memory", "/dev/shm is the host's, and System V IPC cannot be used", use_native},
+      {"loopback", "with the network off, loopback is off too", use_native},
+      {"ptys", "new pseudo-terminals cannot be opened", use_native},
+      {"processes",
+       "the host's processes and their arguments can be seen, and their priorities and limits changed",
+       use_native},
+      {"metadata", "files outside can be looked up by name, and the modes and times of your own changed",
+       use_native},
+      {"signals", "your other processes can be sent signals", "use Linux 6.12 or later"},
+      {"unix-sockets", "Unix sockets cannot be used, other than connected stream pairs",
+       "use Linux 7.1 or later"},
+      {"host-sockets",
+       "a socket that the host opens in a visible directory during the run, or an abstract one when the "
+       "network is open, may be reached",
+       "use Linux 7.1 or later, with sandbox.user_namespaces off"},
+      {"rename", "files cannot be moved or linked between directories, only copied",
+       "use Linux 5.19 or later"},
+      {"landlock", "Landlock does not back up the mounts, so FIFOs in read-only directories can be written",
+       "use Linux 5.19 or later, with landlock in its lsm= list"},
+      {"network-allowlist", "the network can only be off or open, so it stays off",
+       "set network.mode to off or open"},
+      {"network-deny", "single hosts cannot be denied on an open network", "turn the network off"},
+      {"publish", "ports cannot be published", "use --net open"},
+      {"secrets", "secrets cannot be put into requests, so the command gets none", remove_it},
+      {"memory", "memory is not limited", remove_it},
+      {"cpu-time", "CPU time is not limited", remove_it},
+      {"process-count", "the number of processes is not limited", remove_it},
+      {"file-size", "the size of files is not limited", remove_it},
+      {"output", "output is not limited", remove_it},
+  };
+  return gaps;
+}
+
+void GapList::add(std::string_view id, const Origin& origin, const std::string& what) {
+  auto gap = std::ranges::find(gaps_, id, &Gap::id);
+  if (gap == gaps_.end()) gap = gaps_.insert(gap, *std::ranges::find(all_gaps(), id, &Gap::id));
+  if (origin.is_request() && !gap->request) gap->request = {what, origin};
+}
+
+void GapList::add_unsupported(const SandboxSpec& spec) {
+  const NetworkPolicy& network = spec.network;
+  if (network.mode.value == NetworkMode::allowlist) {
+    add("network-allowlist", network.allow.empty() ? network.mode.origin : network.allow[0].origin,
+        "a network allowlist");
+  }
+  if (network.mode.value == NetworkMode::open && !network.deny.empty()) {
+    add("network-deny", network.deny[0].origin, "network.deny");
+  }
+  if (network.mode.value != NetworkMode::open && !network.publish.empty()) {
+    add("publish", network.publish[0].origin, "network.publish");
+  }
+  for (const auto& [name, secret] : spec.secrets)
+    add("secrets", secret.from.origin, cat("the secret ", name));
+
+  const LimitPolicy& limits = spec.limits;
+  if (limits.memory.value != 0) add("memory", limits.memory.origin, "limits.memory");
+  if (limits.cpu_time.value.count() != 0) add("cpu-time", limits.cpu_time.origin, "limits.cpu_time");
+  if (limits.processes.value != 0) add("process-count", limits.processes.origin, "limits.processes");
+  if (limits.file_size.value != 0) add("file-size", limits.file_size.origin, "limits.file_size");
+  if (limits.output.value != 0) add("output", limits.output.origin, "limits.output");
+}
+
+}  // namespace sbx

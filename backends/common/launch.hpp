@@ -1,0 +1,16 @@
+#pragma once
+
+#include "core/process/confinement.hpp"
+
+namespace sbx {
+
+// The launch that SPEC describes, for a backend to adjust.
+Launch launch_for(const SandboxSpec& spec, std::string_view backend);
+
+// Throws where a standard stream would give the command a way around its view of the files.
+void check_standard_streams();
+
+// A pipe belongs to its maker, and another user could not open it again as /dev/stdout.
+void hand_pipes_to(const Identity& user);
+
+}  // namespace sbx

@@ -1,0 +1,61 @@
+#include "backends/common/privileges.hpp"
+
+#include <grp.h>
+#include <linux/capability.h>
+#include <sys/fsuid.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "core/base/error.hpp"
+
+namespace sbx {
+namespace {
+
+using Capabilities = std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3>;
+
+void exchange_capabilities(long call, Capabilities& sets) {
+  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+  if (::syscall(call, &header, sets.data()) != 0) throw system_error("change capabilities", errno);
+}
+
+Error cannot_become(const Identity& user, int error) {
+  return system_error(cat("become the workspace's owner, user ", user.uid), error,
+                      "run sbx as that user, or in a workspace of your own");
+}
+
+}  // namespace
+
+void create_files_as(const Identity& user) {
+  ::setfsgid(user.gid);
+  ::setfsuid(user.uid);
+  // It reports no errors, but returns the id that was in force.
+  if (static_cast<uid_t>(::setfsuid(user.uid)) != user.uid) throw cannot_become(user, EPERM);
+  Capabilities sets{};
+  exchange_capabilities(SYS_capget, sets);
+  for (auto& set : sets) set.effective = set.permitted;
+  exchange_capabilities(SYS_capset, sets);
+}
+
+void drop_privileges(const std::optional<Identity>& user) {
+  // Fails past the last capability, and without CAP_SETPCAP; no_new_privs makes up for the latter.
+  for (int capability = 0; ::prctl(PR_CAPBSET_DROP, capability) == 0;) ++capability;
+  if (user) {
+    if (::setgroups(0, nullptr) != 0 || ::setresgid(user->gid, user->gid, user->gid) != 0 ||
+        ::setresuid(user->uid, user->uid, user->uid) != 0) {
+      throw cannot_become(*user, errno);
+    }
+  }
+  Capabilities sets{};
+  exchange_capabilities(SYS_capset, sets);
+  if (::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0) throw system_error("give up new privileges", errno);
+
+  exchange_capabilities(SYS_capget, sets);
+  if (std::ranges::any_of(sets, [](const auto& set) { return set.permitted != 0; })) {
+    throw Error("capabilities remain after dropping them");
+  }
+}
+
+}  // namespace sbx

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/model/sandbox_spec.hpp"
+
+namespace sbx::native {
+
+struct MountStep {
+  enum class Kind {
+    host,       // source: a path of the host
+    scratch,    // a fresh directory that all may write
+    home,       // a fresh directory for the command's user
+    mask,       // an empty file or directory that cannot be read
+    open_mask,  // such a directory, in which later steps make their mount points
+    content,    // source: the file's bytes
+    link,       // source: its target
+    proc,
+    read_only,  // what is already at the target
+    devpts,
+  };
+
+  Kind kind;
+  std::string target;
+  std::string source;
+  bool is_directory = true;
+  bool is_writable = false;
+  // False where the target is the host's, which must exist and is never changed.
+  bool makes_target = true;
+};
+
+struct HostFacts {
+  std::string terminal;  // the device on a standard stream
+  Strings sockets;       // those that Landlock will not keep from the command
+  bool runs_as_root = false;
+};
+
+// In the order in which to apply them.
+std::vector<MountStep> plan_mounts(const SandboxSpec& spec, const HostFacts& host);
+
+// What PLAN puts into the private home, relative to it.
+Strings placed_in_home(const std::vector<MountStep>& plan, const SandboxSpec& spec);
+
+}  // namespace sbx::native

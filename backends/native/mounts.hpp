@@ -1,0 +1,17 @@
+#pragma once
+
+#include <vector>
+
+#include "backends/native/mount_plan.hpp"
+#include "core/sys/fd.hpp"
+
+namespace sbx::native {
+
+// Builds the planned tree in this process's own mount namespace, makes it the root, and lets go of the
+// host's.
+void enter_new_root(const std::vector<MountStep>& plan);
+
+// A detached, read-only mount of the file that SOURCE refers to; closed if that fails.
+Fd read_only_clone(int source);
+
+}  // namespace sbx::native

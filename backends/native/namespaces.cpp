@@ -1,0 +1,75 @@
+#include "backends/native/namespaces.hpp"
+
+#include <fcntl.h>
+#include <net/if.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+
+#include <csignal>
+
+#include "backends/native/host_faults.hpp"
+#include "core/sys/fd.hpp"
+#include "core/sys/files.hpp"
+
+namespace sbx::native {
+namespace {
+
+bool write_setting(pid_t child, std::string_view name, std::string_view value) {
+  const Fd file(::open(cat("/proc/", child, '/', name).c_str(), O_WRONLY | O_CLOEXEC));
+  return file && write_all(file.get(), value);
+}
+
+// Every id that exists here, which in a container is less than all.
+std::string whole_map(std::string_view name) {
+  const std::string own = read_file(cat("/proc/self/", name)).value_or("");
+  std::string map;
+  for (const std::string_view line : split(trim(own), '\n')) {
+    std::vector<std::string_view> fields = split(line, ' ');
+    std::erase(fields, "");
+    if (fields.size() == 3) map += cat(fields[0], ' ', fields[0], ' ', fields[2], '\n');
+  }
+  return map;
+}
+
+bool map_all(pid_t child, std::string_view name) {
+  const std::string map = ::geteuid() == 0 ? whole_map(name) : "";
+  return !map.empty() && write_setting(child, name, map);
+}
+
+bool map_one(pid_t child, std::string_view name, unsigned id) {
+  return write_setting(child, name, cat(id, ' ', id, " 1"));
+}
+
+bool bring_up_loopback() {
+  const Fd socket(::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  ifreq request{};
+  std::string_view("lo").copy(request.ifr_name, IFNAMSIZ);
+  request.ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING;
+  return socket && ::ioctl(socket.get(), SIOCSIFFLAGS, &request) == 0;
+}
+
+}  // namespace
+
+pid_t fork_into_namespaces() {
+  const long child = ::syscall(SYS_clone, CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | SIGCHLD, nullptr,
+                               nullptr, nullptr, nullptr);
+  if (child < 0) fail(Step::user_namespace, errno);
+  return static_cast<pid_t>(child);
+}
+
+void map_identities(pid_t child) {
+  const bool has_users = map_all(child, "uid_map") || map_one(child, "uid_map", ::geteuid());
+  const bool has_groups =
+      has_users && (map_all(child, "gid_map") ||
+                    (write_setting(child, "setgroups", "deny") && map_one(child, "gid_map", ::getegid())));
+  if (!has_groups) fail(Step::identity, errno);
+}
+
+void enter_private_ipc_and_network(bool private_network) {
+  if (::unshare(CLONE_NEWIPC | (private_network ? CLONE_NEWNET : 0)) != 0) fail(Step::network, errno);
+  if (private_network && !bring_up_loopback()) fail(Step::network, errno);
+}
+
+}  // namespace sbx::native

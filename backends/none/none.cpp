@@ -1,0 +1,49 @@
+#include "backends/none/none.hpp"
+
+#include "backends/common/gaps.hpp"
+#include "backends/common/launch.hpp"
+#include "core/process/supervisor.hpp"
+
+namespace sbx {
+namespace {
+
+class Unconfined final : public Confinement {
+ public:
+  explicit Unconfined(const SandboxSpec& spec) : launch_(launch_for(spec, "none")) {
+    launch_.environment["PWD"] = launch_.directory = spec.place.directory;
+    launch_.environment["SBX_NETWORK"] = "open";
+  }
+
+  const Launch& launch() const override { return launch_; }
+
+ private:
+  Launch launch_;
+};
+
+class NoneBackend final : public Backend {
+ public:
+  std::string_view name() const override { return "none"; }
+  bool confines() const override { return false; }
+
+  std::vector<Gap> gaps(const SandboxSpec& spec) const override {
+    GapList gaps;
+    gaps.add("sandbox");
+    for (const Setting<std::string>& restriction : spec.restrictions)
+      gaps.add("sandbox", restriction.origin, restriction.value);
+    gaps.add_unsupported(spec);
+    return gaps.take();
+  }
+
+  std::unique_ptr<Sandbox> prepare(const SandboxSpec& spec) const override {
+    return start_sandbox(std::make_unique<Unconfined>(spec));
+  }
+};
+
+}  // namespace
+
+const Backend& none_backend() {
+  static const NoneBackend backend;
+  return backend;
+}
+
+}  // namespace sbx

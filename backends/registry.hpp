@@ -1,0 +1,9 @@
+#pragma once
+
+#include "core/model/backend.hpp"
+
+namespace sbx {
+
+Backends all_backends();
+
+}  // namespace sbx

@@ -1,0 +1,32 @@
+#include <completion_scripts.hpp>
+
+#include "cli/arguments/command.hpp"
+#include "cli/output/print.hpp"
+#include "core/base/error.hpp"
+#include "core/base/escape.hpp"
+
+namespace sbx {
+namespace {
+
+Command::Work prepare_completions(const Arguments& arguments) {
+  const std::string& shell = arguments.operands[0];
+  const std::string_view script = shell == "bash"   ? bash_completion
+                                  : shell == "zsh"  ? zsh_completion
+                                  : shell == "fish" ? fish_completion
+                                                    : "";
+  if (script.empty())
+    throw Error(cat("there are no completions for ", shell_quote(shell)), "name bash, zsh or fish");
+  return [script] {
+    print(script);
+    return exit_code::yes;
+  };
+}
+
+}  // namespace
+
+extern const Command completions_command{.name = "completions",
+                                         .summary = "print the completion script for a shell",
+                                         .operands = "bash|zsh|fish",
+                                         .prepare = prepare_completions};
+
+}  // namespace sbx

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "core/run/pipeline.hpp"
+
+// What --dry-run prints. Variables appear by name only.
+namespace sbx {
+
+std::string plan_as_text(const Rehearsal& plan);
+std::string plan_as_json(const Rehearsal& plan);
+
+}  // namespace sbx

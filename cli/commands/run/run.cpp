@@ -1,0 +1,143 @@
+#include "backends/registry.hpp"
+#include "cli/commands/run/plan.hpp"
+#include "cli/commands/run/report_file.hpp"
+#include "cli/output/print.hpp"
+#include "cli/planner.hpp"
+#include "core/base/escape.hpp"
+#include "core/base/messages.hpp"
+#include "core/base/path.hpp"
+#include "core/process/signals.hpp"
+#include "core/run/pipeline.hpp"
+#include "core/sys/caller.hpp"
+#include "core/sys/program.hpp"
+
+namespace sbx {
+namespace {
+
+std::vector<Option> run_options() {
+  std::vector<Option> options{{"command", "SCRIPT", "run this script with bash, instead of a program", 'c'}};
+  for (const Option& option : policy_options()) options.push_back(option);
+  options.insert(options.end(), {{"approve", "", "say yes, if the policy would ask"},
+                                 {"name", "NAME", "a name to find the run by"},
+                                 {"tag", "KEY=VALUE", "label the run in the log", 0, true},
+                                 {"report", "FILE", "write the run's record there"},
+                                 {"dry-run", "", "print the plan and run nothing"},
+                                 {"json", "", "with --dry-run, print JSON"},
+                                 {"quiet", "", "print no hints", 'q'},
+                                 {"verbose", "", "print each step", 'v'}});
+  return options;
+}
+
+Strings argv_from(const Arguments& arguments, const Caller& caller) {
+  const std::optional<std::string> script = arguments.value("command");
+  if (script && !arguments.operands.empty())
+    throw Error("both -c and a program were given", "give one; quote the whole script");
+  if (!script && arguments.operands.empty())
+    throw Error("no command was given", "write sbx run -- PROGRAM [ARG...], or sbx run -c SCRIPT");
+  if (!script) return arguments.operands;
+  return {find_program("bash", search_path_of(caller.environment), "/") ? "bash" : "sh", "-c", *script};
+}
+
+RunRequest request_from(const Arguments& arguments, const Caller& caller) {
+  RunRequest request{.argv = argv_from(arguments, caller),
+                     .name = arguments.value("name").value_or(""),
+                     .approve = arguments.has("approve"),
+                     .wants_record = arguments.has("report")};
+  if (arguments.has("name") && (request.name.empty() || request.name == "last")) {
+    throw Error(cat(shell_quote(request.name), " cannot name a run"), "give --name another");
+  }
+  for (const std::string& tag : arguments.all("tag")) {
+    const std::size_t equals = tag.find('=');
+    if (equals == 0 || equals == std::string::npos)
+      throw Error(cat("--tag ", shell_quote(tag), " has no key and value"), "write --tag KEY=VALUE");
+    request.tags[tag.substr(0, equals)] = tag.substr(equals + 1);
+  }
+  if (arguments.has("json") && !arguments.has("dry-run"))
+    throw Error("--json goes with --dry-run", "for a run's record, use --report FILE");
+  return request;
+}
+
+int print_plan(const RunContext& context, bool as_json) {
+  try {
+    const Rehearsal plan = rehearse(context);
+    for (const std::string& notice : plan.policy.notices) note(notice);
+    for (const std::string& notice : plan.spec.notices) warn(notice);
+    print(as_json ? plan_as_json(plan) : plan_as_text(plan));
+    return exit_code::yes;
+  } catch (const std::exception& failure) {
+    warn(message_of(failure));
+    return exit_code::cannot_start;
+  }
+}
+
+std::string workspace_if_known(const Planner& planner) {
+  try {
+    return planner.find_place().workspace;
+  } catch (const Error&) {
+    // The run will meet the same fault, and report it.
+    return {};
+  }
+}
+
+int run_and_report(const RunRequest& request, const RunContext& context,
+                   const std::optional<std::string>& report_path) {
+  std::optional<ReportFile> report;
+  try {
+    if (report_path) {
+      report.emplace(
+          report_path->starts_with('/') ? *report_path : join_path(current_directory(), *report_path),
+          workspace_if_known(context.planner));
+    }
+  } catch (const Error& failure) {
+    return fail_attempt(request, context, failure.message()).exit_code;
+  }
+  const RunResult result = run_pipeline(request, context);
+  try {
+    if (report) report->write(result.record);
+  } catch (const Error& failure) {
+    warn(failure.message());
+  }
+  // A shell tells death by a signal from an exit with 128 + n: only the first ends a loop on Ctrl-C.
+  const auto* signalled = std::get_if<Signalled>(&result.outcome);
+  if (signalled != nullptr && result.exit_code != exit_code::end_not_recorded) die_of(signalled->signal);
+  return result.exit_code;
+}
+
+Command::Work prepare_run(const Arguments& arguments) {
+  if (arguments.has("quiet")) set_verbosity(Verbosity::quiet);
+  if (arguments.has("verbose")) set_verbosity(Verbosity::verbose);
+  Caller caller = current_caller();
+  RunRequest request = request_from(arguments, caller);
+  return [arguments, caller = std::move(caller), request = std::move(request)] {
+    const PolicyPlanner planner(caller, arguments, request.argv);
+    const Backends backends = all_backends();
+    const RunContext context{caller, planner, backends};
+    if (arguments.has("dry-run")) return print_plan(context, arguments.has("json"));
+    return run_and_report(request, context, arguments.value("report"));
+  };
+}
+
+// Wrong usage is an attempt to run, too. Options are left out of its record: they may set secret values.
+int reject_run(const Strings& words, const std::string& message) {
+  const auto divider = std::ranges::find(words, "--");
+  try {
+    if (std::find(words.begin(), divider, "--dry-run") != divider) throw Error(message);
+    const Caller caller = current_caller();
+    const RunRequest request{.argv = divider == words.end() ? Strings() : Strings(divider + 1, words.end())};
+    return fail_attempt(request, {caller, PolicyPlanner(caller, {}, request.argv), {}}, message).exit_code;
+  } catch (const std::exception&) {
+    warn(message);
+    return exit_code::cannot_start;
+  }
+}
+
+}  // namespace
+
+extern const Command run_command{.name = "run",
+                                 .summary = "run a command in a sandbox, and record it",
+                                 .operands = "-- PROGRAM [ARG...]",
+                                 .options = run_options,
+                                 .prepare = prepare_run,
+                                 .reject = reject_run};
+
+}  // namespace sbx

@@ -1,0 +1,119 @@
+#include "cli/planner.hpp"
+
+#include "backends/common/gaps.hpp"
+#include "core/base/error.hpp"
+#include "core/base/path.hpp"
+#include "core/sys/caller.hpp"
+#include "policy/config/load.hpp"
+#include "policy/risk/judge.hpp"
+#include "policy/sandbox/describe.hpp"
+#include "policy/sandbox/place.hpp"
+
+namespace sbx {
+namespace {
+
+struct PolicyFlag {
+  Option option;
+  std::string_view key;  // the policy key that it sets, if it is that simple
+};
+
+constexpr PolicyFlag policy_flags[] = {
+    {{"policy", "FILE", "add this policy file (default: $SBX_POLICY)"}},
+    {{"profile", "PROFILE", "default, readonly, supervised, untrusted, ci or agent"}},
+    {{"workspace", "DIR", "the project that the command may write"}},
+    {{"directory", "DIR", "start there", 'C'}},
+    {{"backend", "BACKEND", "auto, native, landlock or none"}, "sandbox.backend"},
+    {{"require", "", "never run without a sandbox"}, "sandbox.require"},
+    {{"read", "PATH", "show this path, read-only", 0, true}, "filesystem.read"},
+    {{"write", "PATH", "show this path, writable", 0, true}, "filesystem.write"},
+    {{"protect", "PATH", "keep this path from being changed", 0, true}, "filesystem.protect"},
+    {{"deny", "PATH", "hide this path", 0, true}, "filesystem.deny"},
+    {{"env", "NAME[=VALUE]", "pass or set a variable", 'e', true}},
+    {{"net", "off|open", "the network (default: off)"}, "network.mode"},
+    {{"timeout", "TIME", "end the command after this long, such as 90s"}, "limits.timeout"},
+};
+
+std::vector<FlagSetting> settings_from(const Arguments& arguments) {
+  std::vector<FlagSetting> settings;
+  for (const auto& [option, key] : policy_flags) {
+    for (const std::string& value : key.empty() ? Strings() : arguments.all(option.name)) {
+      settings.push_back({std::string(key), option.value.empty() ? "true" : value, cat("--", option.name)});
+    }
+  }
+  for (const std::string& variable : arguments.all("env")) {
+    const std::size_t equals = variable.find('=');
+    if (equals == std::string::npos) {
+      settings.push_back({"env.allow", variable, "--env"});
+    } else {
+      settings.push_back({"env.set." + variable.substr(0, equals), variable.substr(equals + 1), "--env"});
+    }
+  }
+  return settings;
+}
+
+// Empty where the option was not given.
+std::string path_option(const Arguments& arguments, std::string_view name) {
+  const std::optional<std::string> path = arguments.value(name);
+  if (path && path->empty())
+    throw Error(cat("--", name, " is empty"), "name a path, or leave the option out");
+  if (!path) return {};
+  return path->starts_with('/') ? *path : join_path(current_directory(), *path);
+}
+
+void check_accepted_gaps(const SandboxPolicy& policy) {
+  for (const Setting<std::string>& accepted : policy.accept_gaps) {
+    Strings ids;
+    for (const Gap& gap : all_gaps()) ids.emplace_back(gap.id);
+    if (contains(ids, accepted.value)) continue;
+    const std::optional<std::string> nearest = nearest_spelling(accepted.value, ids);
+    throw Error(cat(accepted.origin.describe(), ": sandbox.accept_gaps names no gap \"", accepted.value, '"'),
+                nearest ? cat("did you mean \"", *nearest, "\"?") : "`sbx doctor` lists the gaps");
+  }
+}
+
+}  // namespace
+
+std::vector<Option> policy_options() {
+  std::vector<Option> options;
+  for (const PolicyFlag& flag : policy_flags) options.push_back(flag.option);
+  return options;
+}
+
+Place PolicyPlanner::find_place() const {
+  const std::string workspace = path_option(arguments_, "workspace");
+  const std::string directory = path_option(arguments_, "directory");
+  Place place = sbx::find_place(caller_, directory.empty() ? current_directory() : directory, workspace);
+  if (directory.empty() && !workspace.empty() && !is_within(place.directory, place.workspace))
+    place.directory = place.workspace;
+  return place;
+}
+
+Policy PolicyPlanner::load_policy(const Place& place) const {
+  const PolicyRequest request{path_option(arguments_, "policy"), arguments_.value("profile").value_or(""),
+                              settings_from(arguments_)};
+  if (arguments_.has("profile") && request.profile.empty())
+    throw Error("--profile is empty", "name a profile, or leave the option out");
+  Policy policy = sbx::load_policy(request, caller_, place);
+  check_accepted_gaps(policy.sandbox);
+  return policy;
+}
+
+AuditPolicy PolicyPlanner::fallback_audit() const {
+  try {
+    return {.dir = {audit_directory(caller_)}};
+  } catch (const Error&) {
+    // The broken file is the system's own.
+    return {.dir = {caller_.state_dir}};
+  }
+}
+
+Verdict PolicyPlanner::judge(const Policy& policy, const Place& place) const {
+  return sbx::judge(argv_, policy, caller_, place);
+}
+
+SandboxSpec PolicyPlanner::describe_sandbox(const Policy& policy, const Place& place) const {
+  const Origin origin = arguments_.has("workspace") ? Origin{Layer::flag, "--workspace"} : Origin{};
+  return sbx::describe_sandbox(argv_, policy, caller_, place, origin);
+}
+
+}  // namespace sbx

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <vector>
+
+#include "cli/arguments/command.hpp"
+#include "core/model/planner.hpp"
+
+namespace sbx {
+
+// The options that choose and adjust the policy.
+std::vector<Option> policy_options();
+
+// Plans a command as those options say.
+class PolicyPlanner final : public Planner {
+ public:
+  PolicyPlanner(const Caller& caller, Arguments arguments, Strings argv)
+      : caller_(caller), arguments_(std::move(arguments)), argv_(std::move(argv)) {}
+
+  Place find_place() const override;
+  Policy load_policy(const Place& place) const override;
+  AuditPolicy fallback_audit() const override;
+  Verdict judge(const Policy& policy, const Place& place) const override;
+  SandboxSpec describe_sandbox(const Policy& policy, const Place& place) const override;
+
+ private:
+  const Caller& caller_;
+  Arguments arguments_;
+  Strings argv_;
+};
+
+}  // namespace sbx

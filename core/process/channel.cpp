@@ -1,0 +1,74 @@
+#include "core/process/channel.hpp"
+
+#include <poll.h>
+#include <sys/socket.h>
+
+#include <array>
+#include <cstring>
+
+#include "core/model/backend.hpp"
+
+namespace sbx {
+namespace {
+
+constexpr std::size_t longest_text = 12'000;
+
+struct Header {
+  Message::Kind kind;
+  std::int32_t value;
+  std::int64_t detail;
+  std::int64_t memory;
+};
+
+}  // namespace
+
+std::pair<Channel, Channel> Channel::make_pair() {
+  std::array<int, 2> ends{};
+  if (::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    throw system_error("make a socket pair", errno);
+  }
+  return {Channel(ends[0]), Channel(ends[1])};
+}
+
+void Channel::send(const Message& message) const {
+  const Header header{message.kind, message.value, message.detail, message.memory};
+  std::string packet(reinterpret_cast<const char*>(&header), sizeof header);
+  packet.append(message.text, 0, longest_text);
+  retry([&] { return ::send(fd(), packet.data(), packet.size(), MSG_NOSIGNAL); });
+}
+
+std::optional<Message> Channel::receive() const {
+  std::array<char, sizeof(Header) + longest_text> packet;
+  const auto read = [&] { return retry([&] { return ::recv(fd(), packet.data(), packet.size(), 0); }); };
+  ssize_t size = read();
+  // A peer that left messages unread resets the socket, but what it sent is still there.
+  if (size < 0 && errno == ECONNRESET) size = read();
+  if (size < static_cast<ssize_t>(sizeof(Header))) return std::nullopt;
+  Header header{};
+  std::memcpy(&header, packet.data(), sizeof header);
+  return Message{header.kind, header.value, header.detail, header.memory,
+                 std::string(packet.data() + sizeof header, packet.data() + size)};
+}
+
+bool Channel::has_message() const {
+  pollfd readable{fd(), POLLIN, 0};
+  return ::poll(&readable, 1, 0) > 0;
+}
+
+void fail_set_up(const Channel& channel, const std::exception& failure) {
+  const auto* ours = dynamic_cast<const Error*>(&failure);
+  channel.send({.kind = Message::Kind::set_up_failed,
+                .value = dynamic_cast<const Unavailable*>(&failure) != nullptr ? 1 : 0,
+                .text = cat(failure.what(), '\0', ours != nullptr ? ours->cure() : "")});
+  ::_exit(exit_code::cannot_start);
+}
+
+void throw_set_up_failure(const Message& message) {
+  const std::size_t end = message.text.find('\0');
+  const std::string problem = message.text.substr(0, end);
+  const std::string cure = end == std::string::npos ? "" : message.text.substr(end + 1);
+  if (message.value != 0) throw Unavailable(problem, cure);
+  throw Error(problem, cure);
+}
+
+}  // namespace sbx

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "core/sys/fd.hpp"
+
+namespace sbx {
+
+struct Message {
+  enum class Kind : std::int32_t {
+    // From the supervisor.
+    proceed,        // its part of the set-up is done
+    start,          // the start is recorded
+    forward,        // value: a signal that it received
+    give_terminal,  // to the command's own process group
+    // From the sandbox.
+    ready,
+    set_up_failed,  // text: the problem, a zero byte, the cure; value: whether the backend is unavailable
+    exec_failed,    // value: errno
+    stopped,        // value: the signal; detail: whether the command has left the caller's process group
+    continued,
+    left_behind,  // text: a watched path
+    timed_out,
+    limit_hit,  // text: its key
+    finished,   // value: wait status; detail: CPU microseconds; memory: peak kilobytes
+  };
+
+  Kind kind;
+  std::int32_t value = 0;
+  std::int64_t detail = 0;
+  std::int64_t memory = 0;
+  std::string text;
+};
+
+// One end of the socket between the supervisor and the sandbox's init. The command never holds it.
+class Channel {
+ public:
+  static std::pair<Channel, Channel> make_pair();
+
+  Channel() = default;
+  int fd() const { return socket_.get(); }
+  void close() { socket_.reset(); }
+
+  // A peer that has gone shows in receive(), so this reports nothing.
+  void send(const Message& message) const;
+  // Waits for a message; nothing means that the peer has gone.
+  std::optional<Message> receive() const;
+  bool has_message() const;
+
+ private:
+  explicit Channel(int socket) : socket_(socket) {}
+  Fd socket_;
+};
+
+// Tells the supervisor that set-up failed, and ends this process.
+[[noreturn]] void fail_set_up(const Channel& channel, const std::exception& failure);
+// Throws what such a message carries.
+[[noreturn]] void throw_set_up_failure(const Message& message);
+
+}  // namespace sbx

@@ -1,0 +1,74 @@
+#include "core/process/command.hpp"
+
+#include <fcntl.h>
+
+#include <cstdlib>
+
+#include "core/base/error.hpp"
+#include "core/base/path.hpp"
+#include "core/model/outcome.hpp"
+#include "core/sys/files.hpp"
+#include "core/sys/program.hpp"
+
+namespace sbx {
+namespace {
+
+void withhold_descriptors() {
+  if (::close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC) == 0) return;
+  const std::vector<DirectoryEntry> open = list_directory("/proc/self/fd");
+  if (open.empty()) throw system_error("close inherited descriptors", errno, "mount /proc");
+  for (const DirectoryEntry& entry : open) {
+    if (const int fd = std::atoi(entry.name.c_str()); fd > STDERR_FILENO) ::fcntl(fd, F_SETFD, FD_CLOEXEC);
+  }
+}
+
+std::vector<char*> pointers_to(Strings& words) {
+  std::vector<char*> pointers;
+  pointers.reserve(words.size() + 1);
+  for (std::string& word : words) pointers.push_back(word.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+// execvp reports EACCES for a missing program if any directory on PATH is closed to it.
+int exec_error(const Launch& launch, int error) {
+  if (error != EACCES || mentions(launch.argv[0], "/")) return error;
+  const std::string search_path = search_path_of(launch.environment);
+  const auto holds_it = [&launch](std::string_view directory) {
+    return exists(join_path(directory, launch.argv[0]));
+  };
+  return std::ranges::any_of(split(search_path, ':'), holds_it) ? EACCES : ENOENT;
+}
+
+}  // namespace
+
+void confine_and_exec(Confinement& confinement, const InheritedSignals& signals, const Channel& channel,
+                      int gate) noexcept try {
+  const Launch& launch = confinement.launch();
+  if (launch.own_session && ::setsid() < 0) throw system_error("start a session", errno);
+  withhold_descriptors();
+  confinement.confine();
+  if (::chdir(launch.directory.c_str()) != 0) {
+    throw system_error(cat("start in ", launch.directory), errno,
+                       "check its permissions, or start elsewhere");
+  }
+
+  Strings arguments = launch.argv;
+  Strings variables;
+  for (const auto& [name, value] : launch.environment) variables.push_back(cat(name, '=', value));
+  const std::vector<char*> argv = pointers_to(arguments);
+  std::vector<char*> envp = pointers_to(variables);
+  environ = envp.data();
+
+  channel.send({Message::Kind::ready});
+  char go = 0;
+  if (retry([&] { return ::read(gate, &go, 1); }) != 1) ::_exit(exit_code::cannot_start);
+  signals.restore();
+  ::execvp(argv[0], argv.data());
+  channel.send({Message::Kind::exec_failed, exec_error(launch, errno)});
+  ::_exit(exit_code::not_found);
+} catch (const std::exception& failure) {
+  fail_set_up(channel, failure);
+}
+
+}  // namespace sbx

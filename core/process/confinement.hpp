@@ -1,0 +1,50 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+
+#include "core/model/sandbox_spec.hpp"
+
+namespace sbx {
+
+struct Launch {
+  Strings argv;
+  Environment environment;
+  std::string directory;
+  LimitPolicy limits;
+  Strings watched;
+  // Takes the command out of the caller's process group, which it could otherwise signal.
+  bool own_session = false;
+};
+
+// What a backend adds to the processes that every run has:
+//
+//   supervisor -> [keeper ->] init -> command
+//
+// Init reaps, forwards signals, keeps the time and ends the tree. Without a pid namespace, a keeper in a
+// session of its own cleans up after an init that was killed along with the caller's process group.
+// Functions throw when a step fails, and the command is then never started.
+class Confinement {
+ public:
+  virtual ~Confinement() = default;
+
+  virtual const Launch& launch() const = 0;
+
+  // In the supervisor. Like fork(2), but the child is the first process of a pid namespace. Not called,
+  // and a keeper used, unless has_pid_namespace().
+  virtual bool has_pid_namespace() const { return false; }
+  virtual pid_t fork_into_namespaces() { return -1; }
+  virtual void adopt(pid_t /*init*/) {}
+
+  // In init, which AWAIT_ADOPTION holds until adopt() has returned.
+  virtual void set_up(const std::function<void()>& await_adoption) { await_adoption(); }
+  // In the command's process, just before it is ready.
+  virtual void confine() {}
+  // In init, once the command and all its descendants have ended.
+  virtual void after_command() {}
+  // In the keeper, last of all.
+  virtual void clean_up() {}
+};
+
+}  // namespace sbx

@@ -1,0 +1,228 @@
+#include "core/process/init.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include <bitset>
+
+#include "core/base/error.hpp"
+#include "core/model/outcome.hpp"
+#include "core/process/command.hpp"
+#include "core/process/title.hpp"
+#include "core/process/tree.hpp"
+#include "core/sys/files.hpp"
+
+namespace sbx {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+constexpr Duration grace_after_term{2000};
+
+void close_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) ::close(stream);
+}
+
+void become_subreaper() {
+  if (::prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) throw system_error("adopt orphaned processes", errno);
+}
+
+// Changes when a file is made or written; empty for no file.
+std::string version_of(const std::string& path) {
+  const auto status = link_status_of(path);
+  return status ? cat(status->st_ino, ' ', status->st_ctim.tv_sec, ' ', status->st_ctim.tv_nsec, ' ',
+                      status->st_size)
+                : "";
+}
+
+// Init stays in the caller's process group as a witness: a signal that it gets too was sent to the group
+// and has reached the command, while one that only the supervisor gets must be forwarded. The kernel
+// signals a group's newest members first, so init has its copy before the supervisor can ask.
+class Init {
+ public:
+  Init(Confinement& confinement, const Channel& channel, int terminal)
+      : confinement_(confinement),
+        channel_(channel),
+        terminal_(terminal),
+        tree_(confinement.has_pid_namespace()) {}
+
+  void fork_command(const InheritedSignals& signals) {
+    for (const std::string& path : launch().watched) watched_.emplace_back(path, version_of(path));
+    std::array<int, 2> gate{};
+    if (::pipe2(gate.data(), O_CLOEXEC) != 0) throw system_error("make a pipe", errno);
+    const Fd gate_exit(gate[0]);
+    gate_ = Fd(gate[1]);
+    command_ = ::fork();
+    if (command_ < 0)
+      throw system_error("start a process", errno, "raise the limit on processes (ulimit -u)");
+    if (command_ > 0) return;
+    gate_.reset();
+    confine_and_exec(confinement_, signals, channel_, gate_exit.get());
+  }
+
+  void supervise() {
+    std::array<pollfd, 2> events{{{channel_.fd(), POLLIN, 0}, {signals_.fd(), POLLIN, 0}}};
+    // After a timeout the whole tree has its grace, not only the command.
+    while (supervisor_lives_ && (!status_ || (timed_out_ && has_children_))) {
+      if (deadline_ && Clock::now() >= *deadline_) {
+        if (timed_out_) return;
+        time_out();
+      }
+      ::poll(events.data(), events.size(), milliseconds_left());
+      take_signals();
+      if (events[0].revents != 0) take_message();
+    }
+  }
+
+  void finish() {
+    tree_.kill_and_reap();
+    confinement_.after_command();
+    for (const auto& [path, before] : watched_) {
+      const std::string after = version_of(path);
+      if (!after.empty() && after != before)
+        channel_.send({.kind = Message::Kind::left_behind, .text = path});
+    }
+    rusage usage{};
+    ::getrusage(RUSAGE_CHILDREN, &usage);
+    const std::int64_t cpu = (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1'000'000 +
+                             usage.ru_utime.tv_usec + usage.ru_stime.tv_usec;
+    channel_.send({Message::Kind::finished, status_.value_or(SIGKILL), cpu, usage.ru_maxrss});
+  }
+
+ private:
+  const Launch& launch() const { return confinement_.launch(); }
+
+  int milliseconds_left() const {
+    if (!deadline_) return -1;
+    const auto left = std::chrono::ceil<Duration>(*deadline_ - Clock::now()).count();
+    return static_cast<int>(std::clamp<std::int64_t>(left, 0, 60'000));
+  }
+
+  void time_out() {
+    timed_out_ = true;
+    channel_.send({Message::Kind::timed_out});
+    tree_.signal_all(SIGTERM);
+    tree_.signal_all(SIGCONT);
+    deadline_ = Clock::now() + grace_after_term;
+  }
+
+  void take_signals() {
+    while (const auto info = signals_.next()) {
+      // In a pid namespace, senders outside it have no id.
+      const bool from_inside = confinement_.has_pid_namespace() && info->ssi_pid != 0;
+      if (info->ssi_signo == SIGCHLD) {
+        reap();
+      } else if (!from_inside) {
+        witnessed_.set(info->ssi_signo);
+      }
+    }
+  }
+
+  void reap() {
+    int status = 0;
+    pid_t child = 0;
+    while ((child = ::waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED | __WALL)) > 0) {
+      if (child != command_) continue;
+      if (WIFSTOPPED(status)) {
+        channel_.send({Message::Kind::stopped, WSTOPSIG(status), leads_own_group() ? 1 : 0});
+      } else if (WIFCONTINUED(status)) {
+        channel_.send({Message::Kind::continued});
+      } else {
+        status_ = status;
+      }
+    }
+    has_children_ = child == 0;
+  }
+
+  void take_message() {
+    const std::optional<Message> message = channel_.receive();
+    if (!message) {
+      supervisor_lives_ = false;
+    } else if (message->kind == Message::Kind::start) {
+      witnessed_.reset();
+      write_all(gate_.get(), "!");
+      if (const Duration timeout = launch().limits.timeout.value; timeout.count() > 0)
+        deadline_ = Clock::now() + timeout;
+    } else if (message->kind == Message::Kind::forward) {
+      forward(message->value);
+    } else if (message->kind == Message::Kind::give_terminal && !status_) {
+      ::tcsetpgrp(terminal_, command_);
+      ::kill(-command_, SIGCONT);
+    }
+  }
+
+  bool leads_own_group() const { return ::getpgid(command_) == command_; }
+
+  void forward(int signal) {
+    take_signals();
+    const bool was_for_group = witnessed_.test(signal);
+    witnessed_.reset(signal);
+    if (status_) return;
+    if (was_for_group && ::getpgid(command_) == ::getpgrp()) return;
+    ::kill(was_for_group && leads_own_group() ? -command_ : command_, signal);
+  }
+
+  Confinement& confinement_;
+  const Channel& channel_;
+  int terminal_;
+  ProcessTree tree_;
+  SignalQueue signals_;
+  Fd gate_;
+  pid_t command_ = -1;
+  std::vector<std::pair<std::string, std::string>> watched_;
+  std::bitset<NSIG> witnessed_;
+  std::optional<Clock::time_point> deadline_;
+  std::optional<int> status_;
+  bool has_children_ = true;
+  bool timed_out_ = false;
+  bool supervisor_lives_ = true;
+};
+
+}  // namespace
+
+void run_init(Confinement& confinement, const InheritedSignals& signals, const Channel& channel,
+              int terminal) noexcept try {
+  // `pkill sbx` must not reach init, which would take it for a signal to the whole group.
+  set_process_title("sandbox-init");
+  if (!confinement.has_pid_namespace()) become_subreaper();
+  confinement.set_up([&channel] {
+    if (!channel.receive()) ::_exit(exit_code::cannot_start);
+    // Its memory holds the caller's whole environment. Until now, the supervisor needed its /proc files.
+    ::prctl(PR_SET_DUMPABLE, 0);
+  });
+  // An init that has been stopped would not see the channel close.
+  if (confinement.has_pid_namespace()) ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+
+  Init init(confinement, channel, terminal);
+  init.fork_command(signals);
+  close_streams();
+  init.supervise();
+  init.finish();
+  ::_exit(0);
+} catch (const std::exception& failure) {
+  fail_set_up(channel, failure);
+}
+
+void run_keeper(Confinement& confinement, const InheritedSignals& signals, Channel& channel,
+                int terminal) noexcept try {
+  set_process_title("sandbox-keeper");
+  ::prctl(PR_SET_DUMPABLE, 0);
+  become_subreaper();
+  const pid_t init = ::fork();
+  if (init < 0) throw system_error("start a process", errno, "raise the limit on processes (ulimit -u)");
+  if (init == 0) run_init(confinement, signals, channel, terminal);
+  ::setsid();
+  channel.close();
+  close_streams();
+  retry([init] { return ::waitpid(init, nullptr, 0); });
+  ProcessTree(false).kill_and_reap();
+  confinement.clean_up();
+  ::_exit(0);
+} catch (const std::exception& failure) {
+  confinement.clean_up();
+  fail_set_up(channel, failure);
+}
+
+}  // namespace sbx

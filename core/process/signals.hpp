@@ -1,0 +1,53 @@
+#pragma once
+
+#include <sys/signalfd.h>
+
+#include <csignal>
+#include <optional>
+
+#include "core/sys/fd.hpp"
+
+namespace sbx {
+
+// What sbx inherited, and the command must inherit in turn.
+class InheritedSignals {
+ public:
+  // Also stops ignoring SIGCHLD, under which no exit status could be collected.
+  InheritedSignals();
+  void restore() const;
+
+ private:
+  sigset_t mask_{};
+  bool ignores_children_ = false;
+};
+
+// Holds back every signal that can be caught, for as long as it lives.
+class BlockedSignals {
+ public:
+  BlockedSignals();
+  BlockedSignals(const BlockedSignals&) = delete;
+  BlockedSignals& operator=(const BlockedSignals&) = delete;
+  ~BlockedSignals();
+  // For a process whose last steps must not be cut short.
+  void keep() { restores_ = false; }
+
+ private:
+  sigset_t before_{};
+  bool restores_ = true;
+};
+
+// Blocked signals, read as events.
+class SignalQueue {
+ public:
+  SignalQueue();
+  int fd() const { return queue_.get(); }
+  std::optional<signalfd_siginfo> next() const;
+
+ private:
+  Fd queue_;
+};
+
+// Ends this process as if SIGNAL had, but without a core dump. Returns if it cannot, as in pid 1.
+void die_of(int signal);
+
+}  // namespace sbx

@@ -1,0 +1,22 @@
+#include "core/process/streams.hpp"
+
+#include <fcntl.h>
+
+namespace sbx {
+
+void reserve_standard_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    // Descriptors are given out lowest first.
+    if (::fcntl(stream, F_GETFD) < 0) Fd(::open("/dev/null", O_RDONLY | O_CLOEXEC)).release();
+  }
+}
+
+void release_standard_streams() {
+  const Fd nothing(::open("/dev/null", O_RDWR | O_CLOEXEC));
+  if (!nothing) return;
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO}) ::dup2(nothing.get(), stream);
+}
+
+Fd open_controlling_terminal() { return Fd(::open("/dev/tty", O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC)); }
+
+}  // namespace sbx

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "core/model/caller.hpp"
+#include "core/model/risk.hpp"
+#include "core/run/choose_backend.hpp"
+
+namespace sbx {
+
+// Says what protection is missing: gaps once for each workspace and backend, and an unplanned run without
+// a sandbox every time that the command is more than a look.
+void announce_gaps(const Choice& choice, const SandboxPolicy& policy, Risk risk, const Caller& caller,
+                   const Place& place);
+
+}  // namespace sbx

@@ -1,0 +1,84 @@
+#include "core/run/choose_backend.hpp"
+
+#include "core/base/messages.hpp"
+
+namespace sbx {
+namespace {
+
+Backends candidates_for(const Backends& backends, const SandboxPolicy& policy) {
+  const Setting<std::string>& named = policy.backend;
+  Backends candidates;
+  Strings names{"auto"};
+  for (const Backend* backend : backends) {
+    names.emplace_back(backend->name());
+    const bool is_admitted = backend->confines() || !policy.require.value;
+    if (backend->name() == named.value && !is_admitted) {
+      throw Error(cat("backend none (", named.origin.describe(), ") contradicts require (",
+                      policy.require.origin.describe(), ')'),
+                  "drop one of the two");
+    }
+    if (is_admitted && (named.value == "auto" || backend->name() == named.value))
+      candidates.push_back(backend);
+  }
+  if (candidates.empty()) {
+    throw Error(cat("this sbx has no backend ", named.value, " (", named.origin.describe(), ')'),
+                cat("use one of ", join(names, ", ")));
+  }
+  return candidates;
+}
+
+std::optional<Error> refusal_for(const Backend& backend, const std::vector<Gap>& gaps,
+                                 const SandboxPolicy& policy) {
+  for (const Gap& gap : gaps) {
+    if (!gap.request || is_accepted(gap, policy)) continue;
+    return Error(cat("backend ", backend.name(), " cannot enforce ", gap.request->value, " (",
+                     gap.request->origin.describe(), "): ", gap.summary),
+                 cat(gap.cure, ", or add \"", gap.id, "\" to sandbox.accept_gaps"));
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+bool is_accepted(const Gap& gap, const SandboxPolicy& policy) {
+  return std::ranges::any_of(policy.accept_gaps,
+                             [&gap](const auto& accepted) { return accepted.value == gap.id; });
+}
+
+Choice choose_backend(const Backends& backends, const SandboxSpec& spec, const SandboxPolicy& policy,
+                      const std::function<void()>& meanwhile) {
+  Choice choice;
+  Strings faults;
+  std::optional<Error> first_refusal;
+  for (const Backend* backend : candidates_for(backends, policy)) {
+    choice.backend = backend;
+    choice.gaps = backend->gaps(spec);
+    const std::optional<Error> refusal = refusal_for(*backend, choice.gaps, policy);
+    if (refusal) {
+      if (!first_refusal) first_refusal = refusal;
+      choice.passed_over.push_back(refusal->what());
+      continue;
+    }
+    // A sandbox that cannot do all that was asked is no reason to go without one.
+    if (first_refusal && !backend->confines()) break;
+    try {
+      choice.sandbox = backend->prepare(spec);
+      meanwhile();
+      choice.sandbox->await_ready();
+      return choice;
+    } catch (const Unavailable& fault) {
+      choice.sandbox.reset();
+      if (policy.backend.value != "auto")
+        throw Error(cat("backend ", backend->name(), " does not work here: ", fault.what()), fault.cure());
+      faults.push_back(cat(backend->name(), ": ", fault.what()));
+      choice.passed_over.push_back(faults.back());
+      trace(cat("passing over ", faults.back()));
+    }
+  }
+  if (first_refusal) throw Error(*first_refusal);
+  throw Error(cat("a sandbox is required (", policy.require.origin.describe(), ") and none works here (",
+                  join(faults, "; "), ')'),
+              "`sbx doctor` says how to mend that");
+}
+
+}  // namespace sbx

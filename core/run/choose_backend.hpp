@@ -1,0 +1,24 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "core/model/backend.hpp"
+
+namespace sbx {
+
+struct Choice {
+  const Backend* backend = nullptr;
+  std::vector<Gap> gaps;
+  std::unique_ptr<Sandbox> sandbox;  // ready to run
+  Strings passed_over;               // for each earlier backend, why it was not taken
+};
+
+// The first backend that policy admits, that works here, and that enforces all that was asked for. A backend
+// is probed by setting it up; MEANWHILE is called while that goes on. Throws if there is none.
+Choice choose_backend(const Backends& backends, const SandboxSpec& spec, const SandboxPolicy& policy,
+                      const std::function<void()>& meanwhile);
+
+bool is_accepted(const Gap& gap, const SandboxPolicy& policy);
+
+}  // namespace sbx

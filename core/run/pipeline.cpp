@@ -1,0 +1,230 @@
+#include "core/run/pipeline.hpp"
+
+#include "core/audit/run_recorder.hpp"
+#include "core/base/escape.hpp"
+#include "core/base/messages.hpp"
+#include "core/base/path.hpp"
+#include "core/process/streams.hpp"
+#include "core/run/announce.hpp"
+#include "core/run/choose_backend.hpp"
+#include "core/run/hints.hpp"
+#include "core/sys/caller.hpp"
+#include "core/sys/files.hpp"
+
+namespace sbx {
+namespace {
+
+class Run final : RunObserver {
+ public:
+  Run(const RunRequest& request, const RunContext& context)
+      : request_(request),
+        context_(context),
+        facts_{.id = new_run_id(),
+               .name = request.name,
+               .started = std::chrono::system_clock::now(),
+               .user = user_name(context.caller.uid),
+               .argv = request.argv,
+               .tags = request.tags} {}
+
+  RunResult execute() {
+    try {
+      facts_.place = context_.planner.find_place();
+      const Policy policy = load_policy();
+      const Verdict verdict = judge(policy);
+      if (verdict.decision == Decision::deny)
+        return refuse(verdict,
+                      cat(verdict.ruling.key, " (", verdict.ruling.origin.describe(), ") denies it"));
+      const SandboxSpec spec = describe_sandbox(policy);
+      const Choice choice = choose(spec, policy);
+      if (const auto objection = seek_approval(verdict, policy)) return refuse(verdict, *objection);
+      record([this] { recorder_->started(facts_); });
+      has_started_ = true;
+      announce(choice, spec, policy);
+      return conclude(choice.sandbox->run(*this), spec, choice);
+    } catch (const std::exception& failure) {
+      return fail(message_of(failure));
+    }
+  }
+
+  RunResult fail(const std::string& message) {
+    if (!recorder_) use_log(context_.planner.fallback_audit());
+    return close({FailedToStart{message}});
+  }
+
+  void find_place_if_possible() {
+    try {
+      facts_.place = context_.planner.find_place();
+    } catch (const Error& failure) {
+      trace(failure.message());
+    }
+  }
+
+ private:
+  void use_log(const AuditPolicy& audit) {
+    recorder_.emplace(audit, context_.caller);
+    is_strict_ = audit.strict.value;
+  }
+
+  Policy load_policy() {
+    Policy policy = context_.planner.load_policy(facts_.place);
+    facts_.policy_sha256 = policy.sha256;
+    use_log(policy.audit);
+    for (const std::string& notice : policy.notices) note(recorder_->redacted(notice));
+    return policy;
+  }
+
+  Verdict judge(const Policy& policy) {
+    Verdict verdict = context_.planner.judge(policy, facts_.place);
+    facts_.risk = verdict.risk;
+    facts_.decision = verdict.decision;
+    facts_.allowed = verdict.decision == Decision::allow;
+    if (!facts_.allowed) facts_.rule = verdict.ruling.rule;
+    trace(cat("run ", facts_.id, ": ", name_of(verdict.risk), " risk, ", name_of(verdict.decision)));
+    return verdict;
+  }
+
+  SandboxSpec describe_sandbox(const Policy& policy) const {
+    SandboxSpec spec = context_.planner.describe_sandbox(policy, facts_.place);
+    spec.environment["SBX_RUN_ID"] = facts_.id;
+    spec.watched = paths_to_watch(spec);
+    try {
+      if (!spec.home.store.empty()) make_directories(spec.home.store);
+    } catch (const Error& failure) {
+      spec.notices.push_back(cat("the private home is temporary this time: ", failure.message()));
+      spec.home.store.clear();
+    }
+    return spec;
+  }
+
+  Choice choose(const SandboxSpec& spec, const Policy& policy) {
+    Choice choice = choose_backend(context_.backends, spec, policy.sandbox,
+                                   [this] { record([this] { recorder_->open(); }); });
+    facts_.backend = choice.backend->name();
+    for (const Gap& gap : choice.gaps) facts_.gaps.emplace_back(gap.id);
+    trace(cat("backend ", facts_.backend, ", workspace ",
+              facts_.place.workspace.empty() ? "none" : facts_.place.workspace));
+    return choice;
+  }
+
+  // Nothing if the command may run, else why not.
+  std::optional<std::string> seek_approval(const Verdict& verdict, const Policy& policy) {
+    if (verdict.decision == Decision::allow) return std::nullopt;
+    if (!policy.approval.flag.value) {
+      return cat("it needs approval, and --approve is not honoured (", policy.approval.flag.origin.describe(),
+                 ')');
+    }
+    if (!request_.approve) return "it needs approval: add --approve if you mean it";
+    facts_.approver = "flag";
+    facts_.allowed = true;
+    record([this] { recorder_->approval(facts_, true, facts_.approver); });
+    return std::nullopt;
+  }
+
+  void announce(const Choice& choice, const SandboxSpec& spec, const Policy& policy) const {
+    announce_gaps(choice, policy.sandbox, *facts_.risk, context_.caller, facts_.place);
+    if (!choice.backend->confines()) return;
+    for (const std::string& notice : spec.notices) warn(notice);
+    if (spec.starts_in_home) {
+      note(cat(shell_quote(spec.place.directory),
+               " is not a project directory, so the command starts in its private home; ",
+               "use --read . or --workspace . to show it"));
+    }
+  }
+
+  void started() override { release_standard_streams(); }
+
+  RunResult conclude(const Completion& completion, const SandboxSpec& spec, const Choice& choice) {
+    Strings appeared = spec.files.absent_protected;
+    std::erase_if(appeared, [](const std::string& path) { return !exists(path); });
+    RunResult result = close(completion.end, appeared);
+    for (const std::string& path : appeared) {
+      warn(cat("the command made ", shell_quote(path),
+               ", which would have been protected; look at it before anything outside uses it"));
+    }
+    for (const std::string& hint : choice.backend->confines() ? hints_after(spec, completion) : Strings()) {
+      note(recorder_->redacted(hint));
+    }
+    return result;
+  }
+
+  RunResult refuse(const Verdict& verdict, const std::string& objection) {
+    return close({Refused{cat("refused (", name_of(verdict.risk), " risk, ", verdict.ruling.rule,
+                              "): ", verdict.ruling.reason, "; ", objection)}});
+  }
+
+  // Under audit.strict a failure to record throws. Otherwise it is said once, and the run goes on unrecorded.
+  template <typename Write>
+  void record(Write write) {
+    if (log_has_failed_) return;
+    try {
+      write();
+    } catch (const std::exception& failure) {
+      log_has_failed_ = true;
+      if (is_strict_) throw;
+      warn(cat("this run is not recorded: ", message_of(failure)));
+    }
+  }
+
+  void tell(const Outcome& outcome) const {
+    if (const auto* refused = std::get_if<Refused>(&outcome)) warn(recorder_->redacted(refused->message));
+    if (const auto* failed = std::get_if<FailedToStart>(&outcome)) warn(recorder_->redacted(failed->message));
+    if (const auto* late = std::get_if<TimedOut>(&outcome))
+      warn(cat("timed out after ", format_duration(late->after)));
+    if (const auto* hit = std::get_if<LimitHit>(&outcome))
+      warn(cat("stopped at its limit: limits.", hit->limit));
+  }
+
+  RunResult close(const RunEnd& end, const Strings& appeared = {}) {
+    RunResult result{end.outcome, exit_code_of(end.outcome)};
+    tell(end.outcome);
+    try {
+      for (const std::string& path : appeared)
+        record([&] { recorder_->file(facts_, "protected-path-created", path); });
+      record([&] { has_started_ ? recorder_->ended(facts_, end) : recorder_->not_started(facts_, end); });
+    } catch (const std::exception& failure) {
+      const bool has_run = has_started_ && !std::holds_alternative<FailedToStart>(end.outcome);
+      warn(cat(has_run ? cat("the command ran and ended with status ", result.exit_code, ", but that")
+                       : "this attempt",
+               " could not be recorded: ", message_of(failure)));
+      if (has_run) result.exit_code = exit_code::end_not_recorded;
+    }
+    if (request_.wants_record) result.record = recorder_->report(facts_, end);
+    return result;
+  }
+
+  const RunRequest& request_;
+  const RunContext& context_;
+  RunFacts facts_;
+  std::optional<RunRecorder> recorder_;
+  bool is_strict_ = true;
+  bool log_has_failed_ = false;
+  bool has_started_ = false;
+};
+
+}  // namespace
+
+RunResult run_pipeline(const RunRequest& request, const RunContext& context) {
+  return Run(request, context).execute();
+}
+
+RunResult fail_attempt(const RunRequest& request, const RunContext& context, const std::string& message) {
+  Run run(request, context);
+  run.find_place_if_possible();
+  return run.fail(message);
+}
+
+Rehearsal rehearse(const RunContext& context) {
+  const Place place = context.planner.find_place();
+  Rehearsal rehearsal{.policy = context.planner.load_policy(place)};
+  rehearsal.verdict = context.planner.judge(rehearsal.policy, place);
+  rehearsal.spec = context.planner.describe_sandbox(rehearsal.policy, place);
+  SandboxSpec traceless = rehearsal.spec;
+  traceless.home.store.clear();
+  Choice choice = choose_backend(context.backends, traceless, rehearsal.policy.sandbox, [] {});
+  rehearsal.backend = choice.backend->name();
+  rehearsal.gaps = std::move(choice.gaps);
+  rehearsal.passed_over = std::move(choice.passed_over);
+  return rehearsal;
+}
+
+}  // namespace sbx

@@ -1,0 +1,60 @@
+#include <sys/wait.h>
+
+#include <thread>
+
+#include "core/base/path.hpp"
+#include "core/sys/files.hpp"
+#include "tests/bench/workbench.hpp"
+
+namespace sbx::bench {
+namespace {
+
+// The same namespaces and the main mounts, but no Landlock, seccomp, policy or record.
+Strings bare_bubblewrap(const Workbench& bench) {
+  Strings argv{"bwrap",         "--unshare-user",
+               "--unshare-pid", "--unshare-ipc",
+               "--unshare-net", "--die-with-parent",
+               "--cap-drop",    "ALL",
+               "--proc",        "/proc",
+               "--dev",         "/dev"};
+  const auto add = [&argv](const Strings& words) { argv.insert(argv.end(), words.begin(), words.end()); };
+  for (const char* path : {"/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc", "/opt", "/sys"}) {
+    const std::optional<std::string> target = read_link(path);
+    if (exists(path)) add({target ? "--symlink" : "--ro-bind", target.value_or(path), path});
+  }
+  add({"--tmpfs", "/tmp", "--tmpfs", "/var/tmp", "--bind", bench.workspace(), bench.workspace()});
+  for (const char* name :
+       {".gitconfig", ".cargo/bin", ".rustup", ".local/bin", "project/.git/hooks", "project/.git/config"}) {
+    add({"--ro-bind", join_path(bench.home(), name), join_path(bench.home(), name)});
+  }
+  add({"true"});
+  return argv;
+}
+
+double peak_resident_mb(const Workbench& bench) {
+  const pid_t supervisor =
+      bench.start(sbx_with({"run", "--", "sh", "-c", "touch up; while test -e up; do sleep 0.05; done"}));
+  const std::string marker = join_path(bench.workspace(), "up");
+  while (!exists(marker) && ::waitpid(supervisor, nullptr, WNOHANG) == 0)
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  const std::string status = read_file(cat("/proc/", supervisor, "/status")).value();
+  remove_tree(marker);
+  ::waitpid(supervisor, nullptr, 0);
+  return std::stod(status.substr(status.find("VmHWM:") + 6)) / 1024;
+}
+
+void measure_startup() {
+  const Workbench bench;
+  const std::vector<double> medians =
+      bench.race({sbx_with({"run", "--backend", "native", "--", "true"}), bare_bubblewrap(bench)}, 500);
+  show("sbx run -- true", medians[0], "ms");
+  show("bare bubblewrap, the same isolation", medians[1], "ms");
+  show_at_most("ratio", medians[0] / medians[1], "", 1.0);
+  show_at_most("supervisor, peak resident", peak_resident_mb(bench), "MB", 10);
+}
+
+}  // namespace
+
+extern const Benchmark startup{"startup", measure_startup};
+
+}  // namespace sbx::bench
