@@ -48,6 +48,8 @@ class ArgumentReader {
       const Word& word = words_[next_++];
       if (options_ended_ || !read_option(word)) add_operand(word);
     }
+    if (dry_run_revoked_)
+      std::erase_if(result_.options, [](const GivenOption& option) { return option.is("--dry-run"); });
     return std::move(result_);
   }
 
@@ -61,7 +63,7 @@ class ArgumentReader {
     }
     const std::string_view name = text.substr(0, text.find('='));
     if (text == "--") {
-      options_ended_ = true;
+      options_ended_ = result_.has_separator = true;
     } else if (text == "-") {
       if (!known_form(text)) return false;
       read_long(word, name);
@@ -83,12 +85,10 @@ class ArgumentReader {
     std::optional<Word> value;
     if (name.size() < word.text().size()) value = word.slice(name.size() + 1);
 
-    // --no-dry-run and --dry-run=false take a dry run back.
-    if (name.starts_with("--no-")) switch_off(cat('-', name.substr(4)));
-    if (value && !(form && form->takes_value) && has_item("false False FALSE f F 0 no none", value->text())) {
-      switch_off(name);
-      return;
-    }
+    const bool is_off =
+        value && !(form && form->takes_value) && has_item("false False FALSE f F 0 none", value->text());
+    if (name.starts_with("--no-dry") || (is_off && name == "--dry-run")) dry_run_revoked_ = true;
+    if (is_off && form) return;
     add_option(form.value_or(OptionForm{name}), std::move(value));
   }
 
@@ -108,15 +108,9 @@ class ArgumentReader {
 
   void add_option(const OptionForm& form, std::optional<Word> value) {
     if (!value && form.takes_value && !form.same_word_only && next_ < words_.size()) value = words_[next_++];
-    result_.options.push_back({std::string(form.spellings), std::move(value), form.role});
+    result_.options.push_back(
+        {std::string(form.spellings), std::move(value), form.role, result_.operands.size()});
     if (takes_the_rest(form.role)) options_ended_ = true;
-  }
-
-  void switch_off(std::string_view name) {
-    // Bounded, so that time stays linear in the length of the command.
-    constexpr int most_searches = 64;
-    if (++searches_ > most_searches) return;
-    std::erase_if(result_.options, [name](const GivenOption& option) { return option.is(name); });
   }
 
   void add_operand(const Word& word) {
@@ -159,7 +153,7 @@ class ArgumentReader {
   ProgramArguments result_;
   std::string_view global_options_;
   std::size_t next_ = 1;
-  int searches_ = 0;
+  bool dry_run_revoked_ = false;
   bool options_ended_ = false;
 };
 

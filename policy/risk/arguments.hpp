@@ -15,6 +15,7 @@ struct GivenOption {
   std::string spellings;  // all that are known: "-f|--force"
   std::optional<Word> value;
   Role role = Role::text;
+  std::size_t operands_before = 0;
 
   // Whether it has one of the spellings in NAMES, "-f|--force".
   bool is(std::string_view names) const;
@@ -27,6 +28,7 @@ struct ProgramArguments {
   const Syntax* syntax = nullptr;     // of the deepest subcommand that has one; never null after reading
   std::size_t subcommands = 0;        // how many operands that syntax accounts for
   unsigned traits = 0;
+  bool has_separator = false;  // "--"
 
   bool has(std::string_view names) const { return find(names) != nullptr; }
   // The last one given.

@@ -10,6 +10,8 @@ namespace sbx::judging {
 namespace {
 
 constexpr int deepest_nesting = 200;
+// Each wrapper holds its own copy of the words inside it.
+constexpr std::size_t most_wrapped_words = 500'000;
 constexpr Hazard too_deep{"shell.too-deep", Risk::high, "nests commands too deeply to be judged"};
 
 Finding finding_of(const Hazard& hazard, std::string text) {
@@ -41,7 +43,7 @@ Assessment::Assessment(const Policy& policy, const Caller& caller, const Place& 
 }
 
 void Assessment::add_command(const SimpleCommand& command) {
-  if (depth_ > deepest_nesting) {
+  if (depth_ > deepest_nesting || wrapped_words_ > most_wrapped_words) {
     verdict_.parsed = false;
     add_opaque(too_deep, describe_words(command.words));
     return;
@@ -129,6 +131,7 @@ Assessment::Cover Assessment::cover_of(const Call& call, Risk level) const {
 void Assessment::add_inner_commands(Call& call, const Cover& cover) {
   const Cover outer = cover_;
   ++depth_;
+  wrapped_words_ += call.words().size();
   for (const InnerCommand& inner : call.inner_commands()) {
     if (cover.words >= call.words().size() && cover.words > 1) {
       cover_ = {cover.pattern, std::numeric_limits<std::size_t>::max()};
@@ -145,6 +148,7 @@ void Assessment::add_inner_commands(Call& call, const Cover& cover) {
       add_command(inner.command);
     }
   }
+  wrapped_words_ -= call.words().size();
   --depth_;
   cover_ = outer;
 }

@@ -42,6 +42,7 @@ class Assessment {
   Surroundings around_;
   Cover cover_;
   int depth_ = 0;
+  std::size_t wrapped_words_ = 0;
   std::optional<Decided> severest_;
   Verdict verdict_;
 };

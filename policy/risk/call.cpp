@@ -69,13 +69,14 @@ void Call::examine_program() {
     note(hazard::unknown);
   } else {
     if (!is_system_program_) note(look_alike);
-    if (only_asks_for_help()) {
+    const auto rule = std::find_if(program_.rules.begin(), program_.rules.end(),
+                                   [this](const Rule* row) { return arguments_.meet(row->when); });
+    const Hazard& found = rule == program_.rules.end() ? hazard::changes : (*rule)->hazard;
+    if (only_asks_for_help(found)) {
       note(hazard::help);
       return;
     }
-    const auto rule = std::find_if(program_.rules.begin(), program_.rules.end(),
-                                   [this](const Rule* row) { return arguments_.meet(row->when); });
-    note(rule == program_.rules.end() ? hazard::changes : (*rule)->hazard);
+    note(found);
     if (rule != program_.rules.end() && !(*rule)->operands.empty()) roles = (*rule)->operands;
   }
   use_options();
@@ -84,9 +85,11 @@ void Call::examine_program() {
 }
 
 // Beside other options or operands, not every program stops at --help.
-bool Call::only_asks_for_help() const {
+bool Call::only_asks_for_help(const Hazard& otherwise) const {
   const std::string_view last = words().back().text();
   if (words().size() == 2) return last == "--help" || last == "--version";
+  // A subcommand that runs the project's code may hand --help on to it.
+  if (otherwise.id == hazard::runs_code.id) return false;
   return (arguments_.traits & Syntax::verbs) != 0 && last == "--help" && arguments_.options.size() == 1 &&
          arguments_.has("--help");
 }
@@ -99,7 +102,8 @@ void Call::use_options() {
       continue;
     }
     Words rest{*option.value};
-    for (const Word* operand : arguments_.operands) rest.push_back(*operand);
+    for (const Word* word : std::span(arguments_.operands).subspan(option.operands_before))
+      rest.push_back(*word);
     use_rest(option.role, rest, words().size() - rest.size());
   }
 }

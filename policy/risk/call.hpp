@@ -42,7 +42,7 @@ class Call {
 
  private:
   void examine_program();
-  bool only_asks_for_help() const;
+  bool only_asks_for_help(const Hazard& otherwise) const;
   void use_options();
   void use_operands(std::string_view roles);
   void use_rest(Role role, std::span<const Word> rest, std::size_t start);

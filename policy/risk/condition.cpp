@@ -32,6 +32,8 @@ bool holds_from(const ProgramArguments& arguments, std::string_view terms, std::
     bool holds = false;
     if (term == "$") {
       holds = next == operands.size();
+    } else if (term == "--") {
+      holds = arguments.has_separator;
     } else if (term.starts_with('-')) {
       holds = has_option_choice(arguments, term);
     } else if (term.starts_with("!-")) {

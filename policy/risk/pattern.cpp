@@ -68,7 +68,7 @@ bool has_option(const Call& call, const GivenOption& wanted) {
 
 bool has_all_as_read(const Call& call, const Words& pattern) {
   const ProgramArguments wanted = read_arguments(call.program(), pattern);
-  // Such as --color=false, which reading drops: it must not leave a pattern that every call meets.
+  // Such as --force=false, which reading drops: it must not leave a pattern that every call meets.
   if (wanted.options.empty() && wanted.operands.empty()) return false;
   const auto has_word = [&](const Word* word) {
     // `git commit -m push` does not push.

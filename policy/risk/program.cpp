@@ -7,7 +7,9 @@
 namespace sbx::judging {
 namespace {
 
-constexpr std::array areas{&file_area, &shell_area};
+constexpr std::array areas{&build_area, &cloud_area,  &container_area, &database_area,
+                           &file_area,  &git_area,    &network_area,   &package_area,
+                           &shell_area, &system_area, &text_area};
 
 constexpr std::string_view program_directories =
     "/bin /sbin /usr/bin /usr/sbin /usr/local/bin /usr/local/sbin /usr/lib/git-core /usr/libexec/git-core "

@@ -48,7 +48,7 @@ struct Rule {
   // Terms that must all hold. Each may list choices with "|", and use wildcards.
   //   push      the next operand           -f  --mode=x   an option, in any spelling
   //   ... rm    this or a later operand    !-f  !rm       no such option, no such operand from here on
-  //   $         no operand is left
+  //   $         no operand is left         --             the separator was given
   std::string_view when;
   const Hazard& hazard;
   std::string_view operands = {};  // replaces the roles that the syntax gives

@@ -38,7 +38,9 @@ Word Word::replacing(std::string_view placeholder, const Word& replacement) cons
   Word result;
   std::size_t from = 0;
   for (std::size_t at = text_.find(placeholder); at != std::string::npos;
-       at = text_.find(placeholder, from)) {
+       at = text_.find(placeholder, at + 1)) {
+    // What was put in before stays, or nested wrappers could double the word each time.
+    if (at < from || piece_at(at) >= Piece::listed) continue;
     result.append(slice(from, at - from)).append(replacement);
     from = at + placeholder.size();
   }

@@ -152,7 +152,9 @@ Zone zone_of(const Word& word, const Context& context, const Surroundings& aroun
   while (wild && means_everything(base_name(path))) path = parent_path(path);
   const std::string_view workspace =
       context.machine == Machine::here ? std::string_view(around.place.workspace) : std::string_view();
-  return zone_of_path(path, wild, absolute_path(around.caller.home, "/"), workspace);
+  const Zone zone = zone_of_path(path, wild, absolute_path(around.caller.home, "/"), workspace);
+  // What a search of /home finds is something in a home.
+  return zone == Zone::whole_home && word.has(Piece::listed) ? Zone::home : zone;
 }
 
 }  // namespace sbx::judging
