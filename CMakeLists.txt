@@ -28,16 +28,24 @@ target_compile_options(sbx_options INTERFACE
 # One library for each top-level directory, holding all the sources below it.
 function(sbx_layer directory)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${directory}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "/cli/main\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   add_library(sbx_${directory} STATIC ${sources})
   target_link_libraries(sbx_${directory} PUBLIC sbx_options ${ARGN})
 endfunction()
 
 sbx_layer(core nlohmann_json::nlohmann_json SQLiteCpp sbx::sodium sbx::re2 sbx::spdlog)
 sbx_layer(policy sbx_core sbx::toml)
-sbx_layer(backends sbx_core sbx::seccomp)
+sbx_layer(backends sbx_core)
 sbx_layer(cli sbx_policy sbx_backends CLI11::CLI11)
 set_property(SOURCE cli/arguments/help.cpp PROPERTY COMPILE_DEFINITIONS SBX_VERSION="${PROJECT_VERSION}")
+
+add_executable(filter_compiler backends/filter_compiler/main.cpp)
+target_link_libraries(filter_compiler PRIVATE sbx_options sbx::seccomp)
+add_custom_command(OUTPUT generated/seccomp_programs.hpp
+  COMMAND filter_compiler generated/seccomp_programs.hpp DEPENDS filter_compiler)
+add_custom_target(generated_headers DEPENDS generated/seccomp_programs.hpp)
+add_dependencies(sbx_backends generated_headers)
+target_include_directories(sbx_backends PRIVATE ${PROJECT_BINARY_DIR}/generated)
 
 file(READ completions/sbx.bash bash_completion)
 file(READ completions/_sbx zsh_completion)
@@ -49,6 +57,11 @@ target_include_directories(sbx_cli PRIVATE ${PROJECT_BINARY_DIR}/generated)
 add_executable(sbx cli/main.cpp)
 target_link_libraries(sbx PRIVATE sbx_cli)
 target_link_options(sbx PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections,--as-needed,-z,relro,-z,now)
+include(CheckLinkerFlag)
+check_linker_flag(CXX "LINKER:--fatal-warnings,-z,pack-relative-relocs" SBX_PACKS_RELOCATIONS)
+if(SBX_PACKS_RELOCATIONS)
+  target_link_options(sbx PRIVATE LINKER:-z,pack-relative-relocs)
+endif()
 
 install(TARGETS sbx)
 install(FILES man/sbx.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)

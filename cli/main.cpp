@@ -1,3 +1,5 @@
+#include <cstdlib>
+
 #include "cli/dispatch.hpp"
 #include "core/process/streams.hpp"
 #include "core/process/title.hpp"
@@ -5,5 +7,6 @@
 int main(int argc, char** argv) {
   sbx::reserve_standard_streams();
   sbx::remember_argument_area(argc, argv);
-  return sbx::dispatch(sbx::Strings(argv + std::min(argc, 1), argv + argc));
+  // All output is unbuffered and all files are closed, so tearing down libraries would only take time.
+  std::_Exit(sbx::dispatch(sbx::Strings(argv + std::min(argc, 1), argv + argc)));
 }

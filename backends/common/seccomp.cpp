@@ -1,121 +1,29 @@
 #include "backends/common/seccomp.hpp"
 
-#include <fcntl.h>
-#include <sched.h>
-#include <seccomp.h>
-#include <sys/ioctl.h>
-#include <sys/socket.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <cerrno>
-#include <initializer_list>
-#include <memory>
+#include <seccomp_programs.hpp>
 
 #include "core/base/error.hpp"
 
 namespace sbx {
-namespace {
-
-// The kernel reads only the low half of an int argument, so the high half must not hide it from us.
-scmp_arg_cmp masked_is(unsigned argument, std::uint32_t mask, std::uint32_t value) {
-  return {argument, SCMP_CMP_MASKED_EQ, mask, value};
-}
-scmp_arg_cmp int_is(unsigned argument, std::uint32_t value) { return masked_is(argument, ~0U, value); }
-
-class Filter {
- public:
-  Filter() : context_(::seccomp_init(SCMP_ACT_ALLOW), ::seccomp_release) {
-    check(context_ ? 0 : -ENOMEM);
-    check(::seccomp_attr_set(context_.get(), SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(ENOSYS)));
-    check(::seccomp_attr_set(context_.get(), SCMP_FLTATR_API_SYSRAWRC, 1));
-    // 32-bit programs run, under the same rules.
-    if (::seccomp_arch_native() == SCMP_ARCH_X86_64) check(::seccomp_arch_add(context_.get(), SCMP_ARCH_X86));
-    if (::seccomp_arch_native() == SCMP_ARCH_AARCH64)
-      check(::seccomp_arch_add(context_.get(), SCMP_ARCH_ARM));
-  }
-
-  void refuse(int error, std::initializer_list<int> calls) {
-    for (const int call : calls) refuse_if(error, call, {});
-  }
-
-  void refuse_if(int error, int call, std::initializer_list<scmp_arg_cmp> conditions) {
-    check(::seccomp_rule_add_array(context_.get(), SCMP_ACT_ERRNO(static_cast<unsigned>(error)), call,
-                                   static_cast<unsigned>(conditions.size()), conditions.begin()));
-  }
-
-  void load() { check(::seccomp_load(context_.get())); }
-
- private:
-  static void check(int result) {
-    if (result < 0) throw system_error("install the seccomp filter", -result, "run `sbx doctor`");
-  }
-
-  std::unique_ptr<void, decltype(&::seccomp_release)> context_;
-};
-
-// Calls that need a capability fail without our help. These need none, or reach past the namespaces.
-void shut_kernel_interfaces(Filter& filter) {
-  filter.refuse(EPERM, {SCMP_SYS(add_key), SCMP_SYS(request_key), SCMP_SYS(keyctl), SCMP_SYS(bpf),
-                        SCMP_SYS(perf_event_open), SCMP_SYS(userfaultfd), SCMP_SYS(syslog),
-                        SCMP_SYS(open_by_handle_at)});
-  // io_uring makes calls that no filter sees. Its users fall back when it seems absent.
-  filter.refuse(ENOSYS, {SCMP_SYS(io_uring_setup), SCMP_SYS(io_uring_enter), SCMP_SYS(io_uring_register)});
-  // These would type into the caller's terminal, or break it.
-  for (const std::uint32_t request : {TIOCSTI, TIOCLINUX, TIOCSETD})
-    filter.refuse_if(EPERM, SCMP_SYS(ioctl), {int_is(1, request)});
-}
-
-// Only Unix, IP and netlink sockets stay in a network namespace; vsock, for one, does not.
-void shut_socket_families(Filter& filter, const FilterOptions& shut) {
-  filter.refuse_if(EAFNOSUPPORT, SCMP_SYS(socket), {{0, SCMP_CMP_GT, AF_NETLINK, 0}});
-  for (std::uint32_t family = AF_UNIX; family < AF_NETLINK; ++family) {
-    const bool is_internet = family == AF_INET || family == AF_INET6;
-    const bool is_shut = family == AF_UNIX ? shut.unix_sockets : !is_internet || shut.internet_sockets;
-    if (is_shut) filter.refuse_if(EAFNOSUPPORT, SCMP_SYS(socket), {{0, SCMP_CMP_EQ, family, 0}});
-  }
-  if (shut.unix_sockets) {
-    // One end of a datagram pair can send to any address. Unix sockets take SOCK_RAW for SOCK_DGRAM.
-    for (const std::uint32_t type : {SOCK_DGRAM, SOCK_RAW})
-      filter.refuse_if(EACCES, SCMP_SYS(socketpair), {masked_is(1, 0xF, type)});
-  }
-}
-
-void shut_namespaces(Filter& filter) {
-  const unsigned clone_flags = ::seccomp_arch_native() == SCMP_ARCH_S390X ? 1 : 0;
-  filter.refuse_if(EPERM, SCMP_SYS(clone), {masked_is(clone_flags, CLONE_NEWUSER, CLONE_NEWUSER)});
-  filter.refuse_if(EPERM, SCMP_SYS(unshare), {masked_is(0, CLONE_NEWUSER, CLONE_NEWUSER)});
-  filter.refuse(EPERM, {SCMP_SYS(setns)});
-  // Its flags are out of a filter's sight; libc falls back to clone.
-  filter.refuse(ENOSYS, {SCMP_SYS(clone3)});
-}
-
-void shut_shared_ipc(Filter& filter) {
-  filter.refuse(ENOSYS, {SCMP_SYS(shmget), SCMP_SYS(shmat), SCMP_SYS(shmctl), SCMP_SYS(msgget),
-                         SCMP_SYS(msgsnd), SCMP_SYS(msgrcv), SCMP_SYS(msgctl), SCMP_SYS(semget),
-                         SCMP_SYS(semop), SCMP_SYS(semtimedop), SCMP_SYS(semtimedop_time64), SCMP_SYS(semctl),
-                         SCMP_SYS(ipc), SCMP_SYS(mq_open), SCMP_SYS(mq_unlink)});
-}
-
-// Opening for writing needs Landlock's leave; these empty a file without that.
-void shut_truncation_by_name(Filter& filter) {
-  filter.refuse(EACCES, {SCMP_SYS(truncate), SCMP_SYS(truncate64)});
-  filter.refuse(ENOSYS, {SCMP_SYS(openat2)});
-  for (const std::uint32_t access : {O_RDONLY, O_ACCMODE}) {
-    filter.refuse_if(EACCES, SCMP_SYS(open), {masked_is(1, O_ACCMODE | O_TRUNC, access | O_TRUNC)});
-    filter.refuse_if(EACCES, SCMP_SYS(openat), {masked_is(2, O_ACCMODE | O_TRUNC, access | O_TRUNC)});
-  }
-}
-
-}  // namespace
 
 void install_filter(const FilterOptions& shut) {
-  Filter filter;
-  shut_kernel_interfaces(filter);
-  shut_socket_families(filter, shut);
-  if (shut.namespaces) shut_namespaces(filter);
-  if (shut.signals_to_own_group) filter.refuse_if(EPERM, SCMP_SYS(kill), {int_is(0, 0)});
-  if (shut.shared_ipc) shut_shared_ipc(filter);
-  if (shut.truncation_by_name) shut_truncation_by_name(filter);
-  filter.load();
+  std::size_t number = 0;
+  for (std::size_t bit = 0; bit < std::size(filter_switches); ++bit)
+    number |= shut.*filter_switches[bit] ? 1U << bit : 0;
+  const unsigned start = seccomp_program_starts[number];
+  const sock_fprog program{static_cast<unsigned short>(seccomp_program_starts[number + 1] - start),
+                           const_cast<sock_filter*>(seccomp_instructions + start)};
+  // Older kernels otherwise turn on a Spectre mitigation that slows all the command's code, and guards only
+  // the command against itself.
+  if (::syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW, &program) != 0) {
+    throw system_error("install the seccomp filter", errno, "run `sbx doctor`");
+  }
 }
 
 }  // namespace sbx

@@ -2,7 +2,8 @@
 
 namespace sbx {
 
-// What the filter shuts beyond the calls that no sandboxed command gets.
+// What the filter shuts beyond the calls that no sandboxed command gets. The rules are in
+// backends/filter_compiler, which compiles each combination when sbx is built.
 struct FilterOptions {
   bool namespaces = true;
   // Each of these stands in for a namespace or a Landlock right that is missing.
@@ -12,6 +13,11 @@ struct FilterOptions {
   bool shared_ipc = false;
   bool truncation_by_name = false;
 };
+
+// A combination's number has a bit for each of these.
+inline constexpr bool FilterOptions::*filter_switches[] = {
+    &FilterOptions::namespaces,   &FilterOptions::signals_to_own_group, &FilterOptions::internet_sockets,
+    &FilterOptions::unix_sockets, &FilterOptions::shared_ipc,           &FilterOptions::truncation_by_name};
 
 // Needs no_new_privs. Throws if the filter cannot be installed.
 void install_filter(const FilterOptions& shut);

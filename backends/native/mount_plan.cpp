@@ -8,6 +8,7 @@ namespace sbx::native {
 namespace {
 
 using Kind = MountStep::Kind;
+using Ground = MountStep::Ground;
 
 // Root owns these files of /proc, and needs no capability to change the host through them.
 constexpr std::string_view kernel_controls[] = {"acpi",          "asound", "bus",          "driver",
@@ -43,15 +44,23 @@ MountStep step_for(const PathRule& rule, const SandboxSpec& spec) {
   return step;
 }
 
+Ground ground_of(const std::string& target, const SandboxSpec& spec) {
+  const PathRule* above = spec.files.rule_above(target);
+  if (above == nullptr || above->access == Access::deny) return Ground::fresh;
+  if (above->access != Access::scratch) return Ground::host;
+  return above->path == spec.home.path ? Ground::home : Ground::fresh;
+}
+
 // The kernel will not rename or remove a file that is a mount point anywhere in the namespace, even under
 // another mount. So the pins go on a first mount of the writable directory, and a second one covers them:
 // the command sees one file system, in which rename(2) and link(2) work between all directories.
 void add_pinned(std::vector<MountStep>& plan, const MountStep& writable,
                 const std::vector<const PathRule*>& pins) {
   for (auto pin = pins.rbegin(); pin != pins.rend(); ++pin) {
-    plan.push_back({Kind::mask, (*pin)->path, "", (*pin)->is_directory, false, false});
+    plan.push_back({Kind::mask, (*pin)->path, "", (*pin)->is_directory, false, Ground::host});
   }
   plan.push_back(writable);
+  plan.back().ground = Ground::host;
 }
 
 }  // namespace
@@ -79,7 +88,8 @@ std::vector<MountStep> plan_mounts(const SandboxSpec& spec, const HostFacts& hos
     // Nothing can be put at or below a link, which happens when a settings directory is one.
     if (!plan.empty() && plan.back().kind == Kind::link && is_within(step.target, plan.back().target))
       continue;
-    step.makes_target = !files.shows(parent_path(step.target));
+    if (!plan.empty() && step.kind == Kind::link && step.target == plan.back().target) continue;
+    step.ground = ground_of(step.target, spec);
     plan.push_back(step);
     if (const auto own = pins.find(step.target); own != pins.end() && step.is_writable)
       add_pinned(plan, step, own->second);
@@ -94,10 +104,7 @@ std::vector<MountStep> plan_mounts(const SandboxSpec& spec, const HostFacts& hos
 Strings placed_in_home(const std::vector<MountStep>& plan, const SandboxSpec& spec) {
   Strings names;
   for (const MountStep& step : plan) {
-    const PathRule* above = spec.files.rule_above(step.target);
-    if (above != nullptr && above->access == Access::scratch && above->path == spec.home.path) {
-      names.emplace_back(relative_to(step.target, spec.home.path));
-    }
+    if (step.ground == Ground::home) names.emplace_back(relative_to(step.target, spec.home.path));
   }
   return names;
 }

@@ -21,13 +21,19 @@ struct MountStep {
     devpts,
   };
 
+  // What the target lies in.
+  enum class Ground {
+    fresh,  // made for this run, and as yet out of anyone's reach
+    home,   // the private home, which holds whatever commands have put there
+    host,   // the target must exist, and is never changed
+  };
+
   Kind kind;
   std::string target;
   std::string source;
   bool is_directory = true;
   bool is_writable = false;
-  // False where the target is the host's, which must exist and is never changed.
-  bool makes_target = true;
+  Ground ground = Ground::fresh;
 };
 
 struct HostFacts {

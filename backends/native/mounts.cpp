@@ -46,9 +46,9 @@ class RootBuilder {
  public:
   RootBuilder() {
     if (::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) != 0) fail(Step::mounts, errno);
-    // It covers the old root, but paths that start at "/" still begin underneath it.
+    // It must be attached somewhere, and nothing is ever taken from the host's /proc.
     backstage_ = new_file_system("tmpfs", inert);
-    if (!backstage_ || !attach(backstage_.get(), AT_FDCWD, "/")) fail(Step::mounts, errno);
+    if (!backstage_ || !attach(backstage_.get(), AT_FDCWD, "/proc")) fail(Step::mounts, errno);
     const std::string name = fresh_name();
     root_ = make_directory(name, 0755) ? clone_tree(backstage_.get(), name) : Fd();
     if (!root_ || !attach(root_.get(), backstage_.get(), name.c_str()) ||
@@ -60,15 +60,18 @@ class RootBuilder {
   }
 
   void apply(const MountStep& step) {
-    const std::string_view name = relative_to(step.target, "/");
-    if (step.kind == MountStep::Kind::link) return place_link(root_.get(), name, step.source);
+    const std::string name(relative_to(step.target, "/"));
     if (step.kind == MountStep::Kind::read_only) return make_read_only(step);
+    const bool is_fresh = step.ground == MountStep::Ground::fresh;
+    if (is_fresh && !make_fresh_node(step, name)) fail_step(step, errno);
+    if (step.kind == MountStep::Kind::link)
+      return is_fresh ? void() : place_link(root_.get(), name, step.source);
 
-    const Fd target = !step.makes_target  ? open_without_links(root_.get(), std::string(name))
-                      : step.is_directory ? place_directory(root_.get(), name)
-                                          : place_empty_file(root_.get(), name);
-    Fd mount = target ? mount_for(step) : Fd();
-    if (!mount || !attach(mount.get(), target.get())) return fail_step(step, errno);
+    const Fd target = is_fresh ? Fd() : open_target(step, name);
+    Fd mount = is_fresh || target ? mount_for(step) : Fd();
+    if (!mount ||
+        !(is_fresh ? attach(mount.get(), root_.get(), name.c_str()) : attach(mount.get(), target.get())))
+      fail_step(step, errno);
     if (step.kind == MountStep::Kind::open_mask) to_seal_.push_back(std::move(mount));
   }
 
@@ -79,9 +82,9 @@ class RootBuilder {
     }
     if (!set_attributes(root_.get(), MOUNT_ATTR_RDONLY, 0))
       throw system_error("make the root read-only", errno);
-    // The old root ends up on top of the new, with the backstage on top of that.
+    // The old root ends up on top of the new.
     if (::fchdir(root_.get()) != 0 || ::syscall(SYS_pivot_root, ".", ".") != 0) fail(Step::pivot, errno);
-    if (::umount2(".", MNT_DETACH) != 0 || ::umount2(".", MNT_DETACH) != 0 || ::chdir("/") != 0) {
+    if (::umount2(".", MNT_DETACH) != 0 || ::chdir("/") != 0) {
       throw system_error("let go of the host's root", errno, "run `sbx doctor`");
     }
     struct stat ours {
@@ -93,6 +96,23 @@ class RootBuilder {
   }
 
  private:
+  bool make_fresh_node(const MountStep& step, const std::string& name) const {
+    const auto make = [&] {
+      if (step.kind == MountStep::Kind::link)
+        return ::symlinkat(step.source.c_str(), root_.get(), name.c_str()) == 0;
+      const int result = step.is_directory ? ::mkdirat(root_.get(), name.c_str(), 0755)
+                                           : ::mknodat(root_.get(), name.c_str(), S_IFREG | 0644, 0);
+      return result == 0 || errno == EEXIST;
+    };
+    return make() || (errno == ENOENT &&
+                      make_fresh_node({MountStep::Kind::scratch}, std::string(parent_path(name))) && make());
+  }
+
+  Fd open_target(const MountStep& step, const std::string& name) const {
+    if (step.ground == MountStep::Ground::host) return open_without_links(root_.get(), name);
+    return step.is_directory ? place_directory(root_.get(), name) : place_empty_file(root_.get(), name);
+  }
+
   std::string fresh_name() { return std::to_string(++names_); }
 
   bool make_directory(const std::string& name, mode_t mode) const {
@@ -156,7 +176,7 @@ class RootBuilder {
     if (!mount || !attach(mount.get(), target.get())) fail_step(step, errno);
   }
 
-  static void fail_step(const MountStep& step, int error) {
+  [[noreturn]] static void fail_step(const MountStep& step, int error) {
     if (step.kind == MountStep::Kind::proc) fail(Step::proc, error);
     if (step.kind == MountStep::Kind::devpts) fail(Step::mounts, error);
     throw system_error(

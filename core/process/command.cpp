@@ -1,8 +1,10 @@
 #include "core/process/command.hpp"
 
 #include <fcntl.h>
+#include <sched.h>
 
 #include <cstdlib>
+#include <memory>
 
 #include "core/base/error.hpp"
 #include "core/base/path.hpp"
@@ -40,10 +42,8 @@ int exec_error(const Launch& launch, int error) {
   return std::ranges::any_of(split(search_path, ':'), holds_it) ? EACCES : ENOENT;
 }
 
-}  // namespace
-
-void confine_and_exec(Confinement& confinement, const InheritedSignals& signals, const Channel& channel,
-                      int gate) noexcept try {
+[[noreturn]] void confine_and_exec(Confinement& confinement, const InheritedSignals& signals,
+                                   const Channel& channel) noexcept try {
   const Launch& launch = confinement.launch();
   if (launch.own_session && ::setsid() < 0) throw system_error("start a session", errno);
   withhold_descriptors();
@@ -61,14 +61,32 @@ void confine_and_exec(Confinement& confinement, const InheritedSignals& signals,
   environ = envp.data();
 
   channel.send({Message::Kind::ready});
-  char go = 0;
-  if (retry([&] { return ::read(gate, &go, 1); }) != 1) ::_exit(exit_code::cannot_start);
+  if (!channel.receive()) ::_exit(exit_code::cannot_start);
   signals.restore();
   ::execvp(argv[0], argv.data());
   channel.send({Message::Kind::exec_failed, exec_error(launch, errno)});
   ::_exit(exit_code::not_found);
 } catch (const std::exception& failure) {
   fail_set_up(channel, failure);
+}
+
+}  // namespace
+
+pid_t spawn_command(Confinement& confinement, const InheritedSignals& signals, const Channel& channel) {
+  // execvp puts a copy of the argument list on the stack.
+  const std::size_t stack_size =
+      (std::size_t{512} << 10) + confinement.launch().argv.size() * sizeof(char*) * 2;
+  const std::unique_ptr<char[]> stack(new char[stack_size]);
+  std::function<void()> body = [&] { confine_and_exec(confinement, signals, channel); };
+  const auto enter = [](void* function) {
+    (*static_cast<std::function<void()>*>(function))();
+    return 0;
+  };
+  char** const own_environment = environ;
+  const pid_t command = ::clone(enter, stack.get() + stack_size, CLONE_VM | CLONE_VFORK | SIGCHLD, &body);
+  environ = own_environment;
+  if (command < 0) throw system_error("start a process", errno, "raise the limit on processes (ulimit -u)");
+  return command;
 }
 
 }  // namespace sbx

@@ -6,8 +6,8 @@
 
 namespace sbx {
 
-// Confines this process, reports it ready, and executes the command once a byte arrives on GATE.
-[[noreturn]] void confine_and_exec(Confinement& confinement, const InheritedSignals& signals,
-                                   const Channel& channel, int gate) noexcept;
+// Starts a process that confines itself, reports that it is ready, and executes the command when the
+// supervisor says so. It borrows this process's memory, so this returns only once it has executed or ended.
+pid_t spawn_command(Confinement& confinement, const InheritedSignals& signals, const Channel& channel);
 
 }  // namespace sbx

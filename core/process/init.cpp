@@ -1,6 +1,5 @@
 #include "core/process/init.hpp"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -48,18 +47,11 @@ class Init {
         terminal_(terminal),
         tree_(confinement.has_pid_namespace()) {}
 
-  void fork_command(const InheritedSignals& signals) {
+  void start_command(const InheritedSignals& signals) {
     for (const std::string& path : launch().watched) watched_.emplace_back(path, version_of(path));
-    std::array<int, 2> gate{};
-    if (::pipe2(gate.data(), O_CLOEXEC) != 0) throw system_error("make a pipe", errno);
-    const Fd gate_exit(gate[0]);
-    gate_ = Fd(gate[1]);
-    command_ = ::fork();
-    if (command_ < 0)
-      throw system_error("start a process", errno, "raise the limit on processes (ulimit -u)");
-    if (command_ > 0) return;
-    gate_.reset();
-    confine_and_exec(confinement_, signals, channel_, gate_exit.get());
+    command_ = spawn_command(confinement_, signals, channel_);
+    if (const Duration timeout = launch().limits.timeout.value; timeout.count() > 0)
+      deadline_ = Clock::now() + timeout;
   }
 
   void supervise() {
@@ -140,11 +132,6 @@ class Init {
     const std::optional<Message> message = channel_.receive();
     if (!message) {
       supervisor_lives_ = false;
-    } else if (message->kind == Message::Kind::start) {
-      witnessed_.reset();
-      write_all(gate_.get(), "!");
-      if (const Duration timeout = launch().limits.timeout.value; timeout.count() > 0)
-        deadline_ = Clock::now() + timeout;
     } else if (message->kind == Message::Kind::forward) {
       forward(message->value);
     } else if (message->kind == Message::Kind::give_terminal && !status_) {
@@ -169,7 +156,6 @@ class Init {
   int terminal_;
   ProcessTree tree_;
   SignalQueue signals_;
-  Fd gate_;
   pid_t command_ = -1;
   std::vector<std::pair<std::string, std::string>> watched_;
   std::bitset<NSIG> witnessed_;
@@ -196,7 +182,7 @@ void run_init(Confinement& confinement, const InheritedSignals& signals, const C
   if (confinement.has_pid_namespace()) ::prctl(PR_SET_PDEATHSIG, SIGKILL);
 
   Init init(confinement, channel, terminal);
-  init.fork_command(signals);
+  init.start_command(signals);
   close_streams();
   init.supervise();
   init.finish();

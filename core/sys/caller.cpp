@@ -6,12 +6,28 @@
 #include <array>
 #include <cerrno>
 #include <climits>
+#include <cstdio>
 
 #include "core/base/error.hpp"
 #include "core/base/path.hpp"
 
 namespace sbx {
 namespace {
+
+Account account_from(const passwd& entry) { return {entry.pw_name, entry.pw_gid, entry.pw_dir}; }
+
+// The name service is slow to start, and most users are in the file.
+std::optional<Account> look_up(uid_t uid) {
+  std::optional<Account> account;
+  if (std::FILE* file = std::fopen("/etc/passwd", "re")) {
+    for (const passwd* entry = nullptr; !account && (entry = ::fgetpwent(file)) != nullptr;) {
+      if (entry->pw_uid == uid) account = account_from(*entry);
+    }
+    std::fclose(file);
+  }
+  const passwd* entry = account ? nullptr : ::getpwuid(uid);
+  return entry != nullptr ? account_from(*entry) : account;
+}
 
 std::string home_of(const Caller& caller) {
   std::string home = caller.variable("HOME");
@@ -28,9 +44,9 @@ std::string xdg_directory(const Caller& caller, std::string_view variable, std::
 }  // namespace
 
 std::optional<Account> account_of(uid_t uid) {
-  const passwd* entry = ::getpwuid(uid);
-  if (entry == nullptr) return std::nullopt;
-  return Account{entry->pw_name, entry->pw_gid, entry->pw_dir};
+  static std::map<uid_t, std::optional<Account>> known;
+  const auto found = known.find(uid);
+  return found != known.end() ? found->second : known[uid] = look_up(uid);
 }
 
 std::string user_name(uid_t uid) {

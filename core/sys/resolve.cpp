@@ -1,11 +1,29 @@
 #include "core/sys/resolve.hpp"
 
 #include <cerrno>
+#include <unordered_set>
 
 #include "core/base/path.hpp"
 #include "core/sys/files.hpp"
 
 namespace sbx {
+
+namespace {
+
+std::optional<std::unordered_set<std::string>> known_directories;
+
+std::optional<mode_t> type_of(const std::string& path) {
+  if (known_directories && known_directories->contains(path)) return S_IFDIR;
+  const auto status = link_status_of(path);
+  if (!status) return std::nullopt;
+  if (known_directories && S_ISDIR(status->st_mode)) known_directories->insert(path);
+  return status->st_mode & S_IFMT;
+}
+
+}  // namespace
+
+DirectoryMemory::DirectoryMemory() { known_directories.emplace(); }
+DirectoryMemory::~DirectoryMemory() { known_directories.reset(); }
 
 ResolvedPath resolve(std::string_view path) {
   constexpr std::size_t most_links = 40;
@@ -21,24 +39,24 @@ ResolvedPath resolve(std::string_view path) {
       continue;
     }
     std::string next = join_path(result.path, name);
-    const auto status = link_status_of(next);
-    if (!status && errno == EACCES) {
+    const std::optional<mode_t> type = type_of(next);
+    if (!type && errno == EACCES) {
       result.state = ResolvedPath::State::blocked;
       break;
     }
-    if (!status || result.links.size() > most_links) {
+    if (!type || result.links.size() > most_links) {
       result.state = ResolvedPath::State::missing;
       result.path = rest.empty() ? next : absolute_path(join_path(next, rest), "/");
       break;
     }
-    if (S_ISLNK(status->st_mode)) {
+    if (S_ISLNK(*type)) {
       const std::string target = read_link(next).value_or(name);
       rest = cat(target, '/', rest);
       if (target.starts_with('/')) result.path = "/";
       result.links.push_back({std::move(next), target});
     } else {
       result.path = std::move(next);
-      result.mode = status->st_mode;
+      result.mode = *type;
     }
   }
   return result;

@@ -27,4 +27,13 @@ struct ResolvedPath {
 // Like realpath(3) for an absolute path, but tells the way it took and where it stopped.
 ResolvedPath resolve(std::string_view path);
 
+// While one of these lives, resolve() looks at each directory only once.
+class DirectoryMemory {
+ public:
+  DirectoryMemory();
+  DirectoryMemory(const DirectoryMemory&) = delete;
+  DirectoryMemory& operator=(const DirectoryMemory&) = delete;
+  ~DirectoryMemory();
+};
+
 }  // namespace sbx
