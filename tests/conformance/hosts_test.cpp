@@ -1,0 +1,126 @@
+#include <sys/syscall.h>
+
+#include "tests/conformance/hosts.hpp"
+#include "tests/conformance/promise.hpp"
+
+namespace sbx::test {
+namespace {
+
+Record diagnosis_of(const Record& doctor, std::string_view backend) {
+  const Strings names = doctor.texts("backends", "name");
+  return doctor.items("backends").at(std::ranges::find(names, backend) - names.begin());
+}
+
+void check_unusable(const Box& box, const std::string& backend, std::string_view cause) {
+  const Result named = box.sbx({"run", "--backend", backend, "--", "touch", "ran"});
+  CHECK(named.code == 125);
+  CHECK(named.says_once(backend));
+  CHECK_FALSE(box.has("ran"));
+
+  const Record diagnosis = diagnosis_of(Record(box.sbx({"doctor", "--json"}).out), backend);
+  CHECK(diagnosis["works"] == "false");
+  CHECK(mentions(to_lower(diagnosis["problem"]), cause));
+  CHECK_FALSE(contains(Strings{"", "null"}, diagnosis["cure"]));
+  CHECK(mentions(box.sbx({"doctor"}).out, diagnosis["cure"].substr(0, 20)));
+}
+
+void check_served_by(Box& box, const std::string& backend) {
+  box.plant("../other/notes");
+  box.flags = {"--require"};
+  box.prints("echo once >>count; echo $SBX_BACKEND", backend);
+  CHECK(box.read("count") == "once\n");
+  box.hides("cat ../other/notes");
+  CHECK(box.record()["backend"] == backend);
+  const Result doctor = box.sbx({"doctor", "--json"});
+  CHECK(doctor.ok());
+  CHECK(Record(doctor.out)["ok"] == "true");
+  CHECK(Record(doctor.out)["auto"] == backend);
+}
+
+void have_nothing_usable() {
+  refuse_namespaces();
+  remove_landlock();
+}
+
+PROMISE(automatic_choice, "auto picks native where it works") { check_served_by(box, "native"); }
+
+PROMISE(automatic_choice, "where namespaces are refused landlock serves") {
+  box.launch.prepare = refuse_namespaces;
+  check_served_by(box, "landlock");
+  check_unusable(box, "native", "namespace");
+}
+
+PROMISE(automatic_choice, "where a namespace is made but mounts are refused landlock serves") {
+  box.launch.prepare = refuse_mounts;
+  check_served_by(box, "landlock");
+  check_unusable(box, "native", "mount");
+}
+
+PROMISE(automatic_choice, "where /proc cannot be mounted landlock serves") {
+  box.launch.prepare = cover_part_of_proc;
+  check_served_by(box, "landlock");
+  check_unusable(box, "native", "/proc");
+}
+
+PROMISE(automatic_choice, "without Landlock native serves and declares the gap") {
+  box.launch.prepare = remove_landlock;
+  check_served_by(box, "native");
+  CHECK(box.declares("landlock"));
+  check_unusable(box, "landlock", "landlock");
+}
+
+PROMISE(automatic_choice, "with nothing usable --require refuses and doctor says no") {
+  box.launch.prepare = have_nothing_usable;
+  box.flags = {"--require"};
+  const Result result = box.run({"touch", "ran"});
+  CHECK(result.code == 125);
+  CHECK(result.says_once("doctor"));
+  CHECK_FALSE(box.has("ran"));
+  CHECK(box.record()["outcome"] == "failed");
+  const Result doctor = box.sbx({"doctor", "--json"});
+  CHECK(doctor.code == 1);
+  CHECK(Record(doctor.out)["ok"] == "false");
+}
+
+PROMISE(automatic_choice,
+        "with nothing usable the command runs under none with a warning unless its risk is low") {
+  box.launch.prepare = have_nothing_usable;
+  for (int round = 0; round < 2; ++round) {
+    const Result result = box.run({"touch", "ran"});
+    CHECK(result.ok());
+    CHECK(mentions(join(result.messages(), "\n"), "sandbox"));
+    CHECK(box.record()["backend"] == "none");
+    CHECK(box.declares("sandbox"));
+  }
+  CHECK(box.has("ran"));
+  CHECK(box.run({"true"}).err.empty());
+}
+
+PROMISE(automatic_choice, "auto does not fall back to a backend that cannot enforce what was asked") {
+  box.plant("secret");
+  box.flags = {"--deny", "secret"};
+  for (const auto host : {refuse_namespaces, have_nothing_usable}) {
+    box.launch.prepare = host;
+    const Result result = box.run({"cat", "secret"});
+    CHECK(result.code == 125);
+    CHECK(result.out.empty());
+  }
+}
+
+PROMISE(sandboxes, "if a step of confinement fails the command does not run") {
+  for (const long call : {SYS_landlock_add_rule, SYS_landlock_restrict_self, SYS_prctl}) {
+    box.launch.prepare = [call] { fail_calls({call}, EPERM); };
+    CAPTURE(call);
+    CHECK(box.run({"touch", "ran"}).code == 125);
+    CHECK_FALSE(box.has("ran"));
+  }
+}
+
+// A Landlock that takes rules and enforces none is found out only by a real probe.
+PROMISE(automatic_choice, "doctor does not believe a backend that confines nothing") {
+  box.launch.prepare = [] { fail_calls({SYS_landlock_restrict_self}, 0); };
+  CHECK(diagnosis_of(Record(box.sbx({"doctor", "--json"}).out), "landlock")["works"] == "false");
+}
+
+}  // namespace
+}  // namespace sbx::test
