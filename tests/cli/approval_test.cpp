@@ -1,0 +1,82 @@
+#include "tests/support/cases.hpp"
+
+namespace sbx::test {
+namespace {
+
+Result try_touch(const Fixture& box, const Strings& flags = {}) {
+  return box.sbx(Strings{"run"} + flags + Strings{"--", "touch", "ran"});
+}
+
+void check_refused(const Fixture& box, const Result& result, const std::string& decision) {
+  CHECK(result.code == 126);
+  CHECK_FALSE(box.has("ran"));
+  const Record run = box.audit().at(0);
+  CHECK(run["outcome"] == "refused");
+  CHECK(run["decision"] == decision);
+  CHECK(run["allowed"] == "false");
+  CHECK(run["approved"] == "false");
+  CHECK(run["rule"] != "null");
+}
+
+USE_CASE("a deny rule refuses in one line and nothing approves it") {
+  box.write(box.user_policy, "[commands]\ndeny = ['touch ran']\nallow = ['touch']");
+  const Result result = try_touch(box);
+  CHECK(result.says_once("touch ran"));
+  check_refused(box, result, "deny");
+  check_refused(box, try_touch(box, {"--approve"}), "deny");
+  check_refused(box, box.sbx({"run", "--", "/usr/bin/touch", "-m", "ran"}), "deny");
+  CHECK(box.sbx({"run", "--", "touch", "another"}).ok());
+}
+
+USE_CASE("a workspace's own policy can refuse but not allow") {
+  box.write(".sbx.toml", "[commands]\ndeny = ['touch']");
+  check_refused(box, try_touch(box), "deny");
+  box.write(box.user_policy, "[risk]\nmedium = 'deny'");
+  box.write(".sbx.toml", "[commands]\nallow = ['touch']");
+  check_refused(box, try_touch(box), "deny");
+}
+
+USE_CASE("a risk rule raises the level and gives its reason") {
+  box.write(box.user_policy, "[[risk.rule]]\nmatch = 'touch'\nlevel = 'critical'\nreason = 'leaves a mark'");
+  const Result result = try_touch(box);
+  CHECK(result.says_once("leaves a mark"));
+  check_refused(box, result, "deny");
+  CHECK(box.audit().at(0)["risk"] == "critical");
+}
+
+USE_CASE("with no terminal an ask is refused and stdin never answers it") {
+  box.write(box.user_policy, "[commands]\nask = ['touch']");
+  const Result result = box.exec({"sbx", "run", "--", "touch", "ran"}, "y\nyes\n");
+  CHECK(result.says_once("--approve"));
+  check_refused(box, result, "ask");
+}
+
+USE_CASE("--approve answers an ask once and is recorded") {
+  box.write(box.user_policy, "[commands]\nask = ['touch']");
+  CHECK(try_touch(box, {"--approve"}).ok());
+  CHECK(::unlink(box.path("ran").c_str()) == 0);
+  const Record run = box.audit().at(0);
+  CHECK(run["decision"] == "ask");
+  CHECK(run["allowed"] == "true");
+  CHECK(run["approved"] == "true");
+  CHECK(run["approver"] != "null");
+  check_refused(box, try_touch(box), "ask");
+}
+
+USE_CASE("--approve counts only where policy honours it and something was asked") {
+  box.write(box.user_policy, "[commands]\nask = ['touch']\n[approval]\nflag = false");
+  check_refused(box, try_touch(box, {"--approve"}), "ask");
+  box.write(box.user_policy, "");
+  CHECK(try_touch(box, {"--approve"}).ok());
+  CHECK(box.audit().at(0)["approved"] == "false");
+}
+
+USE_CASE("an approval never widens the sandbox") {
+  box.write(box.user_policy, "[commands]\nask = ['cat']");
+  const Result result = box.sbx({"run", "--approve", "--", "cat", box.plant("../other/notes")});
+  CHECK(result.code == 1);
+  CHECK(result.out.empty());
+}
+
+}  // namespace
+}  // namespace sbx::test
