@@ -49,7 +49,7 @@ int exec_error(const Launch& launch, int error) {
   withhold_descriptors();
   confinement.confine();
   if (::chdir(launch.directory.c_str()) != 0) {
-    throw system_error(cat("start in ", launch.directory), errno,
+    throw system_error(cat("start in ", launch.directory, " as user ", ::geteuid()), errno,
                        "check its permissions, or start elsewhere");
   }
 

@@ -100,16 +100,19 @@ class Init {
     deadline_ = Clock::now() + grace_after_term;
   }
 
+  // Reaps last: news of a stop leads to a SIGCONT, which would discard a stop signal not yet witnessed.
   void take_signals() {
+    bool has_news = false;
     while (const auto info = signals_.next()) {
       // In a pid namespace, senders outside it have no id.
       const bool from_inside = confinement_.has_pid_namespace() && info->ssi_pid != 0;
       if (info->ssi_signo == SIGCHLD) {
-        reap();
+        has_news = true;
       } else if (!from_inside) {
         witnessed_.set(info->ssi_signo);
       }
     }
+    if (has_news) reap();
   }
 
   void reap() {

@@ -7,6 +7,7 @@
 #include "core/base/messages.hpp"
 #include "core/base/path.hpp"
 #include "core/process/signals.hpp"
+#include "core/redact/redactor.hpp"
 #include "core/run/pipeline.hpp"
 #include "core/sys/caller.hpp"
 #include "core/sys/program.hpp"
@@ -59,7 +60,11 @@ RunRequest request_from(const Arguments& arguments, const Caller& caller) {
 
 int print_plan(const RunContext& context, bool as_json) {
   try {
-    const Rehearsal plan = rehearse(context);
+    Rehearsal plan = rehearse(context);
+    // A plan often ends up in a CI log.
+    const std::vector<Redacted> words =
+        Redactor(context.caller.environment, plan.policy.audit.redact).words(plan.spec.argv);
+    std::ranges::transform(words, plan.spec.argv.begin(), &Redacted::bytes);
     for (const std::string& notice : plan.policy.notices) note(notice);
     for (const std::string& notice : plan.spec.notices) warn(notice);
     print(as_json ? plan_as_json(plan) : plan_as_text(plan));
