@@ -28,7 +28,7 @@ target_compile_options(sbx_options INTERFACE
 # One library for each top-level directory, holding all the sources below it.
 function(sbx_layer directory)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${directory}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "/(main|lazy_libm)\\.cpp$")
   add_library(sbx_${directory} STATIC ${sources})
   target_link_libraries(sbx_${directory} PUBLIC sbx_options ${ARGN})
 endfunction()
@@ -54,7 +54,7 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS completions/sbx.b
 configure_file(cmake/completion_scripts.hpp.in generated/completion_scripts.hpp @ONLY)
 target_include_directories(sbx_cli PRIVATE ${PROJECT_BINARY_DIR}/generated)
 
-add_executable(sbx cli/main.cpp)
+add_executable(sbx cli/main.cpp cli/lazy_libm.cpp)
 target_link_libraries(sbx PRIVATE sbx_cli)
 target_link_options(sbx PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections,--as-needed,-z,relro,-z,now)
 include(CheckLinkerFlag)

@@ -1,10 +1,7 @@
 #include "backends/native/namespaces.hpp"
 
 #include <fcntl.h>
-#include <net/if.h>
 #include <sched.h>
-#include <sys/ioctl.h>
-#include <sys/socket.h>
 #include <sys/syscall.h>
 
 #include <csignal>
@@ -42,19 +39,11 @@ bool map_one(pid_t child, std::string_view name, unsigned id) {
   return write_setting(child, name, cat(id, ' ', id, " 1"));
 }
 
-bool bring_up_loopback() {
-  const Fd socket(::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
-  ifreq request{};
-  std::string_view("lo").copy(request.ifr_name, IFNAMSIZ);
-  request.ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING;
-  return socket && ::ioctl(socket.get(), SIOCSIFFLAGS, &request) == 0;
-}
-
 }  // namespace
 
 pid_t fork_into_namespaces() {
-  const long child = ::syscall(SYS_clone, CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | SIGCHLD, nullptr,
-                               nullptr, nullptr, nullptr);
+  const long child = ::syscall(SYS_clone, CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | SIGCHLD,
+                               nullptr, nullptr, nullptr, nullptr);
   if (child < 0) fail(Step::user_namespace, errno);
   return static_cast<pid_t>(child);
 }
@@ -65,11 +54,6 @@ void map_identities(pid_t child) {
       has_users && (map_all(child, "gid_map") ||
                     (write_setting(child, "setgroups", "deny") && map_one(child, "gid_map", ::getegid())));
   if (!has_groups) fail(Step::identity, errno);
-}
-
-void enter_private_ipc_and_network(bool private_network) {
-  if (::unshare(CLONE_NEWIPC | (private_network ? CLONE_NEWNET : 0)) != 0) fail(Step::network, errno);
-  if (private_network && !bring_up_loopback()) fail(Step::network, errno);
 }
 
 }  // namespace sbx::native

@@ -4,13 +4,10 @@
 
 namespace sbx::native {
 
-// Like fork(2), with the child in new user, mount and pid namespaces.
+// Like fork(2), with the child in new user, mount, pid and IPC namespaces.
 pid_t fork_into_namespaces();
 
 // From outside: each user and group is itself inside. Root maps all, and anyone else just their own.
 void map_identities(pid_t child);
-
-// From inside. A private network has just its loopback.
-void enter_private_ipc_and_network(bool private_network);
 
 }  // namespace sbx::native

@@ -8,6 +8,7 @@
 #include "backends/common/ruleset.hpp"
 #include "backends/native/mounts.hpp"
 #include "backends/native/namespaces.hpp"
+#include "backends/native/network.hpp"
 #include "backends/native/stream_guard.hpp"
 #include "core/base/path.hpp"
 #include "core/process/supervisor.hpp"
@@ -66,7 +67,8 @@ class Namespaced final : public Confinement {
   void adopt(pid_t init) override { map_identities(init); }
 
   void set_up(const std::function<void()>& await_adoption) override {
-    enter_private_ipc_and_network(spec_.network.mode.value != NetworkMode::open);
+    std::optional<PrivateNetwork> network;
+    if (spec_.network.mode.value != NetworkMode::open) network.emplace();
     await_adoption();
     streams_.reopen_input_files(spec_.files);
     if (spec_.run_as) {
@@ -75,6 +77,7 @@ class Namespaced final : public Confinement {
     }
     enter_new_root(plan_);
     StreamGuard::reopen_null_devices();
+    if (network) network->enter();
   }
 
   void confine() override {

@@ -78,7 +78,7 @@ std::optional<Duration> parse_duration(std::string_view text) {
   } while (!rest.empty());
   if (total > longest_ms) return std::nullopt;
   // Zero means "no limit", so nothing else may round to it.
-  return Duration(total > 0 ? std::max(1LL, std::llround(total)) : 0);
+  return Duration(total > 0 ? std::max(1LL, static_cast<long long>(total * 2 + 1) / 2) : 0);
 }
 
 std::optional<Bytes> parse_size(std::string_view text) {

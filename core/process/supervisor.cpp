@@ -10,6 +10,7 @@
 #include "core/base/escape.hpp"
 #include "core/process/init.hpp"
 #include "core/process/streams.hpp"
+#include "core/sys/cpu_hint.hpp"
 
 namespace sbx {
 namespace {
@@ -35,8 +36,10 @@ class Supervisor final : public Sandbox {
 
   ~Supervisor() override {
     channel_.close();
-    if (child_ <= 0) return;
-    retry([this] { return ::waitpid(child_, nullptr, __WALL); });
+    // An init that has reported the end is alone and exiting; only the kernel's freeing of its namespaces is
+    // left.
+    const int options = __WALL | (has_reported_end_ && confinement_->has_pid_namespace() ? WNOHANG : 0);
+    if (child_ > 0) retry([&] { return ::waitpid(child_, nullptr, options); });
   }
 
   void fork_child() {
@@ -61,6 +64,7 @@ class Supervisor final : public Sandbox {
       throw system_error("start a process", reason, "raise the limit on processes (ulimit -u)");
     }
     channel_ = std::move(ours);
+    run_beside_this_process(child_);
     ::prctl(PR_SET_DUMPABLE, 0);
     confinement_->adopt(child_);
     channel_.send({Message::Kind::proceed});
@@ -88,8 +92,10 @@ class Supervisor final : public Sandbox {
         if (is_meant_for_command(*info))
           channel_.send({Message::Kind::forward, static_cast<int>(info->ssi_signo)});
       }
-      if (events[0].revents != 0)
-        take(channel_.receive().value_or(Message{Message::Kind::finished, SIGKILL}));
+      if (events[0].revents == 0) continue;
+      const std::optional<Message> message = channel_.receive();
+      has_reported_end_ = message && message->kind == Message::Kind::finished;
+      take(message.value_or(Message{Message::Kind::finished, SIGKILL}));
     }
     usage_->wall = std::chrono::duration_cast<Duration>(std::chrono::steady_clock::now() - started);
     reclaim_terminal();
@@ -170,6 +176,7 @@ class Supervisor final : public Sandbox {
   Fd terminal_;
   Channel channel_;
   pid_t child_ = -1;
+  bool has_reported_end_ = false;
   std::optional<Outcome> outcome_;
   std::optional<Usage> usage_;
   Strings left_behind_;

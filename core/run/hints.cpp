@@ -96,11 +96,14 @@ bool changes_git_config(const std::vector<std::string_view>& words) {
     return std::ranges::any_of(some, [&words](std::string_view one) { return contains(words, one); });
   };
   const auto has_letter = [&words](char letter) {
-    return std::ranges::any_of(words, [letter](std::string_view word) { return word.starts_with('-') && !word.starts_with("--") && contains(word, letter); });
+    return std::ranges::any_of(words, [letter](std::string_view word) {
+      return word.starts_with('-') && !word.starts_with("--") && contains(word, letter);
+    });
   };
   if (std::ranges::none_of(words, [](std::string_view word) { return base_name(word) == "git"; }))
     return false;
-  return (has_any({"push", "branch"}) && (has_letter('u') || has_any({"--set-upstream", "--set-upstream-to"}))) ||
+  return (has_any({"push", "branch"}) &&
+          (has_letter('u') || has_any({"--set-upstream", "--set-upstream-to"}))) ||
          (has_any({"remote"}) && has_any({"add", "remove", "rm", "rename", "set-url"})) ||
          (has_any({"submodule"}) && has_any({"add", "init", "--init", "sync"})) ||
          (has_any({"checkout", "switch", "branch"}) && (has_letter('t') || has_any({"--track"})));

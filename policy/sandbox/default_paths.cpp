@@ -112,7 +112,9 @@ void add_own_paths(ViewBuilder& view, const Caller& caller, const Policy& policy
     hide_absolutely(view, directory);
   }
   hide_absolutely(view, std::string(parent_path(caller.system_policy)));
-  const auto protect = [&view](const std::string& path) { view.restrict(resolve(path), Access::protect, {}, ViewBuilder::Firmness::liftable); };
+  const auto protect = [&view](const std::string& path) {
+    view.restrict(resolve(path), Access::protect, {}, ViewBuilder::Firmness::liftable);
+  };
   for (const PolicyFile& file : policy.files) protect(file.path);
   if (!place.workspace.empty()) protect(join_path(place.workspace, ".sbx.toml"));
   for (const auto& [name, secret] : policy.secrets) {

@@ -1,0 +1,82 @@
+#include "backends/common/gaps.hpp"
+#include "cli/arguments/parse.hpp"
+#include "cli/commands/commands.hpp"
+#include "core/sys/files.hpp"
+#include "tests/support/cases.hpp"
+#include "tests/support/fixture.hpp"
+#include "tests/support/paths.hpp"
+
+namespace sbx::test {
+namespace {
+
+std::string manual_page(const std::string& name) { return read_file(source_dir() + "/man/" + name).value(); }
+std::string in_roff(std::string_view text) { return replace_all(text, "-", "\\-"); }
+
+TEST_CASE("the manual has every command, option and gap") {
+  const std::string manual = manual_page("sbx.1");
+  for (const Command* command : all_commands()) {
+    CHECK_MESSAGE(mentions(manual, cat(".SS sbx ", command->name, '\n')), command->name);
+    for (const Option& option : options_of(*command))
+      CHECK_MESSAGE(mentions(manual, in_roff(cat("--", option.name))), option.name);
+  }
+  for (const Gap& gap : all_gaps()) CHECK_MESSAGE(mentions(manual, in_roff(gap.id)), gap.id);
+}
+
+TEST_CASE("the manual's pages are well formed") {
+  const Strings pages{"sbx.1", "sbx-policy.5", "sbx-audit.5", "sbx-security.7"};
+  Strings texts;
+  for (const std::string& page : pages) texts.push_back(manual_page(page));
+  const Fixture box;
+  for (const std::string& text : texts) {
+    const Result result = box.exec({"groff", "-man", "-ww", "-z"}, text);
+    CHECK(result.ok());
+    CHECK(result.err == "");
+  }
+}
+
+// What the shell puts on its line when Tab is pressed after TYPED.
+void check_completion(Fixture& box, const Strings& shell, const std::string& set_up) {
+  box.write("only-file.toml", "");
+  box.launch.terminal = true;
+  box.launch.environment["TERM"] = "dumb";
+  Process session(shell, box.launch);
+  session.send(set_up + "; echo set''up\n");
+  session.await("setup");
+  const std::vector<std::pair<std::string, std::string>> cases{{"sbx doc", "tor"},
+                                                               {"sbx run --prof", "ile"},
+                                                               {"sbx run --profile superv", "ised"},
+                                                               {"sbx run --policy only-f", "ile.toml"},
+                                                               {"sbx run -- sha256s", "um"}};
+  for (const auto& [typed, rest] : cases) {
+    session.send(typed + "\t");
+    session.await(rest);
+    session.send("\x15");
+  }
+  session.send("exit 7\n");
+  CHECK(session.finish().code == 7);
+}
+
+USE_CASE("bash completes commands, options, values, files and programs") {
+  check_completion(box, {"bash", "--norc", "-i"},
+                   ". /usr/share/bash-completion/bash_completion; source <(sbx completions bash)");
+}
+
+USE_CASE("zsh completes commands, options, values, files and programs") {
+  check_completion(box, {"zsh", "-f", "-i"},
+                   "bindkey -e; autoload -U compinit; compinit -u; source <(sbx completions zsh)");
+}
+
+USE_CASE("fish completes commands, options, values, files and programs") {
+  box.write("only-file.toml", "");
+  const auto offered = [&box](const std::string& line) {
+    return box.exec({"fish", "-c", "sbx completions fish | source; complete -C $argv[1]", line}).out;
+  };
+  CHECK(offered("sbx doc").starts_with("doctor\t"));
+  CHECK(offered("sbx run --prof").starts_with("--profile\t"));
+  CHECK(offered("sbx run --profile superv") == "supervised\n");
+  CHECK(offered("sbx run --policy only-f").starts_with("only-file.toml"));
+  CHECK(offered("sbx run -- sha256s").starts_with("sha256sum"));
+}
+
+}  // namespace
+}  // namespace sbx::test
