@@ -56,9 +56,7 @@ Ground ground_of(const std::string& target, const SandboxSpec& spec) {
 // the command sees one file system, in which rename(2) and link(2) work between all directories.
 void add_pinned(std::vector<MountStep>& plan, const MountStep& writable,
                 const std::vector<const PathRule*>& pins) {
-  for (auto pin = pins.rbegin(); pin != pins.rend(); ++pin) {
-    plan.push_back({Kind::mask, (*pin)->path, "", (*pin)->is_directory, false, Ground::host});
-  }
+  for (const PathRule* pin : pins) plan.push_back({Kind::mask, pin->path, "", pin->is_directory, false, Ground::host});
   plan.push_back(writable);
   plan.back().ground = Ground::host;
 }
@@ -82,6 +80,8 @@ std::vector<MountStep> plan_mounts(const SandboxSpec& spec, const HostFacts& hos
 
   std::map<std::string_view, std::vector<const PathRule*>> pins;
   for (const PathRule& pin : files.pinned) pins[files.rule_for(pin.path)->path].push_back(&pin);
+  // Deepest first, since each pin hides what is below it.
+  for (auto& [directory, own] : pins) std::ranges::reverse(own);
 
   std::vector<MountStep> plan;
   for (MountStep& step : steps) {

@@ -1,8 +1,8 @@
 #include "core/base/units.hpp"
 
 #include <array>
-#include <charconv>
 #include <cmath>
+#include <cstdlib>
 #include <span>
 
 #include "core/base/text.hpp"
@@ -43,10 +43,11 @@ std::optional<Quantity> take_quantity(std::string_view& text) {
     text = trim(text.substr(run.size()));
     return run;
   };
-  const std::string_view digits = take("0123456789.");
-  double number = 0;
-  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
-  if (error != std::errc() || end != digits.data() + digits.size()) return std::nullopt;
+  const std::string digits(take("0123456789."));
+  char* end = nullptr;
+  // sbx never sets a locale, so the decimal mark is a point.
+  const double number = std::strtod(digits.c_str(), &end);
+  if (digits.empty() || *end != '\0') return std::nullopt;
   return Quantity{number, std::string(take("abcdefghijklmnopqrstuvwxyz"))};
 }
 
