@@ -3,19 +3,19 @@
 namespace sbx {
 namespace {
 
-constexpr std::string_view use_native = "let the native backend run here (`sbx doctor` says how)";
+constexpr std::string_view use_native = "use the native backend";
 constexpr std::string_view remove_it = "remove that setting";
 
 }  // namespace
 
 std::span<const Gap> all_gaps() {
   static const Gap gaps[] = {
-      {"sandbox", "there is no sandbox: the command can do all that you can",
-       "use a backend that works here (`sbx doctor` lists them)"},
+      {"sandbox", "there is no sandbox: the command can do all that you can", "use a backend that confines"},
       {"protected-paths",
        "protected paths inside writable ones, such as git's hooks and config, can be changed", use_native},
       {"denied-paths", "denied paths inside writable ones can be read and changed", use_native},
-      {"tmp", "/tmp and /var/tmp cannot be used; $TMPDIR is private instead", use_native},
+      {"tmp", "/tmp and /var/tmp cannot be used; $TMPDIR is private instead",
+       "use the native backend, or share the host's with --write /tmp"},
       {"home-path", "$HOME names a private directory at another path", use_native},
       {"shared-memory", "/dev/shm is the host's, and System V IPC cannot be used", use_native},
       {"loopback", "with the network off, loopback is off too", use_native},
@@ -53,7 +53,8 @@ std::span<const Gap> all_gaps() {
 void GapList::add(std::string_view id, const Origin& origin, const std::string& what) {
   auto gap = std::ranges::find(gaps_, id, &Gap::id);
   if (gap == gaps_.end()) gap = gaps_.insert(gap, *std::ranges::find(all_gaps(), id, &Gap::id));
-  if (origin.is_request() && !gap->request) gap->request = {what, origin};
+  if (origin.layer != Layer::built_in && !(gap->request && gap->request->origin.is_request()))
+    gap->request = {what, origin};
 }
 
 void GapList::add_unsupported(const SandboxSpec& spec) {

@@ -14,7 +14,7 @@ namespace sbx {
 Launch launch_for(const SandboxSpec& spec, std::string_view backend) {
   Launch launch{spec.argv, spec.environment, spec.start_directory(), spec.limits};
   launch.environment["SBX_BACKEND"] = backend;
-  launch.environment["PWD"] = launch.directory;
+  launch.environment.try_emplace("PWD", launch.directory);
   return launch;
 }
 

@@ -24,8 +24,7 @@ void allow_around(Ruleset& ruleset, const std::string& path, std::uint64_t right
 }
 
 void allow_devices(Ruleset& ruleset, const FileView& files, const PathSet& hidden) {
-  for (const char* name : {"null", "zero", "full", "random", "urandom", "tty"})
-    ruleset.allow(cat("/dev/", name), device_rights);
+  for (const std::string_view name : basic_devices) ruleset.allow(cat("/dev/", name), device_rights);
   // A new terminal cannot be told from the user's others, so they are opened only together, and on request.
   if (files.shows("/dev/pts")) ruleset.allow("/dev/ptmx", device_rights);
   // POSIX semaphores, and so Python's process pools, live here. It cannot be listed.

@@ -17,7 +17,7 @@ constexpr std::string_view kernel_controls[] = {"acpi",          "asound", "bus"
 
 void add_devices(std::vector<MountStep>& plan, const HostFacts& host) {
   // A device on a read-only mount can be written, but not given another mode or owner.
-  for (const char* name : {"null", "zero", "full", "random", "urandom", "tty"}) {
+  for (const std::string_view name : basic_devices) {
     plan.push_back({Kind::host, cat("/dev/", name), cat("/dev/", name), false});
   }
   // ttyname(3) finds the terminal under this name.
@@ -56,7 +56,8 @@ Ground ground_of(const std::string& target, const SandboxSpec& spec) {
 // the command sees one file system, in which rename(2) and link(2) work between all directories.
 void add_pinned(std::vector<MountStep>& plan, const MountStep& writable,
                 const std::vector<const PathRule*>& pins) {
-  for (const PathRule* pin : pins) plan.push_back({Kind::mask, pin->path, "", pin->is_directory, false, Ground::host});
+  for (const PathRule* pin : pins)
+    plan.push_back({Kind::mask, pin->path, "", pin->is_directory, false, Ground::host});
   plan.push_back(writable);
   plan.back().ground = Ground::host;
 }

@@ -98,10 +98,10 @@ class Namespaced final : public Confinement {
                                         ? Governs::everything
                                         : Governs::signals_and_abstract_sockets);
     ruleset.allow("/", landlock::read_rights);
-    for (const char* device : {"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom",
-                               "/dev/tty", "/dev/console", "/dev/pts"}) {
-      ruleset.allow(device, landlock::device_rights);
-    }
+    for (const std::string_view name : basic_devices)
+      ruleset.allow(cat("/dev/", name), landlock::device_rights);
+    for (const char* terminals : {"/dev/console", "/dev/pts"})
+      ruleset.allow(terminals, landlock::device_rights);
     ruleset.allow("/proc", landlock::write_file | landlock::truncate);
     for (const PathRule& rule : spec_.files.rules) {
       if (rule.access == Access::write || rule.access == Access::scratch)

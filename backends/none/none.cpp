@@ -10,7 +10,7 @@ namespace {
 class Unconfined final : public Confinement {
  public:
   explicit Unconfined(const SandboxSpec& spec) : launch_(launch_for(spec, "none")) {
-    launch_.environment["PWD"] = launch_.directory = spec.place.directory;
+    if (spec.starts_in_home) launch_.environment["PWD"] = launch_.directory = spec.place.directory;
     launch_.environment["SBX_NETWORK"] = "open";
   }
 

@@ -16,7 +16,7 @@ struct Gap {
   std::string_view id;  // stable: users write it in sandbox.accept_gaps
   std::string_view summary;
   std::string_view cure;
-  // Set where it was asked for and is no mere default.
+  // What needs it, unless that is a mere default.
   std::optional<Setting<std::string>> request;
 };
 

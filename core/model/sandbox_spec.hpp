@@ -21,6 +21,9 @@ enum class Access {
 
 std::string_view name_of(Access access);
 
+// What every sandbox has in /dev.
+inline constexpr std::string_view basic_devices[] = {"null", "zero", "full", "random", "urandom", "tty"};
+
 struct PathRule {
   std::string path;  // exists on the host (scratch aside), and holds no symbolic link
   Access access = Access::read;

@@ -13,13 +13,13 @@ struct Message {
   enum class Kind : std::int32_t {
     // From the supervisor.
     proceed,        // its part of the set-up is done
-    start,          // the start is recorded
+    start,          // the start is recorded; value: whether the command is to take the terminal
     forward,        // value: a signal that it received
     give_terminal,  // to the command's own process group
     // From the sandbox.
     ready,
     set_up_failed,  // text: the problem, a zero byte, the cure; value: whether the backend is unavailable
-    exec_failed,    // value: errno
+    exec_failed,    // value: errno; ENOEXEC for a file whose interpreter is missing
     stopped,        // value: the signal; detail: whether the command has left the caller's process group
     continued,
     left_behind,  // text: a watched path

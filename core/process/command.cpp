@@ -34,8 +34,9 @@ std::vector<char*> pointers_to(Strings& words) {
 
 // execvp reports EACCES for a missing program if any directory on PATH is closed to it.
 int exec_error(const Launch& launch, int error) {
-  if (error != EACCES || mentions(launch.argv[0], "/")) return error;
   const std::string search_path = search_path_of(launch.environment);
+  if (error == ENOENT && find_program(launch.argv[0], search_path, ".")) return ENOEXEC;
+  if (error != EACCES || mentions(launch.argv[0], "/")) return error;
   const auto holds_it = [&launch](std::string_view directory) {
     return exists(join_path(directory, launch.argv[0]));
   };
@@ -61,7 +62,9 @@ int exec_error(const Launch& launch, int error) {
   environ = envp.data();
 
   channel.send({Message::Kind::ready});
-  if (!channel.receive()) ::_exit(exit_code::cannot_start);
+  const std::optional<Message> start = channel.receive();
+  if (!start) ::_exit(exit_code::cannot_start);
+  if (start->value != 0 && ::setpgid(0, 0) == 0) ::tcsetpgrp(STDIN_FILENO, ::getpid());
   signals.restore();
   ::execvp(argv[0], argv.data());
   channel.send({Message::Kind::exec_failed, exec_error(launch, errno)});

@@ -10,9 +10,9 @@
 #include "core/base/error.hpp"
 #include "core/model/outcome.hpp"
 #include "core/process/command.hpp"
+#include "core/process/leftovers.hpp"
 #include "core/process/title.hpp"
 #include "core/process/tree.hpp"
-#include "core/sys/files.hpp"
 
 namespace sbx {
 namespace {
@@ -28,14 +28,6 @@ void become_subreaper() {
   if (::prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) throw system_error("adopt orphaned processes", errno);
 }
 
-// Changes when a file is made or written; empty for no file.
-std::string version_of(const std::string& path) {
-  const auto status = link_status_of(path);
-  return status ? cat(status->st_ino, ' ', status->st_ctim.tv_sec, ' ', status->st_ctim.tv_nsec, ' ',
-                      status->st_size)
-                : "";
-}
-
 // Init stays in the caller's process group as a witness: a signal that it gets too was sent to the group
 // and has reached the command, while one that only the supervisor gets must be forwarded. The kernel
 // signals a group's newest members first, so init has its copy before the supervisor can ask.
@@ -48,7 +40,7 @@ class Init {
         tree_(confinement.has_pid_namespace()) {}
 
   void start_command(const InheritedSignals& signals) {
-    for (const std::string& path : launch().watched) watched_.emplace_back(path, version_of(path));
+    leftovers_.emplace(launch().watched);
     command_ = spawn_command(confinement_, signals, channel_);
     if (const Duration timeout = launch().limits.timeout.value; timeout.count() > 0)
       deadline_ = Clock::now() + timeout;
@@ -71,11 +63,8 @@ class Init {
   void finish() {
     tree_.kill_and_reap();
     confinement_.after_command();
-    for (const auto& [path, before] : watched_) {
-      const std::string after = version_of(path);
-      if (!after.empty() && after != before)
-        channel_.send({.kind = Message::Kind::left_behind, .text = path});
-    }
+    for (const std::string& path : leftovers_->written())
+      channel_.send({.kind = Message::Kind::left_behind, .text = path});
     rusage usage{};
     ::getrusage(RUSAGE_CHILDREN, &usage);
     const std::int64_t cpu = (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1'000'000 +
@@ -160,7 +149,7 @@ class Init {
   ProcessTree tree_;
   SignalQueue signals_;
   pid_t command_ = -1;
-  std::vector<std::pair<std::string, std::string>> watched_;
+  std::optional<Leftovers> leftovers_;
   std::bitset<NSIG> witnessed_;
   std::optional<Clock::time_point> deadline_;
   std::optional<int> status_;

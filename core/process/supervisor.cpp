@@ -16,6 +16,11 @@ namespace sbx {
 namespace {
 
 FailedToStart exec_failure(const std::string& program, int error) {
+  if (error == ENOEXEC) {
+    return {cat("cannot execute ", shell_quote(program),
+                ": its interpreter is not there; check its first line, or add --read for that program"),
+            exit_code::not_found};
+  }
   if (error == ENOENT || error == ENOTDIR)
     return {cat(shell_quote(program), ": command not found"), exit_code::not_found};
   return {cat("cannot execute ", shell_quote(program), ": ", std::strerror(error)),
@@ -36,9 +41,10 @@ class Supervisor final : public Sandbox {
 
   ~Supervisor() override {
     channel_.close();
-    // An init that has reported the end is alone and exiting; only the kernel's freeing of its namespaces is
-    // left.
-    const int options = __WALL | (has_reported_end_ && confinement_->has_pid_namespace() ? WNOHANG : 0);
+    // An init that has reported the end is alone and exiting, but the kernel takes a while to free its
+    // namespaces. That is worth waiting for only where time(1) would miss the command's share.
+    const bool was_brief = has_reported_end_ && usage_->cpu < Duration(10);
+    const int options = __WALL | (was_brief && confinement_->has_pid_namespace() ? WNOHANG : 0);
     if (child_ > 0) retry([&] { return ::waitpid(child_, nullptr, options); });
   }
 
@@ -82,7 +88,7 @@ class Supervisor final : public Sandbox {
     BlockedSignals().keep();
     const SignalQueue signals;
     const auto started = std::chrono::steady_clock::now();
-    channel_.send({Message::Kind::start});
+    channel_.send({Message::Kind::start, is_whole_foreground_job() ? 1 : 0});
     observer.started();
 
     std::array<pollfd, 2> events{{{channel_.fd(), POLLIN, 0}, {signals.fd(), POLLIN, 0}}};
@@ -135,14 +141,27 @@ class Supervisor final : public Sandbox {
 
   bool is_in_foreground() const { return terminal_ && ::tcgetpgrp(terminal_.get()) == ::getpgrp(); }
 
+  // Then the command can lead a group that has the terminal, as it would have without sbx. Shells need that
+  // to name their group. In a pipeline or a script, it shares the terminal with the others in the caller's.
+  bool is_whole_foreground_job() const {
+    return is_in_foreground() && ::getpgrp() == ::getpid() && ::tcgetpgrp(STDIN_FILENO) == ::getpid() &&
+           ::isatty(STDOUT_FILENO) != 0 && ::isatty(STDERR_FILENO) != 0;
+  }
+
   void follow_stop(int signal, bool leads_own_group) {
     // A program such as timeout(1) makes a group of its own. Started by a shell, it would have kept the
     // terminal.
     if ((signal == SIGTTIN || signal == SIGTTOU) && leads_own_group && is_in_foreground()) {
       channel_.send({Message::Kind::give_terminal});
-    } else {
-      stop_self(signal == SIGSTOP ? SIGTSTP : signal);
+      return;
     }
+    stop_self(signal == SIGSTOP ? SIGTSTP : signal);
+    if (!leads_own_group || !terminal_ || channel_.has_message()) return;
+    // Without a shell above it, our group ignores Ctrl-Z, and so would the command have.
+    sigset_t pending;
+    ::sigpending(&pending);
+    const bool was_ignored = signal == SIGTSTP && ::sigismember(&pending, SIGCONT) == 0;
+    if (was_ignored || is_in_foreground()) channel_.send({Message::Kind::give_terminal});
   }
 
   // Stops as the command did, so that a shell sees it. Any word from init (it went on, ended or timed out)

@@ -36,7 +36,13 @@ void announce_gaps(const Choice& choice, const SandboxPolicy& policy, Risk risk,
   }
   Strings ids;
   for (const Gap& gap : choice.gaps) {
-    if (!is_accepted(gap, policy)) ids.emplace_back(gap.id);
+    if (is_accepted(gap, policy)) continue;
+    ids.emplace_back(gap.id);
+    if (gap.request) {
+      warn(cat("backend ", choice.backend->name(), " does not enforce ", gap.request->value, " (",
+               gap.request->origin.describe(), "); ", gap.cure, ", or add \"", gap.id,
+               "\" to sandbox.accept_gaps"));
+    }
   }
   if (ids.empty()) return;
   const std::string_view backend = choice.backend->name();

@@ -30,7 +30,7 @@ Backends candidates_for(const Backends& backends, const SandboxPolicy& policy) {
 std::optional<Error> refusal_for(const Backend& backend, const std::vector<Gap>& gaps,
                                  const SandboxPolicy& policy) {
   for (const Gap& gap : gaps) {
-    if (!gap.request || is_accepted(gap, policy)) continue;
+    if (!gap.request || !gap.request->origin.is_request() || is_accepted(gap, policy)) continue;
     return Error(cat("backend ", backend.name(), " cannot enforce ", gap.request->value, " (",
                      gap.request->origin.describe(), "): ", gap.summary),
                  cat(gap.cure, ", or add \"", gap.id, "\" to sandbox.accept_gaps"));

@@ -28,8 +28,8 @@ std::vector<std::string_view> words_in(const Strings& argv) {
 }
 
 std::string path_named(std::string_view word, const SandboxSpec& spec, const std::string& directory) {
-  for (const std::string_view home : {"~/", "$HOME/", "${HOME}/"}) {
-    if (word.starts_with(home)) return absolute_path(word.substr(home.size()), spec.home.path);
+  for (const std::string_view home : {"~", "$HOME", "${HOME}"}) {
+    if (is_within(word, home)) return absolute_path(relative_to(word, home), spec.home.path);
   }
   const bool is_glued_to_option = word.size() > 2 && word[0] == '-' && word[2] == '/';
   return absolute_path(is_glued_to_option ? word.substr(2) : word, directory);
@@ -37,9 +37,9 @@ std::string path_named(std::string_view word, const SandboxSpec& spec, const std
 
 // What the sandbox has of its own, so that the host's is not missed.
 bool is_provided(const std::string& path, const SandboxSpec& spec) {
-  constexpr std::string_view own[] = {"/proc",        "/dev/null",   "/dev/zero",  "/dev/full", "/dev/random",
-                                      "/dev/urandom", "/dev/tty",    "/dev/fd",    "/dev/pts",  "/dev/ptmx",
-                                      "/dev/stdin",   "/dev/stdout", "/dev/stderr"};
+  constexpr std::string_view own[] = {"/proc",      "/dev/fd",     "/dev/pts",   "/dev/ptmx",
+                                      "/dev/stdin", "/dev/stdout", "/dev/stderr"};
+  if (parent_path(path) == "/dev" && contains(basic_devices, base_name(path))) return true;
   const PathRule* rule = spec.files.rule_for(path);
   return path == "/" || path == "/dev" ||
          (rule != nullptr && rule->access == Access::scratch && rule->path == path) ||
@@ -64,6 +64,10 @@ std::optional<std::string> hint_for_existing(const ResolvedPath& target, const S
 }
 
 std::optional<std::string> hint_for_named(const std::string& path, const SandboxSpec& spec) {
+  if (is_below(path, "/dev/fd") && path.size() > std::string_view("/dev/fd/N").size()) {
+    return cat("only descriptors 0, 1 and 2 reach the command, so ", shell_quote(path),
+               " is not there; put <(...) inside sbx run -c '...'");
+  }
   if (is_provided(path, spec)) return std::nullopt;
   const ResolvedPath target = resolve(path);
   if (is_provided(target.path, spec)) return std::nullopt;
@@ -75,7 +79,8 @@ std::optional<std::string> hint_for_named(const std::string& path, const Sandbox
   if (rule != nullptr && rule->access == Access::protect) return hint_for_existing(resolve(directory), spec);
   if (is_provided(directory, spec) || spec.files.shows(directory) || !is_directory(directory))
     return std::nullopt;
-  if (directory == spec.place.directory) return std::nullopt;
+  // A guess must not lead to opening all that lies around the workspace or home.
+  if (directory == spec.place.directory || spec.files.has_rules_below(directory)) return std::nullopt;
   return cat(shell_quote(directory), " is not visible in the sandbox; add --write ", shell_quote(directory));
 }
 
@@ -91,7 +96,7 @@ std::string hint_for_left(const Strings& paths, const SandboxSpec& spec) {
 }
 
 // Git reports success for some of these although it could not save the setting.
-bool changes_git_config(const std::vector<std::string_view>& words) {
+bool changes_git_config(const std::vector<std::string_view>& words, bool has_failed) {
   const auto has_any = [&words](std::initializer_list<std::string_view> some) {
     return std::ranges::any_of(some, [&words](std::string_view one) { return contains(words, one); });
   };
@@ -102,6 +107,10 @@ bool changes_git_config(const std::vector<std::string_view>& words) {
   };
   if (std::ranges::none_of(words, [](std::string_view word) { return base_name(word) == "git"; }))
     return false;
+  const bool sets_value = has_any({"config"}) &&
+                          !has_any({"--get", "--get-all", "--get-regexp", "get", "--list", "-l", "--global"});
+  if (has_failed && (sets_value || has_any({"sparse-checkout"}))) return true;
+  if (has_any({"branch"}) && (has_letter('m') || has_letter('M'))) return true;
   return (has_any({"push", "branch"}) &&
           (has_letter('u') || has_any({"--set-upstream", "--set-upstream-to"}))) ||
          (has_any({"remote"}) && has_any({"add", "remove", "rm", "rename", "set-url"})) ||
@@ -109,8 +118,15 @@ bool changes_git_config(const std::vector<std::string_view>& words) {
          (has_any({"checkout", "switch", "branch"}) && (has_letter('t') || has_any({"--track"})));
 }
 
-std::optional<std::string> hint_for_git(const std::vector<std::string_view>& words, const SandboxSpec& spec) {
-  if (!changes_git_config(words)) return std::nullopt;
+std::optional<std::string> hint_for_git(const std::vector<std::string_view>& words, const SandboxSpec& spec,
+                                        bool has_failed) {
+  if (has_failed && contains(words, "git") && contains(words, "config") && contains(words, "--global")) {
+    return "git's global settings are a read-only copy in the sandbox; change them outside, or use git -c";
+  }
+  if (has_failed && contains(words, "git") && contains(words, "worktree") && !contains(words, "add")) {
+    return "the pointer files of git's worktrees are protected; move or remove worktrees outside the sandbox";
+  }
+  if (!changes_git_config(words, has_failed)) return std::nullopt;
   const auto config = std::ranges::find_if(spec.files.rules, [](const PathRule& rule) {
     return rule.access == Access::protect && rule.path.ends_with(".git/config");
   });
@@ -126,9 +142,7 @@ Strings paths_to_watch(const SandboxSpec& spec) {
   for (const std::string_view word : words_in(spec.argv)) {
     const std::string path = path_named(word, spec, spec.start_directory());
     const PathRule* rule = spec.files.rule_for(path);
-    if (rule == nullptr || rule->access != Access::scratch || rule->path == path ||
-        spec.files.has_rules_below(path))
-      continue;
+    if (rule == nullptr || rule->access != Access::scratch) continue;
     // Caches are what the private home is for.
     if (!is_within(path, join_path(spec.home.path, ".cache")) && !contains(watched, path))
       watched.push_back(path);
@@ -140,11 +154,14 @@ Strings hints_after(const SandboxSpec& spec, const Completion& completion) {
   Strings hints;
   const std::vector<std::string_view> words = words_in(spec.argv);
   if (!completion.left_in_scratch.empty()) hints.push_back(hint_for_left(completion.left_in_scratch, spec));
-  if (auto hint = hint_for_git(words, spec)) hints.push_back(std::move(*hint));
 
   const Outcome& outcome = completion.end.outcome;
   const bool has_failed = std::holds_alternative<FailedToStart>(outcome) ||
                           (std::holds_alternative<Exited>(outcome) && exit_code_of(outcome) != 0);
+  if (auto hint = hint_for_git(words, spec, has_failed)) {
+    hints.push_back(std::move(*hint));
+    return hints;
+  }
   for (const std::string_view word : has_failed ? words : std::vector<std::string_view>()) {
     const std::string path = path_named(word, spec, spec.place.directory);
     if (contains(completion.left_in_scratch, path)) continue;

@@ -69,7 +69,7 @@ class Run final : RunObserver {
     Policy policy = context_.planner.load_policy(facts_.place);
     facts_.policy_sha256 = policy.sha256;
     use_log(policy.audit);
-    for (const std::string& notice : policy.notices) note(recorder_->redacted(notice));
+    for (const std::string& notice : policy.notices) warn(recorder_->redacted(notice));
     return policy;
   }
 

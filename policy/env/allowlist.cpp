@@ -24,7 +24,9 @@ constexpr std::string_view harmless_variables[] = {
     "GIT_SSL_CAINFO", "NIX_SSL_CERT_FILE",
     // Who commits.
     "GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL",
-    "GIT_COMMITTER_DATE", "GIT_EDITOR", "GIT_PAGER", "GIT_TERMINAL_PROMPT"};
+    "GIT_COMMITTER_DATE", "GIT_EDITOR", "GIT_PAGER", "GIT_TERMINAL_PROMPT",
+    // What git tells a hook.
+    "GIT_DIR", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_WORK_TREE"};
 
 bool any_matches(const SettingList& patterns, std::string_view name) {
   return std::ranges::any_of(patterns,

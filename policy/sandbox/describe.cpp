@@ -64,6 +64,16 @@ Environment environment_for(const SandboxSpec& spec, const Policy& policy, const
   return environment;
 }
 
+// A project that was entered through a link is named that way in $PWD, and so in arguments.
+void keep_spelling_of_directory(SandboxSpec& spec, ViewBuilder& view, const Caller& caller) {
+  const std::string spelled = caller.variable("PWD");
+  if (!spelled.starts_with('/') || spelled == spec.place.directory || spec.place.workspace.empty()) return;
+  const ResolvedPath directory = resolve(spelled);
+  if (directory.path != spec.place.directory) return;
+  view.add_links(directory.links);
+  spec.environment["PWD"] = spelled;
+}
+
 SettingList restrictions_of(const Policy& policy, const ViewBuilder& view) {
   SettingList all = view.restrictions();
   const FilesystemPolicy& files = policy.filesystem;
@@ -114,6 +124,7 @@ SandboxSpec describe_sandbox(const Strings& argv, const Policy& policy, const Ca
     view.add_scratch(std::string(directory));
   view.add_scratch(spec.home.path);
   view.add_links(resolve(caller.home).links);
+  keep_spelling_of_directory(spec, view, caller);
   add_policy_paths(view, policy.filesystem, place, workspace_origin, home);
   const auto repository = place.workspace.empty() ? std::nullopt : git::find_repository(place.workspace);
   if (repository) {

@@ -91,6 +91,12 @@ class PolicyPaths {
   void restrict(const std::string& path, const ListedPath& listed) {
     const Origin& origin = listed.setting->origin;
     const ResolvedPath target = resolve(path);
+    const bool is_device =
+        parent_path(target.path) == "/dev" && contains(basic_devices, base_name(target.path));
+    if (target.found() && (is_device || is_within(target.path, "/proc"))) {
+      throw Error(cat(origin.describe(), ": ", path, " is the sandbox's own, and takes no rules"),
+                  "leave it out");
+    }
     if (origin.layer == Layer::profile && listed.access == Access::deny) {
       const bool is_virtualenv = target.found() && S_ISDIR(target.mode);
       if (is_virtualenv || contains(policy_.spared_by_profile, base_name(path))) return;

@@ -163,7 +163,7 @@ SettingList ViewBuilder::restrictions() const {
   SettingList asked;
   for (const auto& [path, node] : nodes_) {
     for (const Restriction& one : node.restrictions) {
-      if (one.origin.is_request())
+      if (one.origin.layer != Layer::built_in)
         asked.push_back({cat("the ", name_of(one.access), " rule for ", path), one.origin});
     }
   }

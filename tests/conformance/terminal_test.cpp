@@ -202,5 +202,16 @@ PROMISE(sandboxes, "the user's other terminals are out of reach") {
   box.denies(": >" + neighbour.await("\r\n"));
 }
 
+PROMISE(every_backend, "a command that is the whole job leads its process group as it would without sbx") {
+  box.launch.terminal = true;
+  box.launch.environment["PS1"] = "outer> ";
+  Process shell({"bash", "--norc", "--noediting", "-i"}, box.launch);
+  shell.await("outer> ");
+  shell.send(box.command_line({"env", "PS1=inner> ", "sh", "-i"}) + "; echo status=$?\n");
+  shell.await("\ninner> ");
+  shell.send("exit 5\n");
+  CHECK_FALSE(mentions(shell.await("status=5"), "process group"));
+}
+
 }  // namespace
 }  // namespace sbx::test

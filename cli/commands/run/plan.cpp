@@ -9,8 +9,19 @@ namespace sbx {
 namespace {
 
 Strings variable_names(const SandboxSpec& spec) {
+  Environment all = spec.environment;
+  all.insert({{"PWD", ""}, {"SBX_BACKEND", ""}, {"SBX_RUN_ID", ""}});
   Strings names;
-  for (const auto& [name, value] : spec.environment) names.push_back(name);
+  for (const auto& [name, value] : all) names.push_back(name);
+  return names;
+}
+
+Strings withheld_names(const SandboxSpec& spec, const Environment& callers) {
+  const Strings given = variable_names(spec);
+  Strings names;
+  for (const auto& [name, value] : callers) {
+    if (!contains(given, name)) names.push_back(name);
+  }
   return names;
 }
 
@@ -27,7 +38,7 @@ std::string plan_row(std::string_view label, std::string_view value) {
 
 }  // namespace
 
-std::string plan_as_text(const Rehearsal& plan) {
+std::string plan_as_text(const Rehearsal& plan, const Environment& callers) {
   const SandboxSpec& spec = plan.spec;
   const Verdict& verdict = plan.verdict;
   std::string text = plan_row("command", shell_join(spec.argv));
@@ -50,7 +61,8 @@ std::string plan_as_text(const Rehearsal& plan) {
   text += plan_row("network", spec.environment.at("SBX_NETWORK"));
   if (spec.limits.timeout.value.count() > 0)
     text += plan_row("timeout", format_duration(spec.limits.timeout.value));
-  text += plan_row("environment", join(variable_names(spec), " ")) + "paths\n";
+  text += plan_row("environment", join(variable_names(spec), " "));
+  text += plan_row("withheld", join(withheld_names(spec, callers), " ")) + "paths\n";
   for (const PathRule& rule : spec.files.rules) {
     const bool is_default = rule.origin.layer == Layer::built_in;
     text += plan_row(cat("  ", name_of(rule.access)),
@@ -60,7 +72,7 @@ std::string plan_as_text(const Rehearsal& plan) {
   return text;
 }
 
-std::string plan_as_json(const Rehearsal& plan) {
+std::string plan_as_json(const Rehearsal& plan, const Environment& callers) {
   const SandboxSpec& spec = plan.spec;
   Json object;
   set_texts(object, "argv", spec.argv);
@@ -80,6 +92,7 @@ std::string plan_as_json(const Rehearsal& plan) {
   object["timeout_ms"] =
       spec.limits.timeout.value.count() > 0 ? Json(spec.limits.timeout.value.count()) : Json();
   set_texts(object, "environment", variable_names(spec));
+  set_texts(object, "withheld", withheld_names(spec, callers));
   Json& paths = object["paths"] = Json::array();
   for (const PathRule& rule : spec.files.rules) {
     Json& entry = paths.emplace_back();

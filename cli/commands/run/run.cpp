@@ -42,8 +42,7 @@ Strings argv_from(const Arguments& arguments, const Caller& caller) {
 RunRequest request_from(const Arguments& arguments, const Caller& caller) {
   RunRequest request{.argv = argv_from(arguments, caller),
                      .name = arguments.value("name").value_or(""),
-                     .approve = arguments.has("approve"),
-                     .wants_record = arguments.has("report")};
+                     .approve = arguments.has("approve")};
   if (arguments.has("name") && (request.name.empty() || request.name == "last")) {
     throw Error(cat(shell_quote(request.name), " cannot name a run"), "give --name another");
   }
@@ -65,9 +64,10 @@ int print_plan(const RunContext& context, bool as_json) {
     const std::vector<Redacted> words =
         Redactor(context.caller.environment, plan.policy.audit.redact).words(plan.spec.argv);
     std::ranges::transform(words, plan.spec.argv.begin(), &Redacted::bytes);
-    for (const std::string& notice : plan.policy.notices) note(notice);
+    for (const std::string& notice : plan.policy.notices) warn(notice);
     for (const std::string& notice : plan.spec.notices) warn(notice);
-    print(as_json ? plan_as_json(plan) : plan_as_text(plan));
+    print(as_json ? plan_as_json(plan, context.caller.environment)
+                  : plan_as_text(plan, context.caller.environment));
     return exit_code::yes;
   } catch (const std::exception& failure) {
     warn(message_of(failure));
@@ -84,8 +84,9 @@ std::string workspace_if_known(const Planner& planner) {
   }
 }
 
-int run_and_report(const RunRequest& request, const RunContext& context,
-                   const std::optional<std::string>& report_path) {
+int run_and_report(RunRequest request, const RunContext& context,
+                   const std::optional<std::string>& report_path,
+                   std::optional<std::string> fault = std::nullopt) {
   std::optional<ReportFile> report;
   try {
     if (report_path) {
@@ -94,9 +95,10 @@ int run_and_report(const RunRequest& request, const RunContext& context,
           workspace_if_known(context.planner));
     }
   } catch (const Error& failure) {
-    return fail_attempt(request, context, failure.message()).exit_code;
+    if (!fault) fault = failure.message();
   }
-  const RunResult result = run_pipeline(request, context);
+  request.wants_record = report.has_value();
+  const RunResult result = fault ? fail_attempt(request, context, *fault) : run_pipeline(request, context);
   try {
     if (report) report->write(result.record);
   } catch (const Error& failure) {
@@ -129,7 +131,13 @@ int reject_run(const Strings& words, const std::string& message) {
     if (std::find(words.begin(), divider, "--dry-run") != divider) throw Error(message);
     const Caller caller = current_caller();
     const RunRequest request{.argv = divider == words.end() ? Strings() : Strings(divider + 1, words.end())};
-    return fail_attempt(request, {caller, PolicyPlanner(caller, {}, request.argv), {}}, message).exit_code;
+    // An earlier run's report must not be taken for this one's.
+    std::optional<std::string> report;
+    for (auto word = words.begin(); word != divider && divider != words.end(); ++word) {
+      if (word->starts_with("--report=")) report = word->substr(word->find('=') + 1);
+      if (*word == "--report" && word + 1 != divider) report = word[1];
+    }
+    return run_and_report(request, {caller, PolicyPlanner(caller, {}, request.argv), {}}, report, message);
   } catch (const std::exception&) {
     warn(message);
     return exit_code::cannot_start;
