@@ -31,6 +31,10 @@ constexpr PolicyFlag policy_flags[] = {
     {{"env", "NAME[=VALUE]", "pass or set a variable", 'e', true}},
     {{"net", "off|open", "the network (default: off)"}, "network.mode"},
     {{"timeout", "TIME", "end the command after this long, such as 90s"}, "limits.timeout"},
+    {{"memory", "SIZE", "stop it if all its processes together use more, such as 512M"}, "limits.memory"},
+    {{"cpu-time", "TIME", "stop it after this much CPU time in all"}, "limits.cpu_time"},
+    {{"processes", "N", "stop it if it has more processes at once"}, "limits.processes"},
+    {{"file-size", "SIZE", "let no file that it writes grow larger"}, "limits.file_size"},
 };
 
 std::vector<FlagSetting> settings_from(const Arguments& arguments) {

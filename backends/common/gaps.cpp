@@ -41,10 +41,6 @@ std::span<const Gap> all_gaps() {
       {"network-deny", "single hosts cannot be denied on an open network", "turn the network off"},
       {"publish", "ports cannot be published", "use --net open"},
       {"secrets", "secrets cannot be put into requests, so the command gets none", remove_it},
-      {"memory", "memory is not limited", remove_it},
-      {"cpu-time", "CPU time is not limited", remove_it},
-      {"process-count", "the number of processes is not limited", remove_it},
-      {"file-size", "the size of files is not limited", remove_it},
       {"output", "output is not limited", remove_it},
   };
   return gaps;
@@ -72,12 +68,7 @@ void GapList::add_unsupported(const SandboxSpec& spec) {
   for (const auto& [name, secret] : spec.secrets)
     add("secrets", secret.from.origin, cat("the secret ", name));
 
-  const LimitPolicy& limits = spec.limits;
-  if (limits.memory.value != 0) add("memory", limits.memory.origin, "limits.memory");
-  if (limits.cpu_time.value.count() != 0) add("cpu-time", limits.cpu_time.origin, "limits.cpu_time");
-  if (limits.processes.value != 0) add("process-count", limits.processes.origin, "limits.processes");
-  if (limits.file_size.value != 0) add("file-size", limits.file_size.origin, "limits.file_size");
-  if (limits.output.value != 0) add("output", limits.output.origin, "limits.output");
+  if (spec.limits.output.value != 0) add("output", spec.limits.output.origin, "limits.output");
 }
 
 }  // namespace sbx

@@ -56,6 +56,7 @@ class Namespaced final : public Confinement {
         plan_(plan_mounts(spec, host_facts(spec, abi_))),
         home_(spec, "mounted", placed_in_home(plan_, spec)) {
     launch_.watched = spec.watched;
+    launch_.memory_backed_directory = "/";
     shield_callers_group(abi_, launch_, shut_);
     const auto home = std::ranges::find(plan_, MountStep::Kind::home, &MountStep::kind);
     if (home != plan_.end() && home_) home->source = home_.path();

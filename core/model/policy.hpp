@@ -20,6 +20,10 @@ enum class HomeKind { kept, temporary };  // "private" and "temporary"
 enum class NetworkMode { off, allowlist, open };
 enum class Unlisted { risk, ask, deny };
 
+constexpr std::string_view name_of(NetworkMode mode) {
+  return std::array<std::string_view, 3>{"off", "allowlist", "open"}[static_cast<std::size_t>(mode)];
+}
+
 struct SandboxPolicy {
   Setting<std::string> backend{"auto"};
   Setting<bool> require;

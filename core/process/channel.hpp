@@ -25,7 +25,7 @@ struct Message {
     left_behind,  // text: a watched path
     timed_out,
     limit_hit,  // text: its key
-    finished,   // value: wait status; detail: CPU microseconds; memory: peak kilobytes
+    finished,   // value: wait status; detail: CPU milliseconds; memory: peak kilobytes
   };
 
   Kind kind;

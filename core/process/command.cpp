@@ -8,6 +8,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/path.hpp"
+#include "core/limits/watcher.hpp"
 #include "core/model/outcome.hpp"
 #include "core/sys/files.hpp"
 #include "core/sys/program.hpp"
@@ -49,6 +50,7 @@ int exec_error(const Launch& launch, int error) {
   if (launch.own_session && ::setsid() < 0) throw system_error("start a session", errno);
   withhold_descriptors();
   confinement.confine();
+  if (launch.limits.file_size.value != 0) limit_file_size(launch.limits.file_size.value);
   if (::chdir(launch.directory.c_str()) != 0) {
     throw system_error(cat("start in ", launch.directory, " as user ", ::geteuid()), errno,
                        "check its permissions, or start elsewhere");

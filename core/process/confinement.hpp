@@ -14,6 +14,8 @@ struct Launch {
   std::string directory;
   LimitPolicy limits;
   Strings watched;
+  // One on the file system that holds the private directories, where that is in memory.
+  std::string memory_backed_directory;
   // Takes the command out of the caller's process group, which it could otherwise signal.
   bool own_session = false;
 };

@@ -2,17 +2,18 @@
 
 #include <poll.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include <bitset>
 
 #include "core/base/error.hpp"
+#include "core/limits/watcher.hpp"
 #include "core/model/outcome.hpp"
 #include "core/process/command.hpp"
 #include "core/process/leftovers.hpp"
 #include "core/process/title.hpp"
 #include "core/process/tree.hpp"
+#include "core/sys/process_status.hpp"
 
 namespace sbx {
 namespace {
@@ -44,6 +45,7 @@ class Init {
     command_ = spawn_command(confinement_, signals, channel_);
     if (const Duration timeout = launch().limits.timeout.value; timeout.count() > 0)
       deadline_ = Clock::now() + timeout;
+    if (needs_watching(launch().limits)) next_look_ = Clock::now() + watch_interval;
   }
 
   void supervise() {
@@ -54,6 +56,7 @@ class Init {
         if (timed_out_) return;
         time_out();
       }
+      if (is_over_a_limit()) return;
       ::poll(events.data(), events.size(), milliseconds_left());
       take_signals();
       if (events[0].revents != 0) take_message();
@@ -65,20 +68,31 @@ class Init {
     confinement_.after_command();
     for (const std::string& path : leftovers_->written())
       channel_.send({.kind = Message::Kind::left_behind, .text = path});
-    rusage usage{};
-    ::getrusage(RUSAGE_CHILDREN, &usage);
-    const std::int64_t cpu = (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1'000'000 +
-                             usage.ru_utime.tv_usec + usage.ru_stime.tv_usec;
-    channel_.send({Message::Kind::finished, status_.value_or(SIGKILL), cpu, usage.ru_maxrss});
+    const Usage usage = reaped_usage();
+    channel_.send({Message::Kind::finished, status_.value_or(SIGKILL), usage.cpu.count(),
+                   static_cast<std::int64_t>(usage.max_rss_kb)});
   }
 
  private:
   const Launch& launch() const { return confinement_.launch(); }
 
   int milliseconds_left() const {
-    if (!deadline_) return -1;
-    const auto left = std::chrono::ceil<Duration>(*deadline_ - Clock::now()).count();
+    const Clock::time_point next =
+        std::min(deadline_.value_or(Clock::time_point::max()), next_look_.value_or(Clock::time_point::max()));
+    if (next == Clock::time_point::max()) return -1;
+    const auto left = std::chrono::ceil<Duration>(next - Clock::now()).count();
     return static_cast<int>(std::clamp<std::int64_t>(left, 0, 60'000));
+  }
+
+  bool is_over_a_limit() {
+    const Clock::time_point now = Clock::now();
+    if (!next_look_ || now < *next_look_) return false;
+    const auto limit = exceeded_limit(launch().limits, tree_.members(), launch().memory_backed_directory);
+    if (limit && !timed_out_) channel_.send({.kind = Message::Kind::limit_hit, .text = std::string(*limit)});
+    // Looking at a large tree takes at most a tenth of a CPU, unless that would leave it unwatched for long.
+    next_look_ = Clock::now() +
+                 std::clamp<Clock::duration>((Clock::now() - now) * 9, watch_interval, watch_interval * 10);
+    return limit.has_value();
   }
 
   void time_out() {
@@ -152,6 +166,7 @@ class Init {
   std::optional<Leftovers> leftovers_;
   std::bitset<NSIG> witnessed_;
   std::optional<Clock::time_point> deadline_;
+  std::optional<Clock::time_point> next_look_;
   std::optional<int> status_;
   bool has_children_ = true;
   bool timed_out_ = false;

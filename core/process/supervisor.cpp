@@ -27,6 +27,15 @@ FailedToStart exec_failure(const std::string& program, int error) {
           exit_code::not_executable};
 }
 
+Outcome outcome_of(int wait_status, const LimitPolicy& limits) {
+  Outcome outcome =
+      WIFEXITED(wait_status) ? Outcome(Exited{WEXITSTATUS(wait_status)}) : Signalled{WTERMSIG(wait_status)};
+  // A shell passes its child's death on as an exit code.
+  if (limits.file_size.value != 0 && exit_code_of(outcome) == exit_code::signal_base + SIGXFSZ)
+    return LimitHit{"file_size"};
+  return outcome;
+}
+
 // Those that somebody sent, as opposed to those about our own children, writes and socket.
 bool is_meant_for_command(const signalfd_siginfo& info) {
   const bool was_sent = info.ssi_code == SI_USER || info.ssi_code == SI_QUEUE || info.ssi_code == SI_TKILL;
@@ -127,12 +136,8 @@ class Supervisor final : public Sandbox {
         follow_stop(message.value, message.detail != 0);
         break;
       case Message::Kind::finished:
-        if (!outcome_) {
-          outcome_ = WIFEXITED(message.value) ? Outcome(Exited{WEXITSTATUS(message.value)})
-                                              : Signalled{WTERMSIG(message.value)};
-        }
-        usage_ = {.cpu = Duration(message.detail / 1000),
-                  .max_rss_kb = static_cast<std::uint64_t>(message.memory)};
+        if (!outcome_) outcome_ = outcome_of(message.value, confinement_->launch().limits);
+        usage_ = {.cpu = Duration(message.detail), .max_rss_kb = static_cast<std::uint64_t>(message.memory)};
         break;
       default:
         break;

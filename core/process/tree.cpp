@@ -9,6 +9,7 @@
 
 #include "core/base/text.hpp"
 #include "core/sys/files.hpp"
+#include "core/sys/process_status.hpp"
 
 namespace sbx {
 namespace {
@@ -23,12 +24,8 @@ std::multimap<pid_t, pid_t> children_by_parent() {
   std::multimap<pid_t, pid_t> children;
   for (const DirectoryEntry& entry : list_directory("/proc")) {
     const pid_t pid = to_pid(entry.name);
-    const std::string stat = pid > 0 ? read_file(cat("/proc/", pid, "/stat")).value_or("") : "";
-    // "pid (name) state parent ...", where the name may hold anything.
-    const std::size_t name_end = stat.rfind(')');
-    if (name_end != std::string::npos && name_end + 4 < stat.size()) {
-      children.emplace(to_pid(std::string_view(stat).substr(name_end + 4)), pid);
-    }
+    if (const auto status = pid > 0 ? process_status(pid) : std::nullopt)
+      children.emplace(status->parent, pid);
   }
   return children;
 }
@@ -55,6 +52,15 @@ std::vector<pid_t> own_children() {
 }
 
 }  // namespace
+
+std::vector<pid_t> ProcessTree::members() const {
+  if (!is_whole_namespace_) return descendants(false);
+  std::vector<pid_t> all;
+  for (const DirectoryEntry& entry : list_directory("/proc")) {
+    if (const pid_t pid = to_pid(entry.name); pid > 1) all.push_back(pid);
+  }
+  return all;
+}
 
 void ProcessTree::signal_all(int signal) const {
   if (is_whole_namespace_ && ::getpid() == 1) {

@@ -11,6 +11,7 @@ class ProcessTree {
  public:
   explicit ProcessTree(bool is_whole_namespace) : is_whole_namespace_(is_whole_namespace) {}
 
+  std::vector<pid_t> members() const;
   void signal_all(int signal) const;
   // Returns when all are dead and reaped.
   void kill_and_reap() const;

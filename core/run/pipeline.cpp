@@ -6,10 +6,12 @@
 #include "core/base/path.hpp"
 #include "core/process/streams.hpp"
 #include "core/run/announce.hpp"
+#include "core/run/approval.hpp"
 #include "core/run/choose_backend.hpp"
 #include "core/run/hints.hpp"
 #include "core/sys/caller.hpp"
 #include "core/sys/files.hpp"
+#include "core/terminal/prompt.hpp"
 
 namespace sbx {
 namespace {
@@ -36,9 +38,10 @@ class Run final : RunObserver {
                       cat(verdict.ruling.key, " (", verdict.ruling.origin.describe(), ") denies it"));
       const SandboxSpec spec = describe_sandbox(policy);
       const Choice choice = choose(spec, policy);
-      if (const auto objection = seek_approval(verdict, policy)) return refuse(verdict, *objection);
-      record([this] { recorder_->started(facts_); });
-      has_started_ = true;
+      if (const auto objection = seek_approval(verdict, policy.approval, spec, choice))
+        return refuse(verdict, *objection);
+      if (!record_start(policy.commands.max_per_hour.value))
+        return refuse_for_rate(policy.commands.max_per_hour);
       announce(choice, spec, policy);
       return conclude(choice.sandbox->run(*this), spec, choice);
     } catch (const std::exception& failure) {
@@ -107,17 +110,43 @@ class Run final : RunObserver {
   }
 
   // Nothing if the command may run, else why not.
-  std::optional<std::string> seek_approval(const Verdict& verdict, const Policy& policy) {
+  std::optional<std::string> seek_approval(const Verdict& verdict, const ApprovalPolicy& policy,
+                                           const SandboxSpec& spec, const Choice& choice) {
     if (verdict.decision == Decision::allow) return std::nullopt;
-    if (!policy.approval.flag.value) {
-      return cat("it needs approval, and --approve is not honoured (", policy.approval.flag.origin.describe(),
-                 ')');
+    if (request_.approve && policy.flag.value) return take_answer(true, "flag");
+    if (const auto answer =
+            policy.prompt.value ? ask_yes_or_no(approval_question(verdict, spec, choice)) : std::nullopt) {
+      return take_answer(*answer, "terminal");
     }
-    if (!request_.approve) return "it needs approval: add --approve if you mean it";
-    facts_.approver = "flag";
+    if (policy.flag.value) return "it needs approval: add --approve if you mean it";
+    return cat("it needs approval", policy.prompt.value ? " at a terminal" : "",
+               ", and --approve is not honoured (", policy.flag.origin.describe(), ')');
+  }
+
+  std::optional<std::string> take_answer(bool is_yes, const std::string& by) {
+    record([&] { recorder_->approval(facts_, is_yes, by); });
+    if (!is_yes) return "it was not approved";
+    facts_.approver = by;
     facts_.allowed = true;
-    record([this] { recorder_->approval(facts_, true, facts_.approver); });
     return std::nullopt;
+  }
+
+  // False where that would be one start too many. Without a log they cannot be counted, so then any is.
+  bool record_start(std::uint64_t max_per_hour) {
+    bool may_start = max_per_hour == 0;
+    record([&] { may_start = recorder_->started_within(facts_, max_per_hour); });
+    return has_started_ = may_start;
+  }
+
+  RunResult refuse_for_rate(const Setting<std::uint64_t>& limit) {
+    facts_.decision = Decision::deny;
+    facts_.rule = "commands.max_per_hour";
+    facts_.allowed = false;
+    const std::string reason =
+        log_has_failed_ ? "runs cannot be counted without the audit log"
+                        : cat("this workspace has had its ", limit.value, " runs in the last hour");
+    return close({Refused{cat("refused (", facts_.rule, ", ", limit.origin.describe(), "): ", reason,
+                              "; try later, or raise the limit")}});
   }
 
   void announce(const Choice& choice, const SandboxSpec& spec, const Policy& policy) const {
@@ -171,7 +200,8 @@ class Run final : RunObserver {
     if (const auto* late = std::get_if<TimedOut>(&outcome))
       warn(cat("timed out after ", format_duration(late->after)));
     if (const auto* hit = std::get_if<LimitHit>(&outcome))
-      warn(cat("stopped at its limit: limits.", hit->limit));
+      warn(cat("stopped at its limit on ", replace_all(hit->limit, "_", " "), "; raise limits.", hit->limit,
+               " or --", replace_all(hit->limit, "_", "-")));
   }
 
   RunResult close(const RunEnd& end, const Strings& appeared = {}) {

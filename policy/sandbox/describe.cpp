@@ -59,8 +59,7 @@ Environment environment_for(const SandboxSpec& spec, const Policy& policy, const
     // As root, tar gives files away and fails when it may not.
     provide("TAR_OPTIONS", "--no-same-owner");
   }
-  constexpr std::array<const char*, 3> network_names{"off", "allowlist", "open"};
-  environment["SBX_NETWORK"] = network_names[static_cast<std::size_t>(policy.network.mode.value)];
+  environment["SBX_NETWORK"] = name_of(policy.network.mode.value);
   return environment;
 }
 

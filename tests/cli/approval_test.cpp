@@ -78,5 +78,63 @@ USE_CASE("an approval never widens the sandbox") {
   CHECK(result.out.empty());
 }
 
+Result answer_prompt(Fixture& box, const std::string& keys, const Strings& flags = {}) {
+  box.write(box.user_policy, "[commands]\nask = ['touch']");
+  box.launch.terminal = true;
+  Process run(Strings{"sbx", "run"} + flags + Strings{"--", "touch", "ran", "\x1b[2J"}, box.launch);
+  const std::string question = run.await("[y/N]");
+  CHECK(mentions(question, "touch ran $'\\x1b[2J'"));
+  CHECK(mentions(question, box.user_policy + ":2"));
+  CHECK(mentions(question, box.workspace));
+  CHECK_FALSE(mentions(question, "\x1b"));
+  run.send(keys);
+  Result result = run.finish();
+  box.launch.terminal = false;
+  return result;
+}
+
+USE_CASE("a yes at the terminal runs the command and is recorded") {
+  CHECK(answer_prompt(box, "Yes\n").ok());
+  CHECK(box.has("ran"));
+  CHECK(box.audit().at(0)["approver"] == "terminal");
+}
+
+USE_CASE("anything else at the terminal is a recorded no") {
+  for (const char* keys : {"\n", "n\n", "yes please\n", "\x03", "\x04"}) {
+    check_refused(box, answer_prompt(box, keys), "ask");
+    CHECK(contains(Record(box.sbx({"audit", "show", "last", "--json"}).out).texts("events", "type"),
+                   "approval"));
+  }
+}
+
+USE_CASE("the agent profile asks at the terminal even with --approve and the ci profile never does") {
+  check_refused(box, answer_prompt(box, "n\n", {"--profile", "agent", "--approve"}), "ask");
+  box.launch.terminal = true;
+  const Result result = Process({"sbx", "run", "--profile", "ci", "--", "touch", "ran"}, box.launch).finish();
+  CHECK(result.code == 126);
+  CHECK_FALSE(mentions(result.out, "[y/N]"));
+}
+
+USE_CASE("what was typed before the question does not answer it") {
+  box.write(box.user_policy, "[commands]\nask = ['touch']");
+  box.launch.terminal = true;
+  Process run({"sh", "-c", "read first; sbx run -- touch ran"}, box.launch);
+  run.send("first\ny\n");
+  run.await("[y/N]");
+  run.send("\n");
+  CHECK(run.finish().code == 126);
+}
+
+USE_CASE("max_per_hour holds across concurrent runs and for each workspace") {
+  box.write(box.user_policy, "[commands]\nmax_per_hour = 5");
+  box.outside("for i in $(seq 24); do sbx run -- sh -c 'echo >>starts' & done; wait");
+  CHECK(box.read("starts").size() == 5);
+  const Result result = try_touch(box);
+  CHECK(result.says_once("max_per_hour"));
+  check_refused(box, result, "deny");
+  box.enter("../second");
+  CHECK(try_touch(box).ok());
+}
+
 }  // namespace
 }  // namespace sbx::test
