@@ -10,8 +10,7 @@
 // every field of every node reaches every command without looking at the kinds.
 namespace sbx::shell {
 
-// Bytes [begin, end) of the script. Nodes in text that bash rewrites before reading it (backquotes with
-// backslashes in them, some here-documents) all have the range of that whole text.
+// Bytes [begin, end) of the script, also for nodes inside backquotes and here-documents.
 struct Range {
   std::size_t begin = 0;
   std::size_t end = 0;
