@@ -2,6 +2,7 @@
 #include <array>
 #include <utility>
 
+#include "policy/shell/ambiguity.hpp"
 #include "policy/shell/parser.hpp"
 
 namespace sbx::shell {
@@ -82,7 +83,7 @@ bool Parser::read_assignment(Command& command, Word& word) {
   std::optional<Word> index;
   if (in_.peek() == '[') {
     take_text(word, false);
-    read_until(index.emplace(), "]", '[', Quoting::arithmetic);
+    read_until(index.emplace(), "]", '[', Quoting::subscript);
     // There bash no longer reads a subscript as a whole, and a `;` in it would start a command.
     if (redirect_follows_assignment(command) && has_live_metacharacter(*index)) {
       fail("ambiguous subscript after a redirection", begin);
@@ -108,15 +109,20 @@ void Parser::read_array(Word& word) {
   const Level level(*this);
   Part& array = add_part(word, Part::Kind::array, false);
   in_.take();
+  const std::size_t documents = pending_.size();
   for (skip_newlines(); !in_.at_word_end(); skip_newlines()) {
     Word& element = array.words.emplace_back();
     element.range.begin = in_.offset();
     if (in_.peek() == '[') {
       take_text(element, false);
-      read_until(element, "]", '[', Quoting::arithmetic);
+      read_until(element, "]", '[', Quoting::subscript);
+      if (spells_substitution(element, true))
+        report("bash would expand this subscript twice", element.range.begin);
     }
     continue_word(element, Place::argument);
   }
+  if (pending_.size() != documents)
+    report("a here-document must not start inside an array", array.range.begin);
   expect(')');
   array.range.end = in_.offset();
   continue_word(word, Place::argument);

@@ -28,6 +28,7 @@ class Cursor {
 
   std::size_t position() const { return position_; }
   std::string_view rest() const { return text_.substr(position_); }
+  std::string_view since(std::size_t start) const { return text_.substr(start, position_ - start); }
   void jump(std::size_t count) { position_ += count; }
   void move_to(std::size_t position) { position_ = position; }
   void move_to_end() { position_ = text_.size(); }

@@ -2,6 +2,7 @@
 #include <array>
 #include <utility>
 
+#include "policy/shell/ambiguity.hpp"
 #include "policy/shell/parser.hpp"
 
 namespace sbx::shell {
@@ -43,7 +44,7 @@ void Parser::read_dollar(Word& word, bool quoted) {
   const Level level(*this);
   if (in_.accept('[')) {
     part.kind = Part::Kind::arithmetic;
-    read_until(part.words.emplace_back(), "]", '[', Quoting::arithmetic);
+    read_expression(part.words.emplace_back(), '[', ']');
     if (!in_.accept(']')) fail_unclosed("$[", part.range.begin);
   } else if (in_.accept('{')) {
     read_braced_parameter(part);
@@ -63,17 +64,28 @@ bool Parser::read_arithmetic(std::vector<Word>& words) {
   const std::size_t start = in_.position();
   const std::size_t begin = in_.offset();
   if (state_.not_arithmetic.contains(begin) || !in_.accept("((")) return false;
-  const bool had_error = state_.error.has_value();
-  read_until(words.emplace_back(), ")", '(', Quoting::arithmetic);
+  read_expression(words.emplace_back(), '(', ')');
   if (in_.peek() == end_of_text) fail_unclosed("((", begin);
   if (failed_ || in_.accept("))")) return true;
   words.pop_back();
-  if (!had_error) state_.error.reset();
+  // Bash looks for the document after the text that it reads again, and runs the lines meant for it.
+  const std::string_view text = in_.since(start);
+  if (mentions(text, "\n") && (!pending_.empty() || mentions(text, "<<"))) {
+    report("a here-document in (( needs a space between the parentheses", begin);
+  }
   state_.not_arithmetic.insert(begin);
-  state_.bytes_reread += in_.position() - start;
+  state_.bytes_reread += text.size();
   in_.move_to(start);
   if (state_.bytes_reread > most_bytes_reread) refuse_nesting("too many nested (( that are not arithmetic");
   return false;
+}
+
+void Parser::read_expression(Word& word, char opener, char closer) {
+  const std::size_t start = in_.position();
+  read_until(word, {&closer, 1}, opener, Quoting::arithmetic);
+  if (in_.peek() == closer && !brackets_balance(in_.since(start), opener, closer)) {
+    report("ambiguous brackets in arithmetic", word.range.begin);
+  }
 }
 
 // A newline in here does not start the documents that were announced outside.
@@ -161,22 +173,29 @@ void Parser::read_parameter_operation(Part& part) {
     part.operation = operation;
     break;
   }
-  // A pattern keeps its own quoting inside double quotes; a default value does not.
-  const bool is_value = is_one_of(part.operation.back(), "-=?+");
-  Quoting quoting = is_value && part.quoted ? Quoting::double_quoted : Quoting::plain;
-  if (part.operation == ":") quoting = Quoting::arithmetic;
   const bool replaces = part.operation[0] == '/';
-  const auto read_operand = [&](std::string_view closers) {
-    Word& word = part.words.emplace_back();
-    word.range.begin = in_.offset();
-    if (quoting == Quoting::plain && in_.peek() == '~') read_tilde(word, "/}");
-    if (part.operation == "//" && part.words.size() == 1 && word.parts.empty() && in_.peek() == '/') {
-      take_text(word, false);
-    }
-    read_until(word, closers, end_of_text, quoting);
-  };
-  read_operand(replaces ? "}/" : "}");
-  if (replaces && in_.accept('/')) read_operand("}");
+  read_parameter_operand(part, replaces ? "}/" : "}");
+  if (replaces && in_.accept('/')) read_parameter_operand(part, "}");
+}
+
+void Parser::read_parameter_operand(Part& part, std::string_view closers) {
+  // A pattern keeps its own quoting inside double quotes; a default value does not.
+  Quoting quoting = Quoting::plain;
+  if (part.operation == ":") quoting = Quoting::arithmetic;
+  if (part.quoted && is_one_of(part.operation.back(), "-=+")) quoting = Quoting::double_quoted;
+  if (part.quoted && part.operation.back() == '?') quoting = Quoting::subscript;
+
+  Word& word = part.words.emplace_back();
+  const std::size_t start = in_.position();
+  word.range.begin = in_.offset();
+  if (quoting == Quoting::plain && in_.peek() == '~') read_tilde(word, "/}");
+  const bool may_start_with_slash = part.operation == "//" && part.words.size() == 1 && word.parts.empty();
+  if (may_start_with_slash && in_.peek() == '/') take_text(word, false);
+  read_until(word, closers, end_of_text, quoting);
+  if (quoting == Quoting::plain) return;
+  if (spells_substitution(word, false) || has_backquote_and_escaped_quote(in_.since(start))) {
+    report("ambiguous quoting in ${ }", word.range.begin);
+  }
 }
 
 }  // namespace sbx::shell

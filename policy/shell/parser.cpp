@@ -29,8 +29,13 @@ Parser::Level::Level(Parser& parser) : depth_(parser.state_.depth) {
   if (++depth_ > max_nesting) parser.refuse_nesting(cat("nested more than ", max_nesting, " levels deep"));
 }
 
-void Parser::fail(std::string reason, std::size_t offset) {
+// Unlike `fail`, this lets the reading go on.
+void Parser::report(std::string reason, std::size_t offset) {
   if (!state_.error) state_.error = ParseError{.offset = offset, .reason = std::move(reason)};
+}
+
+void Parser::fail(std::string reason, std::size_t offset) {
+  report(std::move(reason), offset);
   failed_ = true;
   in_.move_to_end();
 }

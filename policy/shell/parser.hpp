@@ -42,7 +42,8 @@ class Parser {
   enum class Quoting {
     plain,          // they quote
     arithmetic,     // what they hold is expanded all the same
-    double_quoted,  // the same, and they stay in the text
+    double_quoted,  // as in arithmetic, and they stay in the text
+    subscript,      // as in arithmetic, and <( ) counts too
   };
 
   struct PendingDocument {
@@ -65,6 +66,7 @@ class Parser {
   };
 
   // parser.cpp
+  void report(std::string reason, std::size_t offset);
   void fail(std::string reason, std::size_t offset);
   void fail_unexpected(std::string_view wanted = {});
   void fail_unclosed(std::string_view opener, std::size_t offset);
@@ -135,12 +137,14 @@ class Parser {
   Part& add_part(Word& word, Part::Kind kind, bool quoted);
   void read_dollar(Word& word, bool quoted);
   bool read_arithmetic(std::vector<Word>& words);
+  void read_expression(Word& word, char opener, char closer);
   void read_substitution(Part& part, char closer);
   void read_process_substitution(Word& word);
   void read_backquotes(Word& word, bool quoted, bool in_double_quotes);
   void read_braced_parameter(Part& part);
   void read_parameter_name(Part& part);
   void read_parameter_operation(Part& part);
+  void read_parameter_operand(Part& part, std::string_view closers);
 
   ParseState& state_;
   Cursor in_;

@@ -129,7 +129,8 @@ void Parser::read_piece(Word& word, Quoting quoting) {
   if (c == '"' || after_dollar == '"') return read_double_quotes(word);
   if (c == '`') return read_backquotes(word, quoting != Quoting::plain, false);
   if (c == '$') return read_dollar(word, quoting != Quoting::plain);
-  if (quoting == Quoting::plain && in_.at_process_substitution()) return read_process_substitution(word);
+  const bool starts_processes = quoting == Quoting::plain || quoting == Quoting::subscript;
+  if (starts_processes && in_.at_process_substitution()) return read_process_substitution(word);
   take_text(word, in_quotes);
 }
 
