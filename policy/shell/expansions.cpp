@@ -15,9 +15,6 @@ constexpr std::array<std::string_view, 25> parameter_operations{
     ":-", ":=", ":?", ":+", ":",  "-", "=",  "?", "+",  "##", "#", "%%", "%",
     "//", "/#", "/%", "/",  "^^", "^", ",,", ",", "~~", "~",  "@", "*"};
 
-// Only (( that opens subshells, nested many times around a long text, comes near this.
-constexpr std::size_t most_bytes_reread = 4 * max_script_bytes;
-
 }  // namespace
 
 Part& Parser::add_part(Word& word, Part::Kind kind, bool quoted) {
@@ -74,9 +71,8 @@ bool Parser::read_arithmetic(std::vector<Word>& words) {
     report("a here-document in (( needs a space between the parentheses", begin);
   }
   state_.not_arithmetic.insert(begin);
-  state_.bytes_reread += text.size();
   in_.move_to(start);
-  if (state_.bytes_reread > most_bytes_reread) refuse_nesting("too many nested (( that are not arithmetic");
+  count_reread(text.size());
   return false;
 }
 

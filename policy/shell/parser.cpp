@@ -7,6 +7,9 @@
 namespace sbx::shell {
 namespace {
 
+// Only here-documents, or (( that opens subshells, nested many times around a long text come near this.
+constexpr std::size_t most_bytes_reread = 4 * max_script_bytes;
+
 std::string describe_token(std::string_view rest) {
   constexpr std::size_t longest = 40;
   if (rest.empty()) return "end of script";
@@ -56,6 +59,11 @@ void Parser::refuse_nesting(std::string reason) {
   state_.error.reset();
   fail(std::move(reason), in_.offset());
   state_.error->kind = ParseError::Kind::too_deep;
+}
+
+void Parser::count_reread(std::size_t bytes) {
+  state_.bytes_reread += bytes;
+  if (state_.bytes_reread > most_bytes_reread) refuse_nesting("nested too deeply for its length");
 }
 
 void Parser::expect(char token) {

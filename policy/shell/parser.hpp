@@ -17,7 +17,7 @@ struct ParseState {
   std::string_view source;
   std::optional<ParseError> error;
   int depth = 0;
-  // The offsets of each (( that turned out to open subshells, and the bytes read twice to learn that.
+  // The offsets of each (( that turned out to open subshells.
   std::set<std::size_t> not_arithmetic;
   std::size_t bytes_reread = 0;
 
@@ -71,6 +71,7 @@ class Parser {
   void fail_unexpected(std::string_view wanted = {});
   void fail_unclosed(std::string_view opener, std::size_t offset);
   void refuse_nesting(std::string reason);
+  void count_reread(std::size_t bytes);
   void expect(char token);
   void expect_word(std::string_view token);
   void read_excerpt(const Excerpt& excerpt, List& list);

@@ -149,7 +149,8 @@ void Parser::read_pending_documents() {
     Excerpt text = take_document(document);
     Word& body = *document.body;
     body.range = {in_.offset_of(text.begin), in_.offset_of(text.begin + text.text.size() + text.gaps.size())};
-    if (document.expands) {
+    count_reread(body.range.end - body.range.begin);
+    if (document.expands && !failed_) {
       read_excerpt(text, body);
     } else if (!text.text.empty()) {
       body.parts.push_back({.quoted = true, .range = body.range, .text = std::move(text.text)});

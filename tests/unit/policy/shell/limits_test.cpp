@@ -58,12 +58,13 @@ TEST_CASE("long chains are not nesting") {
   CHECK(outcome_of("[[ " + repeated("( ! ", length) + "$(a)" + repeated(" )", length) + " ]]") == "a");
 }
 
-TEST_CASE("(( that opens subshells is not retried without end") {
+TEST_CASE("nesting cannot make a long text be read over and over") {
   const auto nested = [](const std::string& inside) {
     return repeated("$((", 90) + inside + repeated(") )", 90);
   };
   CHECK(outcome_of(nested("a")) == "a");
   CHECK(refused_as(ParseError::Kind::too_deep, nested(std::string(500'000, 'a'))));
+  CHECK(refused_as(ParseError::Kind::too_deep, repeated("a <<E\n$(", 90) + std::string(500'000, '\n')));
 }
 
 }  // namespace sbx::shell
