@@ -86,14 +86,19 @@ Redactor::Redactor(const Environment& environment, const SettingList& patterns) 
 
 Redactor::~Redactor() = default;
 
-Spans Redactor::secrets_in(std::string_view text) const {
+Spans Redactor::recognised_in(std::string_view text) const {
   Spans found;
   find_tokens(text, found);
   find_url_passwords(text, found);
   find_private_keys(text, found);
   find_named_values(text, found);
-  for (const std::string& value : known_values_) find_value(text, value, found);
   for (const auto& pattern : patterns_) find_matches(text, *pattern, found);
+  return merged(std::move(found));
+}
+
+Spans Redactor::secrets_in(std::string_view text) const {
+  Spans found = recognised_in(text);
+  for (const std::string& value : known_values_) find_value(text, value, found);
   return merged(std::move(found));
 }
 

@@ -26,6 +26,7 @@ class Redacted {
 
  private:
   friend class Redactor;
+  friend class StreamRedactor;
   explicit Redacted(std::string bytes) : bytes_(std::move(bytes)) {}
 
   std::string bytes_;
@@ -45,6 +46,10 @@ class Redactor {
   Redacted value_of(std::string_view name, std::string_view value) const;
 
  private:
+  friend class StreamRedactor;
+
+  // All secrets but the caller's values. Both give spans in order and apart from each other.
+  Spans recognised_in(std::string_view text) const;
   Spans secrets_in(std::string_view text) const;
 
   Strings known_values_;

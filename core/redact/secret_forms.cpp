@@ -110,13 +110,18 @@ bool is_variable_reference(std::string_view text) {
   return text.size() > 1 && text[0] == '$' && ascii::skip(text, 1, belongs) == text.size();
 }
 
-bool holds_key_material(std::string_view text) {
-  constexpr std::size_t shortest_run = 16;
-  std::size_t run = 0;
-  return std::ranges::any_of(text, [&run](char c) {
-    run = ascii::is_alphanumeric(c) || c == '+' ? run + 1 : 0;
-    return run >= shortest_run;
-  });
+// Just after the first line of the next private key from AT on.
+std::size_t private_key_body(std::string_view text, std::size_t at) {
+  constexpr std::string_view opening = "-----BEGIN ";
+  constexpr std::string_view dashes = "-----";
+  while ((at = text.find(opening, at)) != std::string_view::npos) {
+    at += opening.size();
+    const std::string_view line = text.substr(at, token_lookahead);
+    const std::size_t label_length = line.find(dashes);
+    if (label_length != std::string_view::npos && mentions(line.substr(0, label_length), "PRIVATE KEY"))
+      return at + label_length + dashes.size();
+  }
+  return at;
 }
 
 }  // namespace
@@ -155,16 +160,9 @@ void find_url_passwords(std::string_view text, Spans& found) {
 }
 
 void find_private_keys(std::string_view text, Spans& found) {
-  constexpr std::string_view opening = "-----BEGIN ";
-  constexpr std::string_view dashes = "-----";
-  for (std::size_t at = 0; (at = text.find(opening, at)) != std::string_view::npos;) {
-    at += opening.size();
-    const std::string_view line = text.substr(at, token_lookahead);
-    const std::size_t label_length = line.find(dashes);
-    if (label_length == std::string_view::npos || !mentions(line.substr(0, label_length), "PRIVATE KEY"))
-      continue;
-    const std::size_t body = at + label_length + dashes.size();
-    at = text.find("-----END ", body);
+  for (std::size_t at = 0; (at = private_key_body(text, at)) != std::string_view::npos;) {
+    const std::size_t body = at;
+    at = text.find(private_key_closing, body);
     if (at == std::string_view::npos) {
       // A key that is cut short takes all the rest with it, unless this was only a search for its first line.
       if (holds_key_material(text.substr(body))) found.push_back({body, text.size()});
@@ -172,6 +170,28 @@ void find_private_keys(std::string_view text, Spans& found) {
     }
     found.push_back({body, at});
   }
+}
+
+bool leaves_private_key_open(std::string_view text) {
+  for (std::size_t at = 0; (at = private_key_body(text, at)) != std::string_view::npos;) {
+    at = text.find(private_key_closing, at);
+    if (at == std::string_view::npos) return true;
+  }
+  return false;
+}
+
+bool holds_key_material(std::string_view text) {
+  // A path may be as long, but seldom has so many capitals.
+  constexpr std::size_t shortest_run = 16;
+  constexpr std::size_t fewest_capitals = 6;
+  const auto in_base64 = [](char c) { return ascii::is_alphanumeric(c) || c == '+' || c == '/'; };
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const std::string_view run = text.substr(at, ascii::skip(text, at, in_base64) - at);
+    const auto capitals = static_cast<std::size_t>(std::ranges::count_if(run, ascii::is_upper));
+    if (run.size() >= shortest_run && (!mentions(run, "/") || capitals >= fewest_capitals)) return true;
+    at += run.size();
+  }
+  return false;
 }
 
 }  // namespace sbx

@@ -22,4 +22,9 @@ void find_private_keys(std::string_view text, Spans& found);
 // Known by what comes before them: a variable, a flag, a header or a field.
 void find_named_values(std::string_view text, Spans& found);
 
+// For following a private key from line to line.
+inline constexpr std::string_view private_key_closing = "-----END ";
+bool leaves_private_key_open(std::string_view text);
+bool holds_key_material(std::string_view text);
+
 }  // namespace sbx
