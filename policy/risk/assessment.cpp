@@ -1,18 +1,47 @@
 #include "policy/risk/assessment.hpp"
 
 #include <limits>
+#include <set>
+#include <tuple>
 #include <utility>
 
+#include "core/base/escape.hpp"
+#include "policy/risk/access.hpp"
 #include "policy/risk/hazards.hpp"
 #include "policy/risk/pattern.hpp"
 
 namespace sbx::judging {
 namespace {
 
-constexpr int deepest_nesting = 200;
 // Each wrapper holds its own copy of the words inside it.
 constexpr std::size_t most_wrapped_words = 500'000;
 constexpr Hazard too_deep{"shell.too-deep", Risk::high, "nests commands too deeply to be judged"};
+constexpr Hazard too_large{"shell.too-large", Risk::high, "is larger than the 1 MB that can be judged"};
+constexpr Hazard too_complex{"shell.too-complex", Risk::high, "expands to more than can be judged"};
+
+// What wrecks a container leaves the machine standing.
+Risk ceiling_in(const Context& context) {
+  return context.machine == Machine::container ? Risk::high : Risk::critical;
+}
+
+// Cutting inside a word could leave part of a secret that no redaction pattern would find.
+std::string excerpt_of(std::string_view text) {
+  constexpr std::size_t enough = 400;
+  if (text.size() <= enough) return printable(text);
+  return cat(printable(text.substr(0, text.find_last_of(" \n", enough) + 1)), "...");
+}
+
+// Severest first, then as written. The rounds of a loop find the same more than once.
+void put_in_order(std::vector<Finding>& findings) {
+  std::stable_sort(findings.begin(), findings.end(), [](const Finding& a, const Finding& b) {
+    return std::tie(b.level, a.range.begin) < std::tie(a.level, b.range.begin);
+  });
+  std::set<std::tuple<std::size_t, std::string, std::string>> seen;
+  if (findings.size() < 2) return;
+  std::erase_if(findings, [&seen](const Finding& finding) {
+    return !seen.emplace(finding.range.begin, finding.rule, finding.text).second;
+  });
+}
 
 Finding finding_of(const Hazard& hazard, std::string text) {
   return {std::string(hazard.id), hazard.level, std::string(hazard.reason), std::move(text)};
@@ -37,17 +66,18 @@ const Pattern* find_pattern(const SettingList& patterns, const Test& matches) {
 
 }  // namespace
 
-Assessment::Assessment(const Policy& policy, const Caller& caller, const Place& place)
-    : policy_(policy), around_{caller, place} {
+Assessment::Assessment(const Policy& policy, const Caller& caller, const Place& place, std::size_t judged_bytes)
+    : policy_(policy), budget_(judged_bytes), around_{caller, place, flow_}, walker_(*this, around_, flow_, budget_) {
   verdict_.risk = Risk::low;
 }
 
 void Assessment::add_command(const SimpleCommand& command) {
-  if (depth_ > deepest_nesting || wrapped_words_ > most_wrapped_words) {
-    verdict_.parsed = false;
-    add_opaque(too_deep, describe_words(command.words));
-    return;
+  if (depth_ > shell::max_nesting || wrapped_words_ > most_wrapped_words) {
+    return refuse(finding_of(too_deep, describe_words(command.words)));
   }
+  std::size_t cost = Budget::command_cost;
+  for (const Word& word : command.words) cost += Budget::word_cost + word.text().size();
+  if (!budget_.spend(cost)) return;
   Call call(command, around_);
   std::vector<Finding> findings = findings_of(call);
   const Finding& worst = worst_of(findings);
@@ -62,42 +92,62 @@ void Assessment::add_command(const SimpleCommand& command) {
     Decided decided = decide(standing, policy_);
     keep(std::move(decided), std::move(findings));
   }
+  last_allowed_by_ = cover.pattern;
+  if (call.inner_commands().empty()) flow_.follow(call);
   add_inner_commands(call, cover);
 }
 
-void Assessment::add_script(const Word& text, const Context& /*context*/) {
-  constexpr static Hazard unread{"shell.script", Risk::medium,
-                                 "runs shell text, which may start any program"};
-  add_opaque(text.has(Piece::fetched) ? hazard::fetched_code : unread, describe_words({&text, 1}));
+Strings Assessment::add_script(std::string_view script, const Context& context) {
+  return walker_.walk_outermost(script, context);
+}
+
+void Assessment::add_unparsed(const shell::ParseError& error) {
+  verdict_.parsed = false;
+  if (error.kind == shell::ParseError::Kind::syntax) {
+    add_finding({"shell.syntax", Risk::high, cat("cannot be parsed: ", error.reason),
+                 cat("line ", error.line, ", column ", error.column)}, nullptr);
+  } else {
+    refuse(finding_of(error.kind == shell::ParseError::Kind::too_deep ? too_deep : too_large, {}));
+  }
+}
+
+void Assessment::add_redirect(Role role, const Word& file, const Context& context) {
+  const Zone zone = zone_of(file, context, around_);
+  const Hazard* hazard = is_socket_path(file) ? &hazard::network : hazard_of_access(role, zone);
+  if (hazard == nullptr) return;
+  const std::string_view sign = role == Role::read ? "< " : role == Role::write ? ">> " : "> ";
+  Finding finding = finding_of(*hazard, cat(sign, describe_words({&file, 1})));
+  finding.level = std::min(finding.level, ceiling_in(context));
+  add_finding(std::move(finding), zone == Zone::workspace ? last_allowed_by_ : nullptr);
 }
 
 Verdict Assessment::verdict() && {
+  if (budget_.is_spent()) refuse(finding_of(too_complex, {}));
   Decided decided =
       severest_ ? std::move(*severest_)
                 : decide({finding_of(hazard::builtin, {}), nullptr, nullptr, nullptr, false}, policy_);
   verdict_.decision = decided.decision;
   verdict_.ruling = std::move(decided.ruling);
-  std::stable_sort(verdict_.findings.begin(), verdict_.findings.end(),
-                   [](const Finding& a, const Finding& b) { return a.level > b.level; });
+  put_in_order(verdict_.findings);
   return std::move(verdict_);
 }
 
 std::vector<Finding> Assessment::findings_of(const Call& call) const {
-  const std::string text = describe_words(call.words());
-  // What wrecks a container leaves the machine standing.
-  const Risk ceiling = call.context().machine == Machine::container ? Risk::high : Risk::critical;
+  const Risk ceiling = ceiling_in(call.context());
   std::vector<Finding> findings;
   for (const Hazard* hazard : call.hazards()) {
-    findings.push_back(finding_of(*hazard, text));
+    findings.push_back(finding_of(*hazard, {}));
     findings.back().level = std::min(hazard->level, ceiling);
   }
-  apply_risk_rules(call, text, findings);
+  apply_risk_rules(call, findings);
+  for (Finding& finding : findings) {
+    if (finding.level > Risk::low && site_.text.empty()) finding.text = describe_words(call.words());
+  }
   return findings;
 }
 
 // The highest rule that matches sets the level. None lowers a critical command or a look-alike.
-void Assessment::apply_risk_rules(const Call& call, const std::string& text,
-                                  std::vector<Finding>& findings) const {
+void Assessment::apply_risk_rules(const Call& call, std::vector<Finding>& findings) const {
   const Risk built_in = worst_of(findings).level;
   const RiskRule* highest = nullptr;
   for (const RiskRule& rule : policy_.risk.rules) {
@@ -112,7 +162,7 @@ void Assessment::apply_risk_rules(const Call& call, const std::string& text,
   std::erase_if(findings, [highest](const Finding& finding) { return finding.level > highest->level; });
   std::string reason =
       highest->reason.empty() ? cat("matches the rule \"", highest->match, '"') : highest->reason;
-  findings.insert(findings.begin(), {"risk.rule", highest->level, std::move(reason), text});
+  findings.insert(findings.begin(), {"risk.rule", highest->level, std::move(reason)});
 }
 
 Assessment::Cover Assessment::cover_of(const Call& call, Risk level) const {
@@ -142,8 +192,8 @@ void Assessment::add_inner_commands(Call& call, const Cover& cover) {
     } else {
       cover_ = {};
     }
-    if (inner.is_script) {
-      add_script(inner.command.words[0], inner.command.context);
+    if (inner.shell) {
+      walker_.walk_inner(inner.command, *inner.shell);
     } else {
       add_command(inner.command);
     }
@@ -154,21 +204,34 @@ void Assessment::add_inner_commands(Call& call, const Cover& cover) {
 }
 
 void Assessment::add_opaque(const Hazard& hazard, std::string text) {
-  std::vector<Finding> findings{finding_of(hazard, std::move(text))};
+  add_finding(finding_of(hazard, std::move(text)), nullptr);
+}
+
+void Assessment::add_finding(Finding finding, const Pattern* allowed_by) {
   const CommandPolicy& commands = policy_.commands;
-  const bool covered = cover_.pattern != nullptr && hazard.level <= cover_.up_to;
-  Decided decided = decide({findings[0], find_pattern(commands.deny, matches_everything),
-                            find_pattern(commands.ask, matches_everything),
-                            covered ? cover_.pattern : find_pattern(commands.allow, matches_everything)},
+  if (allowed_by == nullptr && finding.level <= cover_.up_to) allowed_by = cover_.pattern;
+  if (allowed_by == nullptr) allowed_by = find_pattern(commands.allow, matches_everything);
+  Decided decided = decide({finding, find_pattern(commands.deny, matches_everything),
+                            find_pattern(commands.ask, matches_everything), allowed_by},
                            policy_);
-  keep(std::move(decided), std::move(findings));
+  keep(std::move(decided), {std::move(finding)});
+}
+
+// What is not read may hold anything that the policy denies, so no setting lets it through.
+void Assessment::refuse(Finding finding) {
+  verdict_.parsed = false;
+  Decided decided{Decision::deny, finding.level, {finding.rule, finding.reason}};
+  keep(std::move(decided), {std::move(finding)});
 }
 
 void Assessment::keep(Decided decided, std::vector<Finding> findings) {
+  decided.ruling.range = site_.range;
   verdict_.risk = std::max(verdict_.risk, decided.level);
   for (Finding& finding : findings) {
-    if (finding.level == decided.level && finding.level > Risk::low)
-      verdict_.findings.push_back(std::move(finding));
+    if (finding.level != decided.level || finding.level == Risk::low) continue;
+    finding.range = site_.range;
+    if (!site_.text.empty()) finding.text = excerpt_of(site_.text);
+    verdict_.findings.push_back(std::move(finding));
   }
   if (!severest_ ||
       std::pair(decided.decision, decided.level) > std::pair(severest_->decision, severest_->level)) {

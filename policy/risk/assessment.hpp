@@ -5,6 +5,7 @@
 
 #include "policy/risk/call.hpp"
 #include "policy/risk/decision.hpp"
+#include "policy/risk/script/walker.hpp"
 
 namespace sbx::judging {
 
@@ -12,12 +13,27 @@ namespace sbx::judging {
 // severest decision stands, so that an allowed command carries nothing else through with it.
 class Assessment {
  public:
-  Assessment(const Policy& policy, const Caller& caller, const Place& place);
+  // Where in the judged text the walk stands.
+  struct Site {
+    TextRange range;
+    std::string_view text;  // if not empty, findings show this and not the expanded words
+  };
+
+  Assessment(const Policy& policy, const Caller& caller, const Place& place, std::size_t judged_bytes);
+
+  void move_to(const Site& site) { site_ = site; }
 
   // Judges the command, and all that it starts.
   void add_command(const SimpleCommand& command);
-  // All shell text comes through here: that of `bash -c`, eval, ssh, `su -c`, watch and the like.
-  void add_script(const Word& text, const Context& context);
+  // The whole of what is judged. Returns its programs.
+  Strings add_script(std::string_view script, const Context& context);
+  // For a part that is no simple command, which only "*" or a wrapper's pattern can match.
+  void add_opaque(const Hazard& hazard, std::string text);
+  void add_unparsed(const shell::ParseError& error);
+  // A redirection of the commands added since start_redirected(). The pattern that allowed the last of them
+  // covers a file in the workspace, and no other.
+  void add_redirect(Role role, const Word& file, const Context& context);
+  void start_redirected() { last_allowed_by_ = nullptr; }
 
   // Without `programs`, which depends on how the command was written.
   Verdict verdict() &&;
@@ -31,15 +47,20 @@ class Assessment {
   };
 
   std::vector<Finding> findings_of(const Call& call) const;
-  void apply_risk_rules(const Call& call, const std::string& text, std::vector<Finding>& findings) const;
+  void apply_risk_rules(const Call& call, std::vector<Finding>& findings) const;
   Cover cover_of(const Call& call, Risk level) const;
   void add_inner_commands(Call& call, const Cover& cover);
-  // For a part that is no simple command, which only "*" or a wrapper's pattern can match.
-  void add_opaque(const Hazard& hazard, std::string text);
+  void add_finding(Finding finding, const Pattern* allowed_by);
+  void refuse(Finding finding);
   void keep(Decided decided, std::vector<Finding> findings);
 
   const Policy& policy_;
+  Budget budget_;
+  Flow flow_;
   Surroundings around_;
+  Walker walker_;
+  Site site_;
+  const Pattern* last_allowed_by_ = nullptr;
   Cover cover_;
   int depth_ = 0;
   std::size_t wrapped_words_ = 0;

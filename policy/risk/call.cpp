@@ -5,9 +5,12 @@
 #include "core/base/path.hpp"
 #include "core/base/text.hpp"
 #include "policy/risk/access.hpp"
+#include "policy/risk/flow.hpp"
 #include "policy/risk/hazards.hpp"
 #include "policy/risk/query.hpp"
+#include "policy/risk/source.hpp"
 #include "policy/risk/variables.hpp"
+#include "policy/risk/word_list.hpp"
 
 namespace sbx::judging {
 namespace {
@@ -15,6 +18,7 @@ namespace {
 constexpr Hazard look_alike{"program.look-alike", Risk::medium,
                             "has the name of a known program, but is not in a system directory"};
 constexpr Hazard hijack{"environment.hijack", Risk::medium, "sets a variable that changes which code runs"};
+constexpr Hazard sweeps_credentials{"credentials.search", Risk::high, "reads all of a directory that holds credentials"};
 constexpr Hazard host_mount{"container.host-mount", Risk::high,
                             "gives a container the host's system, home or credentials"};
 
@@ -62,6 +66,7 @@ void Call::examine_program() {
                          !(name.text().starts_with('/') && is_within(name.text(), around_.place.workspace));
   }
   if (name.has(Piece::fetched)) note(hazard::fetched_code);
+  if (mentions(name.text(), "/") || !name.is_known()) examine_program_file();
 
   // A look-alike is held against the rules as well, for it may be the real thing.
   std::string_view roles = arguments_.syntax->operands;
@@ -83,6 +88,17 @@ void Call::examine_program() {
   use_operands(roles);
   if (arguments_.syntax->inspect != nullptr) arguments_.syntax->inspect(*this);
 }
+
+void Call::examine_program_file() {
+  const Word* content = content_of(words()[0]);
+  if (content == nullptr) return;
+  const std::string_view first_line = content->text().substr(0, content->text().find('\n'));
+  if (content->has(Piece::fetched) || !first_line.starts_with("#!") || first_line.ends_with("sh")) {
+    run_script(*content, words());
+  }
+}
+
+const Word* Call::content_of(const Word& file) const { return around_.flow.content_of(file, context_, around_); }
 
 // Beside other options or operands, not every program stops at --help.
 bool Call::only_asks_for_help(const Hazard& otherwise) const {
@@ -124,7 +140,8 @@ void Call::use_operands(std::string_view roles) {
 
 void Call::use_rest(Role role, std::span<const Word> rest, std::size_t start) {
   if (role == Role::code) {
-    use(Role::source, rest[0]);
+    const Word* content = content_of(rest[0]);
+    if (rest[0].has(Piece::fetched) || (content != nullptr && content->has(Piece::fetched))) note(hazard::fetched_code);
     for (const Word& word : rest) use(Role::read, word);
   } else if (role == Role::line) {
     run_script(join_words(rest));
@@ -148,7 +165,7 @@ void Call::use(Role role, const Word& word) {
       break;
     case Role::mount:
       if (const Word source = mount_source(word);
-          source.text().ends_with("/docker.sock") || exposes_host(zone_of(source, context_, around_))) {
+          has_item("docker.sock podman.sock containerd.sock", base_name(source.text())) || exposes_host(zone_of(source, context_, around_))) {
         note(host_mount);
       }
       break;
@@ -162,12 +179,17 @@ void Call::use(Role role, const Word& word) {
       run_script(word);
       break;
     case Role::source:
-      if (word.has(Piece::fetched)) note(hazard::fetched_code);
+      inspect_source(*this, word);
+      break;
+    case Role::search:
+      if (holds_credentials(word, context_, around_)) note(sweeps_credentials);
+      use(Role::read, word);
       break;
     case Role::query:
       if (const Hazard* found = hazard_of_query(word.text())) note(*found);
       break;
     default:
+      if (word.text().empty()) break;
       if (const Hazard* found = hazard_of_access(role, zone_of(word, context_, around_))) note(*found);
   }
 }
@@ -177,7 +199,7 @@ void Call::assign(const Assignment& assignment) {
   if (effect == VariableEffect::none) return;
   note(hijack);
   context_.hijacked = true;
-  if (effect == VariableEffect::runs_script) inner_.push_back({{{}, {assignment.value}, context_}, true});
+  if (effect == VariableEffect::runs_script) inner_.push_back({{{}, {assignment.value}, context_}, Shell::child});
 }
 
 void Call::note(const Hazard& hazard) {
@@ -186,12 +208,23 @@ void Call::note(const Hazard& hazard) {
 }
 
 void Call::run(Words words, std::size_t start) {
-  if (!words.empty()) inner_.push_back({{passed_on_, std::move(words), inner_context()}, false, start});
+  if (!words.empty()) inner_.push_back({{passed_on_, std::move(words), inner_context()}, {}, start});
 }
 
-void Call::run_script(const Word& text) {
+void Call::run_script(const Word& text, std::span<const Word> arguments) {
   for (const Assignment& assignment : std::exchange(passed_on_, {})) assign(assignment);
-  inner_.push_back({{{}, {text}, inner_context()}, true});
+  Shell shell = has_item("eval source .", program_.name) ? Shell::same : Shell::child;
+  if (has_item("trap alias", program_.name)) shell = Shell::later;
+  Words words{text};
+  words.insert(words.end(), arguments.begin(), arguments.end());
+  inner_.push_back({{{}, std::move(words), inner_context()}, shell});
+}
+
+bool Call::run_input() {
+  if (!context_.input) return false;
+  run_script(*context_.input);
+  inner_.back().command.context.input.reset();
+  return true;
 }
 
 Context Call::inner_context() const {

@@ -9,10 +9,13 @@
 
 namespace sbx::judging {
 
-// What a wrapper starts: an argv, or shell text as the only word.
+// Which shell runs a script: a new one, the one that has the command, or that one at a later time.
+enum class Shell { child, same, later };
+
+// What a wrapper starts: an argv, or shell text followed by its $0 and its arguments.
 struct InnerCommand {
   SimpleCommand command;
-  bool is_script = false;
+  std::optional<Shell> shell;  // set for shell text
   std::size_t start = 0;  // where its program stands among the wrapper's words; 0 if it is not there
 };
 
@@ -39,15 +42,20 @@ class Call {
   void note(const Hazard& hazard);
   void use(Role role, const Word& word);
   void run(Words words, std::size_t start = 0);
+  void run_script(const Word& text, std::span<const Word> arguments = {});
+  // Runs the input as shell text, if there is any.
+  bool run_input();
+  // What the script has put into FILE; null if nothing.
+  const Word* content_of(const Word& file) const;
 
  private:
   void examine_program();
   bool only_asks_for_help(const Hazard& otherwise) const;
+  void examine_program_file();
   void use_options();
   void use_operands(std::string_view roles);
   void use_rest(Role role, std::span<const Word> rest, std::size_t start);
   void assign(const Assignment& assignment);
-  void run_script(const Word& text);
   Context inner_context() const;
 
   const SimpleCommand& command_;

@@ -1,5 +1,6 @@
 #include "policy/risk/judge.hpp"
 
+#include "core/base/escape.hpp"
 #include "policy/risk/assessment.hpp"
 
 namespace sbx {
@@ -10,10 +11,23 @@ Verdict judge(const Strings& argv, const Policy& policy, const Caller& caller, c
   for (const std::string& argument : argv) command.words.push_back(judging::Word::from_argument(argument));
   if (!place.directory.empty()) command.context.directory = place.directory;
 
-  judging::Assessment assessment(policy, caller, place);
+  const std::size_t length = shell_join(argv).size();
+  judging::Assessment assessment(policy, caller, place, length);
+  assessment.move_to({{0, length}});
   assessment.add_command(command);
   Verdict verdict = std::move(assessment).verdict();
   if (!argv.empty()) verdict.programs = {argv[0]};
+  return verdict;
+}
+
+Verdict judge_script(std::string_view script, const Policy& policy, const Caller& caller, const Place& place) {
+  judging::Context context;
+  if (!place.directory.empty()) context.directory = place.directory;
+
+  judging::Assessment assessment(policy, caller, place, script.size());
+  Strings programs = assessment.add_script(script, context);
+  Verdict verdict = std::move(assessment).verdict();
+  verdict.programs = std::move(programs);
   return verdict;
 }
 

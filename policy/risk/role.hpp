@@ -10,6 +10,7 @@ enum class Role {
   text,
   // A path:
   read,
+  search,   // reads, with all below it
   write,    // creates, edits or appends
   replace,  // overwrites
   move,
@@ -34,8 +35,8 @@ enum class Role {
   env_command,  // assignments, then an argv
 };
 
-inline constexpr std::array<std::string_view, 21> role_names{
-    "text",   "read",  "write",  "replace", "move",      "remove",  "erase",
+inline constexpr std::array<std::string_view, 22> role_names{
+    "text",   "read", "search", "write",  "replace", "move",      "remove",  "erase",
     "mode",   "modes", "upload", "mount",   "directory", "assign",  "script",
     "source", "query", "code",   "rest",    "line",      "command", "env_command"};
 

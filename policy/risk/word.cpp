@@ -47,6 +47,23 @@ Word Word::replacing(std::string_view placeholder, const Word& replacement) cons
   return result.append(slice(from));
 }
 
+Word Word::remarked(Piece from, Piece to) const {
+  Word word = *this;
+  std::replace(word.pieces_.begin(), word.pieces_.end(), static_cast<char>(from), static_cast<char>(to));
+  return word;
+}
+
+Words split_at_blanks(const Word& text) {
+  constexpr std::string_view blanks = " \t\n";
+  Words words;
+  for (std::size_t at = 0; (at = text.text().find_first_not_of(blanks, at)) != std::string_view::npos;) {
+    const std::size_t end = text.text().find_first_of(blanks, at);
+    words.push_back(text.slice(at, end - at));
+    at = end;
+  }
+  return words;
+}
+
 Word join_words(std::span<const Word> words) {
   Word line;
   for (const Word& word : words) {

@@ -11,8 +11,10 @@ namespace sbx::judging {
 enum class Piece : char {
   literal,
   glob,     // wildcards that the shell expands
+  brace,    // the punctuation of {a,b}, until it is expanded
+  gap,      // what parts an array's elements, or a word that is yet to be split
   home,     // ~ or $HOME
-  listed,   // a file name that find or xargs supplies
+  listed,   // some name or number, such as find or xargs supplies
   unknown,  // a variable or a substitution
   fetched,  // the output of a download or of a decoder
 };
@@ -29,6 +31,8 @@ class Word {
   Word& append(const Word& other);
   Word slice(std::size_t from, std::size_t length = std::string::npos) const;
   Word replacing(std::string_view placeholder, const Word& replacement) const;
+  Word remarked(Piece from, Piece to) const;
+  bool operator==(const Word&) const = default;
 
   std::string_view text() const { return text_; }
   Piece piece_at(std::size_t offset) const { return static_cast<Piece>(pieces_[offset]); }
@@ -44,6 +48,8 @@ using Words = std::vector<Word>;
 
 // With spaces between, as eval and ssh join their arguments.
 Word join_words(std::span<const Word> words);
+// At blanks and line ends.
+Words split_at_blanks(const Word& text);
 // For people: quoted, on one line, and cut at a word's end if long.
 std::string describe_words(std::span<const Word> words);
 

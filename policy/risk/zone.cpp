@@ -142,6 +142,21 @@ std::optional<std::string> path_of(const Word& word, const Context& context, con
   return absolute_path(text, *context.directory);
 }
 
+bool holds_credentials(const Word& word, const Context& context, const Surroundings& around) {
+  const std::optional<std::string> whole_path = path_of(word, context, around);
+  if (!whole_path) return false;
+  std::string_view path = *whole_path;
+  // A lone * passes over the dot files.
+  while (word.has(Piece::glob) && base_name(path).starts_with('.') && means_everything(base_name(path))) {
+    path = parent_path(path);
+  }
+  const std::string own_home = absolute_path(around.caller.home, "/");
+  const std::string_view home = home_holding(path, own_home);
+  if (is_within(own_home, path) || path == home || has_item("/home /etc/ssh /etc/ssl /etc/letsencrypt", path)) return true;
+  return !home.empty() && any_item(home_credentials, ' ', [inside = cat(relative_to(path, home), '/')](
+                                                              std::string_view known) { return known.starts_with(inside); });
+}
+
 Zone zone_of(const Word& word, const Context& context, const Surroundings& around) {
   if (word.text().empty() || word.text() == "-") return Zone::stream;
   const std::optional<std::string> whole_path = path_of(word, context, around);

@@ -30,13 +30,24 @@ enum class Zone {
   unknown,    // it may be anything
 };
 
+class Flow;
+
 struct Surroundings {
   const Caller& caller;
   const Place& place;
+  const Flow& flow;
 };
 
 // The absolute, normal path of WORD, if its start is known. Wildcards and unknown pieces stay as written.
 std::optional<std::string> path_of(const Word& word, const Context& context, const Surroundings& around);
+
+// Bash takes /dev/tcp/HOST/PORT in a redirection for a connection.
+inline bool is_socket_path(const Word& word) {
+  return word.text().starts_with("/dev/tcp/") || word.text().starts_with("/dev/udp/");
+}
+
+// Whether reading all that lies below WORD reads credentials.
+bool holds_credentials(const Word& word, const Context& context, const Surroundings& around);
 
 Zone zone_of(const Word& word, const Context& context, const Surroundings& around);
 

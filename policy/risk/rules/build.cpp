@@ -15,7 +15,7 @@ void inspect_interpreter(Call& call) {
   const bool has_code = std::any_of(
       arguments.options.begin(), arguments.options.end(),
       [](const GivenOption& option) { return option.role == Role::source || takes_the_rest(option.role); });
-  if (!has_code && call.context().input && (arguments.operands.empty() || arguments.operand(0) == "-")) {
+  if (!has_code && call.context().input && (arguments.meet("$") || arguments.meet("[-]|/dev/stdin"))) {
     call.use(Role::source, *call.context().input);
   }
 }

@@ -91,6 +91,21 @@ void inspect_find(Call& call) {
   }
 }
 
+Word names_found_by(const Call& call) {
+  std::span<const Word> rest = std::span(call.words()).subspan(1);
+  const Words roots = take_roots(rest);
+  bool narrowed = false;
+  for (std::size_t i = 0; i < rest.size(); ++i) {
+    const std::string_view text = rest[i].text();
+    if (text == "-printf") return Word("$(find)", Piece::unknown);
+    const bool tests = has_item(narrowing_tests, text) || text.starts_with("-newer");
+    narrowed = narrowed || text == "-empty" || (tests && i + 1 < rest.size() && rest[i + 1].text() != "*");
+  }
+  Word names;
+  for (const Word& found : all_found(roots, narrowed)) names.append(found).append("\n");
+  return names;
+}
+
 void inspect_fd(Call& call) {
   const ProgramArguments& arguments = call.arguments();
   const GivenOption* exec = arguments.find("--exec|--exec-batch");

@@ -2,6 +2,7 @@
 #include "policy/risk/call.hpp"
 #include "policy/risk/hazards.hpp"
 #include "policy/risk/rules/areas.hpp"
+#include "policy/risk/rules/inspectors.hpp"
 
 namespace sbx::judging {
 namespace {
@@ -30,7 +31,7 @@ void inspect_remote_copy(Call& call) {
     if (is_on_other_host(*operand)) {
       if (is_target && mirrors) call.note(remote_delete);
     } else if (!is_target) {
-      call.use(!dry && arguments.has("--remove-source-files") ? Role::move : Role::read, *operand);
+      call.use(!dry && arguments.has("--remove-source-files") ? Role::move : Role::search, *operand);
     } else if (!dry) {
       call.use(mirrors ? Role::erase : Role::write, *operand);
     }
@@ -59,7 +60,7 @@ constexpr Syntax network_syntaxes[] = {
     {"http https xh", "", "-o|--output=write", "upload*"},
     {"ssh autossh", "",
      "-B= -b= -c= -D= -E=write -e= -F= -I= -i= -J= -L= -l= -m= -O= -o= -p= -Q= -R= -S= -W= -w= -M=?",
-     "text line", Syntax::remote},
+     "text line", Syntax::remote, inspect_login},
     {"mosh", "", "--ssh= -p=", "text command", Syntax::remote},
     {"sshpass", "", "-p= -f=read -d= -P=", "command"},
     {"scp", "", "-i= -P= -o= -F= -J= -c= -l= -S=script", "text*", 0, inspect_remote_copy},

@@ -2,7 +2,9 @@
 #include "policy/risk/call.hpp"
 #include "policy/risk/hazards.hpp"
 #include "policy/risk/rules/areas.hpp"
+#include "policy/risk/rules/inspectors.hpp"
 #include "policy/risk/variables.hpp"
+#include "policy/risk/word_list.hpp"
 
 namespace sbx::judging {
 namespace {
@@ -10,8 +12,21 @@ namespace {
 constexpr Hazard as_other_user{"privilege.sudo", Risk::high, "runs a command as root or as another user"};
 constexpr Hazard other_root{"privilege.namespace", Risk::high, "enters another root directory or namespace"};
 constexpr Hazard redefines{"shell.redefine", Risk::medium, "changes what later commands mean"};
+constexpr Hazard steered_shell{"network.shell", Risk::high, "hands a shell to whoever is at the other end"};
 constexpr Hazard erases_history{"shell.history", Risk::high, "erases the shell's history"};
 constexpr Hazard loosens_sbx{"sbx.loosen", Risk::high, "grants what sbx would refuse, or drops its records"};
+
+// A file of shell code is not opened, but the script itself may have written it.
+void inspect_script_file(Call& call) {
+  const ProgramArguments& arguments = call.arguments();
+  if (arguments.operands.empty()) return;
+  const Word* file = arguments.operands[0];
+  if (has_item("/dev/stdin /dev/fd/0 /proc/self/fd/0", file->text())) {
+    call.run_input();
+  } else if (const Word* content = call.content_of(*file)) {
+    call.run_script(*content, std::span(call.words()).subspan(static_cast<std::size_t>(file - call.words().data())));
+  }
+}
 
 void inspect_shell(Call& call) {
   const ProgramArguments& arguments = call.arguments();
@@ -19,41 +34,81 @@ void inspect_shell(Call& call) {
     // As in `bash -c +x TEXT`, options may also start with a plus.
     const auto text = std::find_if(arguments.operands.begin(), arguments.operands.end(),
                                    [](const Word* word) { return !word->text().starts_with('+'); });
-    if (text != arguments.operands.end()) call.use(Role::script, **text);
-  } else if (const std::optional<Word>& input = call.context().input;
-             input && !arguments.has("-n") &&
-             (arguments.has("-s") || arguments.meet("$") || arguments.meet("/dev/stdin"))) {
-    call.use(Role::script, *input);
-  } else if (!arguments.has("-n")) {
-    call.note(hazard::runs_code);
+    if (text == arguments.operands.end()) return;
+    call.run_script(**text, std::span(call.words()).subspan(static_cast<std::size_t>(*text - call.words().data()) + 1));
+    return;
   }
+  if (arguments.has("-n")) return;
+  if ((arguments.has("-s") || arguments.meet("$")) && call.run_input()) {
+    if (arguments.has("-i") && !call.context().input->is_known()) call.note(steered_shell);
+    return;
+  }
+  call.note(hazard::runs_code);
+  inspect_script_file(call);
+}
+
+// The names that a pipe brings to xargs or parallel, as far as they are known.
+Words names_in_input(const Call& call) {
+  const Word some_name("{}", Piece::listed);
+  Words names = call.context().input ? split_at_blanks(*call.context().input) : Words();
+  for (Word& name : names) {
+    if (name.piece_at(0) == Piece::unknown) name = some_name;
+  }
+  names.erase(std::unique(names.begin(), names.end()), names.end());
+  if (names.empty()) names.push_back(some_name);
+  return names;
 }
 
 void inspect_xargs(Call& call) {
   const ProgramArguments& arguments = call.arguments();
   if (arguments.operands.empty()) return;
-  const std::optional<Word>& input = call.context().input;
-  const Word names("{}", input && input->has(Piece::fetched) ? Piece::fetched : Piece::listed);
+  Words names = names_in_input(call);
   const auto start = static_cast<std::size_t>(arguments.operands[0] - call.words().data());
   Words words(call.words().begin() + static_cast<std::ptrdiff_t>(start), call.words().end());
   if (const GivenOption* option = arguments.find("-I|--replace")) {
-    for (Word& word : words) word = word.replacing(option->value ? option->value->text() : "{}", names);
+    // Each name makes a command, and an unknown one stands for those that are too many or too long.
+    constexpr std::size_t most_names = 16;
+    if (names.size() > most_names) {
+names.resize(most_names);
+names.back() = Word("{}", Piece::unknown);
+}
+    for (Word& name : names) {
+      if (name.text().size() > 256) name = Word("{}", Piece::unknown);
+      Words filled;
+      for (const Word& word : words) filled.push_back(word.replacing(option->value ? option->value->text() : "{}", name));
+      call.run(std::move(filled), start);
+    }
   } else {
-    words.push_back(names);
+    // To a shell, a whole line is one script.
+    if (words.back().text() == "-c" && call.context().input) names = {*call.context().input};
+    words.insert(words.end(), names.begin(), names.end());
+    call.run(std::move(words), start);
   }
-  call.run(std::move(words), start);
+  for (InnerCommand& inner : call.inner_commands()) inner.command.context.input.reset();
 }
 
 // parallel COMMAND... ::: ARGUMENTS...
 void inspect_parallel(Call& call) {
   Words words;
+  Words names;
+  bool has_names = false;
   for (const Word* operand : call.arguments().operands) {
-    if (operand->text().starts_with(":::")) break;
-    words.push_back(*operand);
+    if (operand->text().starts_with(":::")) {
+      has_names = true;
+    } else {
+      (has_names ? names : words).push_back(*operand);
+    }
   }
-  if (words.empty()) return;
-  words.emplace_back("{}", Piece::listed);
-  call.use(Role::script, join_words(words));
+  if (words.empty()) {
+    for (const Word& command : names) call.run_script(command);
+    if (!has_names) call.run_input();
+    return;
+  }
+  if (!has_names) names = names_in_input(call);
+  names.insert(names.begin(), Word("parallel"));
+  const Word line = join_words(words);
+  const Word filled = line.replacing("{}", Word("\"$@\""));
+  call.run_script(filled == line ? Word(line).append(" \"$@\"") : filled, names);
 }
 
 void inspect_export(Call& call) {
@@ -61,7 +116,16 @@ void inspect_export(Call& call) {
     const std::size_t equals = operand->text().find('=');
     if (equals == std::string_view::npos) continue;
     const Assignment assignment{std::string(operand->text().substr(0, equals)), operand->slice(equals + 1)};
-    if (effect_of(assignment) != VariableEffect::none) call.note(redefines);
+    const VariableEffect effect = effect_of(assignment);
+    if (effect != VariableEffect::none) call.note(redefines);
+    if (effect == VariableEffect::runs_script) call.run_script(assignment.value);
+  }
+}
+
+void inspect_alias(Call& call) {
+  for (const Word* operand : call.arguments().operands) {
+    const std::size_t equals = operand->text().find('=');
+    if (equals != std::string_view::npos) call.run_script(operand->slice(equals + 1));
   }
 }
 
@@ -69,11 +133,12 @@ constexpr Syntax shell_syntaxes[] = {
     {"sh bash dash ash zsh ksh mksh rbash csh tcsh", "", "- -o= -O= --rcfile|--init-file=source --login",
      "code", 0, inspect_shell},
     {"fish", "", "-c|--command=script -C|--init-command=script", "code"},
-    {"source .", "", "", "code"},
+    {"source .", "", "", "code", 0, inspect_script_file},
+{"alias", "", "", "text*", 0, inspect_alias},
     {"eval", "", "", "line"},
     {"trap", "", "", "script"},
     {"echo : true false test [ [[ cd pushd popd dirs pwd set shopt unset shift exit return break continue "
-     "wait jobs umask ulimit type which whereis whence hash read getopts let times sleep alias unalias",
+     "wait jobs umask ulimit type which whereis whence hash read getopts let times sleep unalias",
      "", "", "text*"},
     {"printf", "", "-v=", "rest"},
     {"export declare typeset local readonly", "", "", "text*", 0, inspect_export},
@@ -119,9 +184,9 @@ constexpr Syntax shell_syntaxes[] = {
     {"sudo", "",
      "-u|--user= -g|--group= -p|--prompt= -C|--close-from= -D|--chdir=directory -R|--chroot= -r|--role= "
      "-t|--type= -T|--command-timeout= -U|--other-user= -h|--host= -E|--preserve-env -i|--login -s|--shell",
-     "env_command"},
+     "env_command", 0, inspect_login},
     {"doas pkexec run0", "", "-u|--user= -C=", "command"},
-    {"su", "", "- -c|--command|--session-command=script -s|--shell= -g|--group= -G=", "text*"},
+    {"su", "", "- -c|--command|--session-command=script -s|--shell= -g|--group= -G=", "text*", 0, inspect_login},
     {"runuser", "", "- -c|--command=script -u|--user= -s|--shell= -g|--group= -G=", "text*"},
     {"gosu su-exec chroot", "", "--userspec= --groups=", "text command"},
     {"sg", "", "-c=script", "text line"},
@@ -148,7 +213,7 @@ constexpr Rule shell_rules[] = {
     {"source . fish", "", hazard::runs_code},
     {"trap", "-l|-p", hazard::builtin, "text*"},
     {"trap", "[-]|[0-9]|[0-9][0-9]", hazard::builtin, "text*"},
-    {"trap", "", hazard::wrapper},
+    {"trap", "", hazard::builtin},
 
     {"alias", "... *=*", redefines},
     {"hash", "-p", redefines},
@@ -196,6 +261,10 @@ constexpr Rule shell_rules[] = {
 };
 
 }  // namespace
+
+void inspect_login(Call& call) {
+  if (call.inner_commands().empty() && (call.program().name != "sudo" || call.arguments().has("-i|-s"))) call.run_input();
+}
 
 constinit const Area shell_area = area_of<shell_syntaxes, shell_rules>;
 

@@ -66,6 +66,9 @@ constexpr Syntax text_syntaxes[] = {
 constexpr Rule text_rules[] = {
     {file_readers, "", hazard::reads},
     {printers, "", hazard::reads},
+    {searchers, "--recursive --regexp|--file", hazard::reads, "search*"},
+    {searchers, "--recursive", hazard::reads, "text search*"},
+    {"rg ag", "--hidden|-u|-. !--files", hazard::reads, "text search*"},
     {searchers, "--regexp|--file", hazard::reads, "read*"},
     {searchers, "", hazard::reads},
     {"rg", "--regexp|--file", hazard::reads, "read*"},

@@ -17,7 +17,7 @@ Risk level_with(std::string_view line, const Word& last, const Context& context 
   const Policy policy;
   const Caller caller = test_caller();
   const Place place = test_place();
-  Assessment assessment(policy, caller, place);
+  Assessment assessment(policy, caller, place, 0);
   assessment.add_command(command);
   return std::move(assessment).verdict().risk;
 }

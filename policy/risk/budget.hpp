@@ -1,0 +1,29 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+
+namespace sbx::judging {
+
+// Variables, functions and loops let a short script stand for a huge one. This keeps the work linear.
+class Budget {
+ public:
+  // In bytes of text, like all costs.
+  static constexpr std::size_t command_cost = 32;
+  static constexpr std::size_t word_cost = 8;
+
+  explicit Budget(std::size_t judged_bytes) : left_(1'000'000 + 64 * judged_bytes) {}
+
+  // False once nothing is left.
+  bool spend(std::size_t cost) {
+    left_ -= std::min(cost, left_);
+    return left_ > 0;
+  }
+  void exhaust() { left_ = 0; }
+  bool is_spent() const { return left_ == 0; }
+
+ private:
+  std::size_t left_;
+};
+
+}  // namespace sbx::judging

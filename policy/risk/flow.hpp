@@ -1,0 +1,46 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "policy/risk/call.hpp"
+
+namespace sbx::judging {
+
+// Stand-ins for output that cannot be known.
+inline Word unknown_output() { return Word("$(...)", Piece::unknown); }
+inline Word fetched_output() { return Word("$(...)", Piece::fetched); }
+
+// Follows data from the command that makes it to the one that uses it, through output and through files.
+class Flow {
+ public:
+  // What the commands in ACTION print.
+  template <typename Action>
+  Word capture(const Action& action) {
+    Word output;
+    Word* const outer = sink_;
+    sink_ = &output;
+    action();
+    sink_ = outer;
+    return output;
+  }
+  void print(const Word& text);
+  // What is printed next may as well not be.
+  void doubt_output();
+
+  // Notes what CALL, which starts no other command, prints and saves.
+  void follow(const Call& call);
+
+  void save(const Word& file, const Word& content, const Context& context, const Surroundings& around);
+  // All that the script may have put into FILE; null if nothing.
+  const Word* content_of(const Word& file, const Context& context, const Surroundings& around) const;
+
+ private:
+  bool handles_fetched_data(const Call& call) const;
+  void follow_files(const Call& call, bool fetched);
+
+  Word* sink_ = nullptr;
+  std::map<std::string, Word> files_;
+};
+
+}  // namespace sbx::judging
