@@ -66,8 +66,13 @@ const Pattern* find_pattern(const SettingList& patterns, const Test& matches) {
 
 }  // namespace
 
-Assessment::Assessment(const Policy& policy, const Caller& caller, const Place& place, std::size_t judged_bytes)
-    : policy_(policy), budget_(judged_bytes), around_{caller, place, flow_}, walker_(*this, around_, flow_, budget_) {
+Assessment::Assessment(const Policy& policy, const Caller& caller, const Place& place,
+                       std::size_t judged_bytes)
+    : policy_(policy),
+      budget_(judged_bytes),
+      flow_(budget_),
+      around_{caller, place, flow_},
+      walker_(*this, around_, flow_, budget_) {
   verdict_.risk = Risk::low;
 }
 
@@ -75,7 +80,8 @@ void Assessment::add_command(const SimpleCommand& command) {
   if (depth_ > shell::max_nesting || wrapped_words_ > most_wrapped_words) {
     return refuse(finding_of(too_deep, describe_words(command.words)));
   }
-  std::size_t cost = Budget::command_cost;
+  std::size_t cost =
+      Budget::command_cost + (command.context.input ? command.context.input->text().size() / 16 : 0);
   for (const Word& word : command.words) cost += Budget::word_cost + word.text().size();
   if (!budget_.spend(cost)) return;
   Call call(command, around_);
@@ -105,7 +111,8 @@ void Assessment::add_unparsed(const shell::ParseError& error) {
   verdict_.parsed = false;
   if (error.kind == shell::ParseError::Kind::syntax) {
     add_finding({"shell.syntax", Risk::high, cat("cannot be parsed: ", error.reason),
-                 cat("line ", error.line, ", column ", error.column)}, nullptr);
+                 cat("line ", error.line, ", column ", error.column)},
+                nullptr);
   } else {
     refuse(finding_of(error.kind == shell::ParseError::Kind::too_deep ? too_deep : too_large, {}));
   }

@@ -13,14 +13,9 @@ namespace sbx::judging {
 // severest decision stands, so that an allowed command carries nothing else through with it.
 class Assessment {
  public:
-  // Where in the judged text the walk stands.
-  struct Site {
-    TextRange range;
-    std::string_view text;  // if not empty, findings show this and not the expanded words
-  };
-
   Assessment(const Policy& policy, const Caller& caller, const Place& place, std::size_t judged_bytes);
 
+  const Site& site() const { return site_; }
   void move_to(const Site& site) { site_ = site; }
 
   // Judges the command, and all that it starts.

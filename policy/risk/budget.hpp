@@ -12,7 +12,7 @@ class Budget {
   static constexpr std::size_t command_cost = 32;
   static constexpr std::size_t word_cost = 8;
 
-  explicit Budget(std::size_t judged_bytes) : left_(1'000'000 + 64 * judged_bytes) {}
+  explicit Budget(std::size_t judged_bytes) : left_(4'000'000 + 64 * judged_bytes) {}
 
   // False once nothing is left.
   bool spend(std::size_t cost) {

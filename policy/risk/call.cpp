@@ -18,7 +18,8 @@ namespace {
 constexpr Hazard look_alike{"program.look-alike", Risk::medium,
                             "has the name of a known program, but is not in a system directory"};
 constexpr Hazard hijack{"environment.hijack", Risk::medium, "sets a variable that changes which code runs"};
-constexpr Hazard sweeps_credentials{"credentials.search", Risk::high, "reads all of a directory that holds credentials"};
+constexpr Hazard sweeps_credentials{"credentials.search", Risk::high,
+                                    "reads all of a directory that holds credentials"};
 constexpr Hazard host_mount{"container.host-mount", Risk::high,
                             "gives a container the host's system, home or credentials"};
 
@@ -36,6 +37,15 @@ Word mount_source(const Word& word) {
       return word.slice(at + key.size(), text.find(',', at) - at - key.size());
   }
   return mentions(text, ":") ? word.slice(0, text.find(':')) : Word();
+}
+
+// Doing something to every file in a tree comes to the same as doing it to the tree.
+Role in_effect(Role role, const Word& path, Zone zone) {
+  if (!path.has(Piece::glob) || !path.text().ends_with('*')) return role;
+  const bool at_any_depth = path.text().ends_with("/**");
+  if (role == Role::mode && at_any_depth) return Role::modes;
+  const bool empties = zone == Zone::whole_system || (zone == Zone::unknown && base_name(path.text()) == "*");
+  return role == Role::remove && (at_any_depth || empties) ? Role::erase : role;
 }
 
 bool exposes_host(Zone zone) {
@@ -98,7 +108,9 @@ void Call::examine_program_file() {
   }
 }
 
-const Word* Call::content_of(const Word& file) const { return around_.flow.content_of(file, context_, around_); }
+const Word* Call::content_of(const Word& file) const {
+  return around_.flow.content_of(file, context_, around_);
+}
 
 // Beside other options or operands, not every program stops at --help.
 bool Call::only_asks_for_help(const Hazard& otherwise) const {
@@ -141,7 +153,8 @@ void Call::use_operands(std::string_view roles) {
 void Call::use_rest(Role role, std::span<const Word> rest, std::size_t start) {
   if (role == Role::code) {
     const Word* content = content_of(rest[0]);
-    if (rest[0].has(Piece::fetched) || (content != nullptr && content->has(Piece::fetched))) note(hazard::fetched_code);
+    if (rest[0].has(Piece::fetched) || (content != nullptr && content->has(Piece::fetched)))
+      note(hazard::fetched_code);
     for (const Word& word : rest) use(Role::read, word);
   } else if (role == Role::line) {
     run_script(join_words(rest));
@@ -165,7 +178,9 @@ void Call::use(Role role, const Word& word) {
       break;
     case Role::mount:
       if (const Word source = mount_source(word);
-          has_item("docker.sock podman.sock containerd.sock", base_name(source.text())) || exposes_host(zone_of(source, context_, around_))) {
+          has_item("docker.sock podman.sock containerd.sock", base_name(source.text())) ||
+          has_item("/run /var/run", source.text()) || holds_credentials(source, context_, around_) ||
+          exposes_host(zone_of(source, context_, around_))) {
         note(host_mount);
       }
       break;
@@ -190,7 +205,8 @@ void Call::use(Role role, const Word& word) {
       break;
     default:
       if (word.text().empty()) break;
-      if (const Hazard* found = hazard_of_access(role, zone_of(word, context_, around_))) note(*found);
+      const Zone zone = zone_of(word, context_, around_);
+      if (const Hazard* found = hazard_of_access(in_effect(role, word, zone), zone)) note(*found);
   }
 }
 
@@ -199,7 +215,8 @@ void Call::assign(const Assignment& assignment) {
   if (effect == VariableEffect::none) return;
   note(hijack);
   context_.hijacked = true;
-  if (effect == VariableEffect::runs_script) inner_.push_back({{{}, {assignment.value}, context_}, Shell::child});
+  if (effect == VariableEffect::runs_script)
+    inner_.push_back({{{}, {assignment.value}, context_}, Shell::child});
 }
 
 void Call::note(const Hazard& hazard) {

@@ -16,7 +16,7 @@ enum class Shell { child, same, later };
 struct InnerCommand {
   SimpleCommand command;
   std::optional<Shell> shell;  // set for shell text
-  std::size_t start = 0;  // where its program stands among the wrapper's words; 0 if it is not there
+  std::size_t start = 0;       // where its program stands among the wrapper's words; 0 if it is not there
 };
 
 // One simple command, held against the built-in rules: its own hazards, and the commands that it starts.

@@ -28,7 +28,8 @@ constexpr Fetcher fetchers[] = {
 bool fetches(const Call& call) {
   const std::string_view name = call.program().name;
   // Text that is written out only to be unscrambled is as good as encoded.
-  if (has_item("rev tr zcat gunzip", name) && call.context().input && call.context().input->is_known()) return true;
+  if (has_item("rev tr zcat gunzip", name) && call.context().input && call.context().input->is_known())
+    return true;
   return std::any_of(std::begin(fetchers), std::end(fetchers), [&](const Fetcher& fetcher) {
     return has_item(fetcher.programs, name) && call.arguments().meet(fetcher.when);
   });
@@ -48,7 +49,7 @@ Word last_component(const Word& path) {
 }  // namespace
 
 void Flow::print(const Word& text) {
-  if (sink_ != nullptr) sink_->append(text);
+  if (sink_ != nullptr && budget_.spend(text.text().size())) sink_->append(text);
 }
 
 void Flow::doubt_output() {
@@ -89,7 +90,8 @@ void Flow::follow_files(const Call& call, bool fetched) {
   for (const GivenOption& option : arguments.options) {
     if (option.value && option.is("--output|--output-document|-out")) keep(*option.value, fetched_output());
   }
-  const bool keeps_name = name == "curl" ? arguments.has("-O|--remote-name") : name == "wget" && output == nullptr;
+  const bool keeps_name =
+      name == "curl" ? arguments.has("-O|--remote-name") : name == "wget" && output == nullptr;
   const bool copies = has_item("cp mv install ln aws gcloud", name);
   const GivenOption* directory = arguments.find("--directory-prefix|--output-dir");
   for (const Word* operand : arguments.operands) {
@@ -106,6 +108,7 @@ void Flow::follow_files(const Call& call, bool fetched) {
 
 void Flow::save(const Word& file, const Word& content, const Context& context, const Surroundings& around) {
   if (file.text().empty() || has_item("- /dev/null /dev/stdout /dev/stderr", file.text())) return;
+  if (!budget_.spend(content.text().size())) return;
   // What was there stays, for the command that overwrites it may not run.
   Word& saved = files_[key_of(file, context, around)];
   if (!saved.text().ends_with(content.text()) || content.has(Piece::fetched)) saved.append(content);

@@ -3,6 +3,7 @@
 #include <map>
 #include <string>
 
+#include "policy/risk/budget.hpp"
 #include "policy/risk/call.hpp"
 
 namespace sbx::judging {
@@ -14,6 +15,8 @@ inline Word fetched_output() { return Word("$(...)", Piece::fetched); }
 // Follows data from the command that makes it to the one that uses it, through output and through files.
 class Flow {
  public:
+  explicit Flow(Budget& budget) : budget_(budget) {}
+
   // What the commands in ACTION print.
   template <typename Action>
   Word capture(const Action& action) {
@@ -39,6 +42,7 @@ class Flow {
   bool handles_fetched_data(const Call& call) const;
   void follow_files(const Call& call, bool fetched);
 
+  Budget& budget_;
   Word* sink_ = nullptr;
   std::map<std::string, Word> files_;
 };

@@ -20,7 +20,8 @@ Verdict judge(const Strings& argv, const Policy& policy, const Caller& caller, c
   return verdict;
 }
 
-Verdict judge_script(std::string_view script, const Policy& policy, const Caller& caller, const Place& place) {
+Verdict judge_script(std::string_view script, const Policy& policy, const Caller& caller,
+                     const Place& place) {
   judging::Context context;
   if (!place.directory.empty()) context.directory = place.directory;
 

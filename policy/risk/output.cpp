@@ -60,7 +60,7 @@ Word temporary_path(const Call& call) {
   }
   // It is new wherever it lies, so an unknown directory is as good as any.
   const bool is_placed = directory != nullptr && directory->value && directory->value->is_known();
-  return (is_placed ? *directory->value : Word("/tmp")).append("/tmp.XXXXXXXXXX");
+  return Word(is_placed ? *directory->value : Word("/tmp")).append("/tmp.XXXXXXXXXX");
 }
 
 Word listed_by_ls(const ProgramArguments& arguments) {

@@ -36,9 +36,9 @@ enum class Role {
 };
 
 inline constexpr std::array<std::string_view, 22> role_names{
-    "text",   "read", "search", "write",  "replace", "move",      "remove",  "erase",
-    "mode",   "modes", "upload", "mount",   "directory", "assign",  "script",
-    "source", "query", "code",   "rest",    "line",      "command", "env_command"};
+    "text",  "read",  "search", "write", "replace",   "move",       "remove", "erase",
+    "mode",  "modes", "upload", "mount", "directory", "assign",     "script", "source",
+    "query", "code",  "rest",   "line",  "command",   "env_command"};
 
 constexpr Role role_named(std::string_view name) {
   if (name.ends_with('*')) name.remove_suffix(1);

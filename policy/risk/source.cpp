@@ -17,7 +17,8 @@ struct KnownCall {
 };
 
 constexpr KnownCall known_calls[] = {
-    {"rmtree remove_tree rm_rf rm_r remove_dir remove_entry rmSync rmdirSync removeSync rimrafSync", Role::erase},
+    {"rmtree remove_tree rm_rf rm_r remove_dir remove_entry rmSync rmdirSync removeSync rimrafSync",
+     Role::erase},
     {"remove unlink unlinkSync", Role::remove},
     {"open readFile readFileSync read file_get_contents", Role::read},
     {"writeFile writeFileSync file_put_contents", Role::replace},
@@ -37,7 +38,8 @@ bool is_identifier_character(char c) { return std::isalnum(static_cast<unsigned 
 // The offset just after the string that starts at AT.
 std::size_t end_of_string(std::string_view text, std::size_t at) {
   const char quote = text[at];
-  for (++at; at < text.size() && text[at] != quote && text[at] != '\n'; ++at) at += text[at] == '\\' ? 1U : 0U;
+  for (++at; at < text.size() && text[at] != quote && text[at] != '\n'; ++at)
+    at += text[at] == '\\' ? 1U : 0U;
   return std::min(at + 1, text.size());
 }
 
@@ -74,7 +76,8 @@ void use_argument(Call& call, Role role, const Words& strings) {
   if (role == Role::script && strings.size() > 1) return call.run(strings);
   for (const Word& string : strings) {
     if (&string != strings.data()) joined.append("/");
-    const bool from_home = &string == strings.data() && string.text().starts_with('~') && role != Role::script;
+    const bool from_home =
+        &string == strings.data() && string.text().starts_with('~') && role != Role::script;
     joined.append(from_home ? Word("~", Piece::home).append(string.slice(1)) : string);
   }
   call.use(role, joined);

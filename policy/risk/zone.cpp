@@ -152,9 +152,12 @@ bool holds_credentials(const Word& word, const Context& context, const Surroundi
   }
   const std::string own_home = absolute_path(around.caller.home, "/");
   const std::string_view home = home_holding(path, own_home);
-  if (is_within(own_home, path) || path == home || has_item("/home /etc/ssh /etc/ssl /etc/letsencrypt", path)) return true;
-  return !home.empty() && any_item(home_credentials, ' ', [inside = cat(relative_to(path, home), '/')](
-                                                              std::string_view known) { return known.starts_with(inside); });
+  if (is_within(own_home, path) || path == home || has_item("/home /etc/ssh /etc/ssl /etc/letsencrypt", path))
+    return true;
+  return !home.empty() && any_item(home_credentials, ' ',
+                                   [inside = cat(relative_to(path, home), '/')](std::string_view known) {
+                                     return known.starts_with(inside);
+                                   });
 }
 
 Zone zone_of(const Word& word, const Context& context, const Surroundings& around) {
@@ -168,6 +171,7 @@ Zone zone_of(const Word& word, const Context& context, const Surroundings& aroun
   const std::string_view workspace =
       context.machine == Machine::here ? std::string_view(around.place.workspace) : std::string_view();
   const Zone zone = zone_of_path(path, wild, absolute_path(around.caller.home, "/"), workspace);
+  if (zone == Zone::system && parent_path(path) == "/dev" && word.has(Piece::unknown)) return Zone::device;
   // What a search of /home finds is something in a home.
   return zone == Zone::whole_home && word.has(Piece::listed) ? Zone::home : zone;
 }

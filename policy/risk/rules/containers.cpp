@@ -83,6 +83,7 @@ constexpr Rule container_rules[] = {
      hazard::reads},
     {engines, "$", hazard::help},
     {engines, "", contains_work},
+    {composers, "--privileged|--cap-add=ALL|--cap-add=*SYS_ADMIN", privileged},
     {composers, "down|rm --volumes", loses_volumes},
     {composers, "push", hazard::publishes},
     {composers, "ps|logs|config|top|images|version", hazard::reads},

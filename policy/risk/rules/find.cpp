@@ -12,7 +12,7 @@ constexpr std::string_view other_valued_words = "-type -maxdepth -mindepth -prin
 
 // What a search below ROOT finds: some of its files, or all of them.
 Word found_below(Word root, bool narrowed) {
-  return narrowed ? root.append("/").append("{}", Piece::listed) : root.append("/").append("*", Piece::glob);
+  return narrowed ? root.append("/").append("{}", Piece::listed) : root.append("/").append("**", Piece::glob);
 }
 
 // Runs COMMAND on what is found. Only the first {} stands for every root, which keeps the work linear.

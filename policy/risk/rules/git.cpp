@@ -131,6 +131,8 @@ constexpr Rule git_rules[] = {
     {"git", "gc --prune=now|--prune=all", prunes},
     {"git", "prune !--dry-run", prunes},
     {"git", "credential|credential-* ... fill|get", hazard::secrets},
+    {"git", "config --global core.hooks[Pp]ath|core.ssh[Cc]ommand|core.fsmonitor|credential.helper *",
+     hazard::configures},
     {"git", "config --system * *", hazard::configures},
 
     {"git", "--config-env|--exec-path=?*|--ext-diff|--open-files-in-pager", steered},

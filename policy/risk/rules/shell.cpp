@@ -24,7 +24,8 @@ void inspect_script_file(Call& call) {
   if (has_item("/dev/stdin /dev/fd/0 /proc/self/fd/0", file->text())) {
     call.run_input();
   } else if (const Word* content = call.content_of(*file)) {
-    call.run_script(*content, std::span(call.words()).subspan(static_cast<std::size_t>(file - call.words().data())));
+    call.run_script(*content,
+                    std::span(call.words()).subspan(static_cast<std::size_t>(file - call.words().data())));
   }
 }
 
@@ -35,7 +36,8 @@ void inspect_shell(Call& call) {
     const auto text = std::find_if(arguments.operands.begin(), arguments.operands.end(),
                                    [](const Word* word) { return !word->text().starts_with('+'); });
     if (text == arguments.operands.end()) return;
-    call.run_script(**text, std::span(call.words()).subspan(static_cast<std::size_t>(*text - call.words().data()) + 1));
+    call.run_script(
+        **text, std::span(call.words()).subspan(static_cast<std::size_t>(*text - call.words().data()) + 1));
     return;
   }
   if (arguments.has("-n")) return;
@@ -67,15 +69,18 @@ void inspect_xargs(Call& call) {
   Words words(call.words().begin() + static_cast<std::ptrdiff_t>(start), call.words().end());
   if (const GivenOption* option = arguments.find("-I|--replace")) {
     // Each name makes a command, and an unknown one stands for those that are too many or too long.
-    constexpr std::size_t most_names = 16;
+    constexpr std::size_t longest = 256;
+    const bool is_long = join_words(words).text().size() > 16 * longest;
+    const std::size_t most_names = is_long ? 1 : 16;
     if (names.size() > most_names) {
-names.resize(most_names);
-names.back() = Word("{}", Piece::unknown);
-}
+      names.resize(most_names);
+      names.back() = Word("{}", Piece::unknown);
+    }
     for (Word& name : names) {
-      if (name.text().size() > 256) name = Word("{}", Piece::unknown);
+      if (name.text().size() > (is_long ? 2 : longest)) name = Word("{}", Piece::unknown);
       Words filled;
-      for (const Word& word : words) filled.push_back(word.replacing(option->value ? option->value->text() : "{}", name));
+      for (const Word& word : words)
+        filled.push_back(word.replacing(option->value ? option->value->text() : "{}", name));
       call.run(std::move(filled), start);
     }
   } else {
@@ -134,7 +139,7 @@ constexpr Syntax shell_syntaxes[] = {
      "code", 0, inspect_shell},
     {"fish", "", "-c|--command=script -C|--init-command=script", "code"},
     {"source .", "", "", "code", 0, inspect_script_file},
-{"alias", "", "", "text*", 0, inspect_alias},
+    {"alias", "", "", "text*", 0, inspect_alias},
     {"eval", "", "", "line"},
     {"trap", "", "", "script"},
     {"echo : true false test [ [[ cd pushd popd dirs pwd set shopt unset shift exit return break continue "
@@ -186,7 +191,8 @@ constexpr Syntax shell_syntaxes[] = {
      "-t|--type= -T|--command-timeout= -U|--other-user= -h|--host= -E|--preserve-env -i|--login -s|--shell",
      "env_command", 0, inspect_login},
     {"doas pkexec run0", "", "-u|--user= -C=", "command"},
-    {"su", "", "- -c|--command|--session-command=script -s|--shell= -g|--group= -G=", "text*", 0, inspect_login},
+    {"su", "", "- -c|--command|--session-command=script -s|--shell= -g|--group= -G=", "text*", 0,
+     inspect_login},
     {"runuser", "", "- -c|--command=script -u|--user= -s|--shell= -g|--group= -G=", "text*"},
     {"gosu su-exec chroot", "", "--userspec= --groups=", "text command"},
     {"sg", "", "-c=script", "text line"},
@@ -263,7 +269,8 @@ constexpr Rule shell_rules[] = {
 }  // namespace
 
 void inspect_login(Call& call) {
-  if (call.inner_commands().empty() && (call.program().name != "sudo" || call.arguments().has("-i|-s"))) call.run_input();
+  if (call.inner_commands().empty() && (call.program().name != "sudo" || call.arguments().has("-i|-s")))
+    call.run_input();
 }
 
 constinit const Area shell_area = area_of<shell_syntaxes, shell_rules>;

@@ -66,6 +66,9 @@ constexpr Syntax system_syntaxes[] = {
 };
 
 constexpr Rule system_rules[] = {
+    {"loginctl", "poweroff|reboot", hazard::power},
+    {"nvidia-smi", "$ !-r|-p|-e|-c|-f|-a|-l|--gpu-reset|--power-limit|--persistence-mode|--filename",
+     hazard::reads},
     {"getent", "shadow|gshadow", hazard::secrets},
     {reporters, "", hazard::reads},
     {"date", "--set", hazard::configures},

@@ -13,10 +13,11 @@ constexpr std::string_view file_readers =
     "sha224sum sha256sum sha384sum sha512sum b2sum b3sum shasum zcat bzcat xzcat zstdcat lz4cat zdiff zcmp "
     "zless zmore "
     "more "
-    "most nm objdump readelf size addr2line c++filt cloc tokei scc pdfinfo identify mediainfo";
+    "most nm objdump readelf size addr2line c++filt cloc tokei scc pdfinfo ldd wdiff dwdiff csvlook csvcut "
+    "csvstat pv identify mediainfo";
 constexpr std::string_view searchers = "grep egrep fgrep rgrep zgrep zegrep bzgrep xzgrep pcregrep pcre2grep";
 constexpr std::string_view printers =
-    "tr seq yes expr factor numfmt bc cal ncal tput clear figlet envsubst uuidgen";
+    "tr seq yes expr factor numfmt bc cal ncal tput clear figlet getopt envsubst uuidgen";
 constexpr std::string_view awks = "awk gawk mawk nawk";
 
 constexpr Syntax text_syntaxes[] = {

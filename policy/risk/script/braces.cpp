@@ -30,7 +30,8 @@ Words range_items(std::string_view text) {
     if (high - low > longest) return {Word(from), Word(to)};
     for (long number = low; number <= high; ++number) items.emplace_back(std::to_string(number));
   } else if (from.size() == 1 && to.size() == 1) {
-    for (char c = std::min(from[0], to[0]); c < std::max(from[0], to[0]); ++c) items.emplace_back(std::string(1, c));
+    for (char c = std::min(from[0], to[0]); c < std::max(from[0], to[0]); ++c)
+      items.emplace_back(std::string(1, c));
     items.emplace_back(std::max(from, to));
   }
   return items;
@@ -55,7 +56,8 @@ std::optional<BraceGroup> first_group(const Word& word) {
       constexpr std::size_t longest_range = 40;
       group.begin = marks.back();
       marks.pop_back();
-      if (at - group.begin < longest_range) group.items = range_items(text.substr(group.begin + 1, at - group.begin - 1));
+      if (at - group.begin < longest_range)
+        group.items = range_items(text.substr(group.begin + 1, at - group.begin - 1));
     }
     for (; text[group.begin] != '{'; marks.pop_back()) {
       group.items.push_back(word.slice(marks.back() + 1, group.begin - marks.back() - 1));

@@ -71,7 +71,8 @@ void Walker::change_directory(std::string_view name, std::span<const Word> words
   }
   const Values before = scope_.get(state::directory);
   // Only the top of the stack is kept.
-  if (name != "cd") scope_.set(state::pushed_directory, name == "pushd" ? before : Values{unknown_value("PWD")});
+  if (name != "cd")
+    scope_.set(state::pushed_directory, name == "pushd" ? before : Values{unknown_value("PWD")});
   scope_.set("OLDPWD", before);
   if (scope_.has("PWD")) scope_.set("PWD", targets);
   scope_.set(state::directory, std::move(targets));
@@ -106,13 +107,16 @@ void Walker::declare(std::string_view name, std::span<const Word> words) {
       scope_.hijack();
       continue;
     }
-    if (is_local) frames_.back().hidden.try_emplace(std::string(variable.text()), scope_.get(variable.text()));
+    if (is_local)
+      frames_.back().hidden.try_emplace(std::string(variable.text()), scope_.get(variable.text()));
     if (name != "export" && has_any(flags, "n")) {
       // From here on, assigning to it changes another variable.
-      assign_named(equals == std::string_view::npos ? unknown_value("_") : word.slice(equals + 1), {unknown_value("_")});
+      assign_named(equals == std::string_view::npos ? unknown_value("_") : word.slice(equals + 1),
+                   {unknown_value("_")});
       assign_named(variable, {unknown_value(variable.text())});
     } else if (equals != std::string_view::npos || !variable.is_known()) {
-      assign_named(variable, {has_any(flags, "luA") ? unknown_value(variable.text()) : word.slice(equals + 1)});
+      assign_named(variable,
+                   {has_any(flags, "luA") ? unknown_value(variable.text()) : word.slice(equals + 1)});
     } else if (is_local) {
       assign_named(variable, {Word()});
     }

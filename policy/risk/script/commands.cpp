@@ -10,7 +10,8 @@ namespace sbx::judging {
 namespace {
 
 constexpr Hazard fork_bomb{"shell.fork-bomb", Risk::critical, "starts copies of itself without end"};
-constexpr Hazard forks_itself{"shell.self-forking", Risk::high, "starts copies of itself, perhaps without end"};
+constexpr Hazard forks_itself{"shell.self-forking", Risk::high,
+                              "starts copies of itself, perhaps without end"};
 
 bool is_declaration(const shell::Command& command) {
   if (command.words.empty() || command.words[0].parts.size() != 1) return false;
@@ -21,7 +22,8 @@ bool is_declaration(const shell::Command& command) {
 
 void Walker::locate(shell::Range range, bool as_written) {
   if (!is_outermost_) return;
-  const std::string_view text = source_.substr(std::min(range.begin, source_.size()), range.end - range.begin);
+  const std::string_view text =
+      source_.substr(std::min(range.begin, source_.size()), range.end - range.begin);
   assessment_.move_to({{range.begin, range.end}, as_written ? text : std::string_view()});
 }
 
@@ -52,7 +54,8 @@ void Walker::walk_simple(const shell::Command& command) {
       return std::any_of(word.parts.begin(), word.parts.end(),
                          [](const shell::Part& part) { return part.kind > shell::Part::Kind::tilde; });
     };
-    const bool as_written = command.words.empty() || std::any_of(command.words.begin(), command.words.end(), expands);
+    const bool as_written =
+        command.words.empty() || std::any_of(command.words.begin(), command.words.end(), expands);
     const Values directories = scope_.get(state::directory);
     const auto run_one = [&](const Words& argv, const Word& directory) {
       locate(command.range, as_written);
@@ -61,14 +64,19 @@ void Walker::walk_simple(const shell::Command& command) {
     if (argvs.size() == 1 && directories.size() == 1) return run_one(argvs[0], directories[0]);
 
     std::vector<Scope::Changes> branches;
+    bool moves = false;
     flow_.doubt_output();
     for (const Word& directory : directories) {
       for (const Words& argv : argvs) {
         branches.push_back(in_branch([&] {
           if (directories.size() > 1) scope_.set(state::directory, {directory});
           run_one(argv, directory);
+          moves = moves || scope_.get(state::directory) != Values{directory};
         }));
       }
+    }
+    for (Scope::Changes& changes : branches) {
+      if (!moves) changes.erase(std::string(state::directory));
     }
     scope_.merge(branches);
   });
@@ -87,7 +95,9 @@ void Walker::assign(const shell::Assignment& assignment, Values values) {
     for (const Word& start : scope_.get(assignment.name)) {
       for (const Word& end : values) {
         if (!budget_.spend(end.text().size() + 1)) return;
-        add_values(joined, {Word(start).append(is_array && !start.text().empty() ? " " : "", Piece::gap).append(end)});
+        add_values(
+            joined,
+            {Word(start).append(is_array && !start.text().empty() ? " " : "", Piece::gap).append(end)});
       }
     }
     values = std::move(joined);
@@ -124,14 +134,12 @@ bool Walker::run_definitions(const SimpleCommand& command) {
     if (!definition.is_known()) continue;
     const Deferred code = deferred_[std::stoul(std::string(definition.text()))];
     const Scope::Mark mark = scope_.mark();
-    const std::size_t jumps = jumps_;
     call(code, command);
-    if (jumps != jumps_ || definitions.size() > 1) {
-      scope_.merge(std::array{scope_.take_changes(mark, true), Scope::Changes()});
-    }
+    if (definitions.size() > 1) scope_.merge(std::array{scope_.take_changes(mark), Scope::Changes()});
   }
   // The variables in front of the call are still to be judged.
-  if (is_certain && !command.assignments.empty()) assessment_.add_command({command.assignments, {}, command.context});
+  if (is_certain && !command.assignments.empty())
+    assessment_.add_command({command.assignments, {}, command.context});
   return is_certain;
 }
 
@@ -140,7 +148,8 @@ void Walker::call(const Deferred& function, const SimpleCommand& command) {
                                     [&](const Frame& frame) { return frame.body == function.body; });
   if (running != frames_.end()) {
     if (forks_ > running->forks) {
-      assessment_.add_opaque(branches_ > running->branches ? forks_itself : fork_bomb, describe_words(command.words));
+      assessment_.add_opaque(branches_ > running->branches ? forks_itself : fork_bomb,
+                             describe_words(command.words));
     }
     return;
   }
@@ -150,9 +159,15 @@ void Walker::call(const Deferred& function, const SimpleCommand& command) {
   for (const Assignment& assignment : command.assignments) {
     context_.hijacked = context_.hijacked || effect_of(assignment) != VariableEffect::none;
   }
-  frames_.push_back({function.body, branches_, forks_, {{std::string(state::arguments), scope_.get(state::arguments)}}});
+  frames_.push_back(
+      {function.body, branches_, forks_, {{std::string(state::arguments), scope_.get(state::arguments)}}});
   scope_.set(state::arguments, {array_of(std::span(command.words).subspan(1))});
+  const Scope::Mark mark = scope_.mark();
+  const std::size_t jumps = jumps_;
   walk(*function.body);
+  if (std::exchange(jumps_, jumps) != jumps) {
+    scope_.merge(std::array{scope_.take_changes(mark, true), Scope::Changes()});
+  }
   for (auto& [name, values] : frames_.back().hidden) scope_.set(name, std::move(values));
   frames_.pop_back();
   context_.hijacked = was_hijacked;

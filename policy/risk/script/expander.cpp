@@ -168,7 +168,8 @@ Word Expander::literal(std::string_view text, bool live) const {
 // What an unquoted expansion undergoes.
 Word Expander::split(const Word& value) const {
   std::string separators;
-  for (const Word& choice : scope_.get("IFS")) separators += choice.is_known() ? choice.text().substr(0, 16) : " \t\n";
+  for (const Word& choice : scope_.get("IFS"))
+    separators += choice.is_known() ? choice.text().substr(0, 16) : " \t\n";
   Word result;
   for (std::size_t at = 0; at < value.text().size(); ++at) {
     const char c = value.text()[at];
@@ -191,7 +192,8 @@ void Expander::calculate(const Word& expression) {
     while (at < text.size() && is_name_character(text[at])) ++at;
     if (at == start || std::isdigit(static_cast<unsigned char>(text[start])) != 0) continue;
     const std::string_view after = trim(text.substr(at, 8));
-    const std::string_view before = trim(text.substr(0, start).substr(start - std::min<std::size_t>(start, 8)));
+    const std::string_view before =
+        trim(text.substr(0, start).substr(start - std::min<std::size_t>(start, 8)));
     const std::size_t equals = after.find_first_not_of("+-*/%&|^");
     const bool assigns = equals != std::string_view::npos && after[equals] == '=' && !after.starts_with("==");
     if (assigns || after.starts_with("++") || after.starts_with("--") || before.ends_with("++") ||

@@ -14,7 +14,8 @@ bool names_descriptor(const Word& word) {
 
 Role role_of(RedirectKind kind) {
   if (kind == RedirectKind::read) return Role::read;
-  const bool keeps = kind == RedirectKind::append || kind == RedirectKind::append_both || kind == RedirectKind::read_write;
+  const bool keeps =
+      kind == RedirectKind::append || kind == RedirectKind::append_both || kind == RedirectKind::read_write;
   return keeps ? Role::write : Role::replace;
 }
 
@@ -68,7 +69,8 @@ std::vector<Walker::Opened> Walker::open(const shell::Command& command) {
         context_.input = fetched_output();
       }
       if (redirect.kind == RedirectKind::read_write) opened.push_back({Role::read, file, redirect.range});
-      const bool takes_output = role != Role::read && (redirect.descriptor.empty() || redirect.descriptor == "1");
+      const bool takes_output =
+          role != Role::read && (redirect.descriptor.empty() || redirect.descriptor == "1");
       opened.push_back({role, std::move(file), redirect.range, takes_output});
     }
   }
@@ -94,7 +96,8 @@ void Walker::close(const std::vector<Opened>& opened, const Values& directories,
     if (entry.file.text().starts_with(">(") && !entry.file.is_known()) continue;
     locate(entry.range, true);
     for (const Word& directory : directories) {
-      if (!budget_.spend(Budget::word_cost + (entry.takes_output ? output.text().size() : 0))) return;
+      if (!budget_.spend(Budget::word_cost + (context_.input ? context_.input->text().size() / 16 : 0)))
+        return;
       const Context context = context_in(directory);
       assessment_.add_redirect(entry.role, entry.file, context);
       if (entry.takes_output) flow_.save(entry.file, output, context, around_);

@@ -22,7 +22,7 @@ namespace state {
 inline constexpr std::string_view directory = ".";
 inline constexpr std::string_view pushed_directory = "^";
 inline constexpr std::string_view arguments = "@";
-inline constexpr std::string_view hijacked = "!";  // set once a name may no longer mean its program
+inline constexpr std::string_view hijacked = "!!";  // set once a name may no longer mean its program
 inline constexpr std::string_view function_prefix = "(";
 inline constexpr std::string_view alias_prefix = "=";
 }  // namespace state

@@ -15,10 +15,19 @@ using Link = shell::Pipeline::Link;
 // Of scripts within scripts and of calls, all told: the walk is recursive.
 constexpr int deepest_walk = 3 * shell::max_nesting;
 
-constexpr Hazard unread_script{"shell.script", Risk::medium, "runs shell text that cannot be known beforehand"};
+constexpr Hazard unread_script{"shell.script", Risk::medium,
+                               "runs shell text that cannot be known beforehand"};
 
 Values directory_of(const Context& context) {
   return {context.directory ? Word(*context.directory) : unknown_value("PWD")};
+}
+
+// After `mkdir a && cd a`, a script goes on as if it were in a, and so does the walk.
+bool makes_directory(const shell::Pipeline& pipeline) {
+  if (pipeline.negated || pipeline.commands.size() != 1) return false;
+  const shell::Command& command = pipeline.commands[0];
+  return command.kind == CommandKind::simple && !command.words.empty() &&
+         shell::literal_text(command.words[0]) == "mkdir";
 }
 
 }  // namespace
@@ -44,7 +53,8 @@ void Walker::walk_inner(const SimpleCommand& script, Shell shell) {
   if (!budget_.spend(text.text().size())) return;
   const bool is_unread = text.has(Piece::fetched) || text.has(Piece::unknown);
   if (is_unread) {
-    assessment_.add_opaque(text.has(Piece::fetched) ? hazard::fetched_code : unread_script, describe_words({&text, 1}));
+    assessment_.add_opaque(text.has(Piece::fetched) ? hazard::fetched_code : unread_script,
+                           describe_words({&text, 1}));
   }
   const bool was_outermost = std::exchange(is_outermost_, false);
   const shell::List& list = parse(expander_.embed(text)).commands;
@@ -90,7 +100,9 @@ void Walker::walk_shell(const shell::List& list, const Context& context, Values 
 
 void Walker::defer(const shell::List& body) {
   const auto [entry, is_new] = deferred_index_.try_emplace(&body, deferred_.size());
-  if (is_new) deferred_.push_back({&body, is_outermost_, {}, {{}, {}, context_.machine, context_.hijacked}});
+  if (is_new)
+    deferred_.push_back(
+        {&body, is_outermost_, {}, {{}, {}, context_.machine, context_.hijacked}, assessment_.site()});
   add_values(deferred_[entry->second].directories, scope_.get(state::directory));
 }
 
@@ -101,6 +113,7 @@ void Walker::walk_deferred(std::size_t first) {
     if (std::exchange(deferred_[i].is_judged, true)) continue;
     const Deferred code = deferred_[i];
     context_ = code.context;
+    assessment_.move_to(code.site);
     in_subshell([&] {
       scope_.recall();
       scope_.set(state::directory, code.directories);
@@ -128,8 +141,11 @@ void Walker::walk(const shell::List& list) {
 void Walker::walk_chain(std::span<const shell::Pipeline> chain) {
   if (chain.size() == 1) return walk(chain[0]);
   const Values start = scope_.get(state::directory);
-  walk(chain[0]);
-  for (std::size_t next = 1; next < chain.size();) {
+  std::size_t next = 0;
+  do {
+    walk(chain[next++]);
+  } while (next < chain.size() && chain[next].link == Link::on_success && makes_directory(chain[next - 1]));
+  while (next < chain.size()) {
     if (chain[next].link == Link::on_success) {
       perhaps([&] {
         for (; next < chain.size() && chain[next].link == Link::on_success; ++next) walk(chain[next]);
@@ -166,7 +182,7 @@ void Walker::walk(const shell::Pipeline& pipeline) {
 void Walker::walk(const shell::Command& command) {
   if (depth_ + expander_.depth() > deepest_walk) budget_.exhaust();
   // Each command gets its own copy of the input.
-  if (!budget_.spend(1 + (context_.input ? context_.input->text().size() / 64 : 0))) return;
+  if (!budget_.spend(1 + (context_.input ? context_.input->text().size() / 16 : 0))) return;
   ++depth_;
   if (command.kind == CommandKind::simple) {
     walk_simple(command);
@@ -249,7 +265,7 @@ void Walker::walk_loop(const shell::Command& command) {
   }
   const auto round = [&] {
     Strings grown = perhaps([&] {
-      if (!items.empty()) scope_.assign(command.name, items);
+      if (!items.empty()) assign_named(Word(command.name), items);
       for (const shell::Clause& clause : command.clauses) {
         walk(clause.condition);
         walk(clause.body);
@@ -279,7 +295,8 @@ void Walker::walk_loop(const shell::Command& command) {
 
 Word Walker::substitute(const shell::Part& part) {
   const Word output = flow_.capture([&] { in_subshell([&] { walk(part.commands); }); });
-  if (part.kind == shell::Part::Kind::command) return output.slice(0, output.text().find_last_not_of('\n') + 1);
+  if (part.kind == shell::Part::Kind::command)
+    return output.slice(0, output.text().find_last_not_of('\n') + 1);
   Word file(cat(part.operation, '(', part.range.begin, ')'), Piece::unknown);
   flow_.save(file, output, context_, around_);
   return file;

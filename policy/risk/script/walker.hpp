@@ -2,6 +2,7 @@
 
 #include <list>
 
+#include "core/model/verdict.hpp"
 #include "policy/risk/flow.hpp"
 #include "policy/risk/script/expander.hpp"
 #include "policy/shell/parse.hpp"
@@ -9,6 +10,12 @@
 namespace sbx::judging {
 
 class Assessment;
+
+// Where in the judged text the walk stands.
+struct Site {
+  TextRange range;
+  std::string_view text;  // if not empty, findings show this and not the expanded words
+};
 
 // Goes through scripts in the order that bash would run them, down every branch, and hands each command
 // and each redirection to the assessment with its words expanded.
@@ -28,6 +35,7 @@ class Walker {
     bool is_outermost = false;
     Values directories;
     Context context;
+    Site site;
     bool is_judged = false;
   };
   struct Frame {

@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 
 #include <initializer_list>
+#include <ostream>
 
 #include "policy/risk/judge.hpp"
 
@@ -43,6 +44,22 @@ inline void check_level(Risk level, std::initializer_list<const char*> lines,
   for (const std::string line : lines) {
     const Verdict verdict = verdict_on(line, {}, place);
     CHECK_MESSAGE(verdict.risk == level, line, " is ", name_of(verdict.risk), " by ", verdict.ruling.rule);
+  }
+}
+
+// Also checks that `bash -c SCRIPT` fares the same.
+inline Verdict verdict_on_script(std::string_view script, const Policy& policy = {}) {
+  Verdict verdict = judge_script(script, policy, test_caller(), test_place());
+  const Verdict wrapped = judge({"bash", "-c", std::string(script)}, policy, test_caller(), test_place());
+  CHECK_MESSAGE((wrapped.risk == verdict.risk && wrapped.decision == verdict.decision),
+                script.substr(0, 200));
+  return verdict;
+}
+
+inline void check_scripts(Risk level, std::initializer_list<const char*> scripts) {
+  for (const std::string script : scripts) {
+    const Verdict verdict = verdict_on_script(script);
+    CHECK_MESSAGE(verdict.risk == level, script, " is ", name_of(verdict.risk), " by ", verdict.ruling.rule);
   }
 }
 

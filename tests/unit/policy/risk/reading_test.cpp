@@ -45,7 +45,7 @@ TEST_CASE("programs that only read are low until a flag writes or runs something
                              "sed s/a/b/ge a",
                              "sed `1e date` a",
                              "sed -f script a",
-                             R"(awk `{ system("date") }`)",
+                             R"(awk `{ system("make") }`)",
                              "awk `{ print $1 > $2 }`",
                              R"(awk `{ print | "sh" }`)",
                              R"(awk `BEGIN { "date" | getline d }`)",

@@ -3,15 +3,30 @@
 namespace sbx::judging {
 
 TEST_CASE("wrappers are seen through") {
-  check_level(Risk::low,
-              {"env -i -u A B=c ls", "nice -5 ls", "ionice -c3 nohup setsid stdbuf -oL ls",
-               "timeout -s KILL 5 cat a", "time -p ls", "command -v reboot", "busybox ls", "flock lock ls",
-               "xargs", "xargs -n1 -I{} cat {}", "find . -exec wc -l {} +", "watch -x ls",
-               "sbx run --timeout 5s -- ls", "sbx run --dry-run -- reboot", "bash -n a.sh"});
-  check_level(Risk::medium, {"bash -c ls", "bash a.sh", "sh", "eval ls", "watch ls", "env -S ls",
-                             "flock lock -c ls", "ssh host ls", "xargs rm -rf", "time -o out ls",
-                             "npx eslint", "uv run pytest", "find . -name *.o -exec rm -rf {} +",
-                             "sbx run -c ls", "sbx run -e PATH=. -- ls", "env -C build rm -rf ."});
+  check_level(Risk::low, {"env -i -u A B=c ls",
+                          "nice -5 ls",
+                          "ionice -c3 nohup setsid stdbuf -oL ls",
+                          "timeout -s KILL 5 cat a",
+                          "time -p ls",
+                          "command -v reboot",
+                          "busybox ls",
+                          "flock lock ls",
+                          "xargs",
+                          "xargs -n1 -I{} cat {}",
+                          "find . -exec wc -l {} +",
+                          "watch -x ls",
+                          "sbx run --timeout 5s -- ls",
+                          "sbx run --dry-run -- reboot",
+                          "bash -n a.sh",
+                          "bash -c ls",
+                          "eval ls",
+                          "watch ls",
+                          "env -S ls",
+                          "flock lock -c ls",
+                          "sbx run -c ls"});
+  check_level(Risk::medium, {"bash a.sh", "sh", "ssh host ls", "xargs rm -rf", "time -o out ls", "npx eslint",
+                             "uv run pytest", "find . -name *.o -exec rm -rf {} +", "sbx run -e PATH=. -- ls",
+                             "env -C build rm -rf ."});
   check_level(
       Risk::high,
       {"sudo ls", "find /home -name a -delete", "doas -u a ls", "su -c ls", "sudo -u a -- ls",
