@@ -93,7 +93,7 @@ class DocumentReader {
   // Before the keys, since a newer format may have new ones.
   void check_version(const toml::table& root) const {
     const toml::node* version = root.get("version");
-    if (version == nullptr || version->value_exact<std::int64_t>() == 1) return;
+    if (version == nullptr || text_of(*version, Type::count) == "1") return;
     if (version->value_exact<std::int64_t>().value_or(0) > 1) {
       throw error_at(origin_of(*version), "this policy is for a newer sbx: this one reads version 1",
                      "upgrade sbx");

@@ -94,7 +94,8 @@ bool LayerStack::tighten(const Key& key, const Value& value) {
 void LayerStack::add_untrusted(const FileLayer& layer) {
   const Layer here = layer.file.layer;
   omissions_.push_back({here, cat(layer.file.path, " is not trusted and can only tighten"),
-                        "read it, then name it with --policy to apply all of it"});
+                        layer.trust_is_ignored ? "the untrusted profile ignores `sbx policy trust`"
+                                               : "read it, then run `sbx policy trust` to apply all of it"});
   const Statement* profile = find_statement(layer.statements, "profile");
   if (profile != nullptr && profile->values[0].text != policy_.profile.value) {
     const Value& named = profile->values[0];
@@ -109,12 +110,15 @@ void LayerStack::add_untrusted(const FileLayer& layer) {
       policy_.profile = {named.text, named.origin};
     } else {
       leave_out(here, "profile (but for what it tightens)");
+      withheld_.push_back(*profile);
     }
   }
   for (const Statement& statement : layer.statements) {
     if (&statement == profile) continue;
     for (const Value& value : statement.values) {
-      if (!tighten(*statement.key, value)) leave_out(here, statement.key->name);
+      if (tighten(*statement.key, value)) continue;
+      leave_out(here, statement.key->name);
+      withheld_.push_back({statement.key, value.origin, {value}});
     }
   }
 }

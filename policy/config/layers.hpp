@@ -17,6 +17,8 @@ class LayerStack {
   // A file that is not trusted can only tighten.
   void add_file(const FileLayer& layer);
   void add_flags(const Statements& flags);
+  // What the file that is not trusted asked for and did not get: a statement for each value.
+  const Statements& withheld() const { return withheld_; }
   Policy finish() &&;
 
  private:
@@ -36,6 +38,7 @@ class LayerStack {
 
   Policy policy_;
   Statements held_;
+  Statements withheld_;
   std::vector<Omission> omissions_;
   const Ceiling& ceiling_;
   const Context& context_;

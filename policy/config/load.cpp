@@ -1,7 +1,6 @@
 #include "policy/config/load.hpp"
 
 #include "core/base/digest.hpp"
-#include "core/base/path.hpp"
 #include "policy/config/layers.hpp"
 #include "policy/config/trust.hpp"
 
@@ -18,23 +17,15 @@ struct Sources {
 };
 
 Sources read_sources(const PolicyRequest& request, const config::Context& context) {
-  const Caller& caller = context.caller;
-  const Place& place = context.place;
+  const auto read = [&](Layer layer) {
+    return read_layer(layer, layer_path(layer, request, context), context);
+  };
   Sources sources{.flags = read_flags(request, context)};
-  sources.system = read_layer(Layer::system_file, caller.system_policy, context);
-  sources.user = read_layer(Layer::user_file, join_path(caller.config_dir, "policy.toml"), context);
-  if (!place.workspace.empty()) {
-    sources.workspace = read_layer(Layer::workspace_file, join_path(place.workspace, ".sbx.toml"), context);
-  }
-  const std::string named = request.file.empty() ? caller.variable("SBX_POLICY") : request.file;
-  if (!named.empty())
-    sources.named = read_layer(Layer::named_file, absolute_path(named, place.directory), context);
+  sources.system = read(Layer::system_file);
+  sources.user = read(Layer::user_file);
+  sources.workspace = read(Layer::workspace_file);
+  sources.named = read(Layer::named_file);
   return sources;
-}
-
-std::optional<Value> profile_in(const Statements& statements) {
-  const config::Statement* profile = find_statement(statements, "profile");
-  return profile != nullptr ? std::optional(profile->values[0]) : std::nullopt;
 }
 
 // The last that is named by a layer which may replace it.
@@ -57,6 +48,7 @@ Value settle_trust_and_profile(Sources& sources, const Caller& caller) {
       !system_ignores_trust && chosen_profile(sources).text != "untrusted" && is_trusted(caller, file);
   Value profile = chosen_profile(sources);
   if (profile.text == "untrusted") file.trusted = false;
+  sources.workspace->trust_is_ignored = system_ignores_trust || profile.text == "untrusted";
   return profile;
 }
 

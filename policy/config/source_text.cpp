@@ -95,6 +95,9 @@ void check_structure(std::string_view text, const Origin& file) {
       ++tables;
     } else if (c == '\n' || c == ',' || c == '=') {
       dots_in_key = 0;
+    } else if (text.substr(at).starts_with("```")) {
+      throw error_at(line_at(text, at, file), "not valid TOML: this is a Markdown fence",
+                     "remove the lines of ```");
     } else if (static_cast<unsigned char>(c) >= 0x80) {
       throw error_at(line_at(text, at, file),
                      "not valid TOML: a character that is not ASCII stands outside quotes",

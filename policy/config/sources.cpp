@@ -3,6 +3,7 @@
 #include <cerrno>
 
 #include "core/base/digest.hpp"
+#include "core/base/path.hpp"
 #include "core/sys/files.hpp"
 #include "policy/config/document.hpp"
 #include "policy/config/values.hpp"
@@ -11,15 +12,6 @@ namespace sbx::config {
 namespace {
 
 constexpr std::size_t largest_policy = 1 << 20;
-
-bool is_absent(Layer layer, const std::string& path, const Caller& caller) {
-  if (layer == Layer::named_file || exists(path)) return false;
-  if (errno == ENOENT || errno == ENOTDIR) return true;
-  if (errno != EACCES || layer != Layer::user_file) return false;
-  // After a change of user, $HOME often still names the closed home of the first.
-  const auto home = status_of(caller.home);
-  return !home || home->st_uid != caller.uid;
-}
 
 Error unreadable(const std::string& path, int reason) {
   if (reason == EFBIG)
@@ -59,6 +51,27 @@ Statement read_flag(const FlagSetting& flag, const Context& context) {
 }
 
 }  // namespace
+
+std::string layer_path(Layer layer, const PolicyRequest& request, const Context& context) {
+  const Caller& caller = context.caller;
+  const Place& place = context.place;
+  if (layer == Layer::system_file) return caller.system_policy;
+  if (layer == Layer::user_file) return join_path(caller.config_dir, "policy.toml");
+  if (layer == Layer::workspace_file)
+    return place.workspace.empty() ? "" : join_path(place.workspace, ".sbx.toml");
+  const std::string named = request.file.empty() ? caller.variable("SBX_POLICY") : request.file;
+  return named.empty() ? "" : absolute_path(named, place.directory);
+}
+
+bool is_absent(Layer layer, const std::string& path, const Caller& caller) {
+  if (path.empty()) return true;
+  if (layer == Layer::named_file || exists(path)) return false;
+  if (errno == ENOENT || errno == ENOTDIR) return true;
+  if (errno != EACCES || layer != Layer::user_file) return false;
+  // After a change of user, $HOME often still names the closed home of the first.
+  const auto home = status_of(caller.home);
+  return !home || home->st_uid != caller.uid;
+}
 
 std::optional<FileLayer> read_layer(Layer layer, const std::string& path, const Context& context) {
   if (is_absent(layer, path, context.caller)) return std::nullopt;

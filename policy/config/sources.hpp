@@ -14,7 +14,14 @@ namespace sbx::config {
 struct FileLayer {
   PolicyFile file;
   Statements statements;
+  bool trust_is_ignored = false;
 };
+
+// Where that layer's file is looked for. Empty if nowhere.
+std::string layer_path(Layer layer, const PolicyRequest& request, const Context& context);
+
+// Whether there is no file to read. One that the caller named is never absent.
+bool is_absent(Layer layer, const std::string& path, const Caller& caller);
 
 // Nothing where the file is not there, unless the caller named it. A file that is there must be usable:
 // to pass over it would drop its restrictions.

@@ -33,6 +33,11 @@ const Statement* find_statement(const Statements& statements, std::string_view k
   return found == statements.end() ? nullptr : &*found;
 }
 
+std::optional<Value> profile_in(const Statements& statements) {
+  const Statement* profile = find_statement(statements, "profile");
+  return profile != nullptr ? std::optional(profile->values[0]) : std::nullopt;
+}
+
 void add_implications(Statements& statements) {
   check_secrets_are_whole(statements);
   Values secret_hosts;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -17,6 +18,7 @@ struct Statement {
 using Statements = std::vector<Statement>;
 
 const Statement* find_statement(const Statements& statements, std::string_view key);
+std::optional<Value> profile_in(const Statements& statements);
 
 // Spells out what a layer implies: a secret's hosts are allowed, and allowed hosts mean the allowlist
 // unless the layer names a mode. Throws for a secret that lacks its source or its hosts.

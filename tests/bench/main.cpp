@@ -1,15 +1,11 @@
 #include <cstdio>
 
 #include "core/base/error.hpp"
-#include "tests/bench/workbench.hpp"
-
-namespace sbx::bench {
-extern const Benchmark startup;
-}
+#include "tests/bench/benchmarks.hpp"
 
 int main(int argc, char** argv) try {
   using namespace sbx;
-  const std::vector<const bench::Benchmark*> all{&bench::startup};
+  const std::vector<const bench::Benchmark*> all{&bench::startup, &bench::check};
   Strings names;
   for (const auto* benchmark : all) names.emplace_back(benchmark->name);
   for (const std::string& name : argc > 1 ? Strings(argv + 1, argv + argc) : names) {

@@ -1,0 +1,96 @@
+#include "cli/commands/check/batch.hpp"
+#include "cli/commands/check/verdict_json.hpp"
+#include "cli/commands/check/verdict_text.hpp"
+#include "cli/output/print.hpp"
+#include "cli/planner.hpp"
+#include "core/base/error.hpp"
+#include "core/base/escape.hpp"
+#include "core/base/messages.hpp"
+#include "core/redact/redactor.hpp"
+#include "core/sys/caller.hpp"
+#include "policy/risk/judge.hpp"
+
+namespace sbx {
+namespace {
+
+std::vector<Option> check_options() {
+  std::vector<Option> options{{"command", "SCRIPT", "judge this script, instead of a program", 'c'},
+                              {"batch", "", R"(judge each line of stdin, {"command": "SCRIPT"}, as JSON)"}};
+  for (const Option& option : policy_options()) options.push_back(option);
+  options.push_back(json_option);
+  return options;
+}
+
+int exit_code_for(Decision decision) {
+  constexpr int codes[] = {exit_code::yes, 3, 4};
+  return codes[static_cast<std::size_t>(decision)];
+}
+
+// A verdict often ends up in a CI log.
+Verdict without_secrets(Verdict verdict, const Redactor& redactor) {
+  for (Finding& finding : verdict.findings) finding.text = redactor.text(finding.text).bytes();
+  return verdict;
+}
+
+// Moves a range of SOURCE to where its text is in SHOWN, which is SOURCE redacted.
+TextRange range_after_redaction(TextRange range, std::string_view source, std::string_view shown,
+                                const Redactor& redactor) {
+  if (range.begin >= range.end || range.end > source.size()) return {};
+  const std::string part = redactor.text(source.substr(range.begin, range.end - range.begin)).bytes();
+  const std::size_t at = shown.find(part, redactor.text(source.substr(0, range.begin)).bytes().size());
+  return at == std::string_view::npos ? TextRange{} : TextRange{at, at + part.size()};
+}
+
+std::string for_people(Verdict verdict, const Arguments& arguments, const Redactor& redactor) {
+  const std::optional<std::string> script = arguments.value("command");
+  const std::string source = script.value_or(shell_join(arguments.operands));
+  Strings words;
+  for (const Redacted& word : redactor.words(script ? Strings{*script} : arguments.operands))
+    words.push_back(word.bytes());
+  const std::string shown = script ? words[0] : shell_join(words);
+  if (shown != source) {
+    verdict.ruling.range = range_after_redaction(verdict.ruling.range, source, shown, redactor);
+    for (Finding& finding : verdict.findings) finding.range = {};
+  }
+  return verdict_as_text(verdict, shown);
+}
+
+int check_commands(const Arguments& arguments) {
+  const Caller caller = current_caller();
+  const PolicyPlanner planner(caller, arguments, arguments.operands);
+  const Place place = planner.find_place();
+  const Policy policy = planner.load_policy(place);
+  const Redactor redactor(caller.environment, policy.audit.redact);
+  for (const std::string& notice : policy.notices) note(notice);
+  const ScriptJudge judge_text = [&](std::string_view script) {
+    return without_secrets(judge_script(script, policy, caller, place), redactor);
+  };
+  if (arguments.has("batch")) {
+    answer_batch(judge_text);
+    return exit_code::yes;
+  }
+  const std::optional<std::string> script = arguments.value("command");
+  const Verdict verdict =
+      script ? judge_text(*script) : without_secrets(planner.judge(policy, place), redactor);
+  print(arguments.has("json") ? verdict_as_json(verdict) : for_people(verdict, arguments, redactor));
+  return exit_code_for(verdict.decision);
+}
+
+Command::Work prepare_check(const Arguments& arguments) {
+  const bool ways[] = {!arguments.operands.empty(), arguments.has("command"), arguments.has("batch")};
+  if (const auto count = std::ranges::count(ways, true); count != 1) {
+    throw Error(count == 0 ? "no command was given" : "commands were given in more than one way",
+                "write sbx check -- PROGRAM [ARG...], sbx check -c SCRIPT, or sbx check --batch");
+  }
+  return [arguments] { return check_commands(arguments); };
+}
+
+}  // namespace
+
+extern const Command check_command{.name = "check",
+                                   .summary = "judge a command as a run would, and run nothing",
+                                   .operands = "-- PROGRAM [ARG...]",
+                                   .options = check_options,
+                                   .prepare = prepare_check};
+
+}  // namespace sbx

@@ -1,0 +1,128 @@
+#include "cli/commands/policy/starter.hpp"
+
+#include "cli/commands/policy/spelling.hpp"
+#include "core/base/escape.hpp"
+#include "core/base/glob.hpp"
+#include "core/base/path.hpp"
+#include "core/sys/files.hpp"
+#include "policy/config/profiles.hpp"
+
+namespace sbx {
+namespace {
+
+// The lists are separated by commas.
+struct ProjectKind {
+  std::string_view name;
+  std::string_view markers;
+  std::string_view fetching_command;
+  std::string_view outward_commands;
+  std::string_view variables;
+  std::string_view unless_kinds;  // those that share a marker with it, and take its place
+};
+
+constexpr ProjectKind project_kinds[] = {
+    {"pnpm", "pnpm-lock.yaml", "pnpm install", "pnpm publish,npm publish", "NODE_ENV"},
+    {"yarn", "yarn.lock", "yarn install", "yarn publish,npm publish", "NODE_ENV"},
+    {"npm", "package.json", "npm install", "npm publish", "NODE_ENV", "pnpm,yarn"},
+    {"cargo", "Cargo.toml", "cargo fetch", "cargo publish", "RUST_LOG,RUST_BACKTRACE"},
+    {"uv", "uv.lock", "uv sync", "uv publish", "PYTHONPATH"},
+    {"poetry", "poetry.lock", "poetry install", "poetry publish", "PYTHONPATH"},
+    {"python", "pyproject.toml,setup.py,requirements*.txt", "pip install PACKAGE", "twine upload",
+     "PYTHONPATH", "uv,poetry"},
+    {"go", "go.mod", "go mod download", "", "GOFLAGS,CGO_ENABLED"},
+    {"maven", "pom.xml", "mvn dependency:go-offline", "mvn deploy", "MAVEN_OPTS"},
+    {"gradle", "build.gradle,build.gradle.kts", "gradle dependencies", "gradle publish,gradlew publish",
+     "GRADLE_OPTS"},
+    {"bundler", "Gemfile", "bundle install", "gem push", "RAILS_ENV"},
+    {"cmake", "CMakeLists.txt", "", "cmake --install", "CFLAGS,CXXFLAGS"},
+    {"make", "Makefile,makefile,GNUmakefile", "", "make install,make deploy", "CFLAGS"},
+    {"terraform", "*.tf", "terraform init", "terraform apply,terraform destroy", "TF_VAR_*"},
+};
+
+void add_new_items(Strings& list, std::string_view items) {
+  for (const std::string_view item : split(items, ',')) {
+    if (!contains(list, item)) list.emplace_back(item);
+  }
+}
+
+bool is_of_kind(const ProjectKind& kind, const Strings& files, const Strings& kinds_so_far) {
+  const auto is_there = [&files](std::string_view marker) {
+    return std::ranges::any_of(files,
+                               [marker](const std::string& name) { return glob_matches(marker, name); });
+  };
+  const auto was_found = [&kinds_so_far](std::string_view other) { return contains(kinds_so_far, other); };
+  return std::ranges::any_of(split(kind.markers, ','), is_there) &&
+         std::ranges::none_of(split(kind.unless_kinds, ','), was_found);
+}
+
+bool is_env_file(const std::string& name) {
+  return (name == ".env" || name.starts_with(".env.")) && !contains(config::env_templates, name) &&
+         is_utf8(name);
+}
+
+std::string toml_list(const Strings& items) {
+  Strings quoted;
+  for (const std::string& item : items) quoted.push_back(toml_string(item));
+  return cat('[', join(quoted, ", "), ']');
+}
+
+std::string starter_filesystem(const Project& project, bool can_deny) {
+  std::string text = "\n[filesystem]\n";
+  if (!project.env_files.empty()) {
+    text += can_deny ? "# Commands cannot read these. Take out any that the project needs in order to run.\n"
+                     : "# No backend here can hide these from commands: see `sbx doctor`.\n# ";
+    text += cat("deny = ", toml_list(project.env_files), '\n');
+  }
+  if (!project.ci_files.empty()) text += cat("# protect = ", toml_list(project.ci_files), '\n');
+  return text + "# read = [\"~/datasets\"]  # needs trust\n";
+}
+
+std::string starter_network(const Project& project) {
+  std::string text = "\n[network]\n";
+  if (!project.fetching_commands.empty()) text += "# It is off. To open it for one command:\n";
+  for (const std::string& command : project.fetching_commands)
+    text += cat("#   sbx run --net open -- ", command, '\n');
+  return text + "# mode = \"open\"  # needs trust\n";
+}
+
+}  // namespace
+
+Project survey_project(const std::string& workspace) {
+  Strings files;
+  for (const DirectoryEntry& entry : list_directory(workspace)) {
+    if (!is_directory(join_path(workspace, entry.name))) files.push_back(entry.name);
+  }
+  std::ranges::sort(files);
+  Project project;
+  for (const ProjectKind& kind : project_kinds) {
+    if (!is_of_kind(kind, files, project.kinds)) continue;
+    project.kinds.emplace_back(kind.name);
+    add_new_items(project.fetching_commands, kind.fetching_command);
+    add_new_items(project.outward_commands, kind.outward_commands);
+    add_new_items(project.variables, kind.variables);
+  }
+  for (const std::string& name : files) {
+    if (is_env_file(name)) project.env_files.push_back(escape_glob(name));
+  }
+  for (const char* name : {".github/workflows", ".gitlab-ci.yml"}) {
+    if (exists(join_path(workspace, name))) project.ci_files.emplace_back(name);
+  }
+  return project;
+}
+
+std::string starter_policy(const Project& project, bool can_deny) {
+  std::string text =
+      cat("# What commands run by sbx may do in this ", join(project.kinds, " and "),
+          project.kinds.empty() ? "" : " ", "project. See `man sbx-policy`.\n",
+          "# Restrictions apply at once. A line that grants something needs `sbx policy trust`.\n",
+          "version = 1\n");
+  text += starter_filesystem(project, can_deny) + starter_network(project);
+  if (!project.variables.empty())
+    text += cat("\n[env]\n# allow = ", toml_list(project.variables), "  # needs trust\n");
+  text += "\n[commands]\n";
+  if (!project.outward_commands.empty())
+    text += cat("# These need approval.\nask = ", toml_list(project.outward_commands), '\n');
+  return text + "# deny = [\"git push --force\"]\n\n[limits]\n# timeout = \"30m\"\n# memory = \"4G\"\n";
+}
+
+}  // namespace sbx

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "tests/bench/workbench.hpp"
+
+namespace sbx::bench {
+
+extern const Benchmark startup, check;
+
+}  // namespace sbx::bench
