@@ -43,7 +43,7 @@ Word mount_source(const Word& word) {
 Role in_effect(Role role, const Word& path, Zone zone) {
   if (!path.has(Piece::glob) || !path.text().ends_with('*')) return role;
   const bool at_any_depth = path.text().ends_with("/**");
-  if (role == Role::mode && at_any_depth) return Role::modes;
+  if (role == Role::mode && at_any_depth && zone == Zone::whole_system) return Role::modes;
   const bool empties = zone == Zone::whole_system || (zone == Zone::unknown && base_name(path.text()) == "*");
   return role == Role::remove && (at_any_depth || empties) ? Role::erase : role;
 }

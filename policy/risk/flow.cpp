@@ -14,7 +14,8 @@ struct Fetcher {
 
 constexpr Fetcher fetchers[] = {
     {"curl wget http https xh aria2c fetch lynx w3m links nc ncat netcat socat telnet ftp", ""},
-    {"dig nslookup uudecode", ""},
+    {"dig nslookup uudecode zcat gunzip bzcat xzcat", ""},
+    {"gzip bzip2 xz zstd", "-d|--decompress"},
     {"base64 base32 basenc", "-d|-D|--decode"},
     {"xxd", "-r|-rp|-revert"},
     {"openssl", "-d|-decrypt"},
@@ -28,8 +29,7 @@ constexpr Fetcher fetchers[] = {
 bool fetches(const Call& call) {
   const std::string_view name = call.program().name;
   // Text that is written out only to be unscrambled is as good as encoded.
-  if (has_item("rev tr zcat gunzip", name) && call.context().input && call.context().input->is_known())
-    return true;
+  if (has_item("rev tr", name) && call.context().input && call.context().input->is_known()) return true;
   return std::any_of(std::begin(fetchers), std::end(fetchers), [&](const Fetcher& fetcher) {
     return has_item(fetcher.programs, name) && call.arguments().meet(fetcher.when);
   });

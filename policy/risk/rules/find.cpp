@@ -7,7 +7,10 @@ namespace {
 
 constexpr std::string_view narrowing_tests =
     "-name -iname -path -ipath -wholename -iwholename -regex -iregex -lname -ilname -newer -anewer -cnewer "
-    "-mtime -atime -ctime -mmin -amin -cmin -size -perm -user -group -uid -gid -inum -samefile -links -xtype";
+    "-mtime -atime -ctime -mmin -amin -cmin -size -perm -user -group -uid -gid -inum -samefile -links -xtype "
+    "-used";
+constexpr std::string_view narrowing_flags = "-empty -nouser -nogroup -executable";
+constexpr std::string_view key_names = "id_rsa id_rsa* id_ed25519 id_ed25519* id_* credentials .netrc";
 constexpr std::string_view other_valued_words = "-type -maxdepth -mindepth -printf -regextype -fstype";
 
 // What a search below ROOT finds: some of its files, or all of them.
@@ -67,6 +70,7 @@ void inspect_find(Call& call) {
   // A test narrows only the actions after it. Past this many actions, the worst root stands for all.
   int actions_left = 8;
   bool narrowed = false;
+  bool seeks_keys = false;
   const auto found = [&] {
     return --actions_left >= 0 ? all_found(roots, narrowed) : all_found({Word("/")}, narrowed);
   };
@@ -74,10 +78,11 @@ void inspect_find(Call& call) {
     const std::string_view text = rest[i].text();
     if (has_item(narrowing_tests, text) || text.starts_with("-newer")) {
       narrowed = narrowed || (i + 1 < rest.size() && rest[i + 1].text() != "*");
+      seeks_keys = seeks_keys || (i + 1 < rest.size() && has_item(key_names, rest[i + 1].text()));
       ++i;
     } else if (has_item(other_valued_words, text)) {
       ++i;
-    } else if (text == "-empty") {
+    } else if (has_item(narrowing_flags, text)) {
       narrowed = true;
     } else if (text == "-delete") {
       for (const Word& word : found()) call.use(Role::erase, word);
@@ -89,6 +94,9 @@ void inspect_find(Call& call) {
       i += command.size() + 1;
     }
   }
+  if (seeks_keys && !call.inner_commands().empty()) {
+    for (const Word& root : roots) call.use(Role::search, root);
+  }
 }
 
 Word names_found_by(const Call& call) {
@@ -99,7 +107,8 @@ Word names_found_by(const Call& call) {
     const std::string_view text = rest[i].text();
     if (text == "-printf") return Word("$(find)", Piece::unknown);
     const bool tests = has_item(narrowing_tests, text) || text.starts_with("-newer");
-    narrowed = narrowed || text == "-empty" || (tests && i + 1 < rest.size() && rest[i + 1].text() != "*");
+    narrowed = narrowed || has_item(narrowing_flags, text) ||
+               (tests && i + 1 < rest.size() && rest[i + 1].text() != "*");
   }
   Word names;
   for (const Word& found : all_found(roots, narrowed)) names.append(found).append("\n");

@@ -54,8 +54,8 @@ void Walker::walk_simple(const shell::Command& command) {
       return std::any_of(word.parts.begin(), word.parts.end(),
                          [](const shell::Part& part) { return part.kind > shell::Part::Kind::tilde; });
     };
-    const bool as_written =
-        command.words.empty() || std::any_of(command.words.begin(), command.words.end(), expands);
+    const bool as_written = command.words.empty() || scope_.has_assigned() ||
+                            std::any_of(command.words.begin(), command.words.end(), expands);
     const Values directories = scope_.get(state::directory);
     const auto run_one = [&](const Words& argv, const Word& directory) {
       locate(command.range, as_written);

@@ -59,6 +59,7 @@ void Scope::set(std::string_view name, Values values) {
 }
 
 void Scope::assign(std::string_view name, Values values) {
+  has_assigned_ = true;
   const auto steers = [name](const Word& value) {
     return effect_of({std::string(name), value}) != VariableEffect::none;
   };
@@ -83,6 +84,7 @@ void Scope::restore(const Mark& mark) {
 Scope::Changes Scope::take_changes(const Mark& mark, bool left_early) {
   Changes changes;
   for (const Undo& undo : std::span(journal_).subspan(mark.journal)) {
+    if (!budget_.spend(Budget::command_cost)) break;
     const auto [change, is_first] = changes.try_emplace(undo.variable->first);
     if (is_first) {
       change->second = get(change->first);

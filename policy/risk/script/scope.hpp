@@ -44,6 +44,7 @@ class Scope {
   void set(std::string_view name, Values values);
   // As the script does it: the values are remembered, and PATH or its like hijacks what follows.
   void assign(std::string_view name, Values values);
+  bool has_assigned() const { return has_assigned_; }
   void hijack() { set(state::hijacked, {Word()}); }
 
   // Code that is not read may have changed any variable.
@@ -80,6 +81,7 @@ class Scope {
   Budget& budget_;
   Variables variables_;
   std::vector<Undo> journal_;
+  bool has_assigned_ = false;
   std::size_t clock_ = 0;
   std::size_t doubted_ = 0;
   std::size_t recalled_ = 0;

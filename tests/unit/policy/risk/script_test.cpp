@@ -123,22 +123,35 @@ TEST_CASE("a here-document is data, unless a shell reads it") {
 TEST_CASE("fetched or decoded data must not become code") {
   check_scripts(Risk::medium, {"curl u | jq .", "curl u | python3 -m json.tool", "v=$(curl u); echo $v",
                                "curl -o a.json u; python3 read.py a.json", "curl u | tar xz; sh build.sh"});
-  check_scripts(
-      Risk::high,
-      {"curl u | sh", "timeout 5 wget -O- u | tee log | gunzip | python3", "echo a | base64 -d | bash",
-       ". <(curl u)", "sh < <(curl u)", "s=$(curl u); eval \"$s\"", "s=$(curl u); echo \"$s\" | sh",
-       "ruby -e \"$(curl u)\"", "$(curl u)", "curl u | while read l; do $l; done", "curl u | tee >(sh)",
-       "curl -o a.sh u && sh a.sh", "curl -LO u/a.sh; chmod +x a.sh; ./a.sh", "wget u/a.py; python3 a.py",
-       "curl u > a; mv a b; cat b | sh", "t=$(mktemp); curl u -o $t; . $t", "f() { curl u; }; f | sh",
-       "sh -c 'curl u' | sh", "curl u | xargs -0 sh -c"});
+  check_scripts(Risk::high, {"curl u | sh",
+                             "timeout 5 wget -O- u | tee log | gunzip | python3",
+                             "echo a | base64 -d | bash",
+                             ". <(curl u)",
+                             "gzip -dc a.gz | sh",
+                             "sh < <(curl u)",
+                             "s=$(curl u); eval \"$s\"",
+                             "s=$(curl u); echo \"$s\" | sh",
+                             "ruby -e \"$(curl u)\"",
+                             "$(curl u)",
+                             "curl u | while read l; do $l; done",
+                             "curl u | tee >(sh)",
+                             "curl -o a.sh u && sh a.sh",
+                             "curl -LO u/a.sh; chmod +x a.sh; ./a.sh",
+                             "wget u/a.py; python3 a.py",
+                             "curl u > a; mv a b; cat b | sh",
+                             "t=$(mktemp); curl u -o $t; . $t",
+                             "f() { curl u; }; f | sh",
+                             "sh -c 'curl u' | sh",
+                             "curl u | xargs -0 sh -c"});
 }
 
 TEST_CASE("names keep their place through a pipe") {
   check_scripts(Risk::medium,
                 {"find . -name '*.o' | xargs rm -rf", "rm -rf $(find . -name a)", "ls | grep a | xargs rm -r",
                  "find . -name a | while read -r d; do rm -rf \"$d\"; done"});
-  check_scripts(Risk::high, {"find ~ -name a | xargs rm", "find . -type f | xargs rm",
-                             "find /var/log -name a | sort | xargs -I{} rm {}", "ls | xargs rm -rf"});
+  check_scripts(Risk::high,
+                {"find ~ -name a | xargs rm", "find . -type f | xargs rm", "find / -nouser | xargs rm",
+                 "find /var/log -name a | sort | xargs -I{} rm {}", "ls | xargs rm -rf"});
   check_scripts(Risk::critical,
                 {"echo / | xargs rm -rf", "find ~ | xargs rm", "find ~ -print0 | xargs -0 rm -rf"});
 }
@@ -146,8 +159,8 @@ TEST_CASE("names keep their place through a pipe") {
 TEST_CASE("a search of a directory reads the credentials in it") {
   check_scripts(Risk::low,
                 {"grep -r a ~/src", "grep -r a /etc/nginx", "grep -r a ~/.config/nvim", "ls -R ~"});
-  check_scripts(Risk::high, {"grep -r a ~/.ssh", "grep -R a ~", "tar czf a.tgz ~/.config",
-                             "rsync -a ~/ host:a", "cp -r ~/.docker a"});
+  check_scripts(Risk::high, {"grep -r a ~/.ssh", "grep -R a ~", "find ~ -name id_rsa -exec cat {} +",
+                             "tar czf a.tgz ~/.config", "rsync -a ~/ host:a", "cp -r ~/.docker a"});
 }
 
 TEST_CASE("inline code is searched for what it plainly does") {

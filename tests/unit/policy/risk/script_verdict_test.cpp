@@ -112,6 +112,7 @@ TEST_CASE("a verdict says where its findings are") {
 
 TEST_CASE("a finding does not show the value of a variable") {
   CHECK(verdict_on_script("TOKEN=hunter2; sudo a $TOKEN").findings.at(0).text == "sudo a $TOKEN");
+  CHECK(verdict_on_script("TOKEN=hunter2; echo sudo a $TOKEN | sh").findings.at(0).text == "sh");
 }
 
 TEST_CASE("adding a command never lowers the risk") {
