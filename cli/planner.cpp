@@ -64,6 +64,8 @@ std::string path_option(const Arguments& arguments, std::string_view name) {
   return path->starts_with('/') ? *path : join_path(current_directory(), *path);
 }
 
+}  // namespace
+
 void check_accepted_gaps(const SandboxPolicy& policy) {
   for (const Setting<std::string>& accepted : policy.accept_gaps) {
     Strings ids;
@@ -74,8 +76,6 @@ void check_accepted_gaps(const SandboxPolicy& policy) {
                 nearest ? cat("did you mean \"", *nearest, "\"?") : "`sbx doctor` lists the gaps");
   }
 }
-
-}  // namespace
 
 std::vector<Option> policy_options() {
   std::vector<Option> options;
@@ -112,6 +112,7 @@ AuditPolicy PolicyPlanner::fallback_audit() const {
 }
 
 Verdict PolicyPlanner::judge(const Policy& policy, const Place& place) const {
+  if (arguments_.has("command")) return judge_script(argv_.back(), policy, caller_, place);
   return sbx::judge(argv_, policy, caller_, place);
 }
 

@@ -10,6 +10,9 @@ namespace sbx {
 // The options that choose and adjust the policy.
 std::vector<Option> policy_options();
 
+// Throws for an id in sandbox.accept_gaps that no backend has.
+void check_accepted_gaps(const SandboxPolicy& policy);
+
 // Plans a command as those options say.
 class PolicyPlanner final : public Planner {
  public:

@@ -50,11 +50,7 @@ class Supervisor final : public Sandbox {
 
   ~Supervisor() override {
     channel_.close();
-    // An init that has reported the end is alone and exiting, but the kernel takes a while to free its
-    // namespaces. That is worth waiting for only where time(1) would miss the command's share.
-    const bool was_brief = has_reported_end_ && usage_->cpu < Duration(10);
-    const int options = __WALL | (was_brief && confinement_->has_pid_namespace() ? WNOHANG : 0);
-    if (child_ > 0) retry([&] { return ::waitpid(child_, nullptr, options); });
+    if (child_ > 0) retry([this] { return ::waitpid(child_, nullptr, __WALL); });
   }
 
   void fork_child() {
@@ -108,9 +104,7 @@ class Supervisor final : public Sandbox {
           channel_.send({Message::Kind::forward, static_cast<int>(info->ssi_signo)});
       }
       if (events[0].revents == 0) continue;
-      const std::optional<Message> message = channel_.receive();
-      has_reported_end_ = message && message->kind == Message::Kind::finished;
-      take(message.value_or(Message{Message::Kind::finished, SIGKILL}));
+      take(channel_.receive().value_or(Message{Message::Kind::finished, SIGKILL}));
     }
     usage_->wall = std::chrono::duration_cast<Duration>(std::chrono::steady_clock::now() - started);
     reclaim_terminal();
@@ -200,7 +194,6 @@ class Supervisor final : public Sandbox {
   Fd terminal_;
   Channel channel_;
   pid_t child_ = -1;
-  bool has_reported_end_ = false;
   std::optional<Outcome> outcome_;
   std::optional<Usage> usage_;
   Strings left_behind_;

@@ -35,7 +35,9 @@ class Run final : RunObserver {
       const Verdict verdict = judge(policy);
       if (verdict.decision == Decision::deny)
         return refuse(verdict,
-                      cat(verdict.ruling.key, " (", verdict.ruling.origin.describe(), ") denies it"));
+                      verdict.ruling.key.empty()
+                          ? "put it in a file, and run that"
+                          : cat(verdict.ruling.key, " (", verdict.ruling.origin.describe(), ") denies it"));
       const SandboxSpec spec = describe_sandbox(policy);
       const Choice choice = choose(spec, policy);
       if (const auto objection = seek_approval(verdict, policy.approval, spec, choice))

@@ -104,12 +104,13 @@ void Assessment::add_command(const SimpleCommand& command) {
 }
 
 Strings Assessment::add_script(std::string_view script, const Context& context) {
+  is_script_ = true;
   return walker_.walk_outermost(script, context);
 }
 
-void Assessment::add_unparsed(const shell::ParseError& error) {
-  verdict_.parsed = false;
+void Assessment::add_unparsed(const shell::ParseError& error, bool is_outermost) {
   if (error.kind == shell::ParseError::Kind::syntax) {
+    if (is_outermost || !is_script_) verdict_.parsed = false;
     add_finding({"shell.syntax", Risk::high, cat("cannot be parsed: ", error.reason),
                  cat("line ", error.line, ", column ", error.column)},
                 nullptr);
@@ -238,7 +239,11 @@ void Assessment::keep(Decided decided, std::vector<Finding> findings) {
     if (finding.level != decided.level || finding.level == Risk::low) continue;
     finding.range = site_.range;
     if (!site_.text.empty()) finding.text = excerpt_of(site_.text);
-    verdict_.findings.push_back(std::move(finding));
+    // Text that is piped into a shell is noted by the shell, and again where it is read and run.
+    const Finding* last = verdict_.findings.empty() ? nullptr : &verdict_.findings.back();
+    const bool is_repeat = last != nullptr && finding.rule == hazard::fetched_code.id &&
+                           last->rule == finding.rule && last->range.begin == finding.range.begin;
+    if (!is_repeat) verdict_.findings.push_back(std::move(finding));
   }
   if (!severest_ ||
       std::pair(decided.decision, decided.level) > std::pair(severest_->decision, severest_->level)) {

@@ -24,7 +24,8 @@ class Assessment {
   Strings add_script(std::string_view script, const Context& context);
   // For a part that is no simple command, which only "*" or a wrapper's pattern can match.
   void add_opaque(const Hazard& hazard, std::string text);
-  void add_unparsed(const shell::ParseError& error);
+  // A script counts as parsed if it is itself, whatever text it hands to other shells.
+  void add_unparsed(const shell::ParseError& error, bool is_outermost);
   // A redirection of the commands added since start_redirected(). The pattern that allowed the last of them
   // covers a file in the workspace, and no other.
   void add_redirect(Role role, const Word& file, const Context& context);
@@ -57,6 +58,7 @@ class Assessment {
   Site site_;
   const Pattern* last_allowed_by_ = nullptr;
   Cover cover_;
+  bool is_script_ = false;
   int depth_ = 0;
   std::size_t wrapped_words_ = 0;
   std::optional<Decided> severest_;

@@ -29,6 +29,11 @@ Verdict judge_script(std::string_view script, const Policy& policy, const Caller
   Strings programs = assessment.add_script(script, context);
   Verdict verdict = std::move(assessment).verdict();
   verdict.programs = std::move(programs);
+  // What comes down a pipe has no spelling of its own.
+  for (Finding& finding : verdict.findings) {
+    if (finding.text.starts_with("$(...)"))
+      finding.text = script.substr(finding.range.begin, finding.range.end - finding.range.begin);
+  }
   return verdict;
 }
 

@@ -1,25 +1,10 @@
 #include "cli/commands/policy/common.hpp"
 
-#include "backends/common/gaps.hpp"
 #include "cli/planner.hpp"
 #include "core/base/escape.hpp"
 #include "core/redact/redactor.hpp"
 
 namespace sbx {
-namespace {
-
-void check_gap_ids(const SettingList& accepted) {
-  Strings ids;
-  for (const Gap& gap : all_gaps()) ids.emplace_back(gap.id);
-  for (const auto& [id, origin] : accepted) {
-    if (contains(ids, id)) continue;
-    const std::optional<std::string> nearest = nearest_spelling(id, ids);
-    throw config::error_at(origin, cat("sandbox.accept_gaps names no gap \"", id, '"'),
-                           nearest ? cat("did you mean \"", *nearest, "\"?") : "`sbx doctor` lists the gaps");
-  }
-}
-
-}  // namespace
 
 std::vector<Option> policy_report_options() {
   std::vector<Option> options = policy_options();
@@ -43,7 +28,7 @@ std::string workspace_policy_path(const config::Context& context) {
 config::FileReview review_as_a_run_would(Layer layer, const std::string& path,
                                          const config::Context& context) {
   config::FileReview review = review_file(layer, path, context);
-  check_gap_ids(review.alone.sandbox.accept_gaps);
+  check_accepted_gaps(review.alone.sandbox);
   const Redactor compiles_patterns({}, review.alone.audit.redact);
   return review;
 }

@@ -36,7 +36,10 @@ Strings argv_from(const Arguments& arguments, const Caller& caller) {
   if (!script && arguments.operands.empty())
     throw Error("no command was given", "write sbx run -- PROGRAM [ARG...], or sbx run -c SCRIPT");
   if (!script) return arguments.operands;
-  return {find_program("bash", search_path_of(caller.environment), "/") ? "bash" : "sh", "-c", *script};
+  Strings argv{find_program("bash", search_path_of(caller.environment), "/") ? "bash" : "sh", "-c", *script};
+  // The shell would take it for options, and what was judged would not be what runs.
+  if (script->starts_with('-') || script->starts_with('+')) argv.insert(argv.end() - 1, "--");
+  return argv;
 }
 
 RunRequest request_from(const Arguments& arguments, const Caller& caller) {

@@ -83,7 +83,7 @@ const shell::Script& Walker::parse(std::string_view source) {
   if (!script.error) return script;
   const std::size_t at = std::min(script.error->offset, source.empty() ? 0 : source.size() - 1);
   locate({at, std::min(at + 1, source.size())}, false);
-  assessment_.add_unparsed(*script.error);
+  assessment_.add_unparsed(*script.error, is_outermost_);
   return script;
 }
 
