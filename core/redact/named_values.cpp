@@ -1,8 +1,11 @@
+#include <utility>
+
 #include "core/base/text.hpp"
 #include "core/redact/characters.hpp"
 #include "core/redact/secret_names.hpp"
 #include "core/redact/spans.hpp"
 #include "core/redact/value_extent.hpp"
+#include "core/redact/word_list.hpp"
 
 namespace sbx {
 namespace {
@@ -15,8 +18,8 @@ enum class Takes {
 
 // Flags whose names do not say that they take a secret.
 struct ProgramFlags {
-  std::string_view programs;
-  std::string_view flags;
+  WordList programs;
+  WordList flags;
   Takes takes = Takes::password;
   bool only_once = false;  // the same flag later on belongs to the command that it starts
 };
@@ -34,11 +37,13 @@ constexpr ProgramFlags program_flags[] = {
     {"ssh-keygen", "-N -P"},
     {"openssl", "-k -K -passin -passout"}};
 
-constexpr std::string_view authentication_schemes = "bearer basic token digest negotiate ntlm apikey bot";
+constexpr WordList authentication_schemes = "bearer basic token digest negotiate ntlm apikey bot";
 // Whether a value is a secret is settled on this much of it, which keeps the search linear.
 constexpr std::size_t value_lookahead = 256;
 
-bool is_in_name(char c) { return ascii::is_alphanumeric(c) || c == '_' || c == '-' || c == '.'; }
+constexpr auto is_in_name = [](char c) {
+  return ascii::is_alphanumeric(c) || c == '_' || c == '-' || c == '.';
+};
 
 // "$TOKEN", "${token}" and "$(cat file)" say where a secret is, not what it is.
 bool is_expansion(std::string_view value) {
@@ -51,6 +56,18 @@ bool is_expansion(std::string_view value) {
   return braced || std::ranges::none_of(name, ascii::is_lower) || secrecy_of(name) != Secrecy::none;
 }
 
+// The rest of "tiktoken==0.5.1".
+bool is_pinned_version(std::string_view text) {
+  const std::size_t dot = ascii::skip(text, 2, ascii::is_digit);
+  return text.starts_with("==") && dot > 2 && dot < text.size() && text[dot] == '.';
+}
+
+// "next_token();", as in the source lines that a compiler quotes.
+bool is_call(std::string_view text) {
+  const std::size_t name_end = ascii::skip(text, 0, is_in_name);
+  return name_end > 0 && text.substr(name_end).starts_with("()");
+}
+
 // Goes through the names in a text. It does not follow the shell's quoting from the start, so it works
 // alike on scripts, on scripts quoted in scripts, on JSON and on prose.
 class NameScanner {
@@ -59,10 +76,12 @@ class NameScanner {
 
   void scan() {
     while (at_ < text_.size()) {
+      if (at_ >= secret_ahead_.begin && at_ < secret_ahead_.end) {
+        at_ = secret_ahead_.end;
+        continue;
+      }
       if (!is_in_name(text_[at_])) {
-        const bool continued = at_ > 0 && text_[at_ - 1] == '\\';
-        if (ascii::is_one_of(text_[at_], ";|\n") && !continued) program_ = nullptr;
-        if (text_.substr(at_).starts_with("&&")) program_ = nullptr;
+        if (program_ != nullptr && ends_command()) program_ = nullptr;
         ++at_;
         continue;
       }
@@ -70,12 +89,17 @@ class NameScanner {
       at_ = ascii::skip(text_, at_, is_in_name);
       const std::string_view name = text_.substr(name_begin_, at_ - name_begin_);
       if (!take_program_flag(name)) take_name(name);
-      previous_name_ = name;
+      earlier_name_ = std::exchange(previous_name_, name);
     }
   }
 
  private:
   char char_at(std::size_t at) const { return at < text_.size() ? text_[at] : word_break; }
+
+  bool ends_command() const {
+    const bool continued = at_ > 0 && text_[at_ - 1] == '\\';
+    return (ascii::is_one_of(text_[at_], ";|\n") && !continued) || text_.substr(at_).starts_with("&&");
+  }
 
   // What encloses "--env=NAME=..." encloses NAME too.
   void begin_name() {
@@ -94,18 +118,49 @@ class NameScanner {
       take_assignment(name, sign);
     } else if (char_at(sign) == ':' && char_at(sign + 1) != ':' && (quoted || sign == at_)) {
       take_field(name, ascii::skip(text_, sign + 1, ascii::is_blank), quoted);
-    } else if (name.starts_with('-') || (previous_name_ == "set" && name.size() > 8)) {
-      take_next_word(name_end, secrecy_of(name));
-    } else if (name == "Bearer") {
-      take_next_word(name_end, Secrecy::possible);
+    } else if (before_name_ == '<' && char_at(at_) == '>') {
+      take_element(name);
     } else {
-      note_program(name);
+      const std::size_t name_at = at_;
+      take_next_word(name_end, secrecy_of_next_word(name));
+      if (at_ == name_at && !name.starts_with('-')) note_program(name);
     }
+  }
+
+  Secrecy secrecy_of_next_word(std::string_view name) const {
+    if (name == "--oauth2-bearer" || (name == "--body" && saw_secret_set_)) return Secrecy::certain;
+    // Docker's and Podman's way to name a file.
+    if (name == "--secret" && text_.substr(std::min(at_ + 1, text_.size())).starts_with("id="))
+      return Secrecy::none;
+    const bool is_setting = name.size() > 8 && is_listed(previous_name_, "set config --global --local");
+    if (name.starts_with('-') || is_setting || name == "_authToken") return secrecy_of(name);
+    if (name == "Bearer" || (name == "login" && is_listed(previous_name_, "vault cargo")))
+      return Secrecy::possible;
+    const bool is_netrc = name == "password" && earlier_name_ == "login";
+    return is_netrc || introduces_sql_password(name) ? Secrecy::certain : Secrecy::none;
+  }
+
+  bool introduces_sql_password(std::string_view name) const {
+    if (char_at(at_) != ' ' || char_at(at_ + 1) != '\'') return false;
+    if (is_listed(name, "BY by")) return is_listed(previous_name_, "IDENTIFIED identified");
+    return name == "PASSWORD" || (name == "password" && is_listed(previous_name_, "with login encrypted"));
+  }
+
+  // "<password>...</password>"
+  void take_element(std::string_view name) {
+    const std::size_t begin = at_ + 1;
+    const std::size_t end = ascii::skip(text_, begin, [](char c) { return c != '<' && !ascii::is_gap(c); });
+    const std::string_view value = text_.substr(begin, end - begin);
+    if (!text_.substr(end).starts_with("</") || !is_secret(secrecy_of(name), value) || is_expansion(value))
+      return;
+    found_.push_back({begin, end});
+    at_ = end;
   }
 
   void note_program(std::string_view name) {
     if (!ascii::is_gap(char_at(at_))) return;
     if (is_listed(name, "sh bash dash zsh ksh ash fish su")) saw_shell_ = true;
+    if (name == "set" && previous_name_ == "secret") saw_secret_set_ = true;
     for (const ProgramFlags& entry : program_flags) {
       if (program_ == nullptr && is_listed(name, entry.programs)) program_ = &entry;
     }
@@ -121,11 +176,15 @@ class NameScanner {
   void take_assignment(std::string_view name, std::size_t sign) {
     if (char_at(sign + 1) == '=' && ascii::is_gap(char_at(sign + 2))) return;
     const Secrecy secrecy = secrecy_of(name);
-    if (secrecy == Secrecy::none) return;
+    // rustc names the file of each crate so.
+    if (secrecy == Secrecy::none || previous_name_ == "--extern" || is_pinned_version(text_.substr(sign)))
+      return;
     if (sign == at_) {
       take_value(sign + 1, surroundings_of_name(), secrecy);
     } else {
-      take_value(ascii::skip(text_, sign + (char_at(sign + 1) == '>' ? 2 : 1), ascii::is_blank), {}, secrecy);
+      const std::size_t value =
+          ascii::skip(text_, sign + (char_at(sign + 1) == '>' ? 2 : 1), ascii::is_blank);
+      if (!is_call(text_.substr(value, value_lookahead))) take_value(value, {}, secrecy);
     }
   }
 
@@ -193,11 +252,14 @@ class NameScanner {
   void take_value(std::size_t at, const Surroundings& surroundings, Secrecy secrecy, bool with_user = false) {
     if (at >= text_.size()) return;
     Span start = value_extent(text_.substr(0, at + value_lookahead), at, surroundings);
+    bool user_has_blanks = false;
     if (with_user) {
       const std::size_t colon = text_.substr(start.begin, start.end - start.begin).find(':');
       if (colon == std::string_view::npos) return;
+      user_has_blanks = std::ranges::any_of(text_.substr(start.begin, colon), ascii::is_blank);
       // With no password, the name is the key.
       const bool has_password = start.begin + colon + 1 < start.end;
+      if (!has_password && user_has_blanks) return;
       if (has_password) start.begin += colon + 1;
       if (!has_password) secrecy = Secrecy::possible;
     }
@@ -205,17 +267,25 @@ class NameScanner {
     const bool is_literal = surroundings.is_enclosed ? surroundings.enclosure != '"' : text_[at] == '\'';
     if (!is_secret(secrecy, value) || (!is_literal && is_expansion(value))) return;
     found_.push_back({start.begin, value_extent(text_, at, surroundings).end});
-    at_ = std::max(at_, found_.back().end);
+    // Such words are searched too, as they are in a stream that has not yet come to the colon.
+    if (user_has_blanks) {
+      if (at_ >= secret_ahead_.end) secret_ahead_ = found_.back();
+    } else {
+      at_ = std::max(at_, found_.back().end);
+    }
   }
 
   std::string_view text_;
   Spans& found_;
   std::size_t at_ = 0;
+  Span secret_ahead_;
   std::size_t name_begin_ = 0;
   char before_name_ = ' ';
   std::string_view previous_name_;
+  std::string_view earlier_name_;  // the one before that
   const ProgramFlags* program_ = nullptr;
   bool saw_shell_ = false;
+  bool saw_secret_set_ = false;
 };
 
 }  // namespace

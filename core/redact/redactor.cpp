@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "core/base/error.hpp"
+#include "core/redact/characters.hpp"
 #include "core/redact/secret_names.hpp"
 #include "core/sys/files.hpp"
 
@@ -42,6 +43,27 @@ void find_matches(std::string_view text, const RE2& pattern, Spans& found) {
     }
   }
 }
+
+// Text without the sequences that colour it, which grep and loggers put inside a secret or after its name.
+struct Uncoloured {
+  explicit Uncoloured(std::string_view coloured) {
+    for (std::size_t at = 0; at < coloured.size(); ++at) {
+      if (coloured.substr(at).starts_with("\x1b[")) {
+        const std::size_t end =
+            ascii::skip(coloured, at + 2, [](char c) { return ascii::is_digit(c) || c == ';'; });
+        if (end < coloured.size() && ascii::is_one_of(coloured[end], "mK")) {
+          at = end;
+          continue;
+        }
+      }
+      text += coloured[at];
+      places.push_back(at);
+    }
+  }
+
+  std::string text;
+  std::vector<std::size_t> places;  // of each byte, in the coloured text
+};
 
 // In order, apart from each other, and none empty.
 Spans merged(Spans spans) {
@@ -87,6 +109,14 @@ Redactor::Redactor(const Environment& environment, const SettingList& patterns) 
 Redactor::~Redactor() = default;
 
 Spans Redactor::recognised_in(std::string_view text) const {
+  if (text.find('\x1b') == std::string_view::npos) return recognised_in_plain(text);
+  const Uncoloured plain(text);
+  Spans found = recognised_in_plain(plain.text);
+  for (Span& span : found) span = {plain.places[span.begin], plain.places[span.end - 1] + 1};
+  return found;
+}
+
+Spans Redactor::recognised_in_plain(std::string_view text) const {
   Spans found;
   find_tokens(text, found);
   find_url_passwords(text, found);

@@ -48,8 +48,9 @@ class Redactor {
  private:
   friend class StreamRedactor;
 
-  // All secrets but the caller's values. Both give spans in order and apart from each other.
+  // Each gives spans in order and apart from each other. Only the last looks for the caller's values.
   Spans recognised_in(std::string_view text) const;
+  Spans recognised_in_plain(std::string_view text) const;
   Spans secrets_in(std::string_view text) const;
 
   Strings known_values_;

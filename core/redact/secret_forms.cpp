@@ -43,10 +43,16 @@ constexpr TokenForm token_forms[] = {
     {"shpat_", 32, ""}, {"lin_api_", 32, ""}, {"AGE-SECRET-KEY-1", 40, ""}};
 // clang-format on
 
-constexpr std::array<bool, 256> token_initials = [] {
-  std::array<bool, 256> initials{};
-  for (const TokenForm& form : token_forms) initials[static_cast<unsigned char>(form.prefix[0])] = true;
-  return initials;
+constexpr std::uint64_t second_byte_bit(char c) {
+  return std::uint64_t{1} << static_cast<unsigned char>(c) % 64U;
+}
+
+// For each first byte of a prefix, the second bytes that may follow.
+constexpr std::array<std::uint64_t, 256> token_openings = [] {
+  std::array<std::uint64_t, 256> openings{};
+  for (const TokenForm& form : token_forms)
+    openings[static_cast<unsigned char>(form.prefix[0])] |= second_byte_bit(form.prefix[1]);
+  return openings;
 }();
 
 // Bounds the work on a candidate that comes to nothing.
@@ -127,8 +133,8 @@ std::size_t private_key_body(std::string_view text, std::size_t at) {
 }  // namespace
 
 void find_tokens(std::string_view text, Spans& found) {
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    if (!token_initials[static_cast<unsigned char>(text[at])]) continue;
+  for (std::size_t at = 0; at + 1 < text.size(); ++at) {
+    if ((token_openings[static_cast<unsigned char>(text[at])] & second_byte_bit(text[at + 1])) == 0) continue;
     for (const TokenForm& form : token_forms) {
       if (const std::optional<Span> token = token_at(text, at, form)) {
         found.push_back(*token);

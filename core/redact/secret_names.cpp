@@ -1,7 +1,10 @@
 #include "core/redact/secret_names.hpp"
 
+#include <utility>
+
 #include "core/base/text.hpp"
 #include "core/redact/characters.hpp"
+#include "core/redact/word_list.hpp"
 
 namespace sbx {
 namespace {
@@ -10,48 +13,65 @@ namespace {
 constexpr std::string_view secret_endings[] = {"password", "passwd",    "passphrase", "secret",    "token",
                                                "apikey",   "accesskey", "secretkey",  "privatekey"};
 // These count only as its last part.
-constexpr std::string_view secret_last_parts =
+constexpr WordList secret_last_parts =
     "pass pwd pw sshpass storepass keypass passcode credential credentials creds authorization cookie";
-constexpr std::string_view doubtful_last_parts =
-    "key keys auth pat sig signature session bearer secrets tokens";
+constexpr WordList doubtful_last_parts = "key keys auth pat sig signature session bearer secrets tokens";
 // With one of these before it, "key" is beyond doubt.
-constexpr std::string_view secret_key_kinds =
+constexpr WordList secret_key_kinds =
     "api access private auth account app client encryption signing master license deploy shared subscription";
 // So is any other variable that ends in _KEY, but for these.
-constexpr std::string_view harmless_key_kinds =
-    "sort primary foreign public pub cache partition object s gpg";
+constexpr WordList harmless_key_kinds = "sort primary foreign public pub cache partition object s gpg";
 // A name that ends so holds something about a secret: --password-file, TOKEN_URL.
-constexpr std::string_view describing_last_parts =
+constexpr WordList describing_last_parts =
     "file files path dir stdin fd env var url uri endpoint name id ids arn type format length len size count "
-    "limit ttl expiry timeout command cmd helper store prompt policy mode method header enabled required";
+    "limit ttl expiry timeout command cmd helper store prompt policy mode method header enabled required "
+    "max min budget src srcs sources objs lib libs index";
+// With one of these before it, a pass is a compiler's, a token a lexer's, and a secret the name of one.
+constexpr WordList harmless_kinds =
+    "debug run tree rtl check after before first second single multi render max min num eos bos pad unk "
+    "existing";
 // A flag that starts so takes no value: --no-password, --with-token.
-constexpr std::string_view switch_first_parts = "no ask with without use skip show print prompt allow";
-
-// "X-Api-Key" and "xApiKey" both give x, api, key. Digits are left out.
-Strings parts_of_name(std::string_view name) {
-  Strings parts;
-  char previous = 0;
-  for (const char c : name) {
-    if (ascii::is_letter(c)) {
-      if (!ascii::is_letter(previous) || (ascii::is_lower(previous) && ascii::is_upper(c)))
-        parts.emplace_back();
-      parts.back() += ascii::is_upper(c) ? static_cast<char>(c - 'A' + 'a') : c;
-    }
-    previous = c;
-  }
-  return parts;
-}
+constexpr WordList switch_first_parts = "no ask with without use skip show print prompt allow enable disable";
 
 bool has_secret_ending(std::string_view part) {
-  return std::ranges::any_of(secret_endings,
-                             [part](std::string_view ending) { return part.ends_with(ending); });
+  if (part == "libsecret") return false;
+  return std::ranges::any_of(secret_endings, [part](std::string_view ending) {
+    return part.back() == ending.back() && part.ends_with(ending);
+  });
 }
 
-bool names_secret_key(std::string_view name, const Strings& parts) {
-  if (parts.size() < 2 || parts.back() != "key") return false;
-  const std::string& kind = parts[parts.size() - 2];
-  return is_listed(kind, secret_key_kinds) ||
-         (name.ends_with("_KEY") && !is_listed(kind, harmless_key_kinds));
+// "X-Api-Key" and "xApiKey" both have the parts x, api, key. Digits are left out, and so is the beginning of
+// a very long name.
+class NameParts {
+ public:
+  explicit NameParts(std::string_view name) {
+    name.remove_prefix(name.size() - std::min(name.size(), lower_.size()));
+    for (std::size_t at = 0; at < name.size();) {
+      const std::size_t begin = at;
+      at = ascii::skip(name, ascii::skip(name, at, ascii::is_upper), ascii::is_lower);
+      if (at == begin) {
+        ++at;
+        continue;
+      }
+      for (std::size_t i = begin; i < at; ++i) lower_[i] = static_cast<char>(name[i] | ('a' - 'A'));
+      before_last = std::exchange(last, {&lower_[begin], at - begin});
+      if (first.empty()) first = last;
+      any_has_secret_ending = any_has_secret_ending || has_secret_ending(last);
+    }
+  }
+  NameParts(const NameParts&) = delete;
+
+  std::string_view first, before_last, last;
+  bool any_has_secret_ending = false;
+
+ private:
+  std::array<char, 128> lower_{};
+};
+
+bool names_secret_key(std::string_view name, const NameParts& parts) {
+  if (parts.before_last.empty() || parts.last != "key") return false;
+  return is_listed(parts.before_last, secret_key_kinds) ||
+         (name.ends_with("_KEY") && !is_listed(parts.before_last, harmless_key_kinds));
 }
 
 // As keys are and words are not: long, and with digits or capitals among the letters.
@@ -67,24 +87,16 @@ bool looks_generated(std::string_view value) {
 
 }  // namespace
 
-bool is_listed(std::string_view word, std::string_view list) {
-  if (word.empty()) return false;
-  for (std::size_t at = list.find(word); at != std::string_view::npos; at = list.find(word, at + 1)) {
-    const std::size_t end = at + word.size();
-    if ((at == 0 || list[at - 1] == ' ') && (end == list.size() || list[end] == ' ')) return true;
-  }
-  return false;
-}
-
 Secrecy secrecy_of(std::string_view name) {
-  const Strings parts = parts_of_name(name);
-  if (parts.empty() || name == "PWD") return Secrecy::none;
-  const std::string& last = parts.back();
-  if (names_secret_key(name, parts) || is_listed(last, secret_last_parts) ||
-      std::ranges::any_of(parts, has_secret_ending)) {
+  const NameParts parts(name.starts_with("-D") ? name.substr(2) : name);
+  const std::string_view last = parts.last;
+  if (last.empty() || name == "PWD") return Secrecy::none;
+  if (parts.any_has_secret_ending || is_listed(last, secret_last_parts) || names_secret_key(name, parts)) {
     if (is_listed(last, describing_last_parts)) return Secrecy::none;
-    const bool is_switch = name.starts_with('-') && is_listed(parts[0], switch_first_parts);
-    return is_switch ? Secrecy::possible : Secrecy::certain;
+    const bool is_switch = name.starts_with('-') && is_listed(parts.first, switch_first_parts);
+    const bool is_other_kind =
+        is_listed(last, "pass token secret") && is_listed(parts.before_last, harmless_kinds);
+    return is_switch || is_other_kind ? Secrecy::possible : Secrecy::certain;
   }
   return is_listed(last, doubtful_last_parts) ? Secrecy::possible : Secrecy::none;
 }
@@ -92,7 +104,8 @@ Secrecy secrecy_of(std::string_view name) {
 bool is_secret(Secrecy secrecy, std::string_view value) {
   if (secrecy == Secrecy::none || value.empty()) return false;
   if (secrecy == Secrecy::possible) return looks_generated(value);
-  return value.size() > 5 || !is_listed(to_lower(value), "true false yes no on off null none 0 1");
+  return value.size() > 6 ||
+         !is_listed(to_lower(value), "true false yes no on off null none 0 1 ok passed failed");
 }
 
 }  // namespace sbx

@@ -13,7 +13,4 @@ Secrecy secrecy_of(std::string_view name);
 // Whether VALUE, under a name of that secrecy, is a secret. Looks only at its start.
 bool is_secret(Secrecy secrecy, std::string_view value);
 
-// Whether WORD is one of the words of LIST, which spaces divide.
-bool is_listed(std::string_view word, std::string_view list);
-
 }  // namespace sbx

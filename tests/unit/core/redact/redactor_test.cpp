@@ -120,6 +120,33 @@ TEST_CASE("ordinary commands stay as they are") {
        "git log --author=dev", "docker run -u 1000:1000 vault-secret:latest", "if token == other; x"});
 }
 
+TEST_CASE("the command lines and messages of compilers and test runners stay as they are") {
+  check_texts({"gcc -DTOKEN_MAX=64 -DPASSWORD_MIN=8 -DMAX_TOKEN=4096 -fdisable-tree-pass token.c -o secret",
+               "cmake -DWITH_LIBSECRET=auto ..", "opt --debug-pass=Structure -run-pass=regalloc a.ll",
+               "rustc --extern cookie=/t/libcookie-12ab.rmeta", "pip install tiktoken==0.5.1",
+               "./configure --enable-token x --disable-password y",
+               "make TOKEN_SRC=lexer.c CHECK_PASS=strict", "train --eos-token '</s>' --token-budget 5",
+               "docker build --secret id=npm,src=.npmrc .",
+               "pytest tests/test_auth.py::test_password_reset -k token", "test_password: PASSED",
+               "12 | Token token = next_token();", "usage: tool <token> <file>", "grep password 'a b'",
+               "git config credential.helper store", "gh pr create --body text"});
+}
+
+TEST_CASE("a secret is known by the words before it") {
+  check_texts({"git config --global github.token «abc»", "npm config set //registry.test/:_authToken «abc»",
+               "ALTER USER dev WITH PASSWORD '«a b»';", "create user dev identified by '«abc»'",
+               "machine example.test login dev password «abc»", "<password>«abc»</password>",
+               "gh secret set API --body «abc»", "curl -u 'Jo Doe:«a b»' url",
+               "curl --oauth2-bearer «a.b» url", "cargo login " + made_up("", 32)});
+  check_argvs(
+      {{"psql", "-c", "CREATE ROLE dev PASSWORD '«abc»'"}, {"git", "config", "user.password", "«a b»"}});
+}
+
+TEST_CASE("colours do not hide a secret") {
+  check_texts({"\x1b[01;31m\x1b[Kpassword\x1b[m\x1b[K=«abc» x", "token=\x1b[1m«abc»\x1b[0m",
+               "\x1b[32m" + made_up("sk-", 48), "\x1b[31m" + made_up("ghp_\x1b[m", 36)});
+}
+
 TEST_CASE("the values of the caller's secret variables go wherever they stand") {
   const Redactor redactor({{"DEPLOY_TOKEN", "plain words"},
                            {"EDITOR", "nano-editor"},

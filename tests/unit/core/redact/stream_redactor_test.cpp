@@ -83,6 +83,7 @@ TEST_CASE("any cutting of a stream gives the same output") {
   Strings parts = {streamed_token(), key_line("BEGIN"), key_line("END"), std::string(key_material)};
   for (const std::string_view part : split(
            " , , , ,\n,\r,\t,',\",\\,=,:,&,$,.,#,>,|,-,@,/,é,✓,password,--token,key,true,TOKEN,x,12,curl -u ,"
+           "\x1b[1m,<,</,(),.1,PASSWORD,config ,login ,id=,--secret,"
            "mysql -p,Authorization: ,Bearer,Cookie: ,https://,first line\n,second line,abab,ac,case ",
            ','))
     parts.emplace_back(part);
