@@ -24,6 +24,14 @@ void print(std::string_view text) {
   if (!write_all(STDOUT_FILENO, text)) throw system_error("write to standard output", errno);
 }
 
+bool locale_is_utf8() {
+  for (const char* name : {"LC_ALL", "LC_CTYPE", "LANG"}) {
+    const char* locale = std::getenv(name);
+    if (locale != nullptr && *locale != '\0') return mentions(replace_all(to_lower(locale), "-", ""), "utf8");
+  }
+  return false;
+}
+
 std::string styled(Style style, std::string_view text) {
   static const bool colour = uses_colour();
   constexpr std::array<int, 5> codes{1, 2, 31, 32, 33};
