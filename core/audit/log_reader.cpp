@@ -7,6 +7,7 @@
 #include "core/audit/run_index.hpp"
 #include "core/audit/run_keys.hpp"
 #include "core/audit/run_record.hpp"
+#include "core/audit/run_summaries.hpp"
 #include "core/audit/schema.hpp"
 #include "core/base/escape.hpp"
 
@@ -15,13 +16,10 @@ namespace {
 
 // Runs are read in pages, each in its own transaction, because a reader holds up checkpoints.
 constexpr std::size_t largest_page = 4096;
+constexpr std::size_t summaries_in_page = 32768;
+constexpr std::size_t fewest_summaries_from_keys = 256;
+constexpr std::int64_t events_in_page = 512;
 constexpr std::string_view list_hint = "see `sbx audit` for the runs on record";
-
-std::unique_ptr<Database> open_if_present(const std::string& path) {
-  if (!log_exists(path)) return nullptr;
-  auto database = std::make_unique<Database>(path, Database::Access::read, default_patience);
-  return format_of(*database) == 0 ? nullptr : std::move(database);
-}
 
 std::vector<Strings> wanted_keys(const RunFilter& filter) {
   std::vector<Strings> wanted;
@@ -85,7 +83,34 @@ class CommandSearch {
   std::unique_ptr<RE2> pattern_;
 };
 
+// The next events of a run after the one at AFTER, which is moved on. Empty at the end.
+std::vector<Json> event_page(Database& database, const std::string& id, std::int64_t& after) {
+  std::vector<Json> events;
+  const Database::Transaction transaction(database, Database::Access::read);
+  const std::int64_t run = database.number("SELECT run FROM run_keys WHERE key=?", {run_key(RunKey::id, id)});
+  const auto take = [&](Database::Rows rows) {
+    while (std::ssize(events) < events_in_page && rows.next()) {
+      after = rows.number(0);
+      if (Json event = parse_record(rows.text(1)); text_field(event, "run") == id)
+        events.push_back(std::move(event));
+    }
+  };
+  take(
+      database.query("SELECT seq,record FROM run_events JOIN events USING(seq) WHERE run=? AND seq>? ORDER "
+                     "BY run_events.seq",
+                     {run, after}));
+  take(database.query("SELECT seq,record FROM events WHERE seq>? ORDER BY seq",
+                      {std::max(after, head_of(database).indexed)}));
+  return events;
+}
+
 }  // namespace
+
+std::unique_ptr<Database> open_log_if_present(const std::string& path) {
+  if (!log_exists(path)) return nullptr;
+  auto database = std::make_unique<Database>(path, Database::Access::read, default_patience);
+  return format_of(*database) == 0 ? nullptr : std::move(database);
+}
 
 struct LogReader::Found {
   std::int64_t run;
@@ -93,7 +118,7 @@ struct LogReader::Found {
 };
 
 LogReader::LogReader(const std::string& directory)
-    : database_(open_if_present(log_path(directory))), lock_(LockFile::for_reading(directory)) {}
+    : database_(open_log_if_present(log_path(directory))), lock_(LockFile::for_reading(directory)) {}
 
 void LogReader::each_run(const RunFilter& filter, const std::function<void(const Json&)>& visit) const {
   if (!database_) return;
@@ -120,6 +145,44 @@ void LogReader::each_run(const RunFilter& filter, const std::function<void(const
       if (--left == 0) return;
     }
     if (positions.size() < page) return;
+    search.before = positions.back();
+  }
+}
+
+void LogReader::each_summary(const RunFilter& filter,
+                             const std::function<void(const RunSummary&)>& visit) const {
+  if (!filter.grep.empty() || filter.limit != 0)
+    return each_run(filter, [&visit](const Json& record) { visit(summary_of(record)); });
+  if (!database_) return;
+  const std::vector<Strings> wanted = wanted_keys(filter);
+  for (RunSearch search = search_for(filter);;) {
+    Database::Transaction transaction(*database_, Database::Access::read);
+    const RunIndex index(*database_);
+    const std::vector<RunPosition> positions = index.find(search, summaries_in_page);
+    // The keys are read for all the time that the runs span, which does not pay for a few.
+    std::vector<RunSummary> summaries = positions.size() < fewest_summaries_from_keys
+                                            ? std::vector<RunSummary>(positions.size())
+                                            : summaries_from_keys(*database_, positions);
+    std::vector<Found> unsettled;
+    for (std::size_t i = 0; i < positions.size(); ++i) {
+      if (!summaries[i].outcome.empty()) continue;
+      Json record = index.record(positions[i].run);
+      if (record.is_null()) continue;
+      if (is_unfinished(record)) {
+        unsettled.push_back({positions[i].run, std::move(record)});
+      } else {
+        summaries[i] = summary_of(record);
+      }
+    }
+    transaction.commit();
+    mark_lost(unsettled);
+    for (const Found& found : unsettled) {
+      if (satisfies(keys_of(found.record), wanted)) summaries.push_back(summary_of(found.record));
+    }
+    for (const RunSummary& summary : summaries) {
+      if (!summary.outcome.empty()) visit(summary);
+    }
+    if (positions.size() < summaries_in_page) return;
     search.before = positions.back();
   }
 }
@@ -174,7 +237,7 @@ std::string LogReader::resolve(std::string_view reference, const Strings& worksp
   return id;
 }
 
-Json LogReader::run_with_events(const std::string& id) const {
+Json LogReader::run(const std::string& id) const {
   // Asked first: a run that ends in between then shows its end, and is not taken for lost.
   const bool alive = lock_.is_alive(id);
   if (database_) {
@@ -184,11 +247,25 @@ Json LogReader::run_with_events(const std::string& id) const {
       Json record = index.record(position.run);
       if (record.is_null()) break;
       if (is_unfinished(record) && !alive) record["outcome"] = "lost";
-      record["events"] = index.events(position.run);
       return record;
     }
   }
   throw Error(cat("the log does not hold the start of run ", id), std::string(list_hint));
+}
+
+void LogReader::each_event(const std::string& id, const std::function<void(const Json&)>& visit) const {
+  for (std::int64_t after = 0; database_;) {
+    const std::vector<Json> events = event_page(*database_, id, after);
+    for (const Json& event : events) visit(event);
+    if (std::ssize(events) < events_in_page) return;
+  }
+}
+
+Json LogReader::run_with_events(const std::string& id) const {
+  Json record = run(id);
+  Json& events = record["events"] = Json::array();
+  each_event(id, [&events](const Json& event) { events.push_back(event); });
+  return record;
 }
 
 }  // namespace sbx

@@ -31,6 +31,11 @@ struct RunFilter {
   std::uint64_t limit = 0;  // 0 is all
 };
 
+struct RunSummary;
+
+// For reading. Null where there is no log, or none with a format yet.
+std::unique_ptr<Database> open_log_if_present(const std::string& path);
+
 // Reads runs, and never changes the log. A missing log is an empty one, and is not created.
 class LogReader {
  public:
@@ -38,10 +43,16 @@ class LogReader {
 
   // Gives VISIT each run's record, newest first. No transaction is open meanwhile, so it may take its time.
   void each_run(const RunFilter& filter, const std::function<void(const Json&)>& visit) const;
+  // The same runs in no fixed order, much more quickly where they are many.
+  void each_summary(const RunFilter& filter, const std::function<void(const RunSummary&)>& visit) const;
 
   // The id of the run that REFERENCE means: an id, a name, a unique prefix of an id, or "last". "last" is
   // the newest run in one of WORKSPACES, and a name is looked for there first. Throws if there is none.
   std::string resolve(std::string_view reference, const Strings& workspaces) const;
+  // The run's record. Throws if the log does not hold its start.
+  Json run(const std::string& id) const;
+  // Gives VISIT each of the run's events, oldest first, with no transaction open.
+  void each_event(const std::string& id, const std::function<void(const Json&)>& visit) const;
   // The run's record, with "events" added.
   Json run_with_events(const std::string& id) const;
 

@@ -13,8 +13,6 @@ void print_runs_as_json(const LogReader& log, const RunFilter& filter) {
 }
 
 void print_runs_as_table(const LogReader& log, const RunFilter& filter) {
-  // Among a million runs, one prefix in a million is then not unique.
-  constexpr std::size_t shown_id_length = 10;
   constexpr std::size_t rows_at_once = 1000;
   Table table({{"RUN"},
                {"STARTED", false, 1},
@@ -24,7 +22,7 @@ void print_runs_as_table(const LogReader& log, const RunFilter& filter) {
                {"OUTCOME"},
                {"COMMAND"}});
   log.each_run(filter, [&table](const Json& record) {
-    table.add({{text_field(record, "id").substr(0, shown_id_length)},
+    table.add({{short_id(text_field(record, "id"))},
                {time_text(record, "started")},
                {duration_text(record, "duration_ms")},
                risk_cell(record),

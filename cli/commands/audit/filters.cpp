@@ -1,7 +1,6 @@
 #include "cli/commands/audit/filters.hpp"
 
 #include <charconv>
-#include <span>
 
 #include "core/base/escape.hpp"
 #include "core/base/path.hpp"
@@ -14,42 +13,13 @@
 namespace sbx {
 namespace {
 
-constexpr std::uint64_t default_run_limit = 20;
-
-Error bad_filter(std::string_view option, std::string_view value, const std::string& cure) {
-  return Error(cat("--", option, " cannot be ", shell_quote(value)), cure);
-}
+constexpr std::int64_t default_run_limit = 20;
 
 std::optional<Time> moment_from(const Arguments& arguments, std::string_view option) {
   const std::optional<std::string> text = arguments.value(option);
   if (!text) return std::nullopt;
   if (const auto moment = parse_moment(*text, current_time())) return moment;
-  throw bad_filter(option, *text, "write it like 2h, yesterday, 09:30, 2026-01-31 or 2026-01-31T09:30:00Z");
-}
-
-// "--risk high,critical" is the same as giving the option twice.
-Strings choices_from(const Arguments& arguments, std::string_view option,
-                     std::span<const std::string_view> known) {
-  const Strings names(known.begin(), known.end());
-  Strings chosen;
-  for (const std::string& value : arguments.all(option)) {
-    for (const std::string_view name : value.empty() ? std::vector{std::string_view()} : split(value, ',')) {
-      if (!contains(names, name)) throw bad_filter(option, name, cat("choose from ", join(names, ", ")));
-      chosen.emplace_back(name);
-    }
-  }
-  return chosen;
-}
-
-std::uint64_t limit_from(const Arguments& arguments) {
-  const std::optional<std::string> text = arguments.value("limit");
-  if (!text) return default_run_limit;
-  std::uint64_t limit = 0;
-  const char* end = text->data() + text->size();
-  const std::from_chars_result result = std::from_chars(text->data(), end, limit);
-  if (result.ec != std::errc() || result.ptr != end)
-    throw bad_filter("limit", *text, "give a number of runs, or 0 for all");
-  return limit;
+  throw bad_value(option, *text, "write it like 2h, yesterday, 09:30, 2026-01-31 or 2026-01-31T09:30:00Z");
 }
 
 // A path may have had a part redacted when it was recorded.
@@ -60,6 +30,34 @@ void add_workspace(Strings& workspaces, const std::string& path, const Caller& c
 }
 
 }  // namespace
+
+Error bad_value(std::string_view option, std::string_view value, const std::string& cure) {
+  return Error(cat("--", option, " cannot be ", shell_quote(value)), cure);
+}
+
+Strings choices_from(const Arguments& arguments, std::string_view option,
+                     std::span<const std::string_view> known) {
+  const Strings names(known.begin(), known.end());
+  Strings chosen;
+  for (const std::string& value : arguments.all(option)) {
+    for (const std::string_view name : value.empty() ? std::vector{std::string_view()} : split(value, ',')) {
+      if (!contains(names, name)) throw bad_value(option, name, cat("choose from ", join(names, ", ")));
+      chosen.emplace_back(name);
+    }
+  }
+  return chosen;
+}
+
+std::optional<std::int64_t> count_from(const Arguments& arguments, std::string_view option,
+                                       const std::string& cure) {
+  const std::optional<std::string> text = arguments.value(option);
+  if (!text) return std::nullopt;
+  std::int64_t count = 0;
+  const char* end = text->data() + text->size();
+  const std::from_chars_result result = std::from_chars(text->data(), end, count);
+  if (result.ec != std::errc() || result.ptr != end || count < 0) throw bad_value(option, *text, cure);
+  return count;
+}
 
 std::vector<Option> run_filter_options() {
   return {{"since", "TIME", "started at or after TIME: 2h, yesterday, a date or a time"},
@@ -77,6 +75,7 @@ std::vector<Option> run_filter_options() {
 }
 
 RunFilter run_filter_from(const Arguments& arguments, const Caller& caller) {
+  const auto limit = count_from(arguments, "limit", "give a number of runs, or 0 for all");
   RunFilter filter{.since = moment_from(arguments, "since"),
                    .until = moment_from(arguments, "until"),
                    .risks = choices_from(arguments, "risk", risk_names),
@@ -85,7 +84,7 @@ RunFilter run_filter_from(const Arguments& arguments, const Caller& caller) {
                    .tags = arguments.all("tag"),
                    .grep = arguments.value("grep").value_or(""),
                    .failed = arguments.has("failed"),
-                   .limit = limit_from(arguments)};
+                   .limit = static_cast<std::uint64_t>(limit.value_or(default_run_limit))};
   for (const std::string& program : arguments.all("program"))
     filter.programs.emplace_back(base_name(program));
   for (const std::string& given : arguments.all("workspace")) {

@@ -5,6 +5,7 @@
 
 #include "core/audit/run_record.hpp"
 #include "core/base/escape.hpp"
+#include "core/base/path.hpp"
 #include "core/base/time.hpp"
 
 namespace sbx {
@@ -27,6 +28,98 @@ std::string usage_text(const Json& run) {
   if (!memory) return {};
   return cat(duration_text(run, "duration_ms"), " (", duration_text(run, "cpu_ms"), " of CPU, ",
              *memory / 1024 + (*memory % 1024 > 0 ? 1 : 0), "M of memory)");
+}
+
+// For any type of event, also one from a later version.
+std::string own_fields_text(const Json& event) {
+  constexpr std::string_view common[] = {"v", "seq", "time", "type", "run", "prev"};
+  Strings parts;
+  for (const auto& [key, value] : event.get_ref<const Json::object_t&>()) {
+    if (contains(common, key) || key.ends_with("_base64") || value.is_null()) continue;
+    parts.push_back(
+        cat(key, '=', value.is_string() ? shell_quote(text_field(event, key)) : to_json_line(value)));
+  }
+  return join(parts, " ");
+}
+
+std::string output_text(const Json& event) {
+  if (const auto dropped = number_field(event, "dropped"))
+    return cat(size_text(static_cast<Bytes>(*dropped)), " not recorded");
+  return cat(size_text(text_field(event, "data").size()), " on ", text_field(event, "stream"));
+}
+
+bool has_flag(const Json& event, const char* key, bool value) {
+  return event.contains(key) && event[key] == value;
+}
+
+}  // namespace
+
+std::string short_id(std::string_view id) {
+  // Among a million runs, one prefix in a million is then not unique.
+  constexpr std::size_t shown_length = 10;
+  return std::string(id.substr(0, shown_length));
+}
+
+std::string size_text(Bytes size) {
+  if (size < 1024) return cat(size, size == 1 ? " byte" : " bytes");
+  std::size_t unit = 0;
+  for (; size >= 1024 * 1024; size /= 1024) ++unit;
+  return cat(size / 1024, '.', size % 1024 * 10 / 1024, "KMGTPE"[unit]);
+}
+
+Cell outcome_cell(const Json& record) {
+  const std::string outcome = text_field(record, "outcome");
+  const Style style = is_unfinished(record) ? Style::yellow : has_failed(record) ? Style::red : Style::green;
+  if (const auto code = number_field(record, "exit_code")) return {cat("exit ", *code), style};
+  if (const auto signal = number_field(record, "signal")) return {signal_text(*signal), style};
+  if (outcome == "limit") return {cat(text_field(record, "limit"), " limit"), style};
+  return {outcome, style};
+}
+
+Cell risk_cell(const Json& record) {
+  Cell cell{text_field(record, "risk")};
+  if (cell.text == "high") cell.style = Style::yellow;
+  if (cell.text == "critical") cell.style = Style::red;
+  return cell;
+}
+
+std::string time_text(const Json& record, std::string_view key) {
+  const std::optional<Time> time = parse_time(text_field(record, key));
+  return time ? format_local_time(*time) : std::string();
+}
+
+std::string duration_text(const Json& record, std::string_view key) {
+  const std::optional<std::int64_t> ms = number_field(record, key);
+  if (!ms) return {};
+  if (*ms < 1000) return cat(*ms, "ms");
+  if (*ms < 60'000) return cat(*ms / 1000, '.', *ms % 1000 / 100, 's');
+  return format_duration(Duration(*ms - *ms % (*ms < 3'600'000 ? 1000 : 60'000)));
+}
+
+// What matters most comes first, because the end may be cut off.
+Cell exec_cell(const Json& exec) {
+  const Strings argv = list_field(exec, "argv");
+  const std::string path = text_field(exec, "path");
+  std::string text = argv.empty() ? cat(shell_quote(path), " (arguments unknown)") : shell_join(argv);
+  // A program is free to give itself any name.
+  if (!argv.empty() && !path.empty() && base_name(argv[0]) != base_name(path))
+    text = cat('(', shell_quote(path), ") ", text);
+  if (has_flag(exec, "truncated", true)) text += " (cut short)";
+  if (!has_flag(exec, "allowed", false)) return {text};
+  const std::string rule = text_field(exec, "rule");
+  return {cat("REFUSED ", text, rule.empty() ? "" : cat(" (", rule, ')')), Style::red};
+}
+
+Cell event_cell(const Json& event) {
+  const std::string type = text_field(event, "type");
+  if (type == "exec") return exec_cell(event);
+  if (type == "output") return {output_text(event)};
+  if (holds_end(event)) return outcome_cell(event);
+  if (event.contains("granted")) {
+    const std::string by = text_field(event, "by");
+    return {cat(event["granted"] == true ? "granted" : "not granted", by.empty() ? "" : " by ", by)};
+  }
+  return {holds_facts(event) ? shell_join(list_field(event, "argv")) : own_fields_text(event)};
 }
 
 // Values are never cut short here, so this is no table.
@@ -58,69 +151,6 @@ std::string field_lines(const Json& run) {
                 cell.style ? styled(*cell.style, value) : value, '\n');
   }
   return text;
-}
-
-// For any type of event, also one from a later version.
-std::string own_fields_text(const Json& event) {
-  constexpr std::string_view common[] = {"v", "seq", "time", "type", "run", "prev"};
-  Strings parts;
-  for (const auto& [key, value] : event.get_ref<const Json::object_t&>()) {
-    if (contains(common, key) || key.ends_with("_base64") || value.is_null()) continue;
-    parts.push_back(
-        cat(key, '=', value.is_string() ? shell_quote(text_field(event, key)) : to_json_line(value)));
-  }
-  return join(parts, " ");
-}
-
-Cell event_cell(const Json& event) {
-  if (holds_end(event)) return outcome_cell(event);
-  if (event.contains("granted")) {
-    const std::string by = text_field(event, "by");
-    return {cat(event["granted"] == true ? "granted" : "not granted", by.empty() ? "" : " by ", by)};
-  }
-  return {holds_facts(event) ? shell_join(list_field(event, "argv")) : own_fields_text(event)};
-}
-
-}  // namespace
-
-Cell outcome_cell(const Json& record) {
-  const std::string outcome = text_field(record, "outcome");
-  const Style style = is_unfinished(record) ? Style::yellow : has_failed(record) ? Style::red : Style::green;
-  if (const auto code = number_field(record, "exit_code")) return {cat("exit ", *code), style};
-  if (const auto signal = number_field(record, "signal")) return {signal_text(*signal), style};
-  if (outcome == "limit") return {cat(text_field(record, "limit"), " limit"), style};
-  return {outcome, style};
-}
-
-Cell risk_cell(const Json& record) {
-  Cell cell{text_field(record, "risk")};
-  if (cell.text == "high") cell.style = Style::yellow;
-  if (cell.text == "critical") cell.style = Style::red;
-  return cell;
-}
-
-std::string time_text(const Json& record, std::string_view key) {
-  const std::optional<Time> time = parse_time(text_field(record, key));
-  return time ? format_local_time(*time) : std::string();
-}
-
-std::string duration_text(const Json& record, std::string_view key) {
-  const std::optional<std::int64_t> ms = number_field(record, key);
-  if (!ms) return {};
-  if (*ms < 1000) return cat(*ms, "ms");
-  if (*ms < 60'000) return cat(*ms / 1000, '.', *ms % 1000 / 100, 's');
-  return format_duration(Duration(*ms - *ms % (*ms < 3'600'000 ? 1000 : 60'000)));
-}
-
-std::string run_details(const Json& run, std::size_t width) {
-  Table events({{"SEQ", true, 1}, {"TIME", false, 2}, {"EVENT"}, {"DETAILS"}}, width);
-  for (const Json& event : run["events"]) {
-    events.add({{cat(number_field(event, "seq").value_or(0))},
-                {time_text(event, "time")},
-                {text_field(event, "type")},
-                event_cell(event)});
-  }
-  return cat(field_lines(run), '\n', events.take_lines());
 }
 
 }  // namespace sbx

@@ -5,6 +5,7 @@
 
 #include "cli/output/table.hpp"
 #include "core/base/json.hpp"
+#include "core/base/units.hpp"
 
 // Parts of a run record, in words for people.
 namespace sbx {
@@ -17,7 +18,15 @@ std::string time_text(const Json& record, std::string_view key);
 // A field in milliseconds, rounded: "812ms", "3.4s", "2m5s". Empty where it is null.
 std::string duration_text(const Json& record, std::string_view key);
 
-// All of a record that has its events, for `sbx audit show`.
-std::string run_details(const Json& run, std::size_t width);
+// Rounded: "812 bytes", "3.4K".
+std::string size_text(Bytes size);
+std::string short_id(std::string_view id);
+
+// The command of an exec event, marked if it was refused.
+Cell exec_cell(const Json& exec);
+// An event of any type, in one line.
+Cell event_cell(const Json& event);
+// All of a record, a field to a line.
+std::string field_lines(const Json& run);
 
 }  // namespace sbx

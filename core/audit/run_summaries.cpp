@@ -1,0 +1,69 @@
+#include "core/audit/run_summaries.hpp"
+
+#include "core/audit/run_keys.hpp"
+#include "core/audit/run_record.hpp"
+#include "core/base/path.hpp"
+
+namespace sbx {
+namespace {
+
+// The first stored key from FROM on; empty after the last.
+std::string stored_key_from(Database& database, std::string_view from) {
+  Database::Rows row = database.query("SELECT key FROM run_keys WHERE key>=? ORDER BY key LIMIT 1", {from});
+  return row.next() ? std::string(row.text(0)) : std::string();
+}
+
+// Calls VISIT with the value of each key of this KIND and the index of each of RUNS that has it.
+template <typename Visit>
+void each_keyed_run(Database& database, RunKey kind, std::span<const RunPosition> runs, Visit visit) {
+  const std::string prefix = run_key(kind);
+  for (std::string key = stored_key_from(database, prefix); key.starts_with(prefix);
+       key = stored_key_from(database, key + '\0')) {
+    const std::string_view value = std::string_view(key).substr(prefix.size());
+    Database::Rows rows =
+        database.query("SELECT started,run FROM run_keys WHERE key=? AND started BETWEEN ? AND ?",
+                       {key, runs.back().started, runs.front().started});
+    while (rows.next()) {
+      const RunPosition position{rows.number(0), rows.number(1)};
+      const auto found =
+          std::ranges::partition_point(runs, [&](const RunPosition& run) { return position < run; });
+      if (found != runs.end() && *found == position)
+        visit(value, static_cast<std::size_t>(found - runs.begin()));
+    }
+  }
+}
+
+}  // namespace
+
+RunSummary summary_of(const Json& record) {
+  const Strings argv = list_field(record, "argv");
+  return {.started = parse_time(text_field(record, "started")).value_or(Time()),
+          .program = argv.empty() ? std::string() : std::string(base_name(argv[0])),
+          .risk = text_field(record, "risk"),
+          .outcome = text_field(record, "outcome"),
+          .failed = has_failed(record)};
+}
+
+std::vector<RunSummary> summaries_from_keys(Database& database, std::span<const RunPosition> runs) {
+  std::vector<RunSummary> summaries(runs.size());
+  if (runs.empty()) return summaries;
+  const auto fill = [&](RunKey kind, std::string RunSummary::*field) {
+    each_keyed_run(database, kind, runs,
+                   [&](std::string_view value, std::size_t i) { summaries[i].*field = value; });
+  };
+  fill(RunKey::program, &RunSummary::program);
+  fill(RunKey::risk, &RunSummary::risk);
+  fill(RunKey::outcome, &RunSummary::outcome);
+  each_keyed_run(database, RunKey::failed, runs,
+                 [&](std::string_view, std::size_t i) { summaries[i].failed = true; });
+  for (std::size_t i = 0; i < runs.size(); ++i) {
+    RunSummary& summary = summaries[i];
+    summary.started = Time(Duration(runs[i].started));
+    // A long name is keyed by its digest.
+    if (summary.program.empty() || summary.outcome == "running" || summary.outcome == "waiting")
+      summary.outcome.clear();
+  }
+  return summaries;
+}
+
+}  // namespace sbx
