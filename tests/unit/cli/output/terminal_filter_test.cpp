@@ -27,27 +27,16 @@ TEST_CASE("text, colours and the redrawing of its own lines pass the terminal fi
 }
 
 TEST_CASE("the terminal filter leaves out all that acts on more than the text") {
-  for (const char* control : {"\x1b]0;title\a",
-                              "\x1b]52;c;dGV4dA==\x1b\\",
-                              "\x1bP$qm\x1b\\",
-                              "\x1b_Ga=q\x1b\\",
-                              "\x1b[6n",
-                              "\x1b[c",
-                              "\x1b[21t",
-                              "\x1b[?1049h",
-                              "\x1b[?4m",
-                              "\x1b[>4;2m",
-                              "\x1b[2J",
-                              "\x1b[3J",
-                              "\x1b[1;1H",
-                              "\x1b[5 q",
-                              "\x1b(0",
-                              "\x1b"
-                              "c",
-                              "\x1bZ",
-                              "\x05",
-                              "\x0e",
-                              "\a"})
+  for (const char* control : {"\x1b]0;title\a", "\x1b]52;c;dGV4dA==\x1b\\",
+                              "\x1bP$qm\x1b\\", "\x1b_Ga=q\x1b\\",
+                              "\x1b[6n",        "\x1b[c",
+                              "\x1b[21t",       "\x1b[?1049h",
+                              "\x1b[?4m",       "\x1b[>4;2m",
+                              "\x1b[2J",        "\x1b[3J",
+                              "\x1b[1;1H",      "\x1b[5 q",
+                              "\x1b(0",         "\033c",
+                              "\x1bZ",          "\x05",
+                              "\x0e",           "\a"})
     CHECK(filtered(cat('a', control, 'b')) == "ab");
   CHECK(filtered("\xc2\x9b"
                  "6n \x9d!") == R"(\xc2\x9b6n \x9d!)");
