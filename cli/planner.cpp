@@ -5,6 +5,7 @@
 #include "core/base/path.hpp"
 #include "core/sys/caller.hpp"
 #include "policy/config/load.hpp"
+#include "policy/risk/exec.hpp"
 #include "policy/risk/judge.hpp"
 #include "policy/sandbox/describe.hpp"
 #include "policy/sandbox/place.hpp"
@@ -35,6 +36,8 @@ constexpr PolicyFlag policy_flags[] = {
     {{"cpu-time", "TIME", "stop it after this much CPU time in all"}, "limits.cpu_time"},
     {{"processes", "N", "stop it if it has more processes at once"}, "limits.processes"},
     {{"file-size", "SIZE", "let no file that it writes grow larger"}, "limits.file_size"},
+    {{"max-output", "SIZE", "drop and count its output beyond this"}, "limits.output"},
+    {{"record", "", "keep its output, for `sbx audit replay`"}, "audit.record"},
 };
 
 std::vector<FlagSetting> settings_from(const Arguments& arguments) {
@@ -114,6 +117,10 @@ AuditPolicy PolicyPlanner::fallback_audit() const {
 Verdict PolicyPlanner::judge(const Policy& policy, const Place& place) const {
   if (arguments_.has("command")) return judge_script(argv_.back(), policy, caller_, place);
   return sbx::judge(argv_, policy, caller_, place);
+}
+
+Verdict PolicyPlanner::judge_exec(const ExecCall& call, const Policy& policy, const Place& place) const {
+  return sbx::judge_exec(call, policy, caller_, place);
 }
 
 SandboxSpec PolicyPlanner::describe_sandbox(const Policy& policy, const Place& place) const {

@@ -23,6 +23,7 @@ class PolicyPlanner final : public Planner {
   Policy load_policy(const Place& place) const override;
   AuditPolicy fallback_audit() const override;
   Verdict judge(const Policy& policy, const Place& place) const override;
+  Verdict judge_exec(const ExecCall& call, const Policy& policy, const Place& place) const override;
   SandboxSpec describe_sandbox(const Policy& policy, const Place& place) const override;
 
  private:

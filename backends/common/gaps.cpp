@@ -36,12 +36,13 @@ std::span<const Gap> all_gaps() {
        "use Linux 5.19 or later"},
       {"landlock", "Landlock does not back up the mounts, so FIFOs in read-only directories can be written",
        "use Linux 5.19 or later, with landlock in its lsm= list"},
+      {"exec-trace", "the programs that the command starts are neither recorded nor judged",
+       "use native or landlock, outside any other sandbox that listens to system calls"},
       {"network-allowlist", "the network can only be off or open, so it stays off",
        "set network.mode to off or open"},
       {"network-deny", "single hosts cannot be denied on an open network", "turn the network off"},
       {"publish", "ports cannot be published", "use --net open"},
       {"secrets", "secrets cannot be put into requests, so the command gets none", remove_it},
-      {"output", "output is not limited", remove_it},
   };
   return gaps;
 }
@@ -67,8 +68,6 @@ void GapList::add_unsupported(const SandboxSpec& spec) {
   }
   for (const auto& [name, secret] : spec.secrets)
     add("secrets", secret.from.origin, cat("the secret ", name));
-
-  if (spec.limits.output.value != 0) add("output", spec.limits.output.origin, "limits.output");
 }
 
 }  // namespace sbx

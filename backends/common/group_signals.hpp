@@ -11,7 +11,7 @@ namespace sbx {
 // from the other members. An older kernel cannot: there it gets a session of its own or, since that would
 // cost it the terminal, loses kill(0).
 inline void shield_callers_group(landlock::Abi abi, Launch& launch, FilterOptions& shut) {
-  if (abi.scopes_signals()) return;
+  if (abi.scopes_signals() || launch.streams.has_own_terminal) return;
   shut.signals_to_own_group = static_cast<bool>(open_controlling_terminal());
   launch.own_session = !shut.signals_to_own_group;
 }

@@ -12,7 +12,7 @@
 namespace sbx {
 
 Launch launch_for(const SandboxSpec& spec, std::string_view backend) {
-  Launch launch{spec.argv, spec.environment, spec.start_directory(), spec.limits};
+  Launch launch{spec.argv, spec.environment, spec.start_directory(), spec.limits, spec.streams};
   launch.environment["SBX_BACKEND"] = backend;
   launch.environment.try_emplace("PWD", launch.directory);
   return launch;

@@ -2,8 +2,9 @@
 
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
-#include <unistd.h>
+#include <sys/wait.h>
 
 #include <cerrno>
 #include <seccomp_programs.hpp>
@@ -11,8 +12,12 @@
 #include "core/base/error.hpp"
 
 namespace sbx {
+namespace {
 
-void install_filter(const FilterOptions& shut) {
+// Since Linux 5.19: a signal no longer interrupts an exec that the listener has taken up.
+constexpr unsigned long wait_killable = 1U << 5;
+
+int load_filter(const FilterOptions& shut, unsigned long flags) {
   std::size_t number = 0;
   for (std::size_t bit = 0; bit < std::size(filter_switches); ++bit)
     number |= shut.*filter_switches[bit] ? 1U << bit : 0;
@@ -21,9 +26,35 @@ void install_filter(const FilterOptions& shut) {
                            const_cast<sock_filter*>(seccomp_instructions + start)};
   // Older kernels otherwise turn on a Spectre mitigation that slows all the command's code, and guards only
   // the command against itself.
-  if (::syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW, &program) != 0) {
-    throw system_error("install the seccomp filter", errno, "run `sbx doctor`");
+  return static_cast<int>(
+      ::syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags | SECCOMP_FILTER_FLAG_SPEC_ALLOW, &program));
+}
+
+// Only trying tells. The child has no exit signal, so that an ignored SIGCHLD does not take its status.
+bool child_gets_listener() {
+  const auto child = static_cast<pid_t>(::syscall(SYS_clone, 0, nullptr, nullptr, nullptr, nullptr));
+  if (child == 0) {
+    ::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+    ::_exit(load_filter({}, SECCOMP_FILTER_FLAG_NEW_LISTENER) >= 0 ? 0 : 1);
   }
+  int status = -1;
+  return child > 0 && retry([&] { return ::waitpid(child, &status, __WALL); }) == child && status == 0;
+}
+
+}  // namespace
+
+bool can_trace_execs() {
+  static const bool answer = ::prctl(PR_GET_SECCOMP) == 0 || child_gets_listener();
+  return answer;
+}
+
+Fd install_filter(FilterOptions shut) {
+  shut.unseen_execs = can_trace_execs();
+  const unsigned long listen = SECCOMP_FILTER_FLAG_NEW_LISTENER;
+  int result = load_filter(shut, shut.unseen_execs ? listen | wait_killable : 0);
+  if (result < 0 && errno == EINVAL && shut.unseen_execs) result = load_filter(shut, listen);
+  if (result < 0) throw system_error("install the seccomp filter", errno, "run `sbx doctor`");
+  return shut.unseen_execs ? Fd(result) : Fd();
 }
 
 }  // namespace sbx

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/sys/fd.hpp"
+
 namespace sbx {
 
 // What the filter shuts beyond the calls that no sandboxed command gets. The rules are in
@@ -12,14 +14,21 @@ struct FilterOptions {
   bool unix_sockets = false;
   bool shared_ipc = false;
   bool truncation_by_name = false;
+  // Not shut, but held until the listener has answered.
+  bool unseen_execs = true;
 };
 
 // A combination's number has a bit for each of these.
 inline constexpr bool FilterOptions::*filter_switches[] = {
     &FilterOptions::namespaces,   &FilterOptions::signals_to_own_group, &FilterOptions::internet_sockets,
-    &FilterOptions::unix_sockets, &FilterOptions::shared_ipc,           &FilterOptions::truncation_by_name};
+    &FilterOptions::unix_sockets, &FilterOptions::shared_ipc,           &FilterOptions::truncation_by_name,
+    &FilterOptions::unseen_execs};
 
-// Needs no_new_privs. Throws if the filter cannot be installed.
-void install_filter(const FilterOptions& shut);
+// A process has one listener at most, so an outer sandbox may have taken it.
+bool can_trace_execs();
+
+// Needs no_new_privs. Gives the listener if execs can be traced, and throws if the filter cannot be
+// installed.
+Fd install_filter(FilterOptions shut);
 
 }  // namespace sbx

@@ -49,6 +49,10 @@ class Filter {
                                    static_cast<unsigned>(conditions.size()), conditions.begin()));
   }
 
+  void notify(std::initializer_list<int> calls) {
+    for (const int call : calls) check(::seccomp_rule_add(context_.get(), SCMP_ACT_NOTIFY, call, 0));
+  }
+
   std::vector<sock_filter> compile() {
     const int file = ::memfd_create("filter", 0);
     check(::seccomp_export_bpf(context_.get(), file));
@@ -128,10 +132,13 @@ std::vector<sock_filter> compile(const FilterOptions& shut) {
   if (shut.signals_to_own_group) filter.refuse_if(EPERM, SCMP_SYS(kill), {int_is(0, 0)});
   if (shut.shared_ipc) shut_shared_ipc(filter);
   if (shut.truncation_by_name) shut_truncation_by_name(filter);
+  if (shut.unseen_execs) filter.notify({SCMP_SYS(execve), SCMP_SYS(execveat)});
   return filter.compile();
 }
 
 std::string header_text() {
+  // What the building kernel supports says nothing about the one that will run sbx.
+  ::seccomp_api_set(5);
   std::string instructions, starts = "0";
   std::size_t count = 0;
   for (unsigned number = 0; number < 1U << std::size(filter_switches); ++number) {

@@ -68,7 +68,7 @@ class Landlocked final : public Confinement {
     }
   }
 
-  void confine() override {
+  Fd confine() override {
     Ruleset ruleset(abi_, Ruleset::Governs::everything);
     allow_view(ruleset, spec_.files, replaced_files());
     ruleset.allow(scratch_, read_rights);
@@ -79,7 +79,7 @@ class Landlocked final : public Confinement {
     ruleset.allow("/proc", read_rights | (is_root ? 0 : write_file | truncate));
     drop_privileges(spec_.run_as);
     ruleset.enforce();
-    install_filter(shut_);
+    return install_filter(shut_);
   }
 
   void clean_up() override { remove_tree(scratch_); }
@@ -139,6 +139,7 @@ class LandlockBackend final : public Backend {
     if (!abi.scopes_signals()) gaps.add("signals");
     if (!abi.governs_unix_sockets()) gaps.add("unix-sockets");
     if (!abi.allows_reparenting()) gaps.add("rename");
+    if (!can_trace_execs()) gaps.add("exec-trace");
     gaps.add_unsupported(spec);
     return gaps.take();
   }

@@ -41,7 +41,7 @@ Strings listening_sockets() {
 }
 
 HostFacts host_facts(const SandboxSpec& spec, landlock::Abi abi) {
-  return {.terminal = terminal_on_streams(),
+  return {.terminal = terminal_on(spec.streams),
           .sockets = landlock_governs_sockets(spec, abi) ? Strings() : listening_sockets(),
           .runs_as_root = ::geteuid() == 0 && !spec.run_as};
 }
@@ -81,11 +81,11 @@ class Namespaced final : public Confinement {
     if (network) network->enter();
   }
 
-  void confine() override {
+  Fd confine() override {
     landlock::Ruleset ruleset = file_rules();
     drop_privileges(spec_.run_as);
     ruleset.enforce();
-    install_filter(shut_);
+    return install_filter(shut_);
   }
 
   void after_command() override { streams_.return_offsets(); }
@@ -130,6 +130,7 @@ class NativeBackend final : public Backend {
     GapList gaps;
     if (!landlock_governs_files(spec, abi)) gaps.add("landlock");
     if (!landlock_governs_sockets(spec, abi)) gaps.add("host-sockets");
+    if (!can_trace_execs()) gaps.add("exec-trace");
     gaps.add_unsupported(spec);
     return gaps.take();
   }

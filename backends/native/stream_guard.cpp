@@ -63,10 +63,11 @@ void StreamGuard::return_offsets() const {
     ::lseek(original.get(), ::lseek(copy.get(), 0, SEEK_CUR), SEEK_SET);
 }
 
-std::string terminal_on_streams() {
-  for (const int stream : standard_streams) {
-    const auto status = ::isatty(stream) != 0 ? status_of_stream(stream) : std::nullopt;
-    if (const auto path = status ? path_of_stream(stream, *status) : std::nullopt) return *path;
+std::string terminal_on(const Streams& streams) {
+  for (const int stream : streams.standard) {
+    struct stat status {};
+    if (::isatty(stream) == 0 || ::fstat(stream, &status) != 0) continue;
+    if (const auto path = path_of_stream(stream, status)) return *path;
   }
   return {};
 }

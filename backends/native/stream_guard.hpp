@@ -27,6 +27,6 @@ class StreamGuard {
 };
 
 // The name of the terminal on a standard stream, or nothing.
-std::string terminal_on_streams();
+std::string terminal_on(const Streams& streams);
 
 }  // namespace sbx::native

@@ -30,6 +30,7 @@ class NoneBackend final : public Backend {
     gaps.add("sandbox");
     for (const Setting<std::string>& restriction : spec.restrictions)
       gaps.add("sandbox", restriction.origin, restriction.value);
+    gaps.add("exec-trace");
     gaps.add_unsupported(spec);
     return gaps.take();
   }

@@ -35,6 +35,8 @@ void Event::set_text(Literal key, const Redacted& text) {
   }
 }
 
+void Event::set_word(Literal key, Literal word) { (*fields_)[key.text] = word.text; }
+
 void Event::set_list(Literal key, const std::vector<Redacted>& list) {
   Strings items;
   items.reserve(list.size());

@@ -35,6 +35,7 @@ class Event {
   ~Event();
 
   void set_text(Literal key, const Redacted& text);
+  void set_word(Literal key, Literal word);
   void set_list(Literal key, const std::vector<Redacted>& list);
   void set_table(Literal key, const Table& table);
   void set_number(Literal key, std::optional<std::int64_t> number);

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/audit/log_writer.hpp"
+#include "core/audit/output_events.hpp"
 #include "core/audit/run_index.hpp"
 #include "core/audit/run_record.hpp"
 #include "core/base/digest.hpp"
@@ -47,11 +48,47 @@ void add_end(Event& event, const RunEnd& end, const Redactor& redactor) {
     event.set_text("error", redactor.text(refused->message));
   if (const auto* failed = std::get_if<FailedToStart>(&outcome))
     event.set_text("error", redactor.text(failed->message));
+  if (end.output_dropped > 0)
+    event.set_number("output_dropped", static_cast<std::int64_t>(end.output_dropped));
   if (!end.usage) return;
   event.set_number("duration_ms", end.usage->wall.count());
   event.set_number("cpu_ms", end.usage->cpu.count());
   event.set_number("max_rss_kb", static_cast<std::int64_t>(end.usage->max_rss_kb));
 }
+
+// With the facts, so that the log says what was approved even if sbx gets no further.
+Event approval_event(const RunFacts& facts, bool granted, std::string_view by, const Redactor& redactor) {
+  Event event = facts_event("approval", facts, redactor);
+  event.set_flag("granted", granted);
+  event.set_text("by", redactor.text(by));
+  return event;
+}
+
+// A linker's arguments can run to megabytes. They are cut after redaction, which needs them whole.
+Event exec_event(const std::string& run, const ExecCall& call, Risk risk, const Redactor& redactor) {
+  constexpr std::size_t most_argument_bytes = 64 << 10;
+  std::vector<Redacted> argv = redactor.words(call.argv);
+  std::size_t kept = 0;
+  for (std::size_t size = 0; kept < argv.size() && (size < most_argument_bytes); ++kept)
+    size += argv[kept].bytes().size() + 1;
+  const bool is_cut = kept < argv.size();
+  argv.erase(argv.begin() + static_cast<std::ptrdiff_t>(kept), argv.end());
+
+  Event event("exec", run);
+  event.set_number("id", call.id);
+  event.set_number("parent", call.parent);
+  event.set_number("pid", call.pid);
+  event.set_number("at_ms", call.at.count());
+  event.set_text("path", redactor.text(call.path));
+  event.set_list("argv", argv);
+  if (is_cut) event.set_flag("truncated", true);
+  event.set_text("cwd", redactor.text(call.directory));
+  event.set_name("risk", std::optional(risk));
+  return event;
+}
+
+// Beyond this, events are dropped while the log cannot be written, and the run's end says so.
+constexpr Bytes most_queued = 32 << 20;
 
 }  // namespace
 
@@ -72,6 +109,10 @@ struct RunRecorder::State {
   bool durable;
   Redactor redactor;
   std::unique_ptr<LogWriter> writer;
+  std::vector<Event> queued;
+  Bytes queued_size = 0;
+  std::int64_t lost_events = 0;
+  std::optional<OutputEvents> output;
   std::optional<Event> start;  // once it is in the log
 };
 
@@ -90,11 +131,8 @@ void RunRecorder::not_started(const RunFacts& facts, const RunEnd& end) {
   state_->log().append({&event, 1});
 }
 
-// With the facts, so that the log says what was approved even if sbx gets no further.
 void RunRecorder::approval(const RunFacts& facts, bool granted, std::string_view by) {
-  Event event = facts_event("approval", facts, state_->redactor);
-  event.set_flag("granted", granted);
-  event.set_text("by", state_->redactor.text(by));
+  const Event event = approval_event(facts, granted, by, state_->redactor);
   state_->log().mark_alive(facts.id);
   state_->log().append({&event, 1});
 }
@@ -119,7 +157,8 @@ void RunRecorder::file(const RunFacts& facts, std::string_view action, const std
   Event event("file", facts.id);
   event.set_text("action", state_->redactor.text(action));
   event.set_text("path", state_->redactor.text(path));
-  state_->log().append({&event, 1});
+  state_->queued.push_back(std::move(event));
+  flush();
 }
 
 void RunRecorder::ended(const RunFacts& facts, const RunEnd& end) {
@@ -129,13 +168,70 @@ void RunRecorder::ended(const RunFacts& facts, const RunEnd& end) {
   const std::optional<Event>& start = state_->start;
   if (!start || start->fields() != now.fields()) event.add_fields_of(now);
   add_end(event, end, state_->redactor);
-  state_->log().append({&event, 1});
+  if (state_->lost_events > 0) event.set_number("lost_events", state_->lost_events);
+  state_->queued.push_back(std::move(event));
+  flush();
+  if (state_->lost_events > 0)
+    throw Error(cat(state_->lost_events, " of its events were lost while the log could not be written"));
+}
+
+void RunRecorder::queue_exec(const RunFacts& facts, const ExecCall& call, Risk risk, const Ruling* refusal) {
+  if (state_->queued_size > most_queued) {
+    ++state_->lost_events;
+    return;
+  }
+  const Redactor& redactor = state_->redactor;
+  Event& event = state_->queued.emplace_back(exec_event(facts.id, call, risk, redactor));
+  event.set_flag("allowed", refusal == nullptr);
+  state_->queued_size += 300;
+  for (const std::string& word : call.argv) state_->queued_size += word.size();
+  if (refusal == nullptr) return;
+  event.set_text("rule", redactor.text(refusal->rule));
+
+  Event& denial = state_->queued.emplace_back(Event("denial", facts.id));
+  denial.set_word("action", "exec");
+  denial.set_number("exec", call.id);
+  denial.set_text("rule", redactor.text(refusal->rule));
+  denial.set_text("reason", redactor.text(refusal->reason));
+}
+
+void RunRecorder::queue_approval(const RunFacts& facts) {
+  state_->queued.push_back(approval_event(facts, true, facts.approver, state_->redactor));
+}
+
+void RunRecorder::queue_output(const RunFacts& facts, const OutputPiece& piece) {
+  if (!state_->output) state_->output.emplace(state_->redactor, facts.id);
+  const std::size_t before = state_->queued.size();
+  state_->output->take(piece, state_->queued);
+  if (state_->queued.size() > before) state_->queued_size += piece.bytes.size() + 200;
+}
+
+void RunRecorder::end_output() {
+  if (state_->output) state_->output->finish(state_->queued);
+}
+
+Bytes RunRecorder::queued_size() const { return state_->queued_size; }
+
+void RunRecorder::flush() {
+  if (!state_->queued.empty()) state_->log().append(state_->queued);
+  forget_queued();
+}
+
+void RunRecorder::forget_queued() {
+  state_->queued.clear();
+  state_->queued_size = 0;
 }
 
 std::string RunRecorder::report(const RunFacts& facts, const RunEnd& end) const {
   Event event = facts_event("run.end", facts, state_->redactor);
   add_end(event, end, state_->redactor);
   return to_json_line(run_record(event.fields(), event.fields()));
+}
+
+Strings RunRecorder::redacted(const Strings& argv) const {
+  Strings words;
+  for (const Redacted& word : state_->redactor.words(argv)) words.push_back(word.bytes());
+  return words;
 }
 
 std::string RunRecorder::redacted(std::string_view text) const { return state_->redactor.text(text).bytes(); }

@@ -6,9 +6,12 @@
 #include <string_view>
 
 #include "core/model/caller.hpp"
+#include "core/model/exec.hpp"
 #include "core/model/outcome.hpp"
+#include "core/model/output_piece.hpp"
 #include "core/model/policy.hpp"
 #include "core/model/run_facts.hpp"
+#include "core/model/verdict.hpp"
 
 namespace sbx {
 
@@ -35,10 +38,22 @@ class RunRecorder {
   void file(const RunFacts& facts, std::string_view action, const std::string& path);
   void ended(const RunFacts& facts, const RunEnd& end);
 
+  // These only queue their events, for flush() or ended() to commit. REFUSAL is null for a program that may
+  // run.
+  void queue_exec(const RunFacts& facts, const ExecCall& call, Risk risk, const Ruling* refusal);
+  void queue_approval(const RunFacts& facts);
+  void queue_output(const RunFacts& facts, const OutputPiece& piece);
+  void end_output();
+  // Roughly, in bytes.
+  Bytes queued_size() const;
+  void flush();
+  void forget_queued();
+
   // The run record as `sbx audit --json` prints it. Works without the log.
   std::string report(const RunFacts& facts, const RunEnd& end) const;
   // TEXT without secrets, for a message. Works without the log.
   std::string redacted(std::string_view text) const;
+  Strings redacted(const Strings& argv) const;
 
  private:
   struct State;

@@ -8,6 +8,8 @@
 #include "core/base/error.hpp"
 #include "core/model/outcome.hpp"
 #include "core/model/sandbox_spec.hpp"
+#include "core/model/service.hpp"
+#include "core/sys/fd.hpp"
 
 namespace sbx {
 
@@ -32,21 +34,16 @@ struct Completion {
   Strings left_in_scratch;  // those of the spec's watched paths that the command wrote
 };
 
-// Told what happens while a command runs.
-class RunObserver {
- public:
-  virtual ~RunObserver() = default;
-  virtual void started() {}
-};
-
 // A sandbox whose command has not yet started. Destroying it ends all that is in it.
 class Sandbox {
  public:
   virtual ~Sandbox() = default;
   // Returns once all confinement is in place, and throws if any step of it failed.
   virtual void await_ready() = 0;
+  // Once it is ready: the seccomp listener that is told of each exec. Closed where there is none.
+  virtual Fd take_exec_listener() = 0;
   // Starts the command and stays with it until nothing of it is left.
-  virtual Completion run(RunObserver& observer) = 0;
+  virtual Completion run(const Services& services) = 0;
 };
 
 class Backend {

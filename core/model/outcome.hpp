@@ -57,6 +57,7 @@ struct Usage {
 struct RunEnd {
   Outcome outcome;
   std::optional<Usage> usage;  // absent when nothing ran
+  Bytes output_dropped = 0;
 };
 
 }  // namespace sbx

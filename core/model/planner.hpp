@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/model/exec.hpp"
 #include "core/model/sandbox_spec.hpp"
 #include "core/model/verdict.hpp"
 
@@ -14,6 +15,7 @@ class Planner {
   // Where to record an attempt whose policy could not be loaded.
   virtual AuditPolicy fallback_audit() const = 0;
   virtual Verdict judge(const Policy& policy, const Place& place) const = 0;
+  virtual Verdict judge_exec(const ExecCall& call, const Policy& policy, const Place& place) const = 0;
   virtual SandboxSpec describe_sandbox(const Policy& policy, const Place& place) const = 0;
 };
 

@@ -72,6 +72,13 @@ struct PrivateHome {
   std::string store;  // the host directory that keeps it between runs; empty for a temporary one
 };
 
+// The command's standard streams, as descriptors of the supervisor.
+struct Streams {
+  std::array<int, 3> standard{0, 1, 2};
+  bool has_own_terminal = false;  // its stdin, which then becomes its controlling terminal
+  std::vector<int> to_close;      // in the sandbox, once the standard ones are in place
+};
+
 // All that a backend needs to know, and nothing of where it came from but the origins.
 struct SandboxSpec {
   Strings argv;
@@ -81,6 +88,7 @@ struct SandboxSpec {
   std::optional<Identity> run_as;
   std::string host_temp_dir = "/tmp";
 
+  Streams streams;
   FileView files;
   PrivateHome home;
   // Where the command's arguments point into scratch directories: what it leaves there is reported.

@@ -38,6 +38,7 @@ struct Verdict {
   Strings programs;
   std::vector<Finding> findings;
   Ruling ruling;
+  Strings ask_patterns;  // all that match some part
 };
 
 }  // namespace sbx

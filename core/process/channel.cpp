@@ -20,6 +20,21 @@ struct Header {
   std::int64_t memory;
 };
 
+// A packet, with room for one descriptor.
+struct Envelope {
+  Envelope(char* data, std::size_t size) : content{data, size} {
+    header.msg_iov = &content;
+    header.msg_iovlen = 1;
+    header.msg_control = control.data();
+    header.msg_controllen = control.size();
+  }
+  Envelope(const Envelope&) = delete;
+
+  iovec content;
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+  msghdr header{};
+};
+
 }  // namespace
 
 std::pair<Channel, Channel> Channel::make_pair() {
@@ -34,20 +49,40 @@ void Channel::send(const Message& message) const {
   const Header header{message.kind, message.value, message.detail, message.memory};
   std::string packet(reinterpret_cast<const char*>(&header), sizeof header);
   packet.append(message.text, 0, longest_text);
-  retry([&] { return ::send(fd(), packet.data(), packet.size(), MSG_NOSIGNAL); });
+  Envelope envelope(packet.data(), packet.size());
+  if (const int descriptor = message.descriptor.get(); descriptor >= 0) {
+    cmsghdr* rights = CMSG_FIRSTHDR(&envelope.header);
+    rights->cmsg_len = CMSG_LEN(sizeof descriptor);
+    rights->cmsg_level = SOL_SOCKET;
+    rights->cmsg_type = SCM_RIGHTS;
+    std::memcpy(CMSG_DATA(rights), &descriptor, sizeof descriptor);
+  } else {
+    envelope.header.msg_controllen = 0;
+  }
+  retry([&] { return ::sendmsg(fd(), &envelope.header, MSG_NOSIGNAL); });
 }
 
 std::optional<Message> Channel::receive() const {
   std::array<char, sizeof(Header) + longest_text> packet;
-  const auto read = [&] { return retry([&] { return ::recv(fd(), packet.data(), packet.size(), 0); }); };
+  Envelope envelope(packet.data(), packet.size());
+  const auto read = [&] {
+    return retry([&] { return ::recvmsg(fd(), &envelope.header, MSG_CMSG_CLOEXEC); });
+  };
   ssize_t size = read();
   // A peer that left messages unread resets the socket, but what it sent is still there.
   if (size < 0 && errno == ECONNRESET) size = read();
   if (size < static_cast<ssize_t>(sizeof(Header))) return std::nullopt;
   Header header{};
   std::memcpy(&header, packet.data(), sizeof header);
-  return Message{header.kind, header.value, header.detail, header.memory,
-                 std::string(packet.data() + sizeof header, packet.data() + size)};
+  int descriptor = -1;
+  if (const cmsghdr* rights = CMSG_FIRSTHDR(&envelope.header))
+    std::memcpy(&descriptor, CMSG_DATA(rights), sizeof descriptor);
+  return Message{header.kind,
+                 header.value,
+                 header.detail,
+                 header.memory,
+                 std::string(packet.data() + sizeof header, packet.data() + size),
+                 Fd(descriptor)};
 }
 
 bool Channel::has_message() const {

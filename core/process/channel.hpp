@@ -14,10 +14,10 @@ struct Message {
     // From the supervisor.
     proceed,        // its part of the set-up is done
     start,          // the start is recorded; value: whether the command is to take the terminal
-    forward,        // value: a signal that it received
+    forward,        // value: a signal that it received; detail: whether a terminal sent it
     give_terminal,  // to the command's own process group
     // From the sandbox.
-    ready,
+    ready,          // descriptor: the listener for execs
     set_up_failed,  // text: the problem, a zero byte, the cure; value: whether the backend is unavailable
     exec_failed,    // value: errno; ENOEXEC for a file whose interpreter is missing
     stopped,        // value: the signal; detail: whether the command has left the caller's process group
@@ -33,6 +33,7 @@ struct Message {
   std::int64_t detail = 0;
   std::int64_t memory = 0;
   std::string text;
+  Fd descriptor;
 };
 
 // One end of the socket between the supervisor and the sandbox's init. The command never holds it.

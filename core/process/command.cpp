@@ -49,7 +49,7 @@ int exec_error(const Launch& launch, int error) {
   const Launch& launch = confinement.launch();
   if (launch.own_session && ::setsid() < 0) throw system_error("start a session", errno);
   withhold_descriptors();
-  confinement.confine();
+  Fd exec_listener = confinement.confine();
   if (launch.limits.file_size.value != 0) limit_file_size(launch.limits.file_size.value);
   if (::chdir(launch.directory.c_str()) != 0) {
     throw system_error(cat("start in ", launch.directory, " as user ", ::geteuid()), errno,
@@ -63,12 +63,16 @@ int exec_error(const Launch& launch, int error) {
   std::vector<char*> envp = pointers_to(variables);
   environ = envp.data();
 
-  channel.send({Message::Kind::ready});
+  // Found beforehand, so that the listener's first exec is the command's.
+  const std::string program =
+      find_program(launch.argv[0], search_path_of(launch.environment), ".").value_or(launch.argv[0]);
+
+  channel.send({.kind = Message::Kind::ready, .descriptor = std::move(exec_listener)});
   const std::optional<Message> start = channel.receive();
   if (!start) ::_exit(exit_code::cannot_start);
   if (start->value != 0 && ::setpgid(0, 0) == 0) ::tcsetpgrp(STDIN_FILENO, ::getpid());
   signals.restore();
-  ::execvp(argv[0], argv.data());
+  ::execvp(program.c_str(), argv.data());
   channel.send({Message::Kind::exec_failed, exec_error(launch, errno)});
   ::_exit(exit_code::not_found);
 } catch (const std::exception& failure) {

@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "core/model/sandbox_spec.hpp"
+#include "core/sys/fd.hpp"
 
 namespace sbx {
 
@@ -13,6 +14,7 @@ struct Launch {
   Environment environment;
   std::string directory;
   LimitPolicy limits;
+  Streams streams;
   Strings watched;
   // One on the file system that holds the private directories, where that is in memory.
   std::string memory_backed_directory;
@@ -41,8 +43,8 @@ class Confinement {
 
   // In init, which AWAIT_ADOPTION holds until adopt() has returned.
   virtual void set_up(const std::function<void()>& await_adoption) { await_adoption(); }
-  // In the command's process, just before it is ready.
-  virtual void confine() {}
+  // In the command's process, just before it is ready. Gives the listener for its execs, if there is one.
+  virtual Fd confine() { return {}; }
   // In init, once the command and all its descendants have ended.
   virtual void after_command() {}
   // In the keeper, last of all.

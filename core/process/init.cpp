@@ -1,6 +1,8 @@
 #include "core/process/init.hpp"
 
+#include <fcntl.h>
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
@@ -23,6 +25,14 @@ constexpr Duration grace_after_term{2000};
 
 void close_streams() {
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) ::close(stream);
+}
+
+int take_own_terminal() {
+  const int terminal = ::setsid() < 0 || ::ioctl(STDIN_FILENO, TIOCSCTTY, 0) != 0
+                           ? -1
+                           : ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+  if (terminal < 0) throw system_error("give the command its terminal", errno);
+  return terminal;
 }
 
 void become_subreaper() {
@@ -139,7 +149,7 @@ class Init {
     if (!message) {
       supervisor_lives_ = false;
     } else if (message->kind == Message::Kind::forward) {
-      forward(message->value);
+      forward(message->value, message->detail != 0);
     } else if (message->kind == Message::Kind::give_terminal && !status_) {
       ::tcsetpgrp(terminal_, command_);
       ::kill(-command_, SIGCONT);
@@ -148,9 +158,10 @@ class Init {
 
   bool leads_own_group() const { return ::getpgid(command_) == command_; }
 
-  void forward(int signal) {
+  void forward(int signal, bool is_from_terminal) {
     take_signals();
-    const bool was_for_group = witnessed_.test(signal);
+    const bool was_for_group =
+        witnessed_.test(signal) || (is_from_terminal && launch().streams.has_own_terminal);
     witnessed_.reset(signal);
     if (status_) return;
     if (was_for_group && ::getpgid(command_) == ::getpgrp()) return;
@@ -180,6 +191,7 @@ void run_init(Confinement& confinement, const InheritedSignals& signals, const C
   // `pkill sbx` must not reach init, which would take it for a signal to the whole group.
   set_process_title("sandbox-init");
   if (!confinement.has_pid_namespace()) become_subreaper();
+  if (confinement.launch().streams.has_own_terminal) terminal = take_own_terminal();
   confinement.set_up([&channel] {
     if (!channel.receive()) ::_exit(exit_code::cannot_start);
     // Its memory holds the caller's whole environment. Until now, the supervisor needed its /proc files.

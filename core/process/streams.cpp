@@ -17,6 +17,13 @@ void release_standard_streams() {
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO}) ::dup2(nothing.get(), stream);
 }
 
+void adopt_streams(const Streams& streams) {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (streams.standard[stream] != stream) ::dup2(streams.standard[stream], stream);
+  }
+  for (const int fd : streams.to_close) ::close(fd);
+}
+
 Fd open_controlling_terminal() { return Fd(::open("/dev/tty", O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC)); }
 
 }  // namespace sbx

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/model/sandbox_spec.hpp"
 #include "core/sys/fd.hpp"
 
 namespace sbx {
@@ -10,6 +11,9 @@ void reserve_standard_streams();
 
 // Lets go of stdin and stdout, so that the other end of a pipe learns at once when the command closes them.
 void release_standard_streams();
+
+// In the sandbox's first process.
+void adopt_streams(const Streams& streams);
 
 // Closed where there is none.
 Fd open_controlling_terminal();

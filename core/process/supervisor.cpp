@@ -1,6 +1,5 @@
 #include "core/process/supervisor.hpp"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -9,6 +8,7 @@
 
 #include "core/base/escape.hpp"
 #include "core/process/init.hpp"
+#include "core/process/job_control.hpp"
 #include "core/process/streams.hpp"
 #include "core/sys/cpu_hint.hpp"
 
@@ -45,8 +45,7 @@ bool is_meant_for_command(const signalfd_siginfo& info) {
 
 class Supervisor final : public Sandbox {
  public:
-  explicit Supervisor(std::unique_ptr<Confinement> confinement)
-      : confinement_(std::move(confinement)), terminal_(open_controlling_terminal()) {}
+  explicit Supervisor(std::unique_ptr<Confinement> confinement) : confinement_(std::move(confinement)) {}
 
   ~Supervisor() override {
     channel_.close();
@@ -65,8 +64,9 @@ class Supervisor final : public Sandbox {
       child_ = has_namespace ? confinement_->fork_into_namespaces() : ::fork();
       if (child_ == 0) {
         ours.close();
-        if (has_namespace) run_init(*confinement_, signals, theirs, terminal_.get());
-        run_keeper(*confinement_, signals, theirs, terminal_.get());
+        adopt_streams(confinement_->launch().streams);
+        if (has_namespace) run_init(*confinement_, signals, theirs, job_.terminal());
+        run_keeper(*confinement_, signals, theirs, job_.terminal());
       }
     }
     if (child_ < 0) {
@@ -82,36 +82,66 @@ class Supervisor final : public Sandbox {
   }
 
   void await_ready() override {
-    const std::optional<Message> message = channel_.receive();
-    if (message && message->kind == Message::Kind::ready) return;
+    std::optional<Message> message = channel_.receive();
     if (message && message->kind == Message::Kind::set_up_failed) throw_set_up_failure(*message);
-    throw Error("the sandbox died while it was being set up", "run `sbx doctor`");
+    if (!message || message->kind != Message::Kind::ready)
+      throw Error("the sandbox died while it was being set up", "run `sbx doctor`");
+    exec_listener_ = std::move(message->descriptor);
   }
 
-  Completion run(RunObserver& observer) override {
+  Fd take_exec_listener() override { return std::move(exec_listener_); }
+
+  Completion run(const Services& services) override {
     // They stay blocked: a signal that comes as the command ends must not cost the record of its end.
     BlockedSignals().keep();
     const SignalQueue signals;
-    const auto started = std::chrono::steady_clock::now();
-    channel_.send({Message::Kind::start, is_whole_foreground_job() ? 1 : 0});
-    observer.started();
-
-    std::array<pollfd, 2> events{{{channel_.fd(), POLLIN, 0}, {signals.fd(), POLLIN, 0}}};
-    while (!usage_) {
-      ::poll(events.data(), events.size(), -1);
-      while (const auto info = signals.next()) {
-        if (is_meant_for_command(*info))
-          channel_.send({Message::Kind::forward, static_cast<int>(info->ssi_signo)});
-      }
-      if (events[0].revents == 0) continue;
-      take(channel_.receive().value_or(Message{Message::Kind::finished, SIGKILL}));
-    }
-    usage_->wall = std::chrono::duration_cast<Duration>(std::chrono::steady_clock::now() - started);
-    reclaim_terminal();
+    services_ = services;
+    started_ = std::chrono::steady_clock::now();
+    channel_.send({Message::Kind::start, has_own_terminal() || job_.is_whole_foreground_job() ? 1 : 0});
+    for (Service* service : services_) service->started();
+    while (!is_over()) take_turn(signals);
+    job_.reclaim_terminal();
     return {{*outcome_, usage_}, left_behind_};
   }
 
  private:
+  bool has_own_terminal() const { return confinement_->launch().streams.has_own_terminal; }
+
+  bool is_over() const {
+    return usage_ && (is_impatient_ || std::ranges::all_of(services_, &Service::wind_up));
+  }
+
+  void take_turn(const SignalQueue& signals) {
+    std::vector<pollfd> waits{{usage_ ? -1 : channel_.fd(), POLLIN, 0}, {signals.fd(), POLLIN, 0}};
+    std::vector<std::size_t> bounds{waits.size()};
+    int timeout = -1;
+    for (Service* service : services_) {
+      const std::optional<Duration> patience = service->add_waits(waits);
+      if (patience && (timeout < 0 || patience->count() < timeout))
+        timeout = static_cast<int>(std::max(patience->count(), Duration::rep{0}));
+      bounds.push_back(waits.size());
+    }
+    ::poll(waits.data(), waits.size(), timeout);
+
+    for (std::size_t i = 0; i < services_.size(); ++i) {
+      services_[i]->work(std::span(waits).subspan(bounds[i], bounds[i + 1] - bounds[i]));
+    }
+    if (waits[0].revents == 0 && waits[1].revents == 0) return;
+    while (const auto info = signals.next()) take_signal(*info);
+    if (waits[0].revents == 0) return;
+    take(channel_.receive().value_or(Message{Message::Kind::finished, SIGKILL}));
+  }
+
+  void take_signal(const signalfd_siginfo& info) {
+    const auto signal = static_cast<int>(info.ssi_signo);
+    if (!is_meant_for_command(info)) return;
+    if (std::ranges::any_of(services_, [signal](Service* service) { return service->take_signal(signal); }))
+      return;
+    channel_.send({Message::Kind::forward, signal, info.ssi_code == SI_KERNEL ? 1 : 0});
+    // With the command gone, this can only mean to stop waiting for a reader of its output.
+    is_impatient_ = usage_ && contains(std::array{SIGHUP, SIGINT, SIGQUIT, SIGTERM}, signal);
+  }
+
   void take(const Message& message) {
     switch (message.kind) {
       case Message::Kind::exec_failed:
@@ -127,71 +157,26 @@ class Supervisor final : public Sandbox {
         left_behind_.push_back(message.text);
         break;
       case Message::Kind::stopped:
-        follow_stop(message.value, message.detail != 0);
+        for (Service* service : services_) service->pause();
+        job_.follow_stop(message, channel_, has_own_terminal());
         break;
       case Message::Kind::finished:
         if (!outcome_) outcome_ = outcome_of(message.value, confinement_->launch().limits);
-        usage_ = {.cpu = Duration(message.detail), .max_rss_kb = static_cast<std::uint64_t>(message.memory)};
+        usage_ = {.wall = std::chrono::duration_cast<Duration>(std::chrono::steady_clock::now() - started_),
+                  .cpu = Duration(message.detail),
+                  .max_rss_kb = static_cast<std::uint64_t>(message.memory)};
         break;
       default:
         break;
     }
   }
 
-  bool is_in_foreground() const { return terminal_ && ::tcgetpgrp(terminal_.get()) == ::getpgrp(); }
-
-  // Then the command can lead a group that has the terminal, as it would have without sbx. Shells need that
-  // to name their group. In a pipeline or a script, it shares the terminal with the others in the caller's.
-  bool is_whole_foreground_job() const {
-    return is_in_foreground() && ::getpgrp() == ::getpid() && ::tcgetpgrp(STDIN_FILENO) == ::getpid() &&
-           ::isatty(STDOUT_FILENO) != 0 && ::isatty(STDERR_FILENO) != 0;
-  }
-
-  void follow_stop(int signal, bool leads_own_group) {
-    // A program such as timeout(1) makes a group of its own. Started by a shell, it would have kept the
-    // terminal.
-    if ((signal == SIGTTIN || signal == SIGTTOU) && leads_own_group && is_in_foreground()) {
-      channel_.send({Message::Kind::give_terminal});
-      return;
-    }
-    stop_self(signal == SIGSTOP ? SIGTSTP : signal);
-    if (!leads_own_group || !terminal_ || channel_.has_message()) return;
-    // Without a shell above it, our group ignores Ctrl-Z, and so would the command have.
-    sigset_t pending;
-    ::sigpending(&pending);
-    const bool was_ignored = signal == SIGTSTP && ::sigismember(&pending, SIGCONT) == 0;
-    if (was_ignored || is_in_foreground()) channel_.send({Message::Kind::give_terminal});
-  }
-
-  // Stops as the command did, so that a shell sees it. Any word from init (it went on, ended or timed out)
-  // arrives as a SIGCONT, which also cancels a stop that is still pending.
-  void stop_self(int signal) {
-    ::fcntl(channel_.fd(), F_SETOWN, ::getpid());
-    ::fcntl(channel_.fd(), F_SETSIG, SIGCONT);
-    ::fcntl(channel_.fd(), F_SETFL, O_ASYNC);
-    const auto disposition = std::signal(signal, SIG_DFL);
-    ::kill(::getpid(), signal);
-    if (!channel_.has_message()) {
-      sigset_t only;
-      ::sigemptyset(&only);
-      ::sigaddset(&only, signal);
-      ::sigprocmask(SIG_UNBLOCK, &only, nullptr);
-      ::sigprocmask(SIG_BLOCK, &only, nullptr);
-    }
-    std::signal(signal, disposition);
-    ::fcntl(channel_.fd(), F_SETFL, 0);
-  }
-
-  // A shell inside cannot hand the terminal back, since it cannot name a group outside.
-  void reclaim_terminal() const {
-    const pid_t foreground = terminal_ ? ::tcgetpgrp(terminal_.get()) : -1;
-    if (foreground > 1 && foreground != ::getpgrp() && ::kill(-foreground, 0) != 0 && errno == ESRCH) {
-      ::tcsetpgrp(terminal_.get(), ::getpgrp());
-    }
-  }
-
   std::unique_ptr<Confinement> confinement_;
-  Fd terminal_;
+  JobControl job_;
+  Fd exec_listener_;
+  Services services_;
+  std::chrono::steady_clock::time_point started_;
+  bool is_impatient_ = false;
   Channel channel_;
   pid_t child_ = -1;
   std::optional<Outcome> outcome_;

@@ -1,6 +1,5 @@
 #include "core/run/pipeline.hpp"
 
-#include "core/audit/run_recorder.hpp"
 #include "core/base/escape.hpp"
 #include "core/base/messages.hpp"
 #include "core/base/path.hpp"
@@ -8,15 +7,19 @@
 #include "core/run/announce.hpp"
 #include "core/run/approval.hpp"
 #include "core/run/choose_backend.hpp"
+#include "core/run/exec_gate.hpp"
 #include "core/run/hints.hpp"
+#include "core/run/journal.hpp"
+#include "core/run/output_tap.hpp"
 #include "core/sys/caller.hpp"
 #include "core/sys/files.hpp"
 #include "core/terminal/prompt.hpp"
+#include "core/trace/exec_tracer.hpp"
 
 namespace sbx {
 namespace {
 
-class Run final : RunObserver {
+class Run final : Service {
  public:
   Run(const RunRequest& request, const RunContext& context)
       : request_(request),
@@ -45,14 +48,14 @@ class Run final : RunObserver {
       if (!record_start(policy.commands.max_per_hour.value))
         return refuse_for_rate(policy.commands.max_per_hour);
       announce(choice, spec, policy);
-      return conclude(choice.sandbox->run(*this), spec, choice);
+      return conclude(supervise(*choice.sandbox, spec, policy, verdict), spec, choice);
     } catch (const std::exception& failure) {
       return fail(message_of(failure));
     }
   }
 
   RunResult fail(const std::string& message) {
-    if (!recorder_) use_log(context_.planner.fallback_audit());
+    if (!journal_) journal_.emplace(context_.planner.fallback_audit(), context_.caller);
     return close({FailedToStart{message}});
   }
 
@@ -65,16 +68,13 @@ class Run final : RunObserver {
   }
 
  private:
-  void use_log(const AuditPolicy& audit) {
-    recorder_.emplace(audit, context_.caller);
-    is_strict_ = audit.strict.value;
-  }
+  RunRecorder& recorder() { return journal_->recorder(); }
 
   Policy load_policy() {
     Policy policy = context_.planner.load_policy(facts_.place);
     facts_.policy_sha256 = policy.sha256;
-    use_log(policy.audit);
-    for (const std::string& notice : policy.notices) warn(recorder_->redacted(notice));
+    journal_.emplace(policy.audit, context_.caller);
+    for (const std::string& notice : policy.notices) warn(recorder().redacted(notice));
     return policy;
   }
 
@@ -88,9 +88,11 @@ class Run final : RunObserver {
     return verdict;
   }
 
-  SandboxSpec describe_sandbox(const Policy& policy) const {
+  SandboxSpec describe_sandbox(const Policy& policy) {
     SandboxSpec spec = context_.planner.describe_sandbox(policy, facts_.place);
     spec.environment["SBX_RUN_ID"] = facts_.id;
+    if (OutputTap::is_needed(policy))
+      spec.streams = output_.emplace(policy, facts_, recorder()).relay().streams();
     spec.watched = paths_to_watch(spec);
     try {
       if (!spec.home.store.empty()) make_directories(spec.home.store);
@@ -103,7 +105,7 @@ class Run final : RunObserver {
 
   Choice choose(const SandboxSpec& spec, const Policy& policy) {
     Choice choice = choose_backend(context_.backends, spec, policy.sandbox,
-                                   [this] { record([this] { recorder_->open(); }); });
+                                   [this] { journal_->record([](RunRecorder& log) { log.open(); }); });
     facts_.backend = choice.backend->name();
     for (const Gap& gap : choice.gaps) facts_.gaps.emplace_back(gap.id);
     trace(cat("backend ", facts_.backend, ", workspace ",
@@ -126,7 +128,7 @@ class Run final : RunObserver {
   }
 
   std::optional<std::string> take_answer(bool is_yes, const std::string& by) {
-    record([&] { recorder_->approval(facts_, is_yes, by); });
+    journal_->record([&](RunRecorder& log) { log.approval(facts_, is_yes, by); });
     if (!is_yes) return "it was not approved";
     facts_.approver = by;
     facts_.allowed = true;
@@ -136,7 +138,7 @@ class Run final : RunObserver {
   // False where that would be one start too many. Without a log they cannot be counted, so then any is.
   bool record_start(std::uint64_t max_per_hour) {
     bool may_start = max_per_hour == 0;
-    record([&] { may_start = recorder_->started_within(facts_, max_per_hour); });
+    journal_->record([&](RunRecorder& log) { may_start = log.started_within(facts_, max_per_hour); });
     return has_started_ = may_start;
   }
 
@@ -145,8 +147,8 @@ class Run final : RunObserver {
     facts_.rule = "commands.max_per_hour";
     facts_.allowed = false;
     const std::string reason =
-        log_has_failed_ ? "runs cannot be counted without the audit log"
-                        : cat("this workspace has had its ", limit.value, " runs in the last hour");
+        journal_->has_failed() ? "runs cannot be counted without the audit log"
+                               : cat("this workspace has had its ", limit.value, " runs in the last hour");
     return close({Refused{cat("refused (", facts_.rule, ", ", limit.origin.describe(), "): ", reason,
                               "; try later, or raise the limit")}});
   }
@@ -162,7 +164,32 @@ class Run final : RunObserver {
     }
   }
 
-  void started() override { release_standard_streams(); }
+  Completion supervise(Sandbox& sandbox, const SandboxSpec& spec, const Policy& policy,
+                       const Verdict& verdict) {
+    ExecGate gate(context_.planner, policy, verdict, facts_, recorder(),
+                  [&] { return approve_nested(policy.approval); });
+    const ExecCall command{.path = facts_.argv[0], .argv = facts_.argv, .directory = spec.start_directory()};
+    ExecTracer tracer(sandbox.take_exec_listener(), command,
+                      [&gate](const ExecCall& call) { return gate.admit(call); });
+    Services services{&tracer, this, &*journal_};
+    if (output_) services.insert(services.begin(), &output_->relay());
+
+    Completion completion = sandbox.run(services);
+    if (output_) completion.end.output_dropped = output_->end();
+    // The exec that was noted did not come about.
+    if (std::holds_alternative<FailedToStart>(completion.end.outcome)) recorder().forget_queued();
+    return completion;
+  }
+
+  // --approve answers one question: the command's, or else the first that a program inside raises.
+  bool approve_nested(const ApprovalPolicy& policy) {
+    if (!request_.approve || !policy.flag.value || !facts_.approver.empty()) return false;
+    facts_.approver = "flag";
+    recorder().queue_approval(facts_);
+    return true;
+  }
+
+  void started() override { output_ ? output_->begin() : release_standard_streams(); }
 
   RunResult conclude(const Completion& completion, const SandboxSpec& spec, const Choice& choice) {
     Strings appeared = spec.files.absent_protected;
@@ -173,7 +200,7 @@ class Run final : RunObserver {
                ", which would have been protected; look at it before anything outside uses it"));
     }
     for (const std::string& hint : choice.backend->confines() ? hints_after(spec, completion) : Strings()) {
-      note(recorder_->redacted(hint));
+      note(recorder().redacted(hint));
     }
     return result;
   }
@@ -183,22 +210,9 @@ class Run final : RunObserver {
                               "): ", verdict.ruling.reason, "; ", objection)}});
   }
 
-  // Under audit.strict a failure to record throws. Otherwise it is said once, and the run goes on unrecorded.
-  template <typename Write>
-  void record(Write write) {
-    if (log_has_failed_) return;
-    try {
-      write();
-    } catch (const std::exception& failure) {
-      log_has_failed_ = true;
-      if (is_strict_) throw;
-      warn(cat("this run is not recorded: ", message_of(failure)));
-    }
-  }
-
-  void tell(const Outcome& outcome) const {
-    if (const auto* refused = std::get_if<Refused>(&outcome)) warn(recorder_->redacted(refused->message));
-    if (const auto* failed = std::get_if<FailedToStart>(&outcome)) warn(recorder_->redacted(failed->message));
+  void tell(const Outcome& outcome) {
+    if (const auto* refused = std::get_if<Refused>(&outcome)) warn(recorder().redacted(refused->message));
+    if (const auto* failed = std::get_if<FailedToStart>(&outcome)) warn(recorder().redacted(failed->message));
     if (const auto* late = std::get_if<TimedOut>(&outcome))
       warn(cat("timed out after ", format_duration(late->after)));
     if (const auto* hit = std::get_if<LimitHit>(&outcome))
@@ -209,10 +223,14 @@ class Run final : RunObserver {
   RunResult close(const RunEnd& end, const Strings& appeared = {}) {
     RunResult result{end.outcome, exit_code_of(end.outcome)};
     tell(end.outcome);
+    if (end.output_dropped > 0)
+      warn(cat("dropped ", end.output_dropped,
+               " bytes of output beyond its limit (limits.output, --max-output)"));
     try {
       for (const std::string& path : appeared)
-        record([&] { recorder_->file(facts_, "protected-path-created", path); });
-      record([&] { has_started_ ? recorder_->ended(facts_, end) : recorder_->not_started(facts_, end); });
+        journal_->record([&](RunRecorder& log) { log.file(facts_, "protected-path-created", path); });
+      journal_->record(
+          [&](RunRecorder& log) { has_started_ ? log.ended(facts_, end) : log.not_started(facts_, end); });
     } catch (const std::exception& failure) {
       const bool has_run = has_started_ && !std::holds_alternative<FailedToStart>(end.outcome);
       warn(cat(has_run ? cat("the command ran and ended with status ", result.exit_code, ", but that")
@@ -220,16 +238,15 @@ class Run final : RunObserver {
                " could not be recorded: ", message_of(failure)));
       if (has_run) result.exit_code = exit_code::end_not_recorded;
     }
-    if (request_.wants_record) result.record = recorder_->report(facts_, end);
+    if (request_.wants_record) result.record = recorder().report(facts_, end);
     return result;
   }
 
   const RunRequest& request_;
   const RunContext& context_;
   RunFacts facts_;
-  std::optional<RunRecorder> recorder_;
-  bool is_strict_ = true;
-  bool log_has_failed_ = false;
+  std::optional<Journal> journal_;
+  std::optional<OutputTap> output_;
   bool has_started_ = false;
 };
 

@@ -12,6 +12,7 @@ struct ProcessStatus {
   pid_t parent = 0;
   Duration cpu{};  // with that of the children it has reaped
   Bytes resident = 0;
+  std::int64_t born = 0;  // in clock ticks since boot
 };
 
 // Nothing for a process that is gone.

@@ -26,7 +26,9 @@ std::optional<std::string> find_program(const std::string& name, std::string_vie
   for (const std::string_view entry :
        mentions(name, "/") ? std::vector<std::string_view>{""} : split(search_path, ':')) {
     const std::string relative = entry.empty() ? name : join_path(entry, name);
-    const std::string path = relative.starts_with('/') ? relative : join_path(directory, relative);
+    const std::string path = relative.starts_with('/') || (directory == "." && mentions(relative, "/"))
+                                 ? relative
+                                 : join_path(directory, relative);
     if (is_executable_file(path)) return path;
   }
   return std::nullopt;

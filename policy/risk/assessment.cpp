@@ -43,6 +43,8 @@ void put_in_order(std::vector<Finding>& findings) {
   });
 }
 
+constexpr Hazard shell_text{"shell.script", Risk::medium, "runs shell text, which may start any program"};
+
 Finding finding_of(const Hazard& hazard, std::string text) {
   return {std::string(hazard.id), hazard.level, std::string(hazard.reason), std::move(text)};
 }
@@ -91,6 +93,9 @@ void Assessment::add_command(const SimpleCommand& command) {
   const auto matches = [&call](std::string_view pattern) { return matches_loosely(pattern, call); };
   Standing standing{worst, find_pattern(policy_.commands.deny, matches),
                     find_pattern(policy_.commands.ask, matches), cover.pattern};
+
+  if (standing.ask != nullptr && !contains(verdict_.ask_patterns, standing.ask->value))
+    verdict_.ask_patterns.push_back(standing.ask->value);
 
   const bool opened = worst.rule == hazard::wrapper.id && !call.inner_commands().empty();
   standing.needs_listing = !opened && worst.rule != hazard::builtin.id;
@@ -200,7 +205,9 @@ void Assessment::add_inner_commands(Call& call, const Cover& cover) {
     } else {
       cover_ = {};
     }
-    if (inner.shell) {
+    if (inner.shell && !reads_scripts_) {
+      add_opaque(shell_text, {});
+    } else if (inner.shell) {
       walker_.walk_inner(inner.command, *inner.shell);
     } else {
       add_command(inner.command);

@@ -18,6 +18,9 @@ class Assessment {
   const Site& site() const { return site_; }
   void move_to(const Site& site) { site_ = site; }
 
+  // Shell text in a command then counts as an unknown program.
+  void leave_scripts_unread() { reads_scripts_ = false; }
+
   // Judges the command, and all that it starts.
   void add_command(const SimpleCommand& command);
   // The whole of what is judged. Returns its programs.
@@ -59,6 +62,7 @@ class Assessment {
   const Pattern* last_allowed_by_ = nullptr;
   Cover cover_;
   bool is_script_ = false;
+  bool reads_scripts_ = true;
   int depth_ = 0;
   std::size_t wrapped_words_ = 0;
   std::optional<Decided> severest_;

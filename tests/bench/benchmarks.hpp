@@ -4,6 +4,6 @@
 
 namespace sbx::bench {
 
-extern const Benchmark startup, check;
+extern const Benchmark startup, check, execs;
 
 }  // namespace sbx::bench

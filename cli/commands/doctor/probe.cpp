@@ -4,6 +4,7 @@
 #include "core/base/glob.hpp"
 #include "core/base/path.hpp"
 #include "core/sys/files.hpp"
+#include "core/trace/exec_tracer.hpp"
 #include "policy/sandbox/describe.hpp"
 
 namespace sbx {
@@ -49,8 +50,8 @@ std::optional<Error> probe_backend(const Backend& backend, const Caller& caller)
     const SandboxSpec spec = probe_spec(directory, caller);
     const std::unique_ptr<Sandbox> sandbox = backend.prepare(spec);
     sandbox->await_ready();
-    RunObserver silent;
-    const Outcome outcome = sandbox->run(silent).end.outcome;
+    ExecTracer tracer(sandbox->take_exec_listener(), {}, [](const ExecCall&) { return true; });
+    const Outcome outcome = sandbox->run({&tracer}).end.outcome;
 
     if (!std::holds_alternative<Exited>(outcome) || exit_code_of(outcome) != probe_finished ||
         !exists(directory / "open/file")) {

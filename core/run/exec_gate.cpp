@@ -1,0 +1,70 @@
+#include "core/run/exec_gate.hpp"
+
+#include "core/base/escape.hpp"
+#include "core/base/messages.hpp"
+
+namespace sbx {
+namespace {
+
+Policy narrowed_for_nested(Policy policy) {
+  policy.commands.allow.clear();
+  policy.commands.unlisted = {};
+  for (const Risk risk : {Risk::low, Risk::medium, Risk::high})
+    policy.risk.actions[static_cast<std::size_t>(risk)] = {Decision::allow};
+  return policy;
+}
+
+}  // namespace
+
+ExecGate::ExecGate(const Planner& planner, const Policy& policy, const Verdict& verdict,
+                   const RunFacts& facts, RunRecorder& recorder, Approver approver)
+    : planner_(planner),
+      policy_(policy),
+      commands_verdict_(verdict),
+      facts_(facts),
+      recorder_(recorder),
+      approver_(std::move(approver)),
+      approved_patterns_(verdict.ask_patterns) {}
+
+bool ExecGate::admit(const ExecCall& call) {
+  if (call.id == 1 || call.argv.empty()) {
+    if (call.id > 1 && told_.insert("").second)
+      warn("a process here cannot be read, so what it starts is recorded without its name, and not judged");
+    recorder_.queue_exec(facts_, call, call.id == 1 ? commands_verdict_.risk : Risk::medium, nullptr);
+    return true;
+  }
+  if (!nested_policy_) nested_policy_ = narrowed_for_nested(policy_);
+  const Verdict verdict = planner_.judge_exec(call, *nested_policy_, facts_.place);
+  const bool is_admitted =
+      verdict.decision == Decision::allow || (verdict.decision == Decision::ask && is_approved(verdict));
+  recorder_.queue_exec(facts_, call, verdict.risk, is_admitted ? nullptr : &verdict.ruling);
+  if (!is_admitted) tell(call, verdict);
+  return is_admitted;
+}
+
+bool ExecGate::is_approved(const Verdict& verdict) {
+  const bool critical_asks = policy_.risk.action_for(Risk::critical).value != Decision::allow;
+  if (verdict.risk == Risk::critical && critical_asks && commands_verdict_.risk != Risk::critical)
+    return false;
+  const auto is_covered = [this](const std::string& pattern) {
+    return contains(approved_patterns_, pattern);
+  };
+  if (std::ranges::all_of(verdict.ask_patterns, is_covered)) return true;
+  if (!approver_()) return false;
+  approved_patterns_.insert(approved_patterns_.end(), verdict.ask_patterns.begin(),
+                            verdict.ask_patterns.end());
+  return true;
+}
+
+// Once for each rule and program: a search along PATH goes on after EACCES, and scripts loop.
+void ExecGate::tell(const ExecCall& call, const Verdict& verdict) {
+  constexpr std::size_t most_lines = 20;
+  const Ruling& ruling = verdict.ruling;
+  if (told_.size() > most_lines || !told_.insert(cat(ruling.reason, '\0', call.argv[0])).second) return;
+  warn(cat(
+      "stopped ", shell_join(recorder_.redacted(call.argv)).substr(0, 300), " (", ruling.rule,
+      "): ", recorder_.redacted(ruling.reason), "; ", ruling.key, " (", ruling.origin.describe(),
+      verdict.decision == Decision::ask ? ") wants an approval that this run does not have" : ") denies it"));
+}
+
+}  // namespace sbx

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+#include <set>
+
+#include "core/audit/run_recorder.hpp"
+#include "core/model/planner.hpp"
+
+namespace sbx {
+
+// Judges and records each program that a run starts. So that builds are not interrupted, nothing prompts,
+// and one is stopped only by a deny pattern, by critical risk, or by an ask pattern that was not approved.
+class ExecGate {
+ public:
+  // Called for an ask pattern that the command's own approval does not cover; says whether it is approved
+  // now.
+  using Approver = std::function<bool()>;
+
+  // VERDICT is the command's, which was allowed or approved.
+  ExecGate(const Planner& planner, const Policy& policy, const Verdict& verdict, const RunFacts& facts,
+           RunRecorder& recorder, Approver approver);
+
+  bool admit(const ExecCall& call);
+
+ private:
+  bool is_approved(const Verdict& verdict);
+  void tell(const ExecCall& call, const Verdict& verdict);
+
+  const Planner& planner_;
+  const Policy& policy_;
+  const Verdict& commands_verdict_;
+  const RunFacts& facts_;
+  RunRecorder& recorder_;
+  Approver approver_;
+  std::optional<Policy> nested_policy_;
+  Strings approved_patterns_;
+  std::set<std::string> told_;
+};
+
+}  // namespace sbx

@@ -1,0 +1,94 @@
+#include "core/trace/exec_tracer.hpp"
+
+#include <sys/ioctl.h>
+
+#include "core/base/path.hpp"
+#include "core/sys/files.hpp"
+#include "core/trace/tracee.hpp"
+
+namespace sbx {
+namespace {
+
+// Since Linux 6.6: caller and listener take turns on one CPU, which saves two wake-ups across CPUs.
+constexpr unsigned long set_listener_flags = _IOW('!', 4, std::uint64_t);
+constexpr unsigned long wake_up_in_turn = 1;
+
+// The kernel's structures may have grown since our headers were written.
+template <typename Structure>
+struct Roomy {
+  Structure known{};
+  std::array<char, 128> spare{};
+};
+
+// The file behind /proc/self/exe or /dev/fd/3, so that it is recorded and judged by its own name.
+std::string through_own_links(pid_t pid, const std::string& path) {
+  for (const auto& [theirs, ours] : {std::pair{"/proc/self/", "/"}, {"/dev/fd/", "/fd/"}}) {
+    if (path.starts_with(theirs))
+      return read_link(cat("/proc/", pid, ours, relative_to(path, theirs))).value_or(path);
+  }
+  return path;
+}
+
+}  // namespace
+
+ExecTracer::ExecTracer(Fd listener, ExecCall command, Guard guard)
+    : listener_(std::move(listener)), command_(std::move(command)), guard_(std::move(guard)) {}
+
+std::optional<Duration> ExecTracer::add_waits(std::vector<pollfd>& waits) {
+  waits.push_back({listener_.get(), POLLIN, 0});
+  return std::nullopt;
+}
+
+void ExecTracer::work(std::span<const pollfd> waits) {
+  if ((waits[0].revents & POLLIN) == 0) {
+    if (waits[0].revents != 0) listener_.reset();
+    return;
+  }
+  // It fails if the caller has been killed meanwhile.
+  Roomy<seccomp_notif> request;
+  if (::ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_RECV, &request) != 0) return;
+  const int error = decide(request.known);
+  Roomy<seccomp_notif_resp> response{
+      {request.known.id, 0, -error,
+       error == 0 ? static_cast<std::uint32_t>(SECCOMP_USER_NOTIF_FLAG_CONTINUE) : 0}};
+  ::ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_SEND, &response);
+}
+
+int ExecTracer::decide(const seccomp_notif& request) {
+  const auto pid = static_cast<pid_t>(request.pid);
+  if (count_ == 0) {
+    ::ioctl(listener_.get(), set_listener_flags, wake_up_in_turn);
+    command_.pid = pid;
+    return submit(command_);
+  }
+  const std::optional<std::string> path = tracee::path_of(request);
+  // The command's second try, with a shell for a script that has no first line.
+  if (!path && count_ == 1 && pid == command_.pid) return 0;
+
+  ExecCall call{.pid = pid, .directory = tracee::directory_of(pid)};
+  if (path) {
+    // We give these answers ourselves, so that no file that has appeared meanwhile runs unseen.
+    const tracee::Target target = tracee::look_for(pid, *path, call.directory);
+    if (target != tracee::Target::present) return target == tracee::Target::missing ? ENOENT : EACCES;
+    call.path = through_own_links(pid, *path);
+    call.argv = tracee::argv_of(request);
+    if (call.argv.empty()) call.argv.emplace_back();
+  }
+  // Otherwise the id may be another process's by now, and what was read none of our business.
+  if (::ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_ID_VALID, &request.id) != 0 && errno == ENOENT)
+    return EINTR;
+  return submit(std::move(call));
+}
+
+int ExecTracer::submit(ExecCall call) {
+  const Lineage::Descent descent = count_ == 0 ? Lineage::Descent{} : lineage_.trace(call.pid);
+  call.id = ++count_;
+  // An orphan's forebears are gone, but it stems from the command.
+  if (call.id > 1) call.parent = descent.parent.value_or(1);
+  call.at = std::chrono::duration_cast<Duration>(std::chrono::steady_clock::now() - started_);
+  if (!guard_(call)) return EACCES;
+  lineage_.note_exec(call.pid, descent, call.id);
+  return 0;
+}
+
+}  // namespace sbx

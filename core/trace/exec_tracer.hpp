@@ -1,0 +1,41 @@
+#pragma once
+
+#include <linux/seccomp.h>
+
+#include <chrono>
+#include <functional>
+
+#include "core/model/exec.hpp"
+#include "core/model/service.hpp"
+#include "core/sys/fd.hpp"
+#include "core/trace/lineage.hpp"
+
+namespace sbx {
+
+// Answers the seccomp notifications that hold each exec of a run until it has been seen.
+class ExecTracer final : public Service {
+ public:
+  // Tells whether the call may go ahead. If not, it fails with EACCES.
+  using Guard = std::function<bool(const ExecCall&)>;
+
+  // COMMAND describes the first exec, whose process cannot be read: it still has init's memory.
+  ExecTracer(Fd listener, ExecCall command, Guard guard);
+
+  void started() override { started_ = std::chrono::steady_clock::now(); }
+  std::optional<Duration> add_waits(std::vector<pollfd>& waits) override;
+  void work(std::span<const pollfd> waits) override;
+
+ private:
+  // 0, or the error for the call.
+  int decide(const seccomp_notif& request);
+  int submit(ExecCall call);
+
+  Fd listener_;
+  ExecCall command_;
+  Guard guard_;
+  Lineage lineage_;
+  std::int64_t count_ = 0;
+  std::chrono::steady_clock::time_point started_;
+};
+
+}  // namespace sbx

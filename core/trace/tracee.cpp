@@ -1,0 +1,138 @@
+#include "core/trace/tracee.hpp"
+
+#include <fcntl.h>
+#include <linux/audit.h>
+#include <linux/openat2.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+
+#include <array>
+#include <climits>
+#include <cstring>
+
+#include "core/base/path.hpp"
+#include "core/sys/fd.hpp"
+#include "core/sys/files.hpp"
+
+namespace sbx::tracee {
+namespace {
+
+// Beyond these, the kernel refuses the call.
+constexpr std::size_t longest_argument = 128 << 10;
+constexpr std::size_t most_argument_bytes = 6 << 20;
+
+// Keeps the last blocks read, since arguments lie side by side.
+class Memory {
+ public:
+  explicit Memory(pid_t pid) : pid_(pid) {}
+
+  std::optional<std::string> string_at(std::uint64_t address, std::size_t longest) {
+    std::string text;
+    while (text.size() <= longest) {
+      const std::string_view bytes = from(address + text.size(), strings_);
+      if (bytes.empty()) break;
+      const std::size_t end = bytes.find('\0');
+      text += bytes.substr(0, end);
+      if (end != std::string_view::npos) return text;
+    }
+    return std::nullopt;
+  }
+
+  // Null where it cannot be read.
+  std::uint64_t pointer_at(std::uint64_t address, std::size_t size) {
+    std::array<char, sizeof(std::uint64_t)> raw{};
+    for (std::size_t have = 0; have < size;) {
+      const std::size_t copied = from(address + have, pointers_).copy(raw.data() + have, size - have);
+      if (copied == 0) return 0;
+      have += copied;
+    }
+    std::uint32_t narrow = 0;
+    std::uint64_t wide = 0;
+    std::memcpy(size == sizeof narrow ? static_cast<void*>(&narrow) : &wide, raw.data(), size);
+    return narrow | wide;
+  }
+
+ private:
+  // No page is smaller, so a block is either mapped whole or not at all.
+  static constexpr std::uint64_t block_size = 4096;
+  struct Block {
+    std::optional<std::uint64_t> start;
+    std::array<char, block_size> bytes;
+  };
+
+  // The bytes from ADDRESS to the end of its block.
+  std::string_view from(std::uint64_t address, Block& block) const {
+    const std::uint64_t start = address - address % block_size;
+    if (block.start != start) {
+      const iovec ours{block.bytes.data(), block_size};
+      const iovec theirs{reinterpret_cast<void*>(start), block_size};  // NOLINT(performance-no-int-to-ptr)
+      block.start.reset();
+      if (::process_vm_readv(pid_, &ours, 1, &theirs, 1, 0) != static_cast<ssize_t>(block_size)) return {};
+      block.start = start;
+    }
+    return std::string_view(block.bytes.data(), block_size).substr(address - start);
+  }
+
+  pid_t pid_;
+  Block strings_, pointers_;
+};
+
+bool is_64_bit(const seccomp_notif& request) { return (request.data.arch & __AUDIT_ARCH_64BIT) != 0; }
+
+// Only these two calls are sent, and execve is number 11 wherever a 64-bit kernel runs 32-bit programs.
+bool is_execveat(const seccomp_notif& request) {
+  const bool is_native = is_64_bit(request) == (sizeof(void*) == 8);
+  return request.data.nr != (is_native ? SYS_execve : 11);
+}
+
+std::uint64_t argument(const seccomp_notif& request, std::size_t index) {
+  const std::uint64_t value = request.data.args[index + (is_execveat(request) ? 1 : 0)];
+  return is_64_bit(request) ? value : static_cast<std::uint32_t>(value);
+}
+
+pid_t pid_of(const seccomp_notif& request) { return static_cast<pid_t>(request.pid); }
+
+}  // namespace
+
+std::optional<std::string> path_of(const seccomp_notif& request) {
+  std::optional<std::string> path = Memory(pid_of(request)).string_at(argument(request, 0), PATH_MAX);
+  const auto base = static_cast<int>(request.data.args[0]);
+  if (!path || !is_execveat(request) || base == AT_FDCWD || path->starts_with('/')) return path;
+  return join_path(cat("/proc/self/fd/", base), *path);
+}
+
+std::string directory_of(pid_t pid) { return read_link(cat("/proc/", pid, "/cwd")).value_or(""); }
+
+Target look_for(pid_t pid, const std::string& path, const std::string& directory) {
+  const Fd root(::open(cat("/proc/", pid, "/root").c_str(), O_PATH | O_CLOEXEC));
+  const std::string whole = path.starts_with('/') ? path : join_path(directory, path);
+  // Links into /proc mean something else to us than to the process, so a link counts as there.
+  open_how how{.flags = O_PATH | O_NOFOLLOW | O_CLOEXEC, .mode = 0, .resolve = RESOLVE_IN_ROOT};
+  const Fd file(static_cast<int>(::syscall(SYS_openat2, root.get(), whole.c_str(), &how, sizeof how)));
+  struct stat status {};
+  if (file && ::fstat(file.get(), &status) == 0) {
+    return S_ISDIR(status.st_mode) || (status.st_mode & 0111) == 0 ? Target::not_executable : Target::present;
+  }
+  if (errno != ENOENT || is_within(whole, "/proc") || is_within(whole, "/dev")) return Target::present;
+  // The directory may have been moved or removed.
+  const bool is_near = !path.starts_with('/') && exists(cat("/proc/", pid, "/cwd/", path));
+  return is_near ? Target::present : Target::missing;
+}
+
+Strings argv_of(const seccomp_notif& request) {
+  Memory memory(pid_of(request));
+  const std::size_t step = is_64_bit(request) ? 8 : 4;
+  Strings argv;
+  std::size_t total = 0;
+  for (std::uint64_t at = argument(request, 1); total < most_argument_bytes; at += step) {
+    const std::uint64_t address = memory.pointer_at(at, step);
+    std::optional<std::string> word =
+        address != 0 ? memory.string_at(address, longest_argument) : std::nullopt;
+    if (!word) break;
+    total += word->size() + step;
+    argv.push_back(std::move(*word));
+  }
+  return argv;
+}
+
+}  // namespace sbx::tracee
