@@ -40,13 +40,19 @@ std::string sandbox_rows(const SandboxSpec& spec, const Choice& choice) {
 
 }  // namespace
 
-std::string approval_question(const Verdict& verdict, const SandboxSpec& spec, const Choice& choice) {
+std::string approval_question(const Verdict& verdict, const EnvPolicy& env, const SandboxSpec& spec,
+                              const Choice& choice) {
   std::string text = "sbx: this command needs approval\n" + command_rows(spec.argv);
+  // These can change what the command runs. Their values may be secrets.
+  Strings variables;
+  for (const auto& [name, value] : env.set) variables.push_back(name);
+  if (!variables.empty()) text += question_row("sets", join(variables, " "));
   text += question_row("in", spec.start_directory());
   text += question_row("risk", name_of(verdict.risk));
   const Ruling& ruling = verdict.ruling;
-  text += question_row("because", cat(ruling.reason, " (", ruling.rule, "; ", ruling.key, ", ",
-                                      ruling.origin.describe(), ')'));
+  text +=
+      question_row("because", cat(ruling.reason, " (", ruling.rule == ruling.key ? "" : ruling.rule + "; ",
+                                  ruling.key, ", ", ruling.origin.describe(), ')'));
   // One yes covers the whole script, so every grave part is named.
   for (const Finding& finding : verdict.findings) {
     if (finding.level >= Risk::high) text += question_row("", cat(finding.text, ": ", finding.reason));

@@ -7,6 +7,7 @@
 namespace sbx {
 
 // What a person needs in order to decide: the whole command, why it needs approval, and what it could reach.
-std::string approval_question(const Verdict& verdict, const SandboxSpec& spec, const Choice& choice);
+std::string approval_question(const Verdict& verdict, const EnvPolicy& env, const SandboxSpec& spec,
+                              const Choice& choice);
 
 }  // namespace sbx

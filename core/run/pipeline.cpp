@@ -43,7 +43,7 @@ class Run final : Service {
                           : cat(verdict.ruling.key, " (", verdict.ruling.origin.describe(), ") denies it"));
       const SandboxSpec spec = describe_sandbox(policy);
       const Choice choice = choose(spec, policy);
-      if (const auto objection = seek_approval(verdict, policy.approval, spec, choice))
+      if (const auto objection = seek_approval(verdict, policy, spec, choice))
         return refuse(verdict, *objection);
       if (!record_start(policy.commands.max_per_hour.value))
         return refuse_for_rate(policy.commands.max_per_hour);
@@ -114,12 +114,14 @@ class Run final : Service {
   }
 
   // Nothing if the command may run, else why not.
-  std::optional<std::string> seek_approval(const Verdict& verdict, const ApprovalPolicy& policy,
+  std::optional<std::string> seek_approval(const Verdict& verdict, const Policy& whole,
                                            const SandboxSpec& spec, const Choice& choice) {
+    const ApprovalPolicy& policy = whole.approval;
     if (verdict.decision == Decision::allow) return std::nullopt;
     if (request_.approve && policy.flag.value) return take_answer(true, "flag");
-    if (const auto answer =
-            policy.prompt.value ? ask_yes_or_no(approval_question(verdict, spec, choice)) : std::nullopt) {
+    if (const auto answer = policy.prompt.value
+                                ? ask_yes_or_no(approval_question(verdict, whole.env, spec, choice))
+                                : std::nullopt) {
       return take_answer(*answer, "terminal");
     }
     if (policy.flag.value) return "it needs approval: add --approve if you mean it";
@@ -146,9 +148,9 @@ class Run final : Service {
     facts_.decision = Decision::deny;
     facts_.rule = "commands.max_per_hour";
     facts_.allowed = false;
-    const std::string reason =
-        journal_->has_failed() ? "runs cannot be counted without the audit log"
-                               : cat("this workspace has had its ", limit.value, " runs in the last hour");
+    const std::string reason = journal_->has_failed()
+                                   ? "runs cannot be counted without the audit log"
+                                   : cat("this workspace has used up its hourly limit of ", limit.value);
     return close({Refused{cat("refused (", facts_.rule, ", ", limit.origin.describe(), "): ", reason,
                               "; try later, or raise the limit")}});
   }

@@ -150,8 +150,8 @@ PROMISE(every_backend, "a recorded command has a terminal with keys and size and
   box.launch.terminal = true;
   box.launch.environment["PS1"] = "outer> ";
   box.write("script",
-            "trap 'echo caught' INT; stty size; read a; echo got-$a; stty size; until read b; do :; done; "
-            "echo got-$b; read c </dev/tty; exit $c");
+            "trap 'hit=1' INT; stty size; read a; echo got-$a; stty size; until test $hit; do :; done\n"
+            "echo caught; read b; echo got-$b; read c </dev/tty; exit $c");
   Process shell({"bash", "--norc", "--noediting", "-i"}, box.launch);
   shell.await("outer> ");
   shell.send("before=$(stty -g); " + box.command_line({"sh", "script"}) + "\n");
