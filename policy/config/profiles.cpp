@@ -95,6 +95,16 @@ Statements profile_statements(std::string_view name, const Context& context) {
   return statements;
 }
 
+Decision held_action(const Policy& policy, Risk level) {
+  if (policy.profile.origin.layer != Layer::flag || policy.risk.action_for(level).origin.layer == Layer::flag)
+    return Decision::allow;
+  for (const ProfileRow& row : profile_rows) {
+    if (row.profile == policy.profile.value && row.key == cat("risk.", name_of(level)))
+      return row.values == "deny" ? Decision::deny : Decision::ask;
+  }
+  return Decision::allow;
+}
+
 Statements profile_restrictions(const Value& profile, const Context& context) {
   Statements statements = profile_statements(profile.text, context);
   std::erase_if(statements, [](const Statement& one) { return one.key->bound == Bound::covers; });

@@ -21,4 +21,7 @@ Statements profile_statements(std::string_view name, const Context& context);
 // count as that file's own requests.
 Statements profile_restrictions(const Value& profile, const Context& context);
 
+// The action for LEVEL that a profile named by flag holds against the patterns and rules of every file.
+Decision held_action(const Policy& policy, Risk level);
+
 }  // namespace sbx::config

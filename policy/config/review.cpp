@@ -63,6 +63,14 @@ Statements what_needs_trust(FileLayer layer, const Ceiling& ceiling, const Conte
   return found;
 }
 
+Statements with_ask_patterns(Statements found, const FileLayer& layer) {
+  const Statement* ask = find_statement(layer.statements, "commands.ask");
+  if (ask == nullptr || find_statement(found, "commands.ask") != nullptr) return found;
+  for (const Value& value : ask->values) found.push_back({ask->key, value.origin, {value}});
+  std::ranges::stable_sort(found, {}, [](const Statement& one) { return one.origin.line; });
+  return found;
+}
+
 }  // namespace
 
 FileReview review_file(Layer layer, const std::string& path, const Context& context) {
@@ -75,6 +83,7 @@ FileReview review_file(Layer layer, const std::string& path, const Context& cont
   if (layer == Layer::workspace_file) {
     review.file.trusted = is_trusted(context.caller, review.file);
     review.needs_trust = what_needs_trust(*read, ceiling, context);
+    review.may_loosen = with_ask_patterns(review.needs_trust, *read);
   }
   return review;
 }

@@ -13,6 +13,8 @@ struct FileReview {
   Policy alone;
   // For a workspace's file: what holds only with trust, a statement for each value, in the order of lines.
   Statements needs_trust;
+  // The same, and every ask pattern: with trust it may lift a denial of any file that a later run reads.
+  Statements may_loosen;
 };
 
 // Reads the file once, so that all of the review is about the bytes that its digest names. Throws for

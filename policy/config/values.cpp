@@ -3,6 +3,7 @@
 #include <charconv>
 
 #include "core/base/escape.hpp"
+#include "policy/config/command_pattern.hpp"
 #include "policy/config/hosts.hpp"
 
 namespace sbx::config {
@@ -130,6 +131,7 @@ void add_value(Statement& statement, const Value& written, const Context& contex
   }
   Value value = written;
   if (!normalize(key, value, context)) throw bad_value(key, written);
+  if (key.type == Type::command_patterns) check_command_pattern(key, value);
   if (key.type != Type::paths) {
     statement.values.push_back(std::move(value));
     return;

@@ -8,7 +8,8 @@
 #include "core/base/escape.hpp"
 #include "policy/risk/access.hpp"
 #include "policy/risk/hazards.hpp"
-#include "policy/risk/pattern.hpp"
+#include "policy/risk/risk_rules.hpp"
+#include "policy/risk/variables.hpp"
 
 namespace sbx::judging {
 namespace {
@@ -74,8 +75,20 @@ Assessment::Assessment(const Policy& policy, const Caller& caller, const Place& 
       budget_(judged_bytes),
       flow_(budget_),
       around_{caller, place, flow_},
-      walker_(*this, around_, flow_, budget_) {
+      walker_(*this, policy.env, around_, flow_, budget_) {
   verdict_.risk = Risk::low;
+}
+
+Context Assessment::start_run() {
+  Context context;
+  if (!around_.place.directory.empty()) context.directory = around_.place.directory;
+  for (const Assignment& assignment : steering_by_flag(policy_.env, around_.caller)) {
+    site_ = {{}, assignment.name};
+    add_command({{assignment}, {}, context});
+    site_ = {};
+    context.hijacked = true;
+  }
+  return context;
 }
 
 void Assessment::add_command(const SimpleCommand& command) {
@@ -87,10 +100,10 @@ void Assessment::add_command(const SimpleCommand& command) {
   for (const Word& word : command.words) cost += Budget::word_cost + word.text().size();
   if (!budget_.spend(cost)) return;
   Call call(command, around_);
-  std::vector<Finding> findings = findings_of(call);
+  const Matcher matches(call);
+  std::vector<Finding> findings = findings_of(call, matches);
   const Finding& worst = worst_of(findings);
   const Cover cover = cover_of(call, worst.level);
-  const auto matches = [&call](std::string_view pattern) { return matches_loosely(pattern, call); };
   Standing standing{worst, find_pattern(policy_.commands.deny, matches),
                     find_pattern(policy_.commands.ask, matches), cover.pattern};
 
@@ -116,9 +129,12 @@ Strings Assessment::add_script(std::string_view script, const Context& context) 
 void Assessment::add_unparsed(const shell::ParseError& error, bool is_outermost) {
   if (error.kind == shell::ParseError::Kind::syntax) {
     if (is_outermost || !is_script_) verdict_.parsed = false;
-    add_finding({"shell.syntax", Risk::high, cat("cannot be parsed: ", error.reason),
-                 cat("line ", error.line, ", column ", error.column)},
-                nullptr);
+    // The reason quotes the text, which may have come from a variable.
+    const bool may_quote = is_outermost || policy_.env.set.empty();
+    add_finding(
+        {"shell.syntax", Risk::high, may_quote ? cat("cannot be parsed: ", error.reason) : "cannot be parsed",
+         cat("line ", error.line, ", column ", error.column)},
+        nullptr);
   } else {
     refuse(finding_of(error.kind == shell::ParseError::Kind::too_deep ? too_deep : too_large, {}));
   }
@@ -145,37 +161,18 @@ Verdict Assessment::verdict() && {
   return std::move(verdict_);
 }
 
-std::vector<Finding> Assessment::findings_of(const Call& call) const {
+std::vector<Finding> Assessment::findings_of(const Call& call, const Matcher& matches) const {
   const Risk ceiling = ceiling_in(call.context());
   std::vector<Finding> findings;
   for (const Hazard* hazard : call.hazards()) {
     findings.push_back(finding_of(*hazard, {}));
     findings.back().level = std::min(hazard->level, ceiling);
   }
-  apply_risk_rules(call, findings);
+  apply_risk_rules(policy_, call, matches, findings);
   for (Finding& finding : findings) {
     if (finding.level > Risk::low && site_.text.empty()) finding.text = describe_words(call.words());
   }
   return findings;
-}
-
-// The highest rule that matches sets the level. None lowers a critical command or a look-alike.
-void Assessment::apply_risk_rules(const Call& call, std::vector<Finding>& findings) const {
-  const Risk built_in = worst_of(findings).level;
-  const RiskRule* highest = nullptr;
-  for (const RiskRule& rule : policy_.risk.rules) {
-    if ((highest != nullptr && rule.level <= highest->level) || !matches_loosely(rule.match, call)) continue;
-    const bool is_as_named = call.program().is_known() && !call.is_genuine()
-                                 ? matched_prefix(rule.match, call) > 0
-                                 : !call.context().hijacked;
-    const bool may_lower = !rule.only_raises && built_in != Risk::critical && is_as_named;
-    if (rule.level >= built_in || may_lower) highest = &rule;
-  }
-  if (highest == nullptr) return;
-  std::erase_if(findings, [highest](const Finding& finding) { return finding.level > highest->level; });
-  std::string reason =
-      highest->reason.empty() ? cat("matches the rule \"", highest->match, '"') : highest->reason;
-  findings.insert(findings.begin(), {"risk.rule", highest->level, std::move(reason)});
 }
 
 Assessment::Cover Assessment::cover_of(const Call& call, Risk level) const {

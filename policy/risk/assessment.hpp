@@ -5,6 +5,7 @@
 
 #include "policy/risk/call.hpp"
 #include "policy/risk/decision.hpp"
+#include "policy/risk/pattern.hpp"
 #include "policy/risk/script/walker.hpp"
 
 namespace sbx::judging {
@@ -21,6 +22,8 @@ class Assessment {
   // Shell text in a command then counts as an unknown program.
   void leave_scripts_unread() { reads_scripts_ = false; }
 
+  // Judges the variables that flags give the run, and returns the context that its command starts in.
+  Context start_run();
   // Judges the command, and all that it starts.
   void add_command(const SimpleCommand& command);
   // The whole of what is judged. Returns its programs.
@@ -45,8 +48,7 @@ class Assessment {
     Risk up_to = Risk::high;
   };
 
-  std::vector<Finding> findings_of(const Call& call) const;
-  void apply_risk_rules(const Call& call, std::vector<Finding>& findings) const;
+  std::vector<Finding> findings_of(const Call& call, const Matcher& matches) const;
   Cover cover_of(const Call& call, Risk level) const;
   void add_inner_commands(Call& call, const Cover& cover);
   void add_finding(Finding finding, const Pattern* allowed_by);

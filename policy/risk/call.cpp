@@ -22,6 +22,22 @@ constexpr Hazard sweeps_credentials{"credentials.search", Risk::high,
                                     "reads all of a directory that holds credentials"};
 constexpr Hazard host_mount{"container.host-mount", Risk::high,
                             "gives a container the host's system, home or credentials"};
+constexpr Hazard moves_folder{"move.home-folder", Risk::high,
+                              "moves away a whole folder of the home directory"};
+constexpr Hazard sends_environment{"credentials.send", Risk::high,
+                                   "sends the environment, which may hold credentials, over the network"};
+
+// No file is looked at, so a name without an extension is taken for a folder.
+bool is_home_folder(const Word& word, const Context& context, const Surroundings& around) {
+  const std::string path = path_of(word, context, around).value_or("/");
+  return parent_path(path) == absolute_path(around.caller.home, "/") &&
+         base_name(path).find('.', 1) == std::string_view::npos;
+}
+
+bool is_given_environment(const Call& call) {
+  return (call.context().input && holds_environment(*call.context().input)) ||
+         std::ranges::any_of(call.words(), holds_environment);
+}
 
 Assignment split_assignment(const Word& word) {
   const std::size_t equals = std::min(word.text().find('='), word.text().size());
@@ -92,6 +108,7 @@ void Call::examine_program() {
       return;
     }
     note(found);
+    if (found.id == hazard::network.id && is_given_environment(*this)) note(sends_environment);
     if (rule != program_.rules.end() && !(*rule)->operands.empty()) roles = (*rule)->operands;
   }
   use_options();
@@ -156,6 +173,10 @@ void Call::use_rest(Role role, std::span<const Word> rest, std::size_t start) {
     if (rest[0].has(Piece::fetched) || (content != nullptr && content->has(Piece::fetched)))
       note(hazard::fetched_code);
     for (const Word& word : rest) use(Role::read, word);
+    // A shell's options may start with a plus, and with -n it only checks the syntax.
+    const auto file =
+        std::ranges::find_if(rest, [](const Word& word) { return !word.text().starts_with('+'); });
+    if (!program_.name.ends_with("sh") || !arguments_.has("-n")) interpreted_.assign(file, rest.end());
   } else if (role == Role::line) {
     run_script(join_words(rest));
   } else if (role != Role::rest) {
@@ -204,10 +225,18 @@ void Call::use(Role role, const Word& word) {
       if (const Hazard* found = hazard_of_query(word.text())) note(*found);
       break;
     default:
-      if (word.text().empty()) break;
-      const Zone zone = zone_of(word, context_, around_);
-      if (const Hazard* found = hazard_of_access(in_effect(role, word, zone), zone)) note(*found);
+      if (!word.text().empty()) use_path(role, word);
   }
+}
+
+void Call::use_path(Role role, const Word& path) {
+  const Zone zone = zone_of(path, context_, around_);
+  const Hazard* found = hazard_of_access(in_effect(role, path, zone), zone);
+  if (role == Role::move && zone == Zone::home && is_home_folder(path, context_, around_))
+    found = &moves_folder;
+  if (found == nullptr) return;
+  note(*found);
+  accesses_.emplace_back(found, path);
 }
 
 void Call::assign(const Assignment& assignment) {

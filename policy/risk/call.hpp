@@ -37,6 +37,11 @@ class Call {
 
   const std::vector<const Hazard*>& hazards() const { return hazards_; }
   std::vector<InnerCommand>& inner_commands() { return inner_; }
+  const std::vector<InnerCommand>& inner_commands() const { return inner_; }
+  // The hazards that come from what is done to a path, each with that path.
+  const std::vector<std::pair<const Hazard*, Word>>& accesses() const { return accesses_; }
+  // The file that it interprets, and that file's arguments; empty if there is none.
+  const Words& interpreted() const { return interpreted_; }
 
   // For the inspectors of single programs.
   void note(const Hazard& hazard);
@@ -55,6 +60,7 @@ class Call {
   void use_options();
   void use_operands(std::string_view roles);
   void use_rest(Role role, std::span<const Word> rest, std::size_t start);
+  void use_path(Role role, const Word& path);
   void assign(const Assignment& assignment);
   Context inner_context() const;
 
@@ -67,6 +73,8 @@ class Call {
   bool is_system_program_ = false;
   std::vector<Assignment> passed_on_;
   std::vector<const Hazard*> hazards_;
+  std::vector<std::pair<const Hazard*, Word>> accesses_;
+  Words interpreted_;
   std::vector<InnerCommand> inner_;
 };
 

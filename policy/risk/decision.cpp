@@ -1,5 +1,7 @@
 #include "policy/risk/decision.hpp"
 
+#include "policy/config/profiles.hpp"
+
 namespace sbx::judging {
 namespace {
 
@@ -11,8 +13,7 @@ Decided by_pattern(Decision decision, const Pattern& pattern, Risk level) {
       {key, cat("matches the ", name_of(decision), " pattern \"", pattern.value, '"'), key, pattern.origin}};
 }
 
-Decided by_level(const Finding& worst, const Policy& policy) {
-  const Setting<Decision>& action = policy.risk.action_for(worst.level);
+Decided by_action(const Finding& worst, const Setting<Decision>& action) {
   return {action.value,
           worst.level,
           {worst.rule, worst.reason, cat("risk.", name_of(worst.level)), action.origin}};
@@ -57,14 +58,17 @@ Decided decide(const Standing& standing, const Policy& policy) {
   } else if (standing.allow != nullptr) {
     consider(by_pattern(Decision::allow, *standing.allow, level));
   }
-  if (level == Risk::critical || !lifted(policy.risk.action_for(level).origin)) {
-    consider(by_level(standing.worst, policy));
+  const Setting<Decision>& action = policy.risk.action_for(level);
+  if (level == Risk::critical || !lifted(action.origin)) {
+    consider(by_action(standing.worst, action));
+  } else if (const Decision held = config::held_action(policy, level); held != Decision::allow) {
+    consider(by_action(standing.worst, {held, {Layer::profile, policy.profile.value}}));
   }
   const Setting<Unlisted>& unlisted = policy.commands.unlisted;
   if (standing.needs_listing && unlisted.value != Unlisted::risk && !lifted(unlisted.origin)) {
     consider(as_unlisted(level, policy));
   }
-  return result ? std::move(*result) : by_level(standing.worst, policy);
+  return result ? std::move(*result) : by_action(standing.worst, action);
 }
 
 }  // namespace sbx::judging

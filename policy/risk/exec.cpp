@@ -22,7 +22,7 @@ Verdict judge_as(std::string_view program, const ExecCall& call, const Policy& p
   Verdict verdict = std::move(assessment).verdict();
   // Being too much to judge is no reason to break a build.
   if (verdict.risk != Risk::critical && !verdict.ruling.key.starts_with("commands."))
-    verdict.decision = Decision::allow;
+    verdict.decision = verdict.ask_patterns.empty() ? Decision::allow : Decision::ask;
   return verdict;
 }
 

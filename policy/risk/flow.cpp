@@ -1,6 +1,7 @@
 #include "policy/risk/flow.hpp"
 
 #include "core/base/path.hpp"
+#include "core/base/text.hpp"
 #include "policy/risk/output.hpp"
 #include "policy/risk/word_list.hpp"
 
@@ -35,6 +36,13 @@ bool fetches(const Call& call) {
   });
 }
 
+bool prints_environment(const Call& call) {
+  if (call.context().input && holds_environment(*call.context().input)) return true;
+  const std::string_view name = call.program().name;
+  return (has_item("env printenv export declare", name) && call.arguments().operands.empty()) ||
+         (name == "set" && call.words().size() == 1);
+}
+
 std::string key_of(const Word& file, const Context& context, const Surroundings& around) {
   if (!file.text().empty() && file.piece_at(0) >= Piece::listed) return std::string(file.text());
   return path_of(file, context, around).value_or(absolute_path(file.text(), "/?"));
@@ -47,6 +55,10 @@ Word last_component(const Word& path) {
 }
 
 }  // namespace
+
+bool holds_environment(const Word& data) {
+  return data.has(Piece::unknown) && mentions(data.text(), environment_output().text());
+}
 
 void Flow::print(const Word& text) {
   if (sink_ != nullptr && budget_.spend(text.text().size())) sink_->append(text);
@@ -64,6 +76,7 @@ void Flow::follow(const Call& call) {
   // What echo prints shows by itself which part of it was fetched.
   const bool prints_words = has_item("echo printf", call.program().name);
   print(fetched && !prints_words ? fetched_output().append("\n") : output_of(call));
+  if (!prints_words && prints_environment(call)) print(environment_output().append("\n"));
 }
 
 bool Flow::handles_fetched_data(const Call& call) const {

@@ -11,6 +11,10 @@ namespace sbx::judging {
 // Stand-ins for output that cannot be known.
 inline Word unknown_output() { return Word("$(...)", Piece::unknown); }
 inline Word fetched_output() { return Word("$(...)", Piece::fetched); }
+inline Word environment_output() { return Word("$(env)", Piece::unknown); }
+
+// Whether DATA holds a list of the environment, or something made from one.
+bool holds_environment(const Word& data);
 
 // Follows data from the command that makes it to the one that uses it, through output and through files.
 class Flow {

@@ -9,11 +9,12 @@ Verdict judge(const Strings& argv, const Policy& policy, const Caller& caller, c
   judging::SimpleCommand command;
   command.words.reserve(argv.size());
   for (const std::string& argument : argv) command.words.push_back(judging::Word::from_argument(argument));
-  if (!place.directory.empty()) command.context.directory = place.directory;
 
-  const std::size_t length = shell_join(argv).size();
-  judging::Assessment assessment(policy, caller, place, length);
-  assessment.move_to({{0, length}});
+  const std::string line = shell_join(argv);
+  judging::Assessment assessment(policy, caller, place, line.size());
+  command.context = assessment.start_run();
+  // Shell text among the words may expand a variable, whose value no finding shows.
+  assessment.move_to({{0, line.size()}, policy.env.set.empty() ? std::string_view() : line});
   assessment.add_command(command);
   Verdict verdict = std::move(assessment).verdict();
   if (!argv.empty()) verdict.programs = {argv[0]};
@@ -22,11 +23,8 @@ Verdict judge(const Strings& argv, const Policy& policy, const Caller& caller, c
 
 Verdict judge_script(std::string_view script, const Policy& policy, const Caller& caller,
                      const Place& place) {
-  judging::Context context;
-  if (!place.directory.empty()) context.directory = place.directory;
-
   judging::Assessment assessment(policy, caller, place, script.size());
-  Strings programs = assessment.add_script(script, context);
+  Strings programs = assessment.add_script(script, assessment.start_run());
   Verdict verdict = std::move(assessment).verdict();
   verdict.programs = std::move(programs);
   // What comes down a pipe has no spelling of its own.

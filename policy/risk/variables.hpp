@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/model/caller.hpp"
+#include "core/model/policy.hpp"
 #include "policy/risk/simple_command.hpp"
 
 namespace sbx::judging {
@@ -11,6 +13,12 @@ enum class VariableEffect {
 };
 
 VariableEffect effect_of(const Assignment& assignment);
+
+// What a script finds in NAME because the policy sets it; null if nothing, or if bash keeps its own value.
+const std::string* given_value(const EnvPolicy& env, std::string_view name);
+
+// The variables with an effect that flags give the run. Those of a file are its author's own choice.
+std::vector<Assignment> steering_by_flag(const EnvPolicy& env, const Caller& caller);
 
 // Whether shell text given as a pager or an editor is one of the usual ways to ask for none.
 bool is_inert_helper(const Word& text);

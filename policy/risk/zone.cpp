@@ -81,7 +81,7 @@ std::string_view home_holding(std::string_view path, std::string_view own_home) 
 Zone zone_in_workspace(std::string_view path) {
   if (path.empty()) return Zone::whole_workspace;
   const Sought sought{path};
-  if (sought.is_in(".git/hooks .git/config")) return Zone::git_hooks;
+  if (sought.is_in(".git/hooks .git/config .sbx.toml")) return Zone::git_hooks;
   return sought.is(".git .git/objects .git/refs") ? Zone::repository : Zone::workspace;
 }
 

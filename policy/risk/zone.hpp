@@ -15,7 +15,7 @@ enum class Zone {
   whole_workspace,
   whole_scratch,
   repository,  // .git and its objects
-  git_hooks,   // and git's config
+  git_hooks,   // and git's config, and sbx's
   home,
   whole_home,
   startup_file,  // ~/.bashrc

@@ -63,6 +63,11 @@ USE_CASE("trust lists a change of profile, and rules and patterns that gain powe
   CHECK(trusted.texts("loosens", "key") == Strings{"profile", "commands.ask", "risk.rule"});
 }
 
+USE_CASE("trust lists an ask pattern, which may lift another file's denial") {
+  box.write(".sbx.toml", "commands.ask = 'touch'");
+  CHECK(mentions(box.sbx({"policy", "trust"}).out, "commands.ask"));
+}
+
 USE_CASE("the untrusted profile ignores trust, and says so") {
   box.write(".sbx.toml", loosening_policy);
   box.write(box.user_policy, "profile = 'untrusted'");

@@ -34,8 +34,8 @@ Strings keys_named_in(const config::Statements& statements) {
 
 std::string trust_as_text(const config::FileReview& review, const Redactor& redactor) {
   return cat("trusted ", printable(review.file.path), " (SHA-256 ", review.file.sha256, ")\n",
-             review.needs_trust.empty() ? "It loosens nothing at present.\n" : "These now apply in full:\n",
-             statements_as_text(review.needs_trust, redactor),
+             review.may_loosen.empty() ? "It loosens nothing at present.\n" : "These now apply in full:\n",
+             statements_as_text(review.may_loosen, redactor),
              "Any edit ends the trust, and so does `sbx policy untrust`.\n");
 }
 
@@ -44,7 +44,7 @@ std::string trust_as_json(const config::FileReview& review, const Redactor& reda
   set_text(object, "path", review.file.path);
   object["trusted"] = true;
   object["sha256"] = review.file.sha256;
-  object["loosens"] = statements_as_json(review.needs_trust, redactor);
+  object["loosens"] = statements_as_json(review.may_loosen, redactor);
   return to_json_line(object) + '\n';
 }
 
@@ -61,8 +61,8 @@ int trust_workspace(const Arguments& arguments) {
   patterns.insert(patterns.end(), review.alone.audit.redact.begin(), review.alone.audit.redact.end());
   const Redactor redactor(caller.environment, patterns);
 
-  record_change({true, review.file.path, review.file.sha256, keys_named_in(review.needs_trust)}, audit,
-                caller, "the file was not trusted, because that could not be recorded");
+  record_change({true, review.file.path, review.file.sha256, keys_named_in(review.may_loosen)}, audit, caller,
+                "the file was not trusted, because that could not be recorded");
   record_trust(caller, review.file);
   print(arguments.has("json") ? trust_as_json(review, redactor) : trust_as_text(review, redactor));
   // Such as that the profile in force ignores trust.

@@ -10,6 +10,8 @@ constexpr Hazard deletes{"files.delete", Risk::medium, "deletes files"};
 constexpr Hazard shreds{"files.shred", Risk::high, "destroys files beyond recovery"};
 constexpr Hazard unguarded{"delete.no-preserve-root", Risk::critical,
                            "turns off the guard on the root directory"};
+constexpr Hazard locks_system{"permissions.lock-out", Risk::critical,
+                              "shuts everybody out of a directory that the system needs"};
 constexpr Hazard set_id{"permissions.set-id", Risk::high, "makes a program run with its owner's rights"};
 constexpr Hazard open_to_all{"permissions.open", Risk::high, "lets everyone write to a whole tree"};
 constexpr Hazard gives_to_root{"permissions.root-owner", Risk::high, "hands files over to root"};
@@ -21,9 +23,16 @@ void inspect_dd(Call& call) {
   }
 }
 
-// Opening credentials up is a hazard; tightening them is routine.
 void inspect_chmod(Call& call) {
   const ProgramArguments& arguments = call.arguments();
+  const auto is_vital = [&call](const Word* path) {
+    return zone_of(*path, call.context(), call.surroundings()) == Zone::whole_system;
+  };
+  if (arguments.meet("0|00|*[0246][0246][0246]|a-*x*|ugo-*x*|a=|a=r|a=rw") &&
+      std::ranges::any_of(arguments.operands, is_vital)) {
+    call.note(locks_system);
+  }
+  // Opening credentials up is a hazard; tightening them is routine.
   if (!arguments.meet("*[1-7]|*[1-7][0-7]|*[goa]+*|*[goa]=?*|+r*")) return;
   for (const Word* operand : arguments.operands) call.use(Role::read, *operand);
 }

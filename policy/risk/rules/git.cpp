@@ -34,6 +34,29 @@ constexpr std::string_view command_settings =
     "diff.external "
     "*.textconv *.command *.cmd *.smudge *.clean *.process gpg.program";
 
+// Runs what the subcommand stands for, if -c has made it an alias.
+void open_git_alias(Call& call) {
+  if (call.arguments().operands.empty()) return;
+  const Words& words = call.words();
+  const auto subcommand = words.begin() + (call.arguments().operands[0] - words.data());
+  const std::string prefix = to_lower(cat("alias.", subcommand->text(), '='));
+  auto setting = subcommand;
+  for (auto word = words.begin() + 1; word != subcommand; ++word) {
+    if (word[-1].text() == "-c" && to_lower(word->text()).starts_with(prefix)) setting = word;
+  }
+  if (setting == subcommand) return;
+  const Word value = setting->slice(prefix.size());
+  if (value.text().starts_with('!'))
+    return call.run_script(value.slice(1).append(" \"$@\""), {subcommand, words.end()});
+  // Without the setting, so that an alias of itself comes to an end.
+  Words opened(words.begin(), setting - 1);
+  opened.insert(opened.end(), setting + 1, subcommand);
+  for (const Word& word : split_at_blanks(value))
+    opened.push_back(word.replacing("'", {}).replacing("\"", {}));
+  opened.insert(opened.end(), subcommand + 1, words.end());
+  call.run(std::move(opened));
+}
+
 // git -c NAME=VALUE
 void inspect_git_settings(Call& call) {
   for (const GivenOption& option : call.arguments().options) {
@@ -47,6 +70,7 @@ void inspect_git_settings(Call& call) {
     call.note(steered);
     if (is_command || value.text().starts_with('!')) call.use(Role::script, value.slice(is_command ? 0 : 1));
   }
+  open_git_alias(call);
 }
 
 constexpr Syntax git_syntax(std::string_view subcommand, std::string_view options,

@@ -45,6 +45,10 @@ void Walker::follow_builtin(const SimpleCommand& command) {
     ++jumps_;
   } else if (name == "let") {
     for (const Word& word : words) expander_.calculate(word);
+  } else if (has_item("test [ wait", name)) {
+    for (std::size_t i = 1; i < words.size(); ++i) {
+      if (has_item("-v -p -np", words[i - 1].text())) expander_.search_name(words[i]);
+    }
   } else if (name == "printf" && !words.empty() && words[0].text().starts_with("-v")) {
     const std::size_t own = words[0].text() == "-v" && words.size() > 1 ? 2 : 1;
     assign_named(own == 2 ? words[1] : words[0].slice(2), {formatted(words.subspan(own))});
@@ -80,18 +84,19 @@ void Walker::change_directory(std::string_view name, std::span<const Word> words
 
 // NAME comes from a word, so it may be unknown or have a subscript.
 void Walker::assign_named(const Word& name, Values values) {
+  expander_.search_name(name);
   if (!name.is_known()) {
     scope_.doubt();
     scope_.hijack();
     return;
   }
   const std::string_view plain = name.text().substr(0, name.text().find_first_of("[+"));
-  if (plain.empty() || has_any(plain, ".^@!(=")) return;
+  if (plain.empty() || has_any(plain, ".^@!(=%")) return;
   if (plain != name.text()) {
     add_values(values, scope_.get(plain));
     add_values(values, {unknown_value(plain)});
   }
-  scope_.assign(plain, std::move(values));
+  store(plain, std::move(values));
 }
 
 void Walker::declare(std::string_view name, std::span<const Word> words) {
@@ -107,6 +112,8 @@ void Walker::declare(std::string_view name, std::span<const Word> words) {
       scope_.hijack();
       continue;
     }
+    if (has_any(flags, "i")) scope_.set(cat(state::integer_prefix, variable.text()), {Word()});
+    if (has_any(flags, "aA") && mentions(word.text(), "=(") && holds_substitution(word)) walk_evaluated(word);
     if (is_local)
       frames_.back().hidden.try_emplace(std::string(variable.text()), scope_.get(variable.text()));
     if (name != "export" && has_any(flags, "n")) {

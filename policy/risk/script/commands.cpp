@@ -54,7 +54,7 @@ void Walker::walk_simple(const shell::Command& command) {
       return std::any_of(word.parts.begin(), word.parts.end(),
                          [](const shell::Part& part) { return part.kind > shell::Part::Kind::tilde; });
     };
-    const bool as_written = command.words.empty() || scope_.has_assigned() ||
+    const bool as_written = command.words.empty() || scope_.holds_values() ||
                             std::any_of(command.words.begin(), command.words.end(), expands);
     const Values directories = scope_.get(state::directory);
     const auto run_one = [&](const Words& argv, const Word& directory) {
@@ -85,7 +85,7 @@ void Walker::walk_simple(const shell::Command& command) {
 
 void Walker::assign(const shell::Assignment& assignment, Values values) {
   if (assignment.index) {
-    expander_.values(*assignment.index);
+    for (const Word& index : expander_.values(*assignment.index)) expander_.search_arithmetic(index);
     // Which element it replaces is not followed.
     add_values(values, scope_.get(assignment.name));
   } else if (assignment.appends) {
@@ -102,7 +102,7 @@ void Walker::assign(const shell::Assignment& assignment, Values values) {
     }
     values = std::move(joined);
   }
-  scope_.assign(assignment.name, std::move(values));
+  store(assignment.name, std::move(values));
 }
 
 void Walker::run(const SimpleCommand& command) {

@@ -2,6 +2,7 @@
 
 #include <cctype>
 #include <charconv>
+#include <set>
 
 #include "core/base/text.hpp"
 #include "policy/risk/script/braces.hpp"
@@ -40,6 +41,15 @@ bool holds_its_place(const shell::Part& part) {
 bool is_name_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
 
 }  // namespace
+
+bool holds_substitution(const Word& text) {
+  for (std::size_t at = 0; (at = text.text().find_first_of("$`", at)) != std::string_view::npos; ++at) {
+    const std::string_view rest = text.text().substr(at);
+    const bool runs = rest[0] == '`' || rest.starts_with("$(") || rest.starts_with("${");
+    if (runs && text.piece_at(at) == Piece::literal) return true;
+  }
+  return false;
+}
 
 Words elements_of(const Word& array) {
   Words elements;
@@ -124,7 +134,14 @@ Values Expander::expand(const shell::Part& part, bool splitting) {
       values.emplace_back("$((...))", Piece::listed);
       break;
     case PartKind::array:
-      for (const Words& elements : fields(part.words)) values.push_back(array_of(elements));
+      for (const Words& elements : fields(part.words)) {
+        for (const Word& element : elements) {
+          const std::size_t key_end = element.text().rfind("]=");
+          if (element.text().starts_with('[') && key_end != std::string_view::npos)
+            search_name(element.slice(0, key_end + 1));
+        }
+        values.push_back(array_of(elements));
+      }
       break;
   }
   --depth_;
@@ -185,7 +202,25 @@ void Expander::calculate(const shell::Word& word) {
   for (const Word& expression : values(word)) calculate(expression);
 }
 
+void Expander::search_arithmetic(const Word& expression) {
+  std::set<std::string> seen;
+  for (Words pending{expression}; !pending.empty() && budget_.spend(1);) {
+    const Word next = std::move(pending.back());
+    pending.pop_back();
+    const std::string_view text = next.text();
+    if (holds_substitution(next.slice(text.find('[')))) evaluate_(next);
+    for (std::size_t at = 0; at < text.size(); ++at) {
+      const std::size_t start = at;
+      while (at < text.size() && is_name_character(text[at]) && next.piece_at(at) == Piece::literal) ++at;
+      if (at == start || std::isdigit(static_cast<unsigned char>(text[start])) != 0) continue;
+      const auto [name, is_new] = seen.emplace(text.substr(start, at - start));
+      if (is_new) std::ranges::move(scope_.get(*name), std::back_inserter(pending));
+    }
+  }
+}
+
 void Expander::calculate(const Word& expression) {
+  search_arithmetic(expression);
   const std::string_view text = expression.text();
   for (std::size_t at = 0; at < text.size(); ++at) {
     const std::size_t start = at;

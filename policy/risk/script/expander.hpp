@@ -13,8 +13,11 @@ class Expander {
   // Judges the commands in a command or process substitution, and returns what it stands for.
   using Substitute = std::function<Word(const shell::Part&)>;
 
-  Expander(Scope& scope, Budget& budget, Substitute substitute)
-      : scope_(scope), budget_(budget), substitute_(std::move(substitute)) {}
+  // Judges quoted text that bash expands once more.
+  using Evaluate = std::function<void(const Word&)>;
+
+  Expander(Scope& scope, Budget& budget, Substitute substitute, Evaluate evaluate)
+      : scope_(scope), budget_(budget), substitute_(std::move(substitute)), evaluate_(std::move(evaluate)) {}
 
   // Each argv that WORDS may become. In a DECLARATION, such as export, NAME=VALUE is not split.
   std::vector<Words> fields(std::span<const shell::Word> words, bool declaration = false);
@@ -23,6 +26,9 @@ class Expander {
   // Evaluates WORD as arithmetic, which may assign.
   void calculate(const shell::Word& word);
   void calculate(const Word& expression);
+  // Bash expands the subscripts in arithmetic, in the variables that it names, and in a variable's NAME.
+  void search_arithmetic(const Word& expression);
+  void search_name(const Word& name) { search_arithmetic(name.slice(name.text().find('['))); }
 
   // TEXT as the source of a script. What is not literal in it is swapped for a token that survives any
   // quoting, and that becomes the same piece again when the script's words are expanded.
@@ -44,9 +50,13 @@ class Expander {
   Scope& scope_;
   Budget& budget_;
   Substitute substitute_;
+  Evaluate evaluate_;
   Words embedded_;
   int depth_ = 0;
 };
+
+// Whether TEXT, if it were expanded once more, would run a command.
+bool holds_substitution(const Word& text);
 
 // An array's elements, and back.
 Words elements_of(const Word& array);

@@ -67,6 +67,7 @@ Values Expander::elements(const shell::Part& part) {
   std::string subscript = is_argument ? (position ? std::to_string(*position - 1) : part.text) : "0";
   if (part.index) {
     const Values subscripts = values(*part.index);
+    for (const Word& choice : subscripts) search_arithmetic(choice);
     subscript = subscripts.size() == 1 ? subscripts[0].text() : "?";
   }
   const std::optional<std::size_t> index = subscript_of(subscript);
@@ -107,6 +108,7 @@ Values Expander::parameter(const shell::Part& part, bool splitting) {
   Values result = elements(part);
   if (part.prefix == '#') result = {Word("${#}", Piece::listed)};
   if (part.prefix == '!') {
+    for (const Word& name : result) search_name(name);
     const bool names_one = result.size() == 1 && result[0].is_known() && !part.index;
     result = names_one ? scope_.get(result[0].text()) : Values{unknown_value(part.text)};
   }
@@ -115,9 +117,16 @@ Values Expander::parameter(const shell::Part& part, bool splitting) {
   Words operands;
   for (const shell::Word& word : part.words) {
     Values choices = values(word);
+    if (part.operation == ":") {
+      for (const Word& choice : choices) search_arithmetic(choice);
+    }
     operands.push_back(choices.size() == 1 ? std::move(choices[0]) : unknown_value(part.text));
   }
+  const bool is_prompt = part.operation == "@" && !operands.empty() && operands[0].text() == "P";
   for (Word& value : result) {
+    // An escape in a prompt can spell a dollar sign.
+    if (is_prompt && (!value.is_known() || value.text().find_first_of("$`\\") != std::string_view::npos))
+      evaluate_(value);
     if (!part.operation.empty()) value = edited(value, part, operands);
     if (!budget_.spend(value.text().size())) return Values(1);
     if (splitting && !part.quoted) value = split(value);

@@ -32,6 +32,14 @@ bool Scope::has(std::string_view name) const {
 }
 
 Values Scope::inherited(std::string_view name) const {
+  const std::string* given = given_value(env_, name);
+  if (given == nullptr || !budget_.spend(given->size() / 4 + 1)) return customary(name);
+  Values values{Word(*given)};
+  if (doubted_ > 0) add_values(values, customary(name));
+  return values;
+}
+
+Values Scope::customary(std::string_view name) const {
   if (name == "HOME") return {Word("~", Piece::home)};
   if (name == "PWD") return get(state::directory);
   if (name == "IFS") return {Word(" \t\n")};
@@ -48,7 +56,7 @@ Values Scope::get(std::string_view name) const {
   const auto& [now, ever] = found->second;
   Values values = now.time < recalled_ && !ever.empty() ? ever : now.values;
   if (values.empty()) return inherited(name);
-  if (now.time < doubted_ && name != state::directory && name != "PWD") add_values(values, inherited(name));
+  if (now.time < doubted_ && name != state::directory && name != "PWD") add_values(values, customary(name));
   for (const Word& value : values) budget_.spend(value.text().size() / 4 + 1);
   return values;
 }

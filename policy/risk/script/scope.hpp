@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 
+#include "core/model/policy.hpp"
 #include "policy/risk/budget.hpp"
 #include "policy/risk/word.hpp"
 
@@ -25,6 +26,7 @@ inline constexpr std::string_view arguments = "@";
 inline constexpr std::string_view hijacked = "!!";  // set once a name may no longer mean its program
 inline constexpr std::string_view function_prefix = "(";
 inline constexpr std::string_view alias_prefix = "=";
+inline constexpr std::string_view integer_prefix = "%";
 }  // namespace state
 
 // The variables of a shell. Changes are journalled, so that a branch costs only as much as it changes.
@@ -37,14 +39,15 @@ class Scope {
     std::size_t recalled = 0;
   };
 
-  explicit Scope(Budget& budget) : budget_(budget) {}
+  Scope(const EnvPolicy& env, Budget& budget) : env_(env), budget_(budget) {}
 
   bool has(std::string_view name) const;
   Values get(std::string_view name) const;
   void set(std::string_view name, Values values);
   // As the script does it: the values are remembered, and PATH or its like hijacks what follows.
   void assign(std::string_view name, Values values);
-  bool has_assigned() const { return has_assigned_; }
+  // Whether an expansion may bring out a value, which may be a secret.
+  bool holds_values() const { return has_assigned_ || !env_.set.empty(); }
   void hijack() { set(state::hijacked, {Word()}); }
 
   // Code that is not read may have changed any variable.
@@ -76,8 +79,10 @@ class Scope {
   };
 
   Values inherited(std::string_view name) const;
+  Values customary(std::string_view name) const;
   void undo_to(std::size_t length);
 
+  const EnvPolicy& env_;
   Budget& budget_;
   Variables variables_;
   std::vector<Undo> journal_;

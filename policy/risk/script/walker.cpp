@@ -32,13 +32,16 @@ bool makes_directory(const shell::Pipeline& pipeline) {
 
 }  // namespace
 
-Walker::Walker(Assessment& assessment, const Surroundings& around, Flow& flow, Budget& budget)
+Walker::Walker(Assessment& assessment, const EnvPolicy& env, const Surroundings& around, Flow& flow,
+               Budget& budget)
     : assessment_(assessment),
       around_(around),
       flow_(flow),
       budget_(budget),
-      scope_(budget),
-      expander_(scope_, budget, [this](const shell::Part& part) { return substitute(part); }) {}
+      scope_(env, budget),
+      expander_(
+          scope_, budget, [this](const shell::Part& part) { return substitute(part); },
+          [this](const Word& text) { walk_evaluated(text); }) {}
 
 Strings Walker::walk_outermost(std::string_view source, const Context& context) {
   source_ = source;
@@ -184,11 +187,13 @@ void Walker::walk(const shell::Command& command) {
   // Each command gets its own copy of the input.
   if (!budget_.spend(1 + (context_.input ? context_.input->text().size() / 16 : 0))) return;
   ++depth_;
+  const shell::Range outer = std::exchange(command_range_, command.range);
   if (command.kind == CommandKind::simple) {
     walk_simple(command);
   } else {
     with_redirects(command, [&] { walk_compound(command); });
   }
+  command_range_ = outer;
   --depth_;
 }
 
@@ -211,6 +216,8 @@ void Walker::walk_compound(const shell::Command& command) {
     case CommandKind::arithmetic:
       for (const shell::Word& word : command.words) expander_.calculate(word);
       return;
+    case CommandKind::test:
+      return walk_test(command);
     case CommandKind::function:
       defer(command.body);
       return scope_.assign(cat(state::function_prefix, command.name),

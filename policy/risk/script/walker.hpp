@@ -21,7 +21,8 @@ struct Site {
 // and each redirection to the assessment with its words expanded.
 class Walker {
  public:
-  Walker(Assessment& assessment, const Surroundings& around, Flow& flow, Budget& budget);
+  Walker(Assessment& assessment, const EnvPolicy& env, const Surroundings& around, Flow& flow,
+         Budget& budget);
 
   // The script that is being judged, to which the ranges of the findings refer.
   Strings walk_outermost(std::string_view source, const Context& context);
@@ -59,6 +60,11 @@ class Walker {
   void walk_case(const shell::Command& command);
   void walk_loop(const shell::Command& command);
   Word substitute(const shell::Part& part);
+
+  // evaluated.cpp
+  void walk_evaluated(const Word& text);
+  void walk_test(const shell::Command& command);
+  void store(std::string_view name, Values values);
 
   // commands.cpp
   void walk_simple(const shell::Command& command);
@@ -127,6 +133,7 @@ class Walker {
   std::vector<Frame> frames_;
 
   Context context_;  // but for its directory, which is in the scope
+  shell::Range command_range_;
   bool is_outermost_ = false;
   bool has_socket_ = false;
   int depth_ = 0;

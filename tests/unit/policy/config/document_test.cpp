@@ -243,9 +243,9 @@ TEST_CASE_FIXTURE(PolicySetup, "deep nesting is refused, but dots and brackets i
     CHECK_MENTIONS(failure(), "nested too deeply");
   }
   const std::string noise = repeated("[.", 100);
-  user_file(cat("# ", noise, "\ncommands.deny = [\"\\\"", noise, "\", '''\n'", noise, "''']"));
+  user_file(cat("# ", noise, "\naudit.redact = [\"\\\"", noise, "\", '''\n'", noise, "''']"));
   workspace_file("");
-  CHECK(load().commands.deny.size() == 2);
+  CHECK(load().audit.redact.size() == 2);
 }
 
 TEST_CASE_FIXTURE(PolicySetup, "a damaged file loads or is refused with its name") {

@@ -72,4 +72,13 @@ inline void check_decision(const Policy& policy, Decision decision,
   }
 }
 
+inline void check_script_decisions(const Policy& policy, Decision decision,
+                                   std::initializer_list<const char*> scripts) {
+  for (const std::string script : scripts) {
+    const Verdict verdict = verdict_on_script(script, policy);
+    CHECK_MESSAGE(verdict.decision == decision, script, " is ", name_of(verdict.decision), " by ",
+                  verdict.ruling.rule);
+  }
+}
+
 }  // namespace sbx::judging

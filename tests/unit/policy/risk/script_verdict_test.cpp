@@ -5,15 +5,6 @@
 namespace sbx::judging {
 namespace {
 
-void check_script_decisions(const Policy& policy, Decision decision,
-                            std::initializer_list<const char*> scripts) {
-  for (const std::string script : scripts) {
-    const Verdict verdict = verdict_on_script(script, policy);
-    CHECK_MESSAGE(verdict.decision == decision, script, " is ", name_of(verdict.decision), " by ",
-                  verdict.ruling.rule);
-  }
-}
-
 std::string repeated(std::string_view text, int times) {
   std::string result;
   while (times-- > 0) result += text;
