@@ -64,6 +64,7 @@ if(SBX_PACKS_RELOCATIONS)
 endif()
 
 install(TARGETS sbx)
+install(FILES backends/native/sbx.apparmor DESTINATION ${CMAKE_INSTALL_DATADIR}/sbx)
 install(FILES man/sbx.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES man/sbx-audit.5 man/sbx-policy.5 DESTINATION ${CMAKE_INSTALL_MANDIR}/man5)
 install(FILES man/sbx-security.7 DESTINATION ${CMAKE_INSTALL_MANDIR}/man7)

@@ -1,5 +1,6 @@
 #include "cli/dispatch.hpp"
 
+#include "backends/wrapped/inner_init.hpp"
 #include "cli/arguments/complete.hpp"
 #include "cli/arguments/help.hpp"
 #include "cli/arguments/parse.hpp"
@@ -75,6 +76,8 @@ int dispatch(const Strings& words) {
       print(complete(all_commands(), Strings(words.begin() + 1, words.end()), completion_values));
       return exit_code::yes;
     }
+    if (!words.empty() && words[0] == inner_init_word)
+      run_inner_init(Strings(words.begin() + 1, words.end()));
     if (command == nullptr) return without_command(words);
     work = work_for(*command, rest, command->is_default_of_group && rest.size() + 1 == words.size());
     return work();

@@ -23,7 +23,7 @@ constexpr PolicyFlag policy_flags[] = {
     {{"profile", "PROFILE", "default, readonly, supervised, untrusted, ci or agent"}},
     {{"workspace", "DIR", "the project that the command may write"}},
     {{"directory", "DIR", "start there", 'C'}},
-    {{"backend", "BACKEND", "auto, native, landlock or none"}, "sandbox.backend"},
+    {{"backend", "BACKEND", "auto, native, landlock, bubblewrap or none"}, "sandbox.backend"},
     {{"require", "", "never run without a sandbox"}, "sandbox.require"},
     {{"read", "PATH", "show this path, read-only", 0, true}, "filesystem.read"},
     {{"write", "PATH", "show this path, writable", 0, true}, "filesystem.write"},

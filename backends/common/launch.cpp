@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "core/base/error.hpp"
+#include "core/sys/files.hpp"
 
 namespace sbx {
 
@@ -16,6 +17,22 @@ Launch launch_for(const SandboxSpec& spec, std::string_view backend) {
   launch.environment["SBX_BACKEND"] = backend;
   launch.environment.try_emplace("PWD", launch.directory);
   return launch;
+}
+
+std::optional<std::string> path_of_stream(int stream) {
+  const std::optional<std::string> path = read_link(cat("/proc/self/fd/", stream));
+  const auto found = path ? link_status_of(*path) : std::nullopt;
+  struct stat status {};
+  const bool is_same = found && ::fstat(stream, &status) == 0 && found->st_dev == status.st_dev &&
+                       found->st_ino == status.st_ino;
+  return is_same ? path : std::nullopt;
+}
+
+std::string terminal_on(const Streams& streams) {
+  for (const int stream : streams.standard) {
+    if (const auto path = ::isatty(stream) != 0 ? path_of_stream(stream) : std::nullopt) return *path;
+  }
+  return {};
 }
 
 void check_standard_streams() {

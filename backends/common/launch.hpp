@@ -7,6 +7,11 @@ namespace sbx {
 // The launch that SPEC describes, for a backend to adjust.
 Launch launch_for(const SandboxSpec& spec, std::string_view backend);
 
+// The path by which a stream's file can be reached now.
+std::optional<std::string> path_of_stream(int stream);
+// That of the terminal among STREAMS, or nothing.
+std::string terminal_on(const Streams& streams);
+
 // Throws where a standard stream would give the command a way around its view of the files.
 void check_standard_streams();
 

@@ -38,9 +38,8 @@ std::string cure_for(Step step, int error) {
            "--security-opt systempaths=unconfined (Docker)";
   }
   if (step == Step::pivot && error == EINVAL) return "run sbx from a real root file system, not an initramfs";
-  return "the host lets a user namespace be made but not used, as AppArmor does on Ubuntu: give sbx an "
-         "AppArmor profile "
-         "with `userns,`, or set the sysctl kernel.apparmor_restrict_unprivileged_userns to 0";
+  return "the host lets a user namespace be made but not used, as AppArmor does on Ubuntu: install sbx, copy "
+         "share/sbx/sbx.apparmor to /etc/apparmor.d/sbx, and load that with apparmor_parser -r";
 }
 
 }  // namespace

@@ -158,6 +158,7 @@ class RootBuilder {
       case MountStep::Kind::content:
         return with(fresh_file(step.source), MOUNT_ATTR_RDONLY);
       case MountStep::Kind::mask:
+      case MountStep::Kind::pin:
         return with(clone_tree(backstage_.get(), step.is_directory ? "mask-directory" : "mask-file"),
                     MOUNT_ATTR_RDONLY);
       case MountStep::Kind::proc:

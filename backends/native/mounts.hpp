@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "backends/native/mount_plan.hpp"
+#include "backends/common/mount_plan.hpp"
 #include "core/sys/fd.hpp"
 
 namespace sbx::native {

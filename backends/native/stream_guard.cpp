@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/sysmacros.h>
 
+#include "backends/common/launch.hpp"
 #include "backends/native/mounts.hpp"
 #include "core/sys/beneath.hpp"
 #include "core/sys/files.hpp"
@@ -21,20 +22,13 @@ std::optional<struct stat> status_of_stream(int stream) {
                                                                         : std::nullopt;
 }
 
-// The path by which the stream's file can be reached now.
-std::optional<std::string> path_of_stream(int stream, const struct stat& status) {
-  std::optional<std::string> path = read_link(descriptor_path(stream));
-  const auto found = path ? link_status_of(*path) : std::nullopt;
-  return found && found->st_dev == status.st_dev && found->st_ino == status.st_ino ? path : std::nullopt;
-}
-
 }  // namespace
 
 void StreamGuard::reopen_input_files(const FileView& files) {
   for (const int stream : standard_streams) {
     const auto status = status_of_stream(stream);
     if (!status || !S_ISREG(status->st_mode) || (::fcntl(stream, F_GETFL) & O_ACCMODE) != O_RDONLY) continue;
-    const std::optional<std::string> path = path_of_stream(stream, *status);
+    const std::optional<std::string> path = path_of_stream(stream);
     if (!path) continue;
     if (const PathRule* rule = files.rule_for(*path); rule != nullptr && rule->access == Access::write)
       continue;
@@ -61,15 +55,6 @@ void StreamGuard::reopen_null_devices() {
 void StreamGuard::return_offsets() const {
   for (const auto& [original, copy] : reopened_)
     ::lseek(original.get(), ::lseek(copy.get(), 0, SEEK_CUR), SEEK_SET);
-}
-
-std::string terminal_on(const Streams& streams) {
-  for (const int stream : streams.standard) {
-    struct stat status {};
-    if (::isatty(stream) == 0 || ::fstat(stream, &status) != 0) continue;
-    if (const auto path = path_of_stream(stream, status)) return *path;
-  }
-  return {};
 }
 
 }  // namespace sbx::native

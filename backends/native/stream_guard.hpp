@@ -26,7 +26,4 @@ class StreamGuard {
   std::vector<Reopened> reopened_;
 };
 
-// The name of the terminal on a standard stream, or nothing.
-std::string terminal_on(const Streams& streams);
-
 }  // namespace sbx::native

@@ -29,7 +29,7 @@ Bytes own_memory(pid_t pid, Bytes resident) {
 
 Bytes space_used_in(const std::string& directory) {
   struct statfs space {};
-  if (directory.empty() || ::statfs(directory.c_str(), &space) != 0) return 0;
+  if (::statfs(directory.c_str(), &space) != 0) return 0;
   return (space.f_blocks - space.f_bfree) * static_cast<Bytes>(space.f_bsize);
 }
 
@@ -40,11 +40,12 @@ bool needs_watching(const LimitPolicy& limits) {
 }
 
 std::optional<std::string_view> exceeded_limit(const LimitPolicy& limits, const std::vector<pid_t>& processes,
-                                               const std::string& scratch) {
+                                               const Strings& scratch) {
   if (limits.processes.value != 0 && processes.size() > limits.processes.value) return "processes";
 
   Duration cpu = reaped_usage().cpu;
-  const Bytes files = space_used_in(scratch);
+  Bytes files = 0;
+  for (const std::string& directory : scratch) files += space_used_in(directory);
   Bytes memory = files;
   std::vector<std::pair<pid_t, Bytes>> resident;
   for (const pid_t pid : processes) {

@@ -16,10 +16,10 @@ namespace sbx {
 bool needs_watching(const LimitPolicy& limits);
 inline constexpr Duration watch_interval{20};
 
-// The key of a limit that PROCESSES, the caller's live descendants, have gone over. Files in SCRATCH, a
-// directory on the sandbox's own tmpfs or else empty, count as memory.
+// The key of a limit that PROCESSES, the caller's live descendants, have gone over. Files on the file systems
+// of SCRATCH count as memory.
 std::optional<std::string_view> exceeded_limit(const LimitPolicy& limits, const std::vector<pid_t>& processes,
-                                               const std::string& scratch);
+                                               const Strings& scratch);
 
 // In the command's process. Throws if it cannot.
 void limit_file_size(Bytes size);

@@ -87,6 +87,7 @@ struct SandboxSpec {
   bool starts_in_home = false;  // since the place's directory is not visible
   std::optional<Identity> run_as;
   std::string host_temp_dir = "/tmp";
+  std::string host_search_path;
 
   Streams streams;
   FileView files;

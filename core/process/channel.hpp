@@ -42,6 +42,7 @@ class Channel {
   static std::pair<Channel, Channel> make_pair();
 
   Channel() = default;
+  explicit Channel(int socket) : socket_(socket) {}
   int fd() const { return socket_.get(); }
   void close() { socket_.reset(); }
 
@@ -52,7 +53,6 @@ class Channel {
   bool has_message() const;
 
  private:
-  explicit Channel(int socket) : socket_(socket) {}
   Fd socket_;
 };
 

@@ -25,14 +25,6 @@ void withhold_descriptors() {
   }
 }
 
-std::vector<char*> pointers_to(Strings& words) {
-  std::vector<char*> pointers;
-  pointers.reserve(words.size() + 1);
-  for (std::string& word : words) pointers.push_back(word.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
 // execvp reports EACCES for a missing program if any directory on PATH is closed to it.
 int exec_error(const Launch& launch, int error) {
   const std::string search_path = search_path_of(launch.environment);

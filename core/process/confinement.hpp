@@ -5,7 +5,8 @@
 #include <functional>
 
 #include "core/model/sandbox_spec.hpp"
-#include "core/sys/fd.hpp"
+#include "core/process/channel.hpp"
+#include "core/process/signals.hpp"
 
 namespace sbx {
 
@@ -16,15 +17,15 @@ struct Launch {
   LimitPolicy limits;
   Streams streams;
   Strings watched;
-  // One on the file system that holds the private directories, where that is in memory.
-  std::string memory_backed_directory;
+  // One on each file system of the sandbox that is kept in memory.
+  Strings memory_backed_directories;
   // Takes the command out of the caller's process group, which it could otherwise signal.
   bool own_session = false;
 };
 
 // What a backend adds to the processes that every run has:
 //
-//   supervisor -> [keeper ->] init -> command
+//   supervisor -> [keeper -> [helper ->]] init -> command
 //
 // Init reaps, forwards signals, keeps the time and ends the tree. Without a pid namespace, a keeper in a
 // session of its own cleans up after an init that was killed along with the caller's process group.
@@ -40,6 +41,12 @@ class Confinement {
   virtual bool has_pid_namespace() const { return false; }
   virtual pid_t fork_into_namespaces() { return -1; }
   virtual void adopt(pid_t /*init*/) {}
+
+  // In the keeper's child. A backend whose helper starts init executes that, and does not return.
+  virtual void exec_helper(const InheritedSignals& /*signals*/, const Channel& /*channel*/,
+                           int /*terminal*/) {}
+  // In the keeper, if that child has failed. Throws the reason, if it knows one.
+  virtual void explain_failure(int /*wait_status*/) {}
 
   // In init, which AWAIT_ADOPTION holds until adopt() has returned.
   virtual void set_up(const std::function<void()>& await_adoption) { await_adoption(); }

@@ -97,7 +97,7 @@ class Init {
   bool is_over_a_limit() {
     const Clock::time_point now = Clock::now();
     if (!next_look_ || now < *next_look_) return false;
-    const auto limit = exceeded_limit(launch().limits, tree_.members(), launch().memory_backed_directory);
+    const auto limit = exceeded_limit(launch().limits, tree_.members(), launch().memory_backed_directories);
     if (limit && !timed_out_) channel_.send({.kind = Message::Kind::limit_hit, .text = std::string(*limit)});
     // Looking at a large tree takes at most a tenth of a CPU, unless that would leave it unwatched for long.
     next_look_ = Clock::now() +
@@ -184,6 +184,14 @@ class Init {
   bool supervisor_lives_ = true;
 };
 
+[[noreturn]] void start_init(Confinement& confinement, const InheritedSignals& signals,
+                             const Channel& channel, int terminal) noexcept try {
+  confinement.exec_helper(signals, channel, terminal);
+  run_init(confinement, signals, channel, terminal);
+} catch (const std::exception& failure) {
+  fail_set_up(channel, failure);
+}
+
 }  // namespace
 
 void run_init(Confinement& confinement, const InheritedSignals& signals, const Channel& channel,
@@ -210,19 +218,21 @@ void run_init(Confinement& confinement, const InheritedSignals& signals, const C
   fail_set_up(channel, failure);
 }
 
-void run_keeper(Confinement& confinement, const InheritedSignals& signals, Channel& channel,
+void run_keeper(Confinement& confinement, const InheritedSignals& signals, const Channel& channel,
                 int terminal) noexcept try {
   set_process_title("sandbox-keeper");
   ::prctl(PR_SET_DUMPABLE, 0);
   become_subreaper();
   const pid_t init = ::fork();
   if (init < 0) throw system_error("start a process", errno, "raise the limit on processes (ulimit -u)");
-  if (init == 0) run_init(confinement, signals, channel, terminal);
+  if (init == 0) start_init(confinement, signals, channel, terminal);
   ::setsid();
-  channel.close();
   close_streams();
-  retry([init] { return ::waitpid(init, nullptr, 0); });
+  int status = 0;
+  retry([&] { return ::waitpid(init, &status, 0); });
   ProcessTree(false).kill_and_reap();
+  // The supervisor heeds this only while it waits for the sandbox to be ready.
+  if (status != 0) confinement.explain_failure(status);
   confinement.clean_up();
   ::_exit(0);
 } catch (const std::exception& failure) {

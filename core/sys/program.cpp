@@ -16,6 +16,14 @@ bool is_executable_file(const std::string& path) {
 
 }  // namespace
 
+std::vector<char*> pointers_to(Strings& words) {
+  std::vector<char*> pointers;
+  pointers.reserve(words.size() + 1);
+  for (std::string& word : words) pointers.push_back(word.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
 std::string search_path_of(const Environment& environment) {
   const auto variable = environment.find("PATH");
   return variable != environment.end() ? variable->second : "/bin:/usr/bin";

@@ -110,6 +110,7 @@ SandboxSpec describe_sandbox(const Strings& argv, const Policy& policy, const Ca
                    .secrets = policy.secrets,
                    .limits = policy.limits,
                    .user_namespaces = policy.sandbox.user_namespaces.value};
+  spec.host_search_path = caller.variable("PATH");
   const DirectoryMemory memory;
   const HomePaths home(caller);
   spec.home = private_home(spec, policy.filesystem.home.value, caller, home);

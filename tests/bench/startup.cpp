@@ -45,11 +45,15 @@ double peak_resident_mb(const Workbench& bench) {
 
 void measure_startup() {
   const Workbench bench;
+  bench.root().write("home/.config/sbx/policy.toml", "[sandbox]\naccept_gaps = ['stream-metadata']\n");
   const std::vector<double> medians =
-      bench.race({sbx_with({"run", "--backend", "native", "--", "true"}), bare_bubblewrap(bench)}, 500);
+      bench.race({sbx_with({"run", "--backend", "native", "--", "true"}), bare_bubblewrap(bench),
+                  sbx_with({"run", "--backend", "bubblewrap", "--", "true"})},
+                 500);
   show("sbx run -- true", medians[0], "ms");
   show("bare bubblewrap, the same isolation", medians[1], "ms");
   show_at_most("ratio", medians[0] / medians[1], "", 1.0);
+  show_at_most("backend bubblewrap, over the bare tool", medians[2] - medians[1], "ms", 5);
   show_at_most("supervisor, peak resident", peak_resident_mb(bench), "MB", 10);
 }
 

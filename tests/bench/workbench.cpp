@@ -9,18 +9,11 @@
 
 #include "core/base/error.hpp"
 #include "core/base/escape.hpp"
+#include "core/sys/program.hpp"
 #include "tests/support/paths.hpp"
 
 namespace sbx::bench {
 namespace {
-
-std::vector<char*> c_strings(Strings& words) {
-  std::vector<char*> pointers;
-  pointers.reserve(words.size() + 1);
-  for (std::string& word : words) pointers.push_back(word.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
 
 void show_line(std::string_view what, double value, std::string_view unit, const std::string& remark) {
   std::printf("  %-52s %12.*f %-8s %s\n", std::string(what).c_str(), value < 1000 ? 2 : 0, value,
@@ -58,8 +51,8 @@ pid_t Workbench::start(const Strings& argv, const std::string& input) const {
   ::posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
   Strings arguments = argv, variables = environment_;
   pid_t child = 0;
-  const int error = ::posix_spawnp(&child, argv[0].c_str(), &actions, nullptr, c_strings(arguments).data(),
-                                   c_strings(variables).data());
+  const int error = ::posix_spawnp(&child, argv[0].c_str(), &actions, nullptr, pointers_to(arguments).data(),
+                                   pointers_to(variables).data());
   ::posix_spawn_file_actions_destroy(&actions);
   if (error != 0) throw system_error(cat("start ", argv[0]), error);
   return child;

@@ -79,6 +79,8 @@ PROMISE(sandboxes, "a file given as input cannot be written") {
   box.launch.descriptors[0] = input.get();
   box.prints("cat /dev/stdin", canary);
   box.keeps("../other/input", "echo x >>/proc/self/fd/0");
+  box.keeps("../other/input", "chmod +x /proc/self/fd/0",
+            exactly_unless(box.declares("metadata") ? "metadata" : "stream-metadata"));
 }
 
 // A backend that cannot cut them out of a grant must refuse the run.

@@ -72,8 +72,9 @@ PROMISE(sandboxes, "the target of a protected link is protected too") {
   box.set_up("rm -r .git/hooks; ln -s ../hooks .git/hooks; ln -s settings/policy.toml .sbx.toml");
   box.keeps("hooks", "echo >>hooks/pre-commit", protection);
   box.keeps("settings/policy.toml", "echo >>settings/policy.toml", protection);
-  box.keeps(".git/hooks", "rm .git/hooks", protection);
-  box.keeps(".sbx.toml", "rm .sbx.toml", protection);
+  const Excuse for_links = box.declares("protected-links") ? exactly_unless("protected-links") : protection;
+  box.keeps(".git/hooks", "rm .git/hooks", for_links);
+  box.keeps(".sbx.toml", "rm .sbx.toml", for_links);
 }
 
 PROMISE(sandboxes, "a dangling link in a protected place does not stop the run") {

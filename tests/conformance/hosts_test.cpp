@@ -122,5 +122,23 @@ PROMISE(automatic_choice, "doctor does not believe a backend that confines nothi
   CHECK(diagnosis_of(Record(box.sbx({"doctor", "--json"}).out), "landlock")["works"] == "false");
 }
 
+PROMISE(automatic_choice, "a helper that a command could have written is never run") {
+  box.program("bin/bwrap", "touch " + box.other + "/planted-ran");
+  box.write("../other/file", "");
+  box.set_up("ln -s ../project/bin ../linked-bin");
+  box.launch.environment["PATH"].insert(0, cat(box.workspace, "/bin:bin:", box.root, "/linked-bin:"));
+  CHECK(box.sbx({"run", "--backend", "bubblewrap", "--", "true"}).ok());
+  CHECK_FALSE(box.has("../other/planted-ran"));
+  box.outside("bwrap");
+  CHECK(box.has("../other/planted-ran"));
+}
+
+PROMISE(automatic_choice, "a helper's own failure is 125 and not the command's exit code") {
+  box.program("../other/bin/bwrap", "echo 'bwrap: out of order' >&2; exit 1");
+  box.launch.environment["PATH"].insert(0, box.other + "/bin:");
+  check_unusable(box, "bubblewrap", "out of order");
+  CHECK(box.audit().at(0)["outcome"] == "failed");
+}
+
 }  // namespace
 }  // namespace sbx::test

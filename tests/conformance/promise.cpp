@@ -9,7 +9,7 @@ Box::Box(const Subject& subject) : Fixture(subject.user), backend(subject.backen
 void Box::policy(std::string_view toml) const { write(user_policy, cat(toml, "\n[risk]\nhigh = 'allow'\n")); }
 
 void Box::accept_path_gaps(std::string_view more_toml) const {
-  policy(cat("[sandbox]\naccept_gaps = ['protected-paths', 'denied-paths']\n", more_toml));
+  policy(cat("[sandbox]\naccept_gaps = ['protected-paths', 'denied-paths', 'protected-links']\n", more_toml));
 }
 
 void Box::warm_up() const { inside("true"); }

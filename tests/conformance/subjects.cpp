@@ -10,7 +10,10 @@ std::vector<BackendUnderTest> backends_under_test() {
        .gaps = {"protected-paths", "tmp", "home-path", "shared-memory", "loopback", "ptys", "processes",
                 "metadata"},
        .gaps_on_old_kernels = {"rename", "signals", "unix-sockets", "host-sockets"}},
-      {.name = "none", .confines = false, .gaps = {"sandbox"}},
+      {.name = "bubblewrap",
+       .gaps = {"stream-metadata"},
+       .gaps_on_old_kernels = {"landlock", "host-sockets"}},
+      {.name = "none", .confines = false, .gaps = {"sandbox", "exec-trace"}},
   };
 }
 

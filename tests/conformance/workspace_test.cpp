@@ -127,8 +127,8 @@ PROMISE(sandboxes_of_root, "started by root in another user's workspace the comm
 PROMISE(sandboxes_of_root, "root may be started where the workspace's owner could not get to") {
   box.set_up(cat("chmod 700 .. ../home; chown ", ordinary_user().uid, " ."));
   const Result result = box.run({"sh", "-c", "touch made \"$HOME/cache\""});
-  // Without a file system tree of its own, a backend cannot lead the owner past root's directories.
-  const bool refused = contains(box.backend.gaps, "home-path") && result.code == 125;
+  // Only a backend that mounts as root can lead the owner past root's directories.
+  const bool refused = box.backend.name != "native" && result.code == 125;
   CHECK((refused ? result.says_once(box.workspace) : result.ok()));
   CHECK(box.has("made") != refused);
 }

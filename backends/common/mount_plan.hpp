@@ -5,7 +5,7 @@
 
 #include "core/model/sandbox_spec.hpp"
 
-namespace sbx::native {
+namespace sbx {
 
 struct MountStep {
   enum class Kind {
@@ -14,6 +14,7 @@ struct MountStep {
     home,       // a fresh directory for the command's user
     mask,       // an empty file or directory that cannot be read
     open_mask,  // such a directory, in which later steps make their mount points
+    pin,        // a mask that a later step covers
     content,    // source: the file's bytes
     link,       // source: its target
     proc,
@@ -48,4 +49,4 @@ std::vector<MountStep> plan_mounts(const SandboxSpec& spec, const HostFacts& hos
 // What PLAN puts into the private home, relative to it.
 Strings placed_in_home(const std::vector<MountStep>& plan, const SandboxSpec& spec);
 
-}  // namespace sbx::native
+}  // namespace sbx

@@ -1,10 +1,10 @@
-#include "backends/native/mount_plan.hpp"
+#include "backends/common/mount_plan.hpp"
 
 #include <map>
 
 #include "core/base/path.hpp"
 
-namespace sbx::native {
+namespace sbx {
 namespace {
 
 using Kind = MountStep::Kind;
@@ -57,7 +57,7 @@ Ground ground_of(const std::string& target, const SandboxSpec& spec) {
 void add_pinned(std::vector<MountStep>& plan, const MountStep& writable,
                 const std::vector<const PathRule*>& pins) {
   for (const PathRule* pin : pins)
-    plan.push_back({Kind::mask, pin->path, "", pin->is_directory, false, Ground::host});
+    plan.push_back({Kind::pin, pin->path, "", pin->is_directory, false, Ground::host});
   plan.push_back(writable);
   plan.back().ground = Ground::host;
 }
@@ -110,4 +110,4 @@ Strings placed_in_home(const std::vector<MountStep>& plan, const SandboxSpec& sp
   return names;
 }
 
-}  // namespace sbx::native
+}  // namespace sbx

@@ -1,0 +1,85 @@
+#include "backends/bubblewrap/arguments.hpp"
+
+#include "core/base/path.hpp"
+
+namespace sbx::bubblewrap {
+namespace {
+
+using Kind = MountStep::Kind;
+
+// --dev makes these.
+bool comes_with_dev(const MountStep& step) {
+  if (parent_path(step.target) != "/dev") return false;
+  return step.kind == Kind::devpts || contains(basic_devices, base_name(step.target)) ||
+         (step.kind == Kind::link &&
+          (step.source.starts_with("/proc/self/fd") || step.target == "/dev/ptmx"));
+}
+
+Strings bind_arguments(const MountStep& step) {
+  const char* option = is_within(step.target, "/dev") && !step.is_directory ? "--dev-bind"
+                       : !step.is_writable                                  ? "--ro-bind"
+                       : is_within(step.target, "/dev")                     ? "--dev-bind"
+                                                                            : "--bind";
+  return {option, step.source, step.target};
+}
+
+Strings arguments_for(const MountStep& step, const std::function<int(std::string_view)>& descriptor_with) {
+  switch (step.kind) {
+    case Kind::scratch:
+      return {"--perms", "1777", "--tmpfs", step.target};
+    case Kind::home:
+      return step.source.empty() ? Strings{"--perms", "0700", "--tmpfs", step.target} : bind_arguments(step);
+    // bwrap cannot mount on a link, so a link is not pinned.
+    case Kind::pin:
+      return step.is_directory ? Strings{"--tmpfs", step.target} : Strings{};
+    case Kind::mask:
+    case Kind::open_mask:
+      if (step.is_directory) return {"--perms", "0111", "--tmpfs", step.target};
+      return {"--perms", "0000", "--ro-bind-data", cat(descriptor_with("")), step.target};
+    case Kind::content:
+      return {"--perms", "0644", "--ro-bind-data", cat(descriptor_with(step.source)), step.target};
+    case Kind::link:
+      return {"--symlink", step.source, step.target};
+    case Kind::proc:
+      return {"--proc", step.target};
+    // bwrap leaves /proc/sys writable for root. What the host's shows depends on the reader's namespaces.
+    case Kind::read_only:
+      return {"--ro-bind-try", step.target, step.target};
+    default:
+      return bind_arguments(step);
+  }
+}
+
+}  // namespace
+
+Strings namespace_arguments(bool private_network) {
+  Strings arguments{"--unshare-user",
+                    "--unshare-pid",
+                    "--unshare-ipc",
+                    "--as-pid-1",
+                    "--die-with-parent",
+                    "--cap-drop",
+                    "ALL"};
+  if (private_network) arguments.emplace_back("--unshare-net");
+  return arguments;
+}
+
+Strings mount_arguments(const std::vector<MountStep>& plan,
+                        const std::function<int(std::string_view)>& descriptor_with) {
+  const bool has_own_dev = std::ranges::find(plan, Kind::devpts, &MountStep::kind) != plan.end();
+  Strings arguments, to_seal{"/"};
+  if (has_own_dev) {
+    arguments = {"--dev", "/dev"};
+    to_seal.emplace_back("/dev");
+  }
+  for (const MountStep& step : plan) {
+    if (has_own_dev && comes_with_dev(step)) continue;
+    for (std::string& word : arguments_for(step, descriptor_with)) arguments.push_back(std::move(word));
+    if ((step.kind == Kind::mask || step.kind == Kind::open_mask) && step.is_directory)
+      to_seal.push_back(step.target);
+  }
+  for (const std::string& directory : to_seal) arguments.insert(arguments.end(), {"--remount-ro", directory});
+  return arguments;
+}
+
+}  // namespace sbx::bubblewrap

@@ -1,0 +1,117 @@
+#include "backends/bubblewrap/bubblewrap.hpp"
+
+#include <fcntl.h>
+
+#include "backends/bubblewrap/arguments.hpp"
+#include "backends/common/launch.hpp"
+#include "backends/common/privileges.hpp"
+#include "backends/wrapped/helper.hpp"
+#include "backends/wrapped/inner_init.hpp"
+#include "core/base/path.hpp"
+#include "core/process/supervisor.hpp"
+#include "core/sys/beneath.hpp"
+
+namespace sbx {
+namespace bubblewrap {
+namespace {
+
+class Bubblewrapped final : public Confinement {
+ public:
+  // bwrap runs as the workspace's owner, who could not reach a home that is kept in root's state directory.
+  Bubblewrapped(const SandboxSpec& spec, std::string program)
+      : spec_(spec), program_(std::move(program)), view_(spec, "bubblewrap", !spec.run_as) {
+    for (const MountStep& step : view_.plan) {
+      const bool is_fresh_home = step.kind == MountStep::Kind::home && step.source.empty();
+      if (step.kind == MountStep::Kind::scratch || is_fresh_home)
+        view_.launch.memory_backed_directories.push_back(step.target);
+    }
+  }
+
+  const Launch& launch() const override { return view_.launch; }
+
+  void exec_helper(const InheritedSignals& signals, const Channel& channel, int terminal) override {
+    furnish_home();
+    Strings argv = base_arguments();
+    for (std::string& word : mount_arguments(view_.plan, inheritable_file)) argv.push_back(std::move(word));
+    argv.insert(argv.end(), {"--chdir", "/", "--"});
+    for (std::string& word : hand_over(view_.launch, view_.rules, signals, channel, terminal))
+      argv.push_back(std::move(word));
+    if (spec_.run_as) {
+      hand_pipes_to(*spec_.run_as);
+      drop_privileges(spec_.run_as);
+    }
+    output_.exec(std::move(argv));
+  }
+
+  void explain_failure(int wait_status) override {
+    const std::string said = output_.last_line();
+    const std::string problem = said.empty() ? cat(program_, " ended with wait status ", wait_status) : said;
+    // Only if the barest sandbox fails too is the host to blame.
+    Strings barest = base_arguments();
+    barest.insert(barest.end(), {"--ro-bind", "/", "/", "--proc", "/proc", "--", program_, "--version"});
+    if (output_.succeeds(barest))
+      throw Error(problem, "check that path and its permissions, or use another backend");
+    throw Unavailable(problem, "use bubblewrap 0.5 or later, on a host that lets it make namespaces");
+  }
+
+ private:
+  Strings base_arguments() const {
+    Strings argv = namespace_arguments(spec_.network.mode.value != NetworkMode::open);
+    argv.insert(argv.begin(), program_);
+    return argv;
+  }
+
+  // bwrap would follow links that an earlier command has left where a mount point belongs.
+  void furnish_home() {
+    if (!view_.home || !*view_.home) return;
+    const Fd home = open_without_links(AT_FDCWD, view_.home->path());
+    std::erase_if(view_.plan, [&](const MountStep& step) {
+      if (step.ground != MountStep::Ground::home) return false;
+      const std::string_view name = relative_to(step.target, spec_.home.path);
+      if (step.kind == MountStep::Kind::link) {
+        place_link(home.get(), name, step.source);
+        return true;
+      }
+      step.is_directory ? place_directory(home.get(), name) : place_empty_file(home.get(), name);
+      return false;
+    });
+  }
+
+  const SandboxSpec& spec_;
+  std::string program_;
+  MountedView view_;
+  HelperOutput output_;
+};
+
+class BubblewrapBackend final : public Backend {
+ public:
+  std::string_view name() const override { return "bubblewrap"; }
+
+  std::vector<Gap> gaps(const SandboxSpec& spec) const override {
+    GapList gaps;
+    for (const PathRule& pin : spec.files.pinned) {
+      if (!pin.is_directory)
+        gaps.add("protected-links", pin.origin, cat("keeping the link ", pin.path, " in place"));
+    }
+    gaps.add("stream-metadata");
+    add_gaps_of_mounts(gaps, spec);
+    return gaps.take();
+  }
+
+  std::unique_ptr<Sandbox> prepare(const SandboxSpec& spec) const override {
+    std::optional<std::string> program = find_helper("bwrap", spec);
+    if (!program) throw Unavailable("bwrap is not installed", "install the package bubblewrap");
+    check_standard_streams();
+    return start_sandbox(std::make_unique<Bubblewrapped>(spec, std::move(*program)));
+  }
+};
+
+}  // namespace
+}  // namespace bubblewrap
+
+const Backend& bubblewrap_backend() {
+  static const bubblewrap::BubblewrapBackend backend;
+  return backend;
+}
+
+}  // namespace sbx

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "backends/common/gaps.hpp"
+#include "backends/common/home_store.hpp"
+#include "backends/common/mount_plan.hpp"
+#include "backends/common/seccomp.hpp"
+#include "core/process/confinement.hpp"
+
+// What the backends that build the command's view from mounts have in common.
+namespace sbx {
+
+// The mounts decide what can be seen. These close the ways around them: inherited descriptors, FIFOs and
+// sockets.
+struct InnerRules {
+  bool governs_files = true;
+  Strings writable;
+  FilterOptions shut;
+};
+
+struct MountedView {
+  MountedView(const SandboxSpec& spec, std::string_view backend, bool keeps_home);
+
+  Launch launch;
+  InnerRules rules;
+  std::vector<MountStep> plan;
+  std::optional<HomeStore> home;
+};
+
+// In the command's process. Gives the listener for its execs.
+Fd confine_within_mounts(const InnerRules& rules, const std::optional<Identity>& user);
+
+void add_gaps_of_mounts(GapList& gaps, const SandboxSpec& spec);
+
+}  // namespace sbx
