@@ -29,7 +29,8 @@ TEST_CASE_FIXTURE(ScratchLog, "a run's record has the documented fields") {
         R"("cwd":"/src/app/lib","workspace":"/src/app","argv":["make","test"],"risk":"medium",)"
         R"("decision":"allow","allowed":true,"approved":false,"via":"cli","approver":null,"rule":null,)"
         R"("error":null,"backend":"native","gaps":[],"policy_sha256":null,"tags":{},"outcome":"exited",)"
-        R"("exit_code":0,"signal":null,"limit":null,"duration_ms":812,"cpu_ms":640,"max_rss_kb":51200})");
+        R"("exit_code":0,"signal":null,"limit":null,"duration_ms":812,"cpu_ms":640,"max_rss_kb":51200,)"
+        R"("output_dropped":null})");
   CHECK(checked_chain() == 2);
 }
 
