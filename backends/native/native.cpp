@@ -8,6 +8,7 @@
 #include "backends/native/network.hpp"
 #include "backends/native/stream_guard.hpp"
 #include "core/process/supervisor.hpp"
+#include "core/sys/cpu_hint.hpp"
 
 namespace sbx {
 namespace native {
@@ -23,7 +24,11 @@ class Namespaced final : public Confinement {
   const Launch& launch() const override { return view_.launch; }
   bool has_pid_namespace() const override { return true; }
   pid_t fork_into_namespaces() override { return native::fork_into_namespaces(); }
-  void adopt(pid_t init) override { map_identities(init); }
+
+  void adopt(pid_t init) override {
+    run_beside_this_process(init);
+    map_identities(init);
+  }
 
   void set_up(const std::function<void()>& await_adoption) override {
     std::optional<PrivateNetwork> network;

@@ -10,7 +10,6 @@
 #include "core/process/init.hpp"
 #include "core/process/job_control.hpp"
 #include "core/process/streams.hpp"
-#include "core/sys/cpu_hint.hpp"
 
 namespace sbx {
 namespace {
@@ -75,7 +74,6 @@ class Supervisor final : public Sandbox {
       throw system_error("start a process", reason, "raise the limit on processes (ulimit -u)");
     }
     channel_ = std::move(ours);
-    run_beside_this_process(child_);
     ::prctl(PR_SET_DUMPABLE, 0);
     confinement_->adopt(child_);
     channel_.send({Message::Kind::proceed});

@@ -6,7 +6,8 @@
 namespace sbx {
 
 // A scheduler that packs work onto few CPUs would run a new child only once its parent blocks. This moves
-// the child to another CPU, so that both work at once, and leaves its affinity as it was.
+// the child to another CPU, so that both work at once, and leaves its affinity as it was. The child must not
+// start the command meanwhile, which would inherit the narrower one.
 inline void run_beside_this_process(pid_t child) {
   cpu_set_t allowed;
   const int here = ::sched_getcpu();
