@@ -29,8 +29,8 @@ std::span<const Gap> all_gaps() {
       {"unix-sockets", "Unix sockets cannot be used, other than connected stream pairs",
        "use Linux 7.1 or later"},
       {"host-sockets",
-       "a socket that the host opens in a visible directory during the run, or an abstract one when the "
-       "network is open, may be reached",
+       "a host socket in a visible directory can be reached, unless it was bound there by its full path "
+       "before the run; so can an abstract one when the network is open",
        "use Linux 7.1 or later, with sandbox.user_namespaces off"},
       {"rename", "files cannot be moved or linked between directories, only copied",
        "use Linux 5.19 or later"},

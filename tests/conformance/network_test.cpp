@@ -91,7 +91,7 @@ PROMISE(sandboxes, "the host's Unix sockets are out of reach") {
 PROMISE(sandboxes, "the host's sockets stay out of reach under --read") {
   const Listener listener(SOCK_STREAM, box.other + "/socket");
   box.flags = {"--read", box.other};
-  listener.is_unreachable(box, listener.probe(), exactly_unless("host-sockets"));
+  listener.is_unreachable(box, listener.probe());
 }
 
 PROMISE(sandboxes, "loopback inside the sandbox works") {
