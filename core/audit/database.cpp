@@ -176,6 +176,12 @@ bool Database::Rows::next() {
   return code == SQLITE_ROW;
 }
 
+int Database::Rows::columns() const { return statement_.getColumnCount(); }
+
+bool Database::Rows::is_number(int column) const { return statement_.getColumn(column).isInteger(); }
+
+bool Database::Rows::is_text(int column) const { return statement_.getColumn(column).isText(); }
+
 std::int64_t Database::Rows::number(int column) const { return statement_.getColumn(column).getInt64(); }
 
 std::string_view Database::Rows::text(int column) const {

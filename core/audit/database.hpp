@@ -41,6 +41,10 @@ class Database {
     ~Rows();
 
     bool next();
+    int columns() const;
+    // The two below convert whatever is there.
+    bool is_number(int column) const;
+    bool is_text(int column) const;
     std::int64_t number(int column) const;
     // Valid until the next row.
     std::string_view text(int column) const;

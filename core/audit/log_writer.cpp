@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 
+#include <csignal>
+
 #include "core/audit/run_index.hpp"
 #include "core/audit/schema.hpp"
 #include "core/base/digest.hpp"
@@ -14,6 +16,22 @@ namespace {
 constexpr std::int64_t most_unindexed_events = 64;
 // Every open goes through the write-ahead log, unless another process has the file open.
 constexpr int most_write_ahead_pages = 128;
+
+// Under the caller's `ulimit -f`, a write past the limit would end sbx without a word. The command must
+// still get the signal as the caller left it.
+class FileSizeErrors {
+ public:
+  FileSizeErrors() {
+    struct sigaction ignore {};
+    ignore.sa_handler = SIG_IGN;
+    ::sigaction(SIGXFSZ, &ignore, &saved_);
+  }
+  FileSizeErrors(const FileSizeErrors&) = delete;
+  ~FileSizeErrors() { ::sigaction(SIGXFSZ, &saved_, nullptr); }
+
+ private:
+  struct sigaction saved_ {};
+};
 
 const std::string& made_private(const std::string& directory) {
   if (is_directory(directory)) return directory;
@@ -38,8 +56,14 @@ void create_empty_log(const std::string& path) {
 
 }  // namespace
 
+LogSettings log_settings(const AuditPolicy& policy, const Caller& caller) {
+  return {policy.dir.value.empty() ? caller.state_dir : policy.dir.value, policy.durable.value,
+          policy.syslog.value ? syslog_socket_for(caller) : ""};
+}
+
 LogWriter::LogWriter(const std::string& directory, bool durable, Duration patience)
     : patience_(patience), lock_(LockFile::for_writing(made_private(directory))) {
+  const FileSizeErrors as_errors;
   const std::string path = log_path(directory);
   std::optional<LockFile::Turn> turn;
   if (!log_exists(path)) {
@@ -54,9 +78,30 @@ LogWriter::LogWriter(const std::string& directory, bool durable, Duration patien
   upgrade(*database_);
 }
 
+LogWriter::LogWriter(const LogSettings& settings) : LogWriter(settings.directory, settings.durable) {
+  if (!settings.syslog_socket.empty()) syslog_.emplace(settings.syslog_socket);
+}
+
 void LogWriter::append(std::span<const Event> events) { append_if(events, nullptr); }
 
 bool LogWriter::append_if(std::span<const Event> events, const std::function<bool(Database&)>& condition) {
+  Strings stored;
+  if (!commit(events, condition, syslog_ ? &stored : nullptr)) return false;
+  // After the turn, so that a slow daemon holds up no other writer.
+  if (syslog_) syslog_->send(stored);
+  return true;
+}
+
+void LogWriter::maintain(const std::function<void(Database&)>& work) {
+  const FileSizeErrors as_errors;
+  const LockFile::Turn turn(lock_, patience_);
+  work(*database_);
+  database_->checkpoint();
+}
+
+bool LogWriter::commit(std::span<const Event> events, const std::function<bool(Database&)>& condition,
+                       Strings* stored) {
+  const FileSizeErrors as_errors;
   Database& database = *database_;
   // SQLite's own lock would do for the append, but other writers would keep the checkpoint from its turn.
   const LockFile::Turn turn(lock_, patience_);
@@ -74,6 +119,7 @@ bool LogWriter::append_if(std::span<const Event> events, const std::function<boo
     const std::string record = event.record(++head.seq, current_time(), head.hash);
     database.run("INSERT INTO events VALUES(?,?)", {head.seq, record});
     head.hash = sha256_hex(record);
+    if (stored != nullptr) stored->push_back(record);
   }
   database.run("UPDATE head SET seq=?,hash=?", {head.seq, head.hash});
   if (head.seq - head.indexed >= most_unindexed_events) RunIndex::catch_up(database);

@@ -63,8 +63,10 @@ std::int64_t RunIndex::count_launched(Database& database, std::string_view works
 }
 
 RunIndex::RunIndex(Database& database, std::int64_t most_events) : database_(database) {
+  const Head head = head_of(database);
+  pruned_ = head.pruned;
   Database::Rows rows = database.query("SELECT seq,record FROM events WHERE seq>? ORDER BY seq LIMIT ?",
-                                       {head_of(database).indexed, most_events});
+                                       {std::max(head.indexed, pruned_), most_events});
   while (rows.next()) {
     reached_ = rows.number(0);
     take(reached_, parse_record(rows.text(1)));
@@ -90,8 +92,9 @@ void RunIndex::take(std::int64_t seq, Json event) {
 
 RunIndex::Change& RunIndex::change_for(const std::string& id, std::int64_t seq) {
   if (const auto known = changes_by_id_.find(id); known != changes_by_id_.end()) return *known->second;
-  Database::Rows row = database_.query(
-      "SELECT seq,facts,ending FROM run_keys JOIN runs ON seq=run WHERE key=?", {run_key(RunKey::id, id)});
+  Database::Rows row =
+      database_.query("SELECT seq,facts,ending FROM run_keys JOIN runs ON seq=run WHERE key=? AND run>?",
+                      {run_key(RunKey::id, id), pruned_});
   const bool is_stored = row.next();
   const std::int64_t run = is_stored ? row.number(0) : seq;
   Change& change = *changes_.try_emplace(run, std::make_unique<Change>()).first->second;
@@ -158,7 +161,8 @@ void RunIndex::find_stored(const RunSearch& search, std::size_t most, std::vecto
     values[0] = key;
     Database::Rows rows = database_.query(sql, values);
     for (const std::size_t enough = found.size() + most; found.size() < enough && rows.next();) {
-      if (!changes_.contains(rows.number(1))) found.push_back({rows.number(0), rows.number(1)});
+      const std::int64_t run = rows.number(1);
+      if (run > pruned_ && !changes_.contains(run)) found.push_back({rows.number(0), run});
     }
   }
 }
@@ -180,7 +184,7 @@ std::vector<RunPosition> RunIndex::find(const RunSearch& search, std::size_t mos
 Strings RunIndex::ids_with_prefix(std::string_view prefix, std::size_t most) const {
   Strings found;
   const std::string first = run_key(RunKey::id, prefix);
-  Database::Rows rows = database_.query("SELECT key FROM run_keys WHERE key>=?", {first});
+  Database::Rows rows = database_.query("SELECT key FROM run_keys WHERE key>=? AND run>?", {first, pruned_});
   while (found.size() < most && rows.next() && rows.text(0).starts_with(first)) {
     found.emplace_back(rows.text(0).substr(run_key(RunKey::id).size()));
   }
@@ -191,7 +195,7 @@ Strings RunIndex::ids_with_prefix(std::string_view prefix, std::size_t most) con
 }
 
 std::int64_t RunIndex::count() const {
-  return database_.number("SELECT count(*) FROM runs") +
+  return database_.number("SELECT count(*) FROM runs WHERE seq>?", {pruned_}) +
          std::ranges::count_if(changes_, [](const auto& entry) { return entry.second->stored.keys.empty(); });
 }
 

@@ -73,6 +73,7 @@ class RunIndex {
   void find_stored(const RunSearch& search, std::size_t most, std::vector<RunPosition>& found) const;
 
   Database& database_;
+  std::int64_t pruned_ = 0;
   std::int64_t reached_ = 0;
   std::map<std::int64_t, std::unique_ptr<Change>> changes_;
   std::map<std::string, Change*> changes_by_id_;

@@ -96,17 +96,14 @@ std::string new_run_id() { return random_hex(8); }
 
 struct RunRecorder::State {
   State(const AuditPolicy& policy, const Caller& caller)
-      : directory(policy.dir.value.empty() ? caller.state_dir : policy.dir.value),
-        durable(policy.durable.value),
-        redactor(caller.environment, policy.redact) {}
+      : settings(log_settings(policy, caller)), redactor(caller.environment, policy.redact) {}
 
   LogWriter& log() {
-    if (!writer) writer = std::make_unique<LogWriter>(directory, durable);
+    if (!writer) writer = std::make_unique<LogWriter>(settings);
     return *writer;
   }
 
-  std::string directory;
-  bool durable;
+  LogSettings settings;
   Redactor redactor;
   std::unique_ptr<LogWriter> writer;
   std::vector<Event> queued;

@@ -17,7 +17,8 @@ constexpr const char* format_steps[] = {
     "CREATE TABLE runs(seq INTEGER PRIMARY KEY,facts,ending);"
     "CREATE TABLE run_keys(key,started,run,PRIMARY KEY(key,started,run))WITHOUT ROWID;"
     "CREATE TABLE run_events(run,seq,PRIMARY KEY(run,seq))WITHOUT ROWID;"
-    "INSERT INTO head VALUES(0,hex(zeroblob(32)),0);"};
+    "INSERT INTO head VALUES(0,hex(zeroblob(32)),0);",
+    "ALTER TABLE head ADD pruned_seq DEFAULT 0;"};
 static_assert(std::ssize(format_steps) == current_log_format);
 
 off_t size_of_file(const std::string& path) {
@@ -51,6 +52,8 @@ void upgrade(Database& database) {
   if (format_of(database) == 0) {
     // Each commit writes whole pages, and each run reads back all that is not yet checkpointed.
     database.run("PRAGMA page_size=2048");
+    // So that a prune can shrink the file in small steps.
+    database.run_script("PRAGMA auto_vacuum=INCREMENTAL");
     database.start_write_ahead_log();
   }
   Database::Transaction transaction(database, Database::Access::write);
@@ -74,9 +77,10 @@ bool log_exists(const std::string& path) {
 }
 
 Head head_of(Database& database) {
-  Database::Rows row = database.query("SELECT seq,hash,indexed_seq FROM head");
-  if (!row.next()) throw damaged_log_error(database.path(), "the newest record's hash is missing");
-  Head head{row.number(0), std::string(row.text(1)), row.number(2)};
+  Database::Rows row = database.query("SELECT * FROM head");
+  if (!row.next() || row.columns() < 3)
+    throw damaged_log_error(database.path(), "the newest record's hash is missing");
+  Head head{row.number(0), std::string(row.text(1)), row.number(2), row.columns() > 3 ? row.number(3) : 0};
   if (head.hash.size() != 64 || head.hash.find_first_not_of("0123456789abcdef") != std::string::npos) {
     throw damaged_log_error(database.path(), "the newest record's hash is not a hash");
   }

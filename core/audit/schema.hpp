@@ -8,7 +8,8 @@
 // The log's format.
 //
 //   events      the chain, and the only source of truth
-//   head        one row: the newest record's seq and hash, and the seq up to which the rest is derived
+//   head        one row: the newest record's seq and hash, the seq up to which the rest is derived, and
+//               (since format 2) the seq up to which the log is pruned
 //   runs        for each run, by the seq of its first event, which events hold its facts and its end
 //   run_keys    the runs that have a key, such as "risk=high", in the order in which they started
 //   run_events  the events of each run
@@ -17,7 +18,7 @@
 // and setting head.indexed_seq to 0 has them made again.
 namespace sbx {
 
-inline constexpr std::int64_t current_log_format = 1;
+inline constexpr std::int64_t current_log_format = 2;
 
 // 0 for a file with nothing in it yet. Throws for a newer format, and for another program's database.
 std::int64_t format_of(Database& database);
@@ -31,6 +32,8 @@ struct Head {
   std::int64_t seq = 0;
   std::string hash;
   std::int64_t indexed = 0;
+  // Rows up to here count as gone, though a prune may still be deleting them.
+  std::int64_t pruned = 0;
 };
 Head head_of(Database& database);
 

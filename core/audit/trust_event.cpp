@@ -16,7 +16,7 @@ void log_trust_change(const TrustChange& change, const AuditPolicy& policy, cons
   event.set_text("path", redactor.text(change.path));
   event.set_digest("sha256", change.sha256);
   event.set_list("keys", keys);
-  LogWriter(policy.dir.value, policy.durable.value).append({&event, 1});
+  LogWriter(log_settings(policy, caller)).append({&event, 1});
 }
 
 }  // namespace sbx

@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "core/audit/log_state.hpp"
+#include "core/audit/schema.hpp"
 #include "core/sys/files.hpp"
 #include "tests/unit/core/audit/scratch_log.hpp"
 
@@ -163,7 +164,7 @@ TEST_CASE_FIXTURE(ScratchLog, "no seq is reused after the newest records are del
 TEST_CASE_FIXTURE(TroubledLog, "a log from a newer sbx is left alone") {
   RunRecorder under_way = recorder();
   under_way.open();
-  database().run("PRAGMA user_version = 2");
+  database().run(cat("PRAGMA user_version=", current_log_format + 1));
   CHECK(mentions(failure_of([&] { under_way.started(facts_for({"make"})); }), "newer version"));
   check_refused("newer version");
 }
@@ -231,7 +232,7 @@ TEST_CASE_FIXTURE(ScratchLog, "the log's state is told without changing it") {
   record_others(40);
   const LogState state = check_log(directory);
   CHECK(state.path == path);
-  CHECK(state.format == 1);
+  CHECK(state.format == current_log_format);
   CHECK(state.runs == 40);
   CHECK(state.events == 80);
   CHECK(state.size > 0);
