@@ -5,6 +5,7 @@
 namespace sbx {
 
 extern const Command run_command, doctor_command, audit_list_command, audit_show_command, completions_command;
+extern const Command audit_verify_command, audit_seal_command, audit_export_command, audit_prune_command;
 extern const Command audit_stats_command, audit_tail_command, audit_replay_command;
 extern const Command check_command, policy_init_command, policy_show_command, policy_check_command,
     policy_trust_command, policy_untrust_command, policy_schema_command;
@@ -14,7 +15,8 @@ std::span<const Command* const> all_commands() {
       &run_command,           &check_command,        &doctor_command,       &policy_init_command,
       &policy_show_command,   &policy_check_command, &policy_trust_command, &policy_untrust_command,
       &policy_schema_command, &audit_list_command,   &audit_show_command,   &audit_stats_command,
-      &audit_tail_command,    &audit_replay_command, &completions_command};
+      &audit_tail_command,    &audit_replay_command, &audit_verify_command, &audit_seal_command,
+      &audit_export_command,  &audit_prune_command,  &completions_command};
   return commands;
 }
 

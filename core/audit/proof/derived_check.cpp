@@ -1,0 +1,153 @@
+#include "core/audit/proof/derived_check.hpp"
+
+#include "core/audit/run_keys.hpp"
+#include "core/base/time.hpp"
+
+namespace sbx {
+namespace {
+
+using Side = RowTally::Side;
+
+// Keeps equal rows of different tables apart.
+constexpr std::int64_t in_runs = 1, in_run_keys = 2, in_run_events = 3;
+
+}  // namespace
+
+struct DerivedCheck::Run {
+  std::int64_t seq = 0;
+  std::string id;
+  std::int64_t facts_seq = 0, end_seq = 0;
+  std::int64_t started = 0;
+  bool is_launched = false;
+  Strings keys, end_keys;
+};
+
+DerivedCheck::DerivedCheck(Database& database, Head head)
+    : head_(std::move(head)),
+      is_being_pruned_(database.number("SELECT EXISTS(SELECT 1 FROM events WHERE seq<=?)", {head_.pruned}) !=
+                       0),
+      tally_({std::max<std::int64_t>(head_.pruned, 0), head_.indexed}) {
+  if (head_.indexed > head_.seq || head_.indexed < 0) suspect(head_.seq);
+}
+
+void DerivedCheck::take_event(std::int64_t seq, const RecordView& fields) {
+  if (seq > head_.pruned && !fields.text("run").empty()) tally_.count(Side::due, seq, {in_run_events});
+}
+
+void DerivedCheck::take_runs(Database& database) {
+  Run run;
+  RecordView fields;
+  for (Database::Rows rows = database.query("SELECT run,m.seq,record FROM run_events m LEFT JOIN events e "
+                                            "ON e.seq=m.seq ORDER BY run,m.seq");
+       rows.next();) {
+    const bool is_well_typed = rows.is_number(0) && rows.is_number(1);
+    const std::int64_t first = rows.number(0);
+    if (!admit(first, is_well_typed)) continue;
+    fields.read(rows.text(2));
+    if (first != run.seq) {
+      count_due_rows(run);
+      run = {first, fields.text("run")};
+      if (rows.number(1) != first) suspect(first);
+    }
+    take_member(run, rows.number(1), fields);
+  }
+  count_due_rows(run);
+  for (Database::Rows rows = database.query("SELECT seq,facts,ending FROM runs"); rows.next();) {
+    if (admit(rows.number(0), rows.is_number(1) && rows.is_number(2)))
+      tally_.count(Side::stored, rows.number(0), {in_runs, rows.number(1), rows.number(2)});
+  }
+}
+
+void DerivedCheck::take_member(Run& run, std::int64_t seq, const RecordView& fields) {
+  tally_.count(Side::stored, seq, {in_run_events});
+  if (seq > head_.indexed || run.id.empty() || fields.text("run") != run.id) suspect(seq);
+  const std::string type = fields.text("type");
+  if ((type.starts_with("run.") || type == "approval") && fields.has("started")) {
+    run.facts_seq = seq;
+    run.started = parse_time(fields.text("started")).value_or(Time()).time_since_epoch().count();
+    run.is_launched = type == "run.start";
+    run.keys = keys_of_facts(fields);
+  }
+  if (type.starts_with("run.") && fields.has("outcome")) {
+    run.end_seq = seq;
+    run.end_keys = keys_of_end(fields);
+  }
+}
+
+void DerivedCheck::count_due_rows(Run& run) {
+  if (run.seq == 0) return;
+  tally_.count(Side::due, run.seq, {in_runs, run.facts_seq, run.end_seq});
+  Strings& keys = run.keys;
+  if (run.facts_seq == 0) {
+    keys = {run_key(RunKey::id, run.id)};
+  } else if (run.end_seq == 0) {
+    keys.push_back(run_key(RunKey::outcome, run.is_launched ? "running" : "waiting"));
+  } else {
+    std::ranges::move(run.end_keys, std::back_inserter(keys));
+  }
+  for (auto key = keys.begin(); key != keys.end(); ++key) {
+    if (std::find(keys.begin(), key, *key) == key)
+      tally_.count(Side::due, run.seq, {in_run_keys, run.started}, *key);
+  }
+}
+
+void DerivedCheck::take_keys(Database& database) {
+  const std::string id_prefix = run_key(RunKey::id);
+  std::string last_id;
+  std::int64_t last_run = 0;
+  for (Database::Rows rows = database.query("SELECT key,started,run FROM run_keys ORDER BY key");
+       rows.next();) {
+    const bool is_well_typed = rows.is_text(0) && rows.is_number(1) && rows.is_number(2);
+    const std::int64_t run = rows.number(2);
+    if (!admit(run, is_well_typed)) continue;
+    const std::string_view key = rows.text(0);
+    tally_.count(Side::stored, run, {in_run_keys, rows.number(1)}, key);
+    if (!key.starts_with(id_prefix)) continue;
+    if (key == last_id) suspect(std::max(run, last_run));
+    last_id = key;
+    last_run = run;
+  }
+}
+
+bool DerivedCheck::admit(std::int64_t run, bool is_well_typed) {
+  if (run <= head_.pruned && is_being_pruned_) return false;
+  const bool fits = is_well_typed && run > head_.pruned && run <= head_.indexed;
+  if (!fits) suspect(run);
+  return fits;
+}
+
+void DerivedCheck::suspect(std::int64_t seq) { first_suspect_ = std::min(first_suspect_.value_or(seq), seq); }
+
+void DerivedCheck::add(const DerivedCheck& copy) {
+  tally_.add(copy.tally_);
+  if (copy.first_suspect_) suspect(*copy.first_suspect_);
+}
+
+void DerivedCheck::count_again(Database& database, RowTally::Stretch stretch) {
+  tally_ = RowTally(stretch);
+  RecordView fields;
+  for (Database::Rows rows = database.query("SELECT seq,record FROM events WHERE seq BETWEEN ? AND ?",
+                                            {stretch.from, stretch.to});
+       rows.next();) {
+    fields.read(rows.text(1));
+    take_event(rows.number(0), fields);
+  }
+  take_runs(database);
+  take_keys(database);
+}
+
+std::optional<Fault> DerivedCheck::first_fault(Database& database) {
+  std::optional<RowTally::Stretch> stretch = tally_.first_difference();
+  while (stretch && stretch->from < stretch->to) {
+    count_again(database, *stretch);
+    stretch = tally_.first_difference().value_or(RowTally::Stretch{stretch->from, stretch->from});
+  }
+  if (stretch) suspect(stretch->from);
+  if (!first_suspect_) return std::nullopt;
+  return Fault{Fault::Kind::derived, *first_suspect_,
+               cat("the derived tables disagree with the chain at record ", *first_suspect_,
+                   ", so lists may hide or misreport runs; the chain is whole, and sbx-audit(5) says how to "
+                   "rebuild them")};
+}
+
+}  // namespace sbx
