@@ -107,7 +107,7 @@ Policy PolicyPlanner::load_policy(const Place& place) const {
 
 AuditPolicy PolicyPlanner::fallback_audit() const {
   try {
-    return {.dir = {audit_directory(caller_)}};
+    return system_audit_policy(caller_);
   } catch (const Error&) {
     // The broken file is the system's own.
     return {.dir = {caller_.state_dir}};

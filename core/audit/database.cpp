@@ -73,6 +73,11 @@ Database::Database(std::string path, Access access, Duration patience)
 
 Database::~Database() = default;
 
+void Database::set_patience(Duration patience) {
+  patience_ = patience;
+  connection_->setBusyTimeout(as_timeout(patience));
+}
+
 // SQLite takes the first page from the write-ahead log if it can, and would in time write over a file that
 // is no database. This reads through its descriptor, because closing another would drop its locks.
 void Database::check_header() const {

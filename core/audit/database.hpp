@@ -68,6 +68,7 @@ class Database {
 
   // The file must exist.
   Database(std::string path, Access access, Duration patience);
+  void set_patience(Duration patience);
   Database(const Database&) = delete;
   ~Database();
 

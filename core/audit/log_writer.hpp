@@ -27,6 +27,9 @@ class LogWriter {
   LogWriter(const std::string& directory, bool durable, Duration patience = default_patience);
   explicit LogWriter(const LogSettings& settings);
 
+  // How long to wait for other writers from now on.
+  void set_patience(Duration patience) { database_->set_patience(patience_ = patience); }
+
   // All or none, in one transaction.
   void append(std::span<const Event> events);
   // Only if CONDITION holds, with no other writer between the two.

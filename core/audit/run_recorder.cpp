@@ -64,9 +64,10 @@ Event approval_event(const RunFacts& facts, bool granted, std::string_view by, c
   return event;
 }
 
+constexpr std::size_t most_argument_bytes = 64 << 10;
+
 // A linker's arguments can run to megabytes. They are cut after redaction, which needs them whole.
 Event exec_event(const std::string& run, const ExecCall& call, Risk risk, const Redactor& redactor) {
-  constexpr std::size_t most_argument_bytes = 64 << 10;
   std::vector<Redacted> argv = redactor.words(call.argv);
   std::size_t kept = 0;
   for (std::size_t size = 0; kept < argv.size() && (size < most_argument_bytes); ++kept)
@@ -106,6 +107,14 @@ struct RunRecorder::State {
   LogSettings settings;
   Redactor redactor;
   std::unique_ptr<LogWriter> writer;
+  void commit_queued(Duration patience) {
+    if (queued.empty()) return;
+    log().set_patience(patience);
+    log().append(queued);
+    queued.clear();
+    queued_size = 0;
+  }
+
   std::vector<Event> queued;
   Bytes queued_size = 0;
   std::int64_t lost_events = 0;
@@ -155,7 +164,7 @@ void RunRecorder::file(const RunFacts& facts, std::string_view action, const std
   event.set_text("action", state_->redactor.text(action));
   event.set_text("path", state_->redactor.text(path));
   state_->queued.push_back(std::move(event));
-  flush();
+  state_->commit_queued(default_patience);
 }
 
 void RunRecorder::ended(const RunFacts& facts, const RunEnd& end) {
@@ -167,21 +176,22 @@ void RunRecorder::ended(const RunFacts& facts, const RunEnd& end) {
   add_end(event, end, state_->redactor);
   if (state_->lost_events > 0) event.set_number("lost_events", state_->lost_events);
   state_->queued.push_back(std::move(event));
-  flush();
+  state_->commit_queued(default_patience);
   if (state_->lost_events > 0)
     throw Error(cat(state_->lost_events, " of its events were lost while the log could not be written"));
 }
 
 void RunRecorder::queue_exec(const RunFacts& facts, const ExecCall& call, Risk risk, const Ruling* refusal) {
-  if (state_->queued_size > most_queued) {
+  if (state_->queued_size > (refusal == nullptr ? most_queued : most_queued * 2)) {
     ++state_->lost_events;
     return;
   }
   const Redactor& redactor = state_->redactor;
   Event& event = state_->queued.emplace_back(exec_event(facts.id, call, risk, redactor));
   event.set_flag("allowed", refusal == nullptr);
-  state_->queued_size += 300;
-  for (const std::string& word : call.argv) state_->queued_size += word.size();
+  std::size_t size = 0;
+  for (const std::string& word : call.argv) size += word.size();
+  state_->queued_size += 300 + std::min(size, most_argument_bytes);
   if (refusal == nullptr) return;
   event.set_text("rule", redactor.text(refusal->rule));
 
@@ -209,10 +219,7 @@ void RunRecorder::end_output() {
 
 Bytes RunRecorder::queued_size() const { return state_->queued_size; }
 
-void RunRecorder::flush() {
-  if (!state_->queued.empty()) state_->log().append(state_->queued);
-  forget_queued();
-}
+void RunRecorder::flush() { state_->commit_queued(Duration(20)); }
 
 void RunRecorder::forget_queued() {
   state_->queued.clear();

@@ -46,6 +46,7 @@ class RunRecorder {
   void end_output();
   // Roughly, in bytes.
   Bytes queued_size() const;
+  // Gives up soon on a locked log, since the command's execs wait meanwhile.
   void flush();
   void forget_queued();
 

@@ -18,7 +18,8 @@ struct ExecCall {
       parent;  // the call that began the process that makes this one, or its nearest forebear
   pid_t pid = 0;
   std::string path;
-  Strings argv;  // empty where the process would not be read
+  std::string file;  // the same, or what it leads to if it is a link
+  Strings argv;      // empty where the process would not be read
   std::string directory;
   Duration at{};  // since the start of the run
 };

@@ -112,6 +112,8 @@ Spans Redactor::recognised_in(std::string_view text) const {
   if (text.find('\x1b') == std::string_view::npos) return recognised_in_plain(text);
   const Uncoloured plain(text);
   Spans found = recognised_in_plain(plain.text);
+  for (const std::string& value : known_values_) find_value(plain.text, value, found);
+  found = merged(std::move(found));
   for (Span& span : found) span = {plain.places[span.begin], plain.places[span.end - 1] + 1};
   return found;
 }

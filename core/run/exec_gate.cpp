@@ -2,6 +2,7 @@
 
 #include "core/base/escape.hpp"
 #include "core/base/messages.hpp"
+#include "core/base/path.hpp"
 
 namespace sbx {
 namespace {
@@ -61,8 +62,10 @@ void ExecGate::tell(const ExecCall& call, const Verdict& verdict) {
   constexpr std::size_t most_lines = 20;
   const Ruling& ruling = verdict.ruling;
   if (told_.size() > most_lines || !told_.insert(cat(ruling.reason, '\0', call.argv[0])).second) return;
+  Strings argv = call.argv;
+  if (base_name(call.file) != base_name(argv[0])) argv[0] = call.file;
   warn(cat(
-      "stopped ", shell_join(recorder_.redacted(call.argv)).substr(0, 300), " (", ruling.rule,
+      "stopped ", shell_join(recorder_.redacted(argv)).substr(0, 300), " (", ruling.rule,
       "): ", recorder_.redacted(ruling.reason), "; ", ruling.key, " (", ruling.origin.describe(),
       verdict.decision == Decision::ask ? ") wants an approval that this run does not have" : ") denies it"));
 }

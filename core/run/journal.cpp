@@ -4,7 +4,7 @@ namespace sbx {
 namespace {
 
 constexpr Duration longest_wait{200};
-constexpr Duration wait_after_failure{60'000};
+constexpr Duration wait_after_failure{500};
 constexpr Bytes largest_batch = 256 << 10;
 
 }  // namespace

@@ -68,10 +68,13 @@ int ExecTracer::decide(const seccomp_notif& request) {
   ExecCall call{.pid = pid, .directory = tracee::directory_of(pid)};
   if (path) {
     // We give these answers ourselves, so that no file that has appeared meanwhile runs unseen.
-    const tracee::Target target = tracee::look_for(pid, *path, call.directory);
-    if (target != tracee::Target::present) return target == tracee::Target::missing ? ENOENT : EACCES;
     call.path = through_own_links(pid, *path);
-    call.argv = tracee::argv_of(request);
+    call.file = *path;
+    const tracee::Target target = tracee::look_for(pid, call.file, call.directory);
+    if (target != tracee::Target::present) return target == tracee::Target::missing ? ENOENT : EACCES;
+    std::optional<Strings> argv = tracee::argv_of(request);
+    if (!argv) return E2BIG;
+    call.argv = std::move(*argv);
     if (call.argv.empty()) call.argv.emplace_back();
   }
   // Otherwise the id may be another process's by now, and what was read none of our business.

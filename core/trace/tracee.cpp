@@ -18,7 +18,7 @@ namespace sbx::tracee {
 namespace {
 
 // Beyond these, the kernel refuses the call.
-constexpr std::size_t longest_argument = 128 << 10;
+const std::size_t longest_argument = 32 * static_cast<std::size_t>(::getpagesize());
 constexpr std::size_t most_argument_bytes = 6 << 20;
 
 // Keeps the last blocks read, since arguments lie side by side.
@@ -103,14 +103,21 @@ std::optional<std::string> path_of(const seccomp_notif& request) {
 
 std::string directory_of(pid_t pid) { return read_link(cat("/proc/", pid, "/cwd")).value_or(""); }
 
-Target look_for(pid_t pid, const std::string& path, const std::string& directory) {
+Target look_for(pid_t pid, std::string& path, const std::string& directory) {
   const Fd root(::open(cat("/proc/", pid, "/root").c_str(), O_PATH | O_CLOEXEC));
   const std::string whole = path.starts_with('/') ? path : join_path(directory, path);
-  // Links into /proc mean something else to us than to the process, so a link counts as there.
-  open_how how{.flags = O_PATH | O_NOFOLLOW | O_CLOEXEC, .mode = 0, .resolve = RESOLVE_IN_ROOT};
-  const Fd file(static_cast<int>(::syscall(SYS_openat2, root.get(), whole.c_str(), &how, sizeof how)));
+  const auto open_in_root = [&](std::uint64_t flags) {
+    open_how how{.flags = O_PATH | O_CLOEXEC | flags, .mode = 0, .resolve = RESOLVE_IN_ROOT};
+    return Fd(static_cast<int>(::syscall(SYS_openat2, root.get(), whole.c_str(), &how, sizeof how)));
+  };
+  const Fd file = open_in_root(O_NOFOLLOW);
   struct stat status {};
   if (file && ::fstat(file.get(), &status) == 0) {
+    // Links into /proc mean something else to us than to the process, so one that we cannot follow counts as
+    // there.
+    if (const Fd target = S_ISLNK(status.st_mode) ? open_in_root(0) : Fd()) {
+      path = read_link(cat("/proc/self/fd/", target.get())).value_or(path);
+    }
     return S_ISDIR(status.st_mode) || (status.st_mode & 0111) == 0 ? Target::not_executable : Target::present;
   }
   if (errno != ENOENT || is_within(whole, "/proc") || is_within(whole, "/dev")) return Target::present;
@@ -119,20 +126,20 @@ Target look_for(pid_t pid, const std::string& path, const std::string& directory
   return is_near ? Target::present : Target::missing;
 }
 
-Strings argv_of(const seccomp_notif& request) {
+std::optional<Strings> argv_of(const seccomp_notif& request) {
   Memory memory(pid_of(request));
   const std::size_t step = is_64_bit(request) ? 8 : 4;
   Strings argv;
   std::size_t total = 0;
   for (std::uint64_t at = argument(request, 1); total < most_argument_bytes; at += step) {
     const std::uint64_t address = memory.pointer_at(at, step);
-    std::optional<std::string> word =
-        address != 0 ? memory.string_at(address, longest_argument) : std::nullopt;
+    if (address == 0) return argv;
+    std::optional<std::string> word = memory.string_at(address, longest_argument);
     if (!word) break;
     total += word->size() + step;
     argv.push_back(std::move(*word));
   }
-  return argv;
+  return std::nullopt;
 }
 
 }  // namespace sbx::tracee

@@ -17,7 +17,9 @@ enum class Target { present, missing, not_executable };
 // Nothing if the process may not be read.
 std::optional<std::string> path_of(const seccomp_notif& request);
 std::string directory_of(pid_t pid);
-Target look_for(pid_t pid, const std::string& path, const std::string& directory);
-Strings argv_of(const seccomp_notif& request);
+// Where PATH is a link, it becomes the file that the link leads to.
+Target look_for(pid_t pid, std::string& path, const std::string& directory);
+// Nothing if they cannot be read whole.
+std::optional<Strings> argv_of(const seccomp_notif& request);
 
 }  // namespace sbx::tracee

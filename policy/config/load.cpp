@@ -93,11 +93,18 @@ Policy load_policy(const PolicyRequest& request, const Caller& caller, const Pla
   return policy;
 }
 
-std::string audit_directory(const Caller& caller) {
+AuditPolicy system_audit_policy(const Caller& caller) {
   const Place nowhere{.directory = "/"};
   const auto system = config::read_layer(Layer::system_file, caller.system_policy, {caller, nowhere});
-  const config::Statement* dir = system ? find_statement(system->statements, "audit.dir") : nullptr;
-  return dir == nullptr || dir->values[0].text.empty() ? caller.state_dir : dir->values[0].text;
+  const auto value_of = [&system](std::string_view key) {
+    const config::Statement* statement = system ? find_statement(system->statements, key) : nullptr;
+    return statement != nullptr ? statement->values[0] : config::Value();
+  };
+  const config::Value dir = value_of("audit.dir"), syslog = value_of("audit.syslog");
+  return {.dir = {dir.text.empty() ? caller.state_dir : dir.text},
+          .syslog = {syslog.number != 0, syslog.origin}};
 }
+
+std::string audit_directory(const Caller& caller) { return system_audit_policy(caller).dir.value; }
 
 }  // namespace sbx

@@ -26,6 +26,9 @@ struct PolicyRequest {
 // directory in flags. Throws for anything that is wrong in them, or beyond the system's ceiling.
 Policy load_policy(const PolicyRequest& request, const Caller& caller, const Place& place);
 
+// Where the system's file wants records to go, even those of an attempt whose own policy is broken.
+AuditPolicy system_audit_policy(const Caller& caller);
+
 // Where the audit log is: only the system's file is read, so a broken policy elsewhere hides no log.
 std::string audit_directory(const Caller& caller);
 

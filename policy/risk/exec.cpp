@@ -29,11 +29,14 @@ Verdict judge_as(std::string_view program, const ExecCall& call, const Policy& p
 }  // namespace
 
 Verdict judge_exec(const ExecCall& call, const Policy& policy, const Caller& caller, const Place& place) {
-  Verdict by_file = judge_as(call.path, call, policy, caller, place);
-  if (base_name(call.path) == base_name(call.argv[0])) return by_file;
-  // A program such as busybox does what its first argument says.
-  Verdict by_name = judge_as(call.argv[0], call, policy, caller, place);
-  return by_name.decision > by_file.decision ? by_name : by_file;
+  Verdict verdict = judge_as(call.path, call, policy, caller, place);
+  // A link is what it leads to, and a program such as busybox does what its first argument says.
+  for (const std::string* alias : {&call.file, &call.argv.front()}) {
+    if (base_name(*alias) == base_name(call.path)) continue;
+    Verdict other = judge_as(*alias, call, policy, caller, place);
+    if (other.decision > verdict.decision) verdict = std::move(other);
+  }
+  return verdict;
 }
 
 }  // namespace sbx

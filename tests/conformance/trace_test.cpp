@@ -51,7 +51,8 @@ PROMISE(sandboxes, "a deny pattern stops a nested program under any name and the
   box.policy("[commands]\ndeny = ['touch stopped']");
   box.warm_up();
   box.write("script",
-            "touch stopped; echo $?; (exec -a other touch stopped); touch fine; sh -c 'false && touch "
+            "touch stopped; echo $?; (exec -a other touch stopped); ln -sf /bin/touch t; ./t stopped; touch "
+            "fine; sh -c 'false && touch "
             "stopped; echo on'");
   const Result result = box.run({"bash", "script"});
   CHECK(result.out == "126\non\n");
@@ -184,6 +185,24 @@ PROMISE(every_backend, "output past its limit is dropped and counted and the com
   CHECK(result.says_once("298976"));
   CHECK(box.record()["output_dropped"] == "298976");
   CHECK(box.has("done"));
+}
+
+PROMISE(sandboxes, "a locked log does not hold the command up and loses nothing") {
+  box.flags = {"--timeout", "8s"};
+  Process running = box.start("echo ready; read go; env true first; sleep 0.5; env true second; echo over");
+  running.await("ready");
+  Process holder({"python3", "-c",
+                  "import sqlite3, sys; c = sqlite3.connect(sys.argv[1], isolation_level=None); "
+                  "c.execute('BEGIN IMMEDIATE'); print('held', flush=True); input()",
+                  box.state + "/audit.db"},
+                 box.launch);
+  holder.await("held");
+  running.send("go\n");
+  running.await("over");
+  holder.send("\n");
+  holder.finish();
+  CHECK(running.finish().ok());
+  CHECK(exec_of(box, {"true", "second"})["allowed"] == "true");
 }
 
 }  // namespace

@@ -154,6 +154,7 @@ TEST_CASE("the values of the caller's secret variables go wherever they stand") 
                            {"CLOUD_CREDENTIALS", "/dev/null"}},
                           {});
   check_texts({"echo x«plain words»y a nano-editor /dev/null"}, redactor);
+  check_texts({"x«pla\x1b[31min\x1b[m words»y"}, redactor);
   CHECK(redactor.value_of("api_token", "abc").bytes() == redaction_mark);
   CHECK(redactor.value_of("ticket", "abc").bytes() == "abc");
 }
