@@ -21,6 +21,8 @@ struct Launch {
   Strings memory_backed_directories;
   // Takes the command out of the caller's process group, which it could otherwise signal.
   bool own_session = false;
+  // Private temporary directories on a disk, as init sees them. It holds them to scratch_bound().
+  Strings disk_directories;
 };
 
 // What a backend adds to the processes that every run has:
