@@ -24,7 +24,7 @@ sbx_test_suite(unit sbx_cli)
 sbx_test_suite(cli sbx_cli)
 sbx_test_suite(conformance)
 
-target_sources(conformance_tests PRIVATE old_kernel/fallbacks_test.cpp)
+target_sources(conformance_tests PRIVATE old_kernel/cgroup_test.cpp old_kernel/fallbacks_test.cpp)
 add_test(NAME old_kernel COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/old_kernel/run
   ${PROJECT_BINARY_DIR}/old_kernel $<TARGET_FILE:sbx> $<TARGET_FILE:conformance_tests>)
 set_tests_properties(old_kernel PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 77)

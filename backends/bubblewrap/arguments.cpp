@@ -1,6 +1,7 @@
 #include "backends/bubblewrap/arguments.hpp"
 
 #include "core/base/path.hpp"
+#include "core/sys/files.hpp"
 
 namespace sbx::bubblewrap {
 namespace {
@@ -64,7 +65,15 @@ Strings namespace_arguments(bool private_network) {
   return arguments;
 }
 
-Strings mount_arguments(const std::vector<MountStep>& plan,
+bool can_size_tmpfs(const std::string& program) {
+  // Asking it would cost another process in every run. A setuid bwrap refuses the option.
+  using namespace std::string_view_literals;
+  const auto status = status_of(program);
+  return status && (status->st_mode & S_ISUID) == 0 &&
+         mentions(read_file(program, 8 << 20).value_or(""), "--size\0"sv);
+}
+
+Strings mount_arguments(const std::vector<MountStep>& plan, std::optional<Bytes> scratch_size,
                         const std::function<int(std::string_view)>& descriptor_with) {
   const bool has_own_dev = std::ranges::find(plan, Kind::devpts, &MountStep::kind) != plan.end();
   Strings arguments, to_seal{"/"};
@@ -74,6 +83,8 @@ Strings mount_arguments(const std::vector<MountStep>& plan,
   }
   for (const MountStep& step : plan) {
     if (has_own_dev && comes_with_dev(step)) continue;
+    if (scratch_size && (step.kind == Kind::scratch || (step.kind == Kind::home && step.source.empty())))
+      arguments.insert(arguments.end(), {"--size", cat(*scratch_size)});
     for (std::string& word : arguments_for(step, descriptor_with)) arguments.push_back(std::move(word));
     if ((step.kind == Kind::mask || step.kind == Kind::open_mask) && step.is_directory)
       to_seal.push_back(step.target);

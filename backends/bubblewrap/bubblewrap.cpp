@@ -8,6 +8,7 @@
 #include "backends/wrapped/helper.hpp"
 #include "backends/wrapped/inner_init.hpp"
 #include "core/base/path.hpp"
+#include "core/limits/scratch.hpp"
 #include "core/process/supervisor.hpp"
 #include "core/sys/beneath.hpp"
 
@@ -32,7 +33,10 @@ class Bubblewrapped final : public Confinement {
   void exec_helper(const InheritedSignals& signals, const Channel& channel, int terminal) override {
     furnish_home();
     Strings argv = base_arguments();
-    for (std::string& word : mount_arguments(view_.plan, inheritable_file)) argv.push_back(std::move(word));
+    // The size is for each directory. Init holds their sum to the bound, with or without it.
+    const auto size = can_size_tmpfs(program_) ? std::optional(scratch_bound(spec_.limits)) : std::nullopt;
+    for (std::string& word : mount_arguments(view_.plan, size, inheritable_file))
+      argv.push_back(std::move(word));
     argv.insert(argv.end(), {"--chdir", "/", "--"});
     for (std::string& word : hand_over(view_.launch, view_.rules, signals, channel, terminal))
       argv.push_back(std::move(word));

@@ -16,7 +16,12 @@ Launch launch_for(const SandboxSpec& spec, std::string_view backend) {
   Launch launch{spec.argv, spec.environment, spec.start_directory(), spec.limits, spec.streams};
   launch.environment["SBX_BACKEND"] = backend;
   launch.environment.try_emplace("PWD", launch.directory);
+  launch.takes_cgroup = takes_cgroup(backend);
   return launch;
+}
+
+bool takes_cgroup(std::string_view backend) {
+  return contains(std::array{"native", "landlock", "bubblewrap", "none"}, backend);
 }
 
 std::optional<std::string> path_of_stream(int stream) {

@@ -7,6 +7,9 @@ namespace sbx {
 // The launch that SPEC describes, for a backend to adjust.
 Launch launch_for(const SandboxSpec& spec, std::string_view backend);
 
+// Not where a helper has cgroups of its own, or starts the command from a daemon.
+bool takes_cgroup(std::string_view backend);
+
 // The path by which a stream's file can be reached now.
 std::optional<std::string> path_of_stream(int stream);
 // That of the terminal among STREAMS, or nothing.

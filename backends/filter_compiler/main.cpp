@@ -78,6 +78,9 @@ void shut_kernel_interfaces(Filter& filter) {
                         SCMP_SYS(open_by_handle_at)});
   // io_uring makes calls that no filter sees. Its users fall back when it seems absent.
   filter.refuse(ENOSYS, {SCMP_SYS(io_uring_setup), SCMP_SYS(io_uring_enter), SCMP_SYS(io_uring_register)});
+  // Its flags are out of a filter's sight, and can ask for a namespace or another cgroup. libc falls back to
+  // clone.
+  filter.refuse(ENOSYS, {SCMP_SYS(clone3)});
   // These would type into the caller's terminal, or break it.
   for (const std::uint32_t request : {TIOCSTI, TIOCLINUX, TIOCSETD})
     filter.refuse_if(EPERM, SCMP_SYS(ioctl), {int_is(1, request)});
@@ -103,8 +106,6 @@ void shut_namespaces(Filter& filter) {
   filter.refuse_if(EPERM, SCMP_SYS(clone), {masked_is(clone_flags, CLONE_NEWUSER, CLONE_NEWUSER)});
   filter.refuse_if(EPERM, SCMP_SYS(unshare), {masked_is(0, CLONE_NEWUSER, CLONE_NEWUSER)});
   filter.refuse(EPERM, {SCMP_SYS(setns)});
-  // Its flags are out of a filter's sight; libc falls back to clone.
-  filter.refuse(ENOSYS, {SCMP_SYS(clone3)});
 }
 
 void shut_shared_ipc(Filter& filter) {

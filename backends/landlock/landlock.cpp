@@ -42,6 +42,7 @@ class Landlocked final : public Confinement {
     home_ = kept_home_ && *kept_home_ ? kept_home_->path() : join_path(scratch_, "home");
     move_home(launch_.environment, spec, home_);
     launch_.environment["TMPDIR"] = temp_dir();
+    launch_.disk_directories = {scratch_};
     if (spec.starts_in_home) launch_.environment["PWD"] = launch_.directory = home_;
     for (const StandInFile& file : spec.files.stand_ins) {
       if (!file.variable.empty()) launch_.environment[file.variable] = join_path(scratch_, file.variable);

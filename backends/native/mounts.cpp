@@ -7,6 +7,7 @@
 
 #include "backends/native/host_faults.hpp"
 #include "core/base/path.hpp"
+#include "core/limits/scratch.hpp"
 #include "core/sys/beneath.hpp"
 
 namespace sbx::native {
@@ -44,10 +45,12 @@ Fd new_file_system(const char* type, std::uint64_t attributes,
 // All that is private lives in one tmpfs, the backstage, of which the command sees only parts.
 class RootBuilder {
  public:
-  RootBuilder() {
+  explicit RootBuilder(const LimitPolicy& limits) {
     if (::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) != 0) fail(Step::mounts, errno);
+    const std::string size = cat(scratch_bound(limits));
+    const std::string files = cat(scratch_file_bound(limits));
     // It must be attached somewhere, and nothing is ever taken from the host's /proc.
-    backstage_ = new_file_system("tmpfs", inert);
+    backstage_ = new_file_system("tmpfs", inert, {{"size", size.c_str()}, {"nr_inodes", files.c_str()}});
     if (!backstage_ || !attach(backstage_.get(), AT_FDCWD, "/proc")) fail(Step::mounts, errno);
     const std::string name = fresh_name();
     root_ = make_directory(name, 0755) ? clone_tree(backstage_.get(), name) : Fd();
@@ -194,9 +197,9 @@ class RootBuilder {
 
 }  // namespace
 
-void enter_new_root(const std::vector<MountStep>& plan) {
+void enter_new_root(const std::vector<MountStep>& plan, const LimitPolicy& limits) {
   const mode_t callers_umask = ::umask(0);
-  RootBuilder builder;
+  RootBuilder builder(limits);
   for (const MountStep& step : plan) builder.apply(step);
   builder.enter();
   ::umask(callers_umask);

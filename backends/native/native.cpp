@@ -39,7 +39,7 @@ class Namespaced final : public Confinement {
       hand_pipes_to(*spec_.run_as);
       create_files_as(*spec_.run_as);
     }
-    enter_new_root(view_.plan);
+    enter_new_root(view_.plan, spec_.limits);
     StreamGuard::reopen_null_devices();
     if (network) network->enter();
   }

@@ -1,18 +1,22 @@
 #include "core/limits/watcher.hpp"
 
 #include <sys/resource.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <cstdlib>
 
 #include "core/base/error.hpp"
+#include "core/limits/cgroup_files.hpp"
 #include "core/sys/files.hpp"
 #include "core/sys/process_status.hpp"
 
 namespace sbx {
 namespace {
+
+constexpr Duration tree_interval{20};
+constexpr Duration scratch_interval{250};
+constexpr Duration walk_at_a_time{2};
 
 Bytes kilobytes_after(const std::string& text, std::string_view label) {
   const std::size_t at = text.find(label);
@@ -27,40 +31,103 @@ Bytes own_memory(pid_t pid, Bytes resident) {
          kilobytes_after(*rollup, "\nSwapPss:");
 }
 
-Bytes space_used_in(const std::string& directory) {
-  struct statfs space {};
-  if (::statfs(directory.c_str(), &space) != 0) return 0;
-  return (space.f_blocks - space.f_bfree) * static_cast<Bytes>(space.f_bsize);
-}
-
 }  // namespace
 
-bool needs_watching(const LimitPolicy& limits) {
+bool limits_whole_tree(const LimitPolicy& limits) {
   return limits.memory.value != 0 || limits.processes.value != 0 || limits.cpu_time.value.count() != 0;
 }
 
-std::optional<std::string_view> exceeded_limit(const LimitPolicy& limits, const std::vector<pid_t>& processes,
-                                               const Strings& scratch) {
+std::uint64_t task_ceiling(const LimitPolicy& limits) {
+  constexpr std::uint64_t room_for_threads = 4096;
+  return std::max(limits.processes.value, limits.processes.value + room_for_threads);
+}
+
+Watcher::Watcher(Subject subject) : subject_(std::move(subject)) {
+  if (limits_whole_tree(subject_.limits)) next_at_tree_ = Clock::now() + tree_interval;
+  if (!subject_.memory_backed_directories.empty() || !subject_.disk_directories.empty())
+    next_at_scratch_ = Clock::now() + scratch_interval;
+}
+
+Watcher::Limit Watcher::look() {
+  const Clock::time_point now = Clock::now();
+  if (now >= next_at_tree_) {
+    if (const Limit limit = look_at_cgroup()) return limit;
+    if (const Limit limit = look_at_tree()) return limit;
+    // Looking at a large tree takes at most a tenth of a CPU, unless that would leave it unwatched for long.
+    next_at_tree_ = Clock::now() +
+                    std::clamp<Clock::duration>((Clock::now() - now) * 9, tree_interval, tree_interval * 10);
+  }
+  if (now < next_at_scratch_) return std::nullopt;
+  if (const Limit limit = judge_scratch(use_of_file_systems(subject_.memory_backed_directories)))
+    return limit;
+  const Limit limit = look_at_disk();
+  next_at_scratch_ = Clock::now() + (walk_ ? walk_at_a_time * 19 : scratch_interval);
+  return limit;
+}
+
+Watcher::Limit Watcher::look_back(bool has_failed) const {
+  if (const Limit limit = look_at_cgroup()) return limit;
+  return has_failed ? judge_scratch(use_of_file_systems(subject_.memory_backed_directories)) : std::nullopt;
+}
+
+Watcher::Limit Watcher::look_at_tree() const {
+  const LimitPolicy& limits = subject_.limits;
+  const std::vector<pid_t> processes = subject_.processes();
   if (limits.processes.value != 0 && processes.size() > limits.processes.value) return "processes";
 
   Duration cpu = reaped_usage().cpu;
-  Bytes files = 0;
-  for (const std::string& directory : scratch) files += space_used_in(directory);
+  std::uint64_t tasks = 0;
+  const Bytes files = use_of_file_systems(subject_.memory_backed_directories).bytes;
   Bytes memory = files;
   std::vector<std::pair<pid_t, Bytes>> resident;
   for (const pid_t pid : processes) {
     const ProcessStatus status = process_status(pid).value_or(ProcessStatus{});
     cpu += status.cpu;
+    tasks += status.threads;
     memory += status.resident;
     resident.emplace_back(pid, status.resident);
   }
+  if (limits.processes.value != 0 && tasks > task_ceiling(limits)) return "processes";
   if (limits.cpu_time.value.count() != 0 && cpu > limits.cpu_time.value) return "cpu_time";
 
   // The exact count walks page tables, so it is taken only when the rough one is over.
   if (limits.memory.value == 0 || memory <= limits.memory.value) return std::nullopt;
   memory = files;
   for (const auto& [pid, size] : resident) memory += own_memory(pid, size);
-  return memory > limits.memory.value ? std::optional<std::string_view>("memory") : std::nullopt;
+  return memory > limits.memory.value ? Limit("memory") : std::nullopt;
+}
+
+Watcher::Limit Watcher::look_at_cgroup() const {
+  if (!subject_.cgroup) return std::nullopt;
+  const int run = subject_.cgroup.get();
+  const LimitPolicy& limits = subject_.limits;
+  // Not oom_kill, which also counts the victims of a shortage further up.
+  if (limits.memory.value != 0 && cgroup::count(run, "memory.events", "oom") != 0) return "memory";
+  if (limits.processes.value != 0 && cgroup::count(run, "pids.events", "max") != 0) {
+    // Older kernels also count the forks that a limit further up has refused.
+    const std::string peak = cgroup::read(run, "pids.peak");
+    if (peak.empty() || std::strtoull(peak.c_str(), nullptr, 10) >= task_ceiling(limits)) return "processes";
+  }
+  if (limits.cpu_time.value.count() == 0) return std::nullopt;
+  // This includes the children that nobody waited for.
+  const Duration cpu(cgroup::count(run, "cpu.stat", "usage_usec") / 1000);
+  return cpu > limits.cpu_time.value ? Limit("cpu_time") : std::nullopt;
+}
+
+Watcher::Limit Watcher::look_at_disk() {
+  if (!walk_) walk_.emplace(subject_.disk_directories);
+  walk_->go_on_until(Clock::now() + walk_at_a_time);
+  const Limit limit = judge_scratch(walk_->use());
+  if (!limit && !walk_->is_finished()) return std::nullopt;
+  walk_.reset();
+  // A walk may meet a file twice if it is moved, so it takes two in a row.
+  return std::exchange(last_walk_was_over_, limit.has_value()) ? limit : std::nullopt;
+}
+
+Watcher::Limit Watcher::judge_scratch(const ScratchUse& use) const {
+  const Bytes bound = scratch_bound(subject_.limits);
+  if (use.bytes < bound && use.files < scratch_file_bound(subject_.limits)) return std::nullopt;
+  return bound < scratch_bound({}) ? "memory" : scratch_limit_name;
 }
 
 void limit_file_size(Bytes size) {

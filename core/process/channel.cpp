@@ -20,7 +20,7 @@ struct Header {
   std::int64_t memory;
 };
 
-// A packet, with room for one descriptor.
+// A packet, with room for one descriptor and its sender.
 struct Envelope {
   Envelope(char* data, std::size_t size) : content{data, size} {
     header.msg_iov = &content;
@@ -31,7 +31,7 @@ struct Envelope {
   Envelope(const Envelope&) = delete;
 
   iovec content;
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int)) + CMSG_SPACE(sizeof(ucred))> control{};
   msghdr header{};
 };
 
@@ -45,12 +45,19 @@ std::pair<Channel, Channel> Channel::make_pair() {
   return {Channel(ends[0]), Channel(ends[1])};
 }
 
+void Channel::identify_senders() const {
+  const int on = 1;
+  if (::setsockopt(fd(), SOL_SOCKET, SO_PASSCRED, &on, sizeof on) != 0)
+    throw system_error("ask who writes to a socket", errno);
+}
+
 void Channel::send(const Message& message) const {
   const Header header{message.kind, message.value, message.detail, message.memory};
   std::string packet(reinterpret_cast<const char*>(&header), sizeof header);
   packet.append(message.text, 0, longest_text);
   Envelope envelope(packet.data(), packet.size());
   if (const int descriptor = message.descriptor.get(); descriptor >= 0) {
+    envelope.header.msg_controllen = CMSG_SPACE(sizeof descriptor);
     cmsghdr* rights = CMSG_FIRSTHDR(&envelope.header);
     rights->cmsg_len = CMSG_LEN(sizeof descriptor);
     rights->cmsg_level = SOL_SOCKET;
@@ -75,14 +82,19 @@ std::optional<Message> Channel::receive() const {
   Header header{};
   std::memcpy(&header, packet.data(), sizeof header);
   int descriptor = -1;
-  if (const cmsghdr* rights = CMSG_FIRSTHDR(&envelope.header))
-    std::memcpy(&descriptor, CMSG_DATA(rights), sizeof descriptor);
+  ucred sender{};
+  for (cmsghdr* part = CMSG_FIRSTHDR(&envelope.header); part != nullptr;
+       part = CMSG_NXTHDR(&envelope.header, part)) {
+    if (part->cmsg_type == SCM_RIGHTS) std::memcpy(&descriptor, CMSG_DATA(part), sizeof descriptor);
+    if (part->cmsg_type == SCM_CREDENTIALS) std::memcpy(&sender, CMSG_DATA(part), sizeof sender);
+  }
   return Message{header.kind,
                  header.value,
                  header.detail,
                  header.memory,
                  std::string(packet.data() + sizeof header, packet.data() + size),
-                 Fd(descriptor)};
+                 Fd(descriptor),
+                 sender.pid};
 }
 
 bool Channel::has_message() const {

@@ -12,7 +12,7 @@ namespace sbx {
 struct Message {
   enum class Kind : std::int32_t {
     // From the supervisor.
-    proceed,        // its part of the set-up is done
+    proceed,        // its part of the set-up is done; descriptor: the run's cgroup
     start,          // the start is recorded; value: whether the command is to take the terminal
     forward,        // value: a signal that it received; detail: whether a terminal sent it
     give_terminal,  // to the command's own process group
@@ -34,6 +34,7 @@ struct Message {
   std::int64_t memory = 0;
   std::string text;
   Fd descriptor;
+  pid_t sender = 0;  // only after identify_senders()
 };
 
 // One end of the socket between the supervisor and the sandbox's init. The command never holds it.
@@ -45,6 +46,9 @@ class Channel {
   explicit Channel(int socket) : socket_(socket) {}
   int fd() const { return socket_.get(); }
   void close() { socket_.reset(); }
+
+  // Has the kernel tell, of each message that comes here, which process sent it.
+  void identify_senders() const;
 
   // A peer that has gone shows in receive(), so this reports nothing.
   void send(const Message& message) const;

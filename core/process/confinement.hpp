@@ -23,6 +23,8 @@ struct Launch {
   bool own_session = false;
   // Private temporary directories on a disk, as init sees them. It holds them to scratch_bound().
   Strings disk_directories;
+  // Whether the supervisor puts the command into a cgroup, where there are limits and one is delegated.
+  bool takes_cgroup = false;
 };
 
 // What a backend adds to the processes that every run has:

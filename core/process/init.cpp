@@ -44,18 +44,19 @@ void become_subreaper() {
 // signals a group's newest members first, so init has its copy before the supervisor can ask.
 class Init {
  public:
-  Init(Confinement& confinement, const Channel& channel, int terminal)
+  Init(Confinement& confinement, const Channel& channel, int terminal, Fd cgroup)
       : confinement_(confinement),
         channel_(channel),
         terminal_(terminal),
-        tree_(confinement.has_pid_namespace()) {}
+        tree_(confinement.has_pid_namespace()),
+        watcher_({launch().limits, launch().memory_backed_directories, launch().disk_directories,
+                  [this] { return tree_.members(); }, std::move(cgroup)}) {}
 
   void start_command(const InheritedSignals& signals) {
     leftovers_.emplace(launch().watched);
     command_ = spawn_command(confinement_, signals, channel_);
     if (const Duration timeout = launch().limits.timeout.value; timeout.count() > 0)
       deadline_ = Clock::now() + timeout;
-    if (needs_watching(launch().limits)) next_look_ = Clock::now() + watch_interval;
   }
 
   void supervise() {
@@ -66,7 +67,7 @@ class Init {
         if (timed_out_) return;
         time_out();
       }
-      if (is_over_a_limit()) return;
+      if (report(watcher_.look())) return;
       ::poll(events.data(), events.size(), milliseconds_left());
       take_signals();
       if (events[0].revents != 0) take_message();
@@ -75,6 +76,7 @@ class Init {
 
   void finish() {
     tree_.kill_and_reap();
+    report(watcher_.look_back(status_ != 0));
     confinement_.after_command();
     for (const std::string& path : leftovers_->written())
       channel_.send({.kind = Message::Kind::left_behind, .text = path});
@@ -88,20 +90,16 @@ class Init {
 
   int milliseconds_left() const {
     const Clock::time_point next =
-        std::min(deadline_.value_or(Clock::time_point::max()), next_look_.value_or(Clock::time_point::max()));
+        std::min(deadline_.value_or(Clock::time_point::max()), watcher_.next_look());
     if (next == Clock::time_point::max()) return -1;
     const auto left = std::chrono::ceil<Duration>(next - Clock::now()).count();
     return static_cast<int>(std::clamp<std::int64_t>(left, 0, 60'000));
   }
 
-  bool is_over_a_limit() {
-    const Clock::time_point now = Clock::now();
-    if (!next_look_ || now < *next_look_) return false;
-    const auto limit = exceeded_limit(launch().limits, tree_.members(), launch().memory_backed_directories);
-    if (limit && !timed_out_) channel_.send({.kind = Message::Kind::limit_hit, .text = std::string(*limit)});
-    // Looking at a large tree takes at most a tenth of a CPU, unless that would leave it unwatched for long.
-    next_look_ = Clock::now() +
-                 std::clamp<Clock::duration>((Clock::now() - now) * 9, watch_interval, watch_interval * 10);
+  // Only the first reason to end the run is its outcome.
+  bool report(const Watcher::Limit& limit) {
+    if (limit && !timed_out_ && !std::exchange(hit_a_limit_, true))
+      channel_.send({.kind = Message::Kind::limit_hit, .text = std::string(*limit)});
     return limit.has_value();
   }
 
@@ -172,15 +170,16 @@ class Init {
   const Channel& channel_;
   int terminal_;
   ProcessTree tree_;
+  Watcher watcher_;
   SignalQueue signals_;
   pid_t command_ = -1;
   std::optional<Leftovers> leftovers_;
   std::bitset<NSIG> witnessed_;
   std::optional<Clock::time_point> deadline_;
-  std::optional<Clock::time_point> next_look_;
   std::optional<int> status_;
   bool has_children_ = true;
   bool timed_out_ = false;
+  bool hit_a_limit_ = false;
   bool supervisor_lives_ = true;
 };
 
@@ -200,15 +199,18 @@ void run_init(Confinement& confinement, const InheritedSignals& signals, const C
   set_process_title("sandbox-init");
   if (!confinement.has_pid_namespace()) become_subreaper();
   if (confinement.launch().streams.has_own_terminal) terminal = take_own_terminal();
-  confinement.set_up([&channel] {
-    if (!channel.receive()) ::_exit(exit_code::cannot_start);
+  Fd cgroup;
+  confinement.set_up([&] {
+    std::optional<Message> proceed = channel.receive();
+    if (!proceed) ::_exit(exit_code::cannot_start);
+    cgroup = std::move(proceed->descriptor);
     // Its memory holds the caller's whole environment. Until now, the supervisor needed its /proc files.
     ::prctl(PR_SET_DUMPABLE, 0);
   });
   // An init that has been stopped would not see the channel close.
   if (confinement.has_pid_namespace()) ::prctl(PR_SET_PDEATHSIG, SIGKILL);
 
-  Init init(confinement, channel, terminal);
+  Init init(confinement, channel, terminal, std::move(cgroup));
   init.start_command(signals);
   close_streams();
   init.supervise();

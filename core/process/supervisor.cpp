@@ -7,6 +7,8 @@
 #include <cstring>
 
 #include "core/base/escape.hpp"
+#include "core/limits/run_cgroup.hpp"
+#include "core/limits/watcher.hpp"
 #include "core/process/init.hpp"
 #include "core/process/job_control.hpp"
 #include "core/process/streams.hpp"
@@ -54,6 +56,10 @@ class Supervisor final : public Sandbox {
   void fork_child() {
     const InheritedSignals signals;
     auto [ours, theirs] = Channel::make_pair();
+    const Launch& launch = confinement_->launch();
+    if (launch.takes_cgroup && limits_whole_tree(launch.limits))
+      cgroup_ = RunCgroup::make_if_delegated(launch.limits);
+    if (cgroup_) ours.identify_senders();
     const bool has_namespace = confinement_->has_pid_namespace();
     {
       const BlockedSignals until_child_has_them_blocked;
@@ -76,7 +82,7 @@ class Supervisor final : public Sandbox {
     channel_ = std::move(ours);
     ::prctl(PR_SET_DUMPABLE, 0);
     confinement_->adopt(child_);
-    channel_.send({Message::Kind::proceed});
+    channel_.send({.kind = Message::Kind::proceed, .descriptor = cgroup_ ? cgroup_->directory() : Fd()});
   }
 
   void await_ready() override {
@@ -85,6 +91,7 @@ class Supervisor final : public Sandbox {
     if (!message || message->kind != Message::Kind::ready)
       throw Error("the sandbox died while it was being set up", "run `sbx doctor`");
     exec_listener_ = std::move(message->descriptor);
+    if (cgroup_) cgroup_->admit(message->sender);
   }
 
   Fd take_exec_listener() override { return std::move(exec_listener_); }
@@ -170,6 +177,7 @@ class Supervisor final : public Sandbox {
   }
 
   std::unique_ptr<Confinement> confinement_;
+  std::unique_ptr<RunCgroup> cgroup_;
   JobControl job_;
   Fd exec_listener_;
   Services services_;

@@ -3,6 +3,7 @@
 #include "core/base/escape.hpp"
 #include "core/base/messages.hpp"
 #include "core/base/path.hpp"
+#include "core/limits/message.hpp"
 #include "core/process/streams.hpp"
 #include "core/run/announce.hpp"
 #include "core/run/approval.hpp"
@@ -217,9 +218,7 @@ class Run final : Service {
     if (const auto* failed = std::get_if<FailedToStart>(&outcome)) warn(recorder().redacted(failed->message));
     if (const auto* late = std::get_if<TimedOut>(&outcome))
       warn(cat("timed out after ", format_duration(late->after)));
-    if (const auto* hit = std::get_if<LimitHit>(&outcome))
-      warn(cat("stopped at its limit on ", replace_all(hit->limit, "_", " "), "; raise limits.", hit->limit,
-               " or --", replace_all(hit->limit, "_", "-")));
+    if (const auto* hit = std::get_if<LimitHit>(&outcome)) warn(limit_message(hit->limit));
   }
 
   RunResult close(const RunEnd& end, const Strings& appeared = {}) {

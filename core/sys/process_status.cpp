@@ -25,7 +25,8 @@ std::optional<ProcessStatus> process_status(pid_t pid) {
   };
   const std::int64_t ticks = field(14) + field(15) + field(16) + field(17);
   return ProcessStatus{static_cast<pid_t>(field(4)), Duration(ticks * 1000 / ::sysconf(_SC_CLK_TCK)),
-                       static_cast<Bytes>(field(24) * ::sysconf(_SC_PAGESIZE)), field(22)};
+                       static_cast<Bytes>(field(24) * ::sysconf(_SC_PAGESIZE)), field(22),
+                       static_cast<std::uint64_t>(field(20))};
 }
 
 Usage reaped_usage() {

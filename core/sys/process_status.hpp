@@ -13,6 +13,7 @@ struct ProcessStatus {
   Duration cpu{};  // with that of the children it has reaped
   Bytes resident = 0;
   std::int64_t born = 0;  // in clock ticks since boot
+  std::uint64_t threads = 0;
 };
 
 // Nothing for a process that is gone.

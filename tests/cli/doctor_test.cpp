@@ -30,6 +30,20 @@ USE_CASE("doctor says no to a bad policy and still looks at the rest") {
   CHECK(doctor["backends/0/works"] == "true");
 }
 
+USE_CASE("doctor says how limits are kept and how to get a cgroup") {
+  const Record doctor(box.sbx({"doctor", "--json", "--memory", "64M"}).out);
+  CHECK(doctor["limits/method"] == "watcher");
+  CHECK(mentions(doctor["limits/cure"], "Delegate=yes"));
+  CHECK(doctor["limits/temporary_bytes"] == cat(64 << 20));
+  CHECK(mentions(box.sbx({"doctor"}).out, "watcher"));
+
+  box.launch.environment["SBX_CGROUP"] = box.other;
+  const Result result = box.sbx({"doctor", "--json"});
+  CHECK(result.code == 1);
+  CHECK(Record(result.out)["limits/method"] == "null");
+  CHECK(mentions(Record(result.out)["limits/problem"], "not a version 2 cgroup"));
+}
+
 USE_CASE("doctor says no to a damaged log") {
   box.write(box.state + "/audit.db", std::string(4096, 'x'), 0600);
   const Result result = box.sbx({"doctor", "--json"});

@@ -6,6 +6,7 @@
 #include "backends/registry.hpp"
 #include "cli/commands/doctor/probe.hpp"
 #include "cli/planner.hpp"
+#include "core/limits/scratch.hpp"
 #include "core/run/choose_backend.hpp"
 
 namespace sbx {
@@ -55,6 +56,8 @@ Checkup check_up(const Caller& caller, const Arguments& arguments) {
   }
   if (auto fault = fault_of([&] { check_choice(checkup, spec, policy); }))
     checkup.choice_fault = std::move(fault);
+  checkup.limits = probe_limit_method(checkup.chosen);
+  checkup.scratch_bound = scratch_bound(spec.limits);
 
   checkup.log_directory = planner.fallback_audit().dir.value;
   checkup.log_fault = fault_of([&] { checkup.log = check_log(checkup.log_directory); });

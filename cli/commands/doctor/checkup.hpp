@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "cli/arguments/command.hpp"
+#include "cli/commands/doctor/limit_method.hpp"
 #include "core/audit/log_state.hpp"
 #include "core/model/backend.hpp"
 
@@ -27,6 +28,9 @@ struct Checkup {
   Strings passed_over;
   std::optional<Error> choice_fault;
 
+  LimitMethod limits;
+  Bytes scratch_bound = 0;
+
   std::optional<Policy> policy;
   std::optional<Error> policy_fault;
 
@@ -34,7 +38,9 @@ struct Checkup {
   std::optional<LogState> log;
   std::optional<Error> log_fault;
 
-  bool is_healthy() const { return chosen_confines && !choice_fault && !policy_fault && !log_fault; }
+  bool is_healthy() const {
+    return chosen_confines && !choice_fault && !policy_fault && !log_fault && !limits.stops_runs;
+  }
 };
 
 Checkup check_up(const Caller& caller, const Arguments& arguments);

@@ -48,6 +48,20 @@ std::string choice_rows(const Checkup& checkup) {
   return text;
 }
 
+std::string limit_rows(const Checkup& checkup) {
+  const std::string scratch =
+      detail_row(cat("private temporary directories hold ", format_size(checkup.scratch_bound)));
+  const std::optional<Error>& why = checkup.limits.why_no_cgroup;
+  if (!why) {
+    return doctor_row("limits", cat(styled(Style::green, "cgroup"), ": the kernel keeps them, in ",
+                                    printable(checkup.limits.cgroup))) +
+           scratch;
+  }
+  if (checkup.limits.stops_runs) return fault_rows("limits", *why) + scratch;
+  return doctor_row("limits", "watcher: sbx looks every 20 ms, so a run can overshoot") +
+         detail_row(why->what()) + detail_row(cat("for a cgroup: ", why->cure())) + scratch;
+}
+
 std::string policy_rows(const Checkup& checkup) {
   if (checkup.policy_fault) return fault_rows("policy", *checkup.policy_fault);
   const Policy& policy = *checkup.policy;
@@ -74,7 +88,7 @@ std::string checkup_as_text(const Checkup& checkup) {
   std::string text = doctor_row("kernel", cat("Linux ", printable(checkup.kernel), ", ", landlock));
   text += doctor_row("workspace", checkup.workspace.empty() ? "none: commands start in a private home"
                                                             : printable(checkup.workspace));
-  text += choice_rows(checkup) + policy_rows(checkup) + log_rows(checkup) + '\n';
+  text += choice_rows(checkup) + limit_rows(checkup) + policy_rows(checkup) + log_rows(checkup) + '\n';
   for (const BackendHealth& backend : checkup.backends) text += backend_rows(backend);
   return text;
 }
@@ -92,6 +106,17 @@ Json backend_as_json(const BackendHealth& backend) {
           {"gaps", gaps}};
 }
 
+Json limits_as_json(const Checkup& checkup) {
+  const std::optional<Error>& why = checkup.limits.why_no_cgroup;
+  Json object{{"method", checkup.limits.stops_runs ? Json() : Json(why ? "watcher" : "cgroup")},
+              {"cgroup", nullptr},
+              {"problem", why ? Json(printable(why->what())) : Json()},
+              {"cure", why ? Json(why->cure()) : Json()},
+              {"temporary_bytes", checkup.scratch_bound}};
+  if (!why) set_text(object, "cgroup", checkup.limits.cgroup);
+  return object;
+}
+
 std::string checkup_as_json(const Checkup& checkup) {
   Json object{{"ok", checkup.is_healthy()},
               {"kernel", checkup.kernel},
@@ -104,6 +129,7 @@ std::string checkup_as_json(const Checkup& checkup) {
   if (!checkup.workspace.empty()) set_text(object, "workspace", checkup.workspace);
   for (const BackendHealth& backend : checkup.backends)
     object["backends"].push_back(backend_as_json(backend));
+  object["limits"] = limits_as_json(checkup);
 
   Strings files;
   for (const PolicyFile& file : checkup.policy ? checkup.policy->files : std::vector<PolicyFile>())
