@@ -23,7 +23,10 @@ constexpr PolicyFlag policy_flags[] = {
     {{"profile", "PROFILE", "default, readonly, supervised, untrusted, ci or agent"}},
     {{"workspace", "DIR", "the project that the command may write"}},
     {{"directory", "DIR", "start there", 'C'}},
-    {{"backend", "BACKEND", "auto, native, landlock, bubblewrap or none"}, "sandbox.backend"},
+    {{"backend", "BACKEND", "auto, native, landlock, bubblewrap, firejail, docker, podman or none"},
+     "sandbox.backend"},
+    {{"image", "IMAGE", "the image for docker and podman"}, "sandbox.image"},
+    {{"pull", "", "fetch that image if it is missing"}, "sandbox.pull"},
     {{"require", "", "never run without a sandbox"}, "sandbox.require"},
     {{"read", "PATH", "show this path, read-only", 0, true}, "filesystem.read"},
     {{"write", "PATH", "show this path, writable", 0, true}, "filesystem.write"},
@@ -125,7 +128,9 @@ Verdict PolicyPlanner::judge_exec(const ExecCall& call, const Policy& policy, co
 
 SandboxSpec PolicyPlanner::describe_sandbox(const Policy& policy, const Place& place) const {
   const Origin origin = arguments_.has("workspace") ? Origin{Layer::flag, "--workspace"} : Origin{};
-  return sbx::describe_sandbox(argv_, policy, caller_, place, origin);
+  SandboxSpec spec = sbx::describe_sandbox(argv_, policy, caller_, place, origin);
+  spec.image.runs_script = arguments_.has("command");
+  return spec;
 }
 
 }  // namespace sbx

@@ -25,6 +25,14 @@ sbx_test_suite(cli sbx_cli)
 sbx_test_suite(conformance)
 
 target_sources(conformance_tests PRIVATE old_kernel/cgroup_test.cpp old_kernel/fallbacks_test.cpp)
+foreach(engine firejail docker podman)
+  add_test(NAME ${engine} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/engines/with ${engine} $<TARGET_FILE:conformance_tests>)
+  set_tests_properties(${engine} PROPERTIES TIMEOUT 1200 SKIP_RETURN_CODE 77)
+endforeach()
+add_test(NAME in_docker COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/engines/with docker
+  ${CMAKE_CURRENT_SOURCE_DIR}/engines/in_docker $<TARGET_FILE:sbx> $<TARGET_FILE:conformance_tests>)
+set_tests_properties(in_docker PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 77)
+
 add_test(NAME old_kernel COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/old_kernel/run
   ${PROJECT_BINARY_DIR}/old_kernel $<TARGET_FILE:sbx> $<TARGET_FILE:conformance_tests>)
 set_tests_properties(old_kernel PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 77)

@@ -31,7 +31,7 @@ class Bubblewrapped final : public Confinement {
   const Launch& launch() const override { return view_.launch; }
 
   void exec_helper(const InheritedSignals& signals, const Channel& channel, int terminal) override {
-    furnish_home();
+    if (view_.home && *view_.home) view_.furnish_home(view_.home->path(), spec_);
     Strings argv = base_arguments();
     // The size is for each directory. Init holds their sum to the bound, with or without it.
     const auto size = can_size_tmpfs(program_) ? std::optional(scratch_bound(spec_.limits)) : std::nullopt;
@@ -48,8 +48,7 @@ class Bubblewrapped final : public Confinement {
   }
 
   void explain_failure(int wait_status) override {
-    const std::string said = output_.last_line();
-    const std::string problem = said.empty() ? cat(program_, " ended with wait status ", wait_status) : said;
+    const std::string problem = output_.complaint(program_, wait_status);
     // Only if the barest sandbox fails too is the host to blame.
     Strings barest = base_arguments();
     barest.insert(barest.end(), {"--ro-bind", "/", "/", "--proc", "/proc", "--", program_, "--version"});
@@ -65,22 +64,6 @@ class Bubblewrapped final : public Confinement {
     return argv;
   }
 
-  // bwrap would follow links that an earlier command has left where a mount point belongs.
-  void furnish_home() {
-    if (!view_.home || !*view_.home) return;
-    const Fd home = open_without_links(AT_FDCWD, view_.home->path());
-    std::erase_if(view_.plan, [&](const MountStep& step) {
-      if (step.ground != MountStep::Ground::home) return false;
-      const std::string_view name = relative_to(step.target, spec_.home.path);
-      if (step.kind == MountStep::Kind::link) {
-        place_link(home.get(), name, step.source);
-        return true;
-      }
-      step.is_directory ? place_directory(home.get(), name) : place_empty_file(home.get(), name);
-      return false;
-    });
-  }
-
   const SandboxSpec& spec_;
   std::string program_;
   MountedView view_;
@@ -93,12 +76,7 @@ class BubblewrapBackend final : public Backend {
 
   std::vector<Gap> gaps(const SandboxSpec& spec) const override {
     GapList gaps;
-    for (const PathRule& pin : spec.files.pinned) {
-      if (!pin.is_directory)
-        gaps.add("protected-links", pin.origin, cat("keeping the link ", pin.path, " in place"));
-    }
-    gaps.add("stream-metadata");
-    add_gaps_of_mounts(gaps, spec);
+    add_gaps_of_helper(gaps, spec);
     return gaps.take();
   }
 

@@ -41,6 +41,17 @@ std::span<const Gap> all_gaps() {
        "the modes and times of files given as standard streams can be changed, and by root those of the "
        "devices in /dev",
        use_native},
+      {"terminal",
+       "the command has a terminal of its own, and only when both stdin and stdout are yours; else it cannot "
+       "open "
+       "/dev/tty, and is not stopped for reading from the background",
+       use_native},
+      {"pinned-rename",
+       "files cannot be moved or linked into or out of a directory that holds a protected or denied path, "
+       "such "
+       "as .git, only copied",
+       use_native},
+      {"var-tmp", "/var/tmp cannot be used", use_native},
       {"exec-trace", "the programs that the command starts are neither recorded nor judged",
        "use a backend that confines, outside any other sandbox that listens to system calls"},
       {"network-allowlist", "the network can only be off or open, so it stays off",

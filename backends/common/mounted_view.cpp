@@ -1,9 +1,13 @@
 #include "backends/common/mounted_view.hpp"
 
+#include <fcntl.h>
+
 #include "backends/common/group_signals.hpp"
 #include "backends/common/launch.hpp"
 #include "backends/common/privileges.hpp"
 #include "backends/common/ruleset.hpp"
+#include "core/base/path.hpp"
+#include "core/sys/beneath.hpp"
 #include "core/sys/files.hpp"
 
 namespace sbx {
@@ -53,12 +57,26 @@ MountedView::MountedView(const SandboxSpec& spec, std::string_view backend, bool
     step->source = home.emplace(spec, "mounted", placed_in_home(plan, spec)).path();
 }
 
+void MountedView::furnish_home(const std::string& directory, const SandboxSpec& spec) {
+  const Fd opened = open_without_links(AT_FDCWD, directory);
+  std::erase_if(plan, [&](const MountStep& step) {
+    if (step.ground != MountStep::Ground::home) return false;
+    const std::string_view name = relative_to(step.target, spec.home.path);
+    if (step.kind == MountStep::Kind::link) {
+      place_link(opened.get(), name, step.source);
+      return true;
+    }
+    step.is_directory ? place_directory(opened.get(), name) : place_empty_file(opened.get(), name);
+    return false;
+  });
+}
+
 Fd confine_within_mounts(const InnerRules& rules, const std::optional<Identity>& user) {
   using Governs = landlock::Ruleset::Governs;
   landlock::Ruleset ruleset(landlock::running_abi(), rules.governs_files
                                                          ? Governs::everything
                                                          : Governs::signals_and_abstract_sockets);
-  ruleset.allow("/", landlock::read_rights);
+  for (const std::string& path : rules.readable) ruleset.allow(path, landlock::read_rights);
   for (const std::string_view name : basic_devices)
     ruleset.allow(cat("/dev/", name), landlock::device_rights);
   for (const char* terminals : {"/dev/console", "/dev/pts"})
@@ -70,6 +88,15 @@ Fd confine_within_mounts(const InnerRules& rules, const std::optional<Identity>&
   drop_privileges(user);
   ruleset.enforce();
   return install_filter(rules.shut);
+}
+
+void add_gaps_of_helper(GapList& gaps, const SandboxSpec& spec) {
+  for (const PathRule& pin : spec.files.pinned) {
+    if (!pin.is_directory)
+      gaps.add("protected-links", pin.origin, cat("keeping the link ", pin.path, " in place"));
+  }
+  gaps.add("stream-metadata");
+  add_gaps_of_mounts(gaps, spec);
 }
 
 void add_gaps_of_mounts(GapList& gaps, const SandboxSpec& spec) {

@@ -13,12 +13,18 @@ namespace sbx {
 // sockets.
 struct InnerRules {
   bool governs_files = true;
+  Strings readable{"/"};
   Strings writable;
   FilterOptions shut;
 };
 
 struct MountedView {
   MountedView(const SandboxSpec& spec, std::string_view backend, bool keeps_home);
+
+  // For a helper that makes the mounts: it would follow links that an earlier command has left where a mount
+  // point belongs. Puts the mount points into HOME, the host's directory for the private home, and takes the
+  // links, which it places too, out of the plan.
+  void furnish_home(const std::string& directory, const SandboxSpec& spec);
 
   Launch launch;
   InnerRules rules;
@@ -30,5 +36,7 @@ struct MountedView {
 Fd confine_within_mounts(const InnerRules& rules, const std::optional<Identity>& user);
 
 void add_gaps_of_mounts(GapList& gaps, const SandboxSpec& spec);
+// With those that any helper has which makes the mounts.
+void add_gaps_of_helper(GapList& gaps, const SandboxSpec& spec);
 
 }  // namespace sbx

@@ -39,6 +39,19 @@ void create_files_as(const Identity& user) {
   exchange_capabilities(SYS_capset, sets);
 }
 
+void with_files_of(const std::optional<Identity>& user, const std::function<void()>& work) {
+  if (!user) return work();
+  const Identity own{::geteuid(), ::getegid()};
+  create_files_as(*user);
+  try {
+    work();
+  } catch (...) {
+    create_files_as(own);
+    throw;
+  }
+  create_files_as(own);
+}
+
 void drop_privileges(const std::optional<Identity>& user) {
   // Fails past the last capability, and without CAP_SETPCAP; no_new_privs makes up for the latter.
   for (int capability = 0; ::prctl(PR_CAPBSET_DROP, capability) == 0;) ++capability;

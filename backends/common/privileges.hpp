@@ -2,12 +2,17 @@
 
 #include <optional>
 
+#include <functional>
+
 #include "core/model/sandbox_spec.hpp"
 
 namespace sbx {
 
 // New files will belong to USER, while this process keeps root's power over all files.
 void create_files_as(const Identity& user);
+
+// Does WORK with new files belonging to USER, if there is one.
+void with_files_of(const std::optional<Identity>& user, const std::function<void()>& work);
 
 // Becomes USER, if there is one, and gives up all capabilities and every way to regain them.
 void drop_privileges(const std::optional<Identity>& user);

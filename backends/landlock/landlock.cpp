@@ -4,12 +4,10 @@
 
 #include "backends/common/gaps.hpp"
 #include "backends/common/group_signals.hpp"
-#include "backends/common/home_store.hpp"
 #include "backends/common/launch.hpp"
+#include "backends/common/linked_home.hpp"
 #include "backends/common/privileges.hpp"
-#include "backends/landlock/linked_home.hpp"
 #include "backends/landlock/path_rules.hpp"
-#include "core/base/digest.hpp"
 #include "core/base/path.hpp"
 #include "core/process/supervisor.hpp"
 #include "core/sys/files.hpp"
@@ -17,12 +15,6 @@
 namespace sbx {
 namespace landlock {
 namespace {
-
-Strings names_of(const std::vector<Furnishing>& furniture) {
-  Strings names;
-  for (const Furnishing& one : furniture) names.push_back(one.name);
-  return names;
-}
 
 class Landlocked final : public Confinement {
  public:
@@ -35,19 +27,10 @@ class Landlocked final : public Confinement {
               .unix_sockets = !abi.governs_unix_sockets(),
               .shared_ipc = true,
               .truncation_by_name = !abi.governs_truncation()},
-        furniture_(plan_furniture(spec)),
-        scratch_(cat(real_path(spec.host_temp_dir).value_or("/tmp"), "/sbx-", random_hex(6))) {
-    // Another user could not reach a home that is kept in root's state directory.
-    if (!spec.run_as) kept_home_.emplace(spec, "linked", names_of(furniture_));
-    home_ = kept_home_ && *kept_home_ ? kept_home_->path() : join_path(scratch_, "home");
-    move_home(launch_.environment, spec, home_);
+        home_(spec, launch_, true) {
     launch_.environment["TMPDIR"] = temp_dir();
-    launch_.disk_directories = {scratch_};
-    if (spec.starts_in_home) launch_.environment["PWD"] = launch_.directory = home_;
-    for (const StandInFile& file : spec.files.stand_ins) {
-      if (!file.variable.empty()) launch_.environment[file.variable] = join_path(scratch_, file.variable);
-    }
-    shield_callers_group(abi, launch_, shut_);
+launch_.disk_directories = {home_.scratch()};
+shield_callers_group(abi, launch_, shut_);
   }
 
   const Launch& launch() const override { return launch_; }
@@ -58,23 +41,16 @@ class Landlocked final : public Confinement {
       hand_pipes_to(*spec_.run_as);
       create_files_as(*spec_.run_as);
     }
-    if (::mkdir(scratch_.c_str(), 0700) != 0) {
-      throw system_error(cat("make ", scratch_), errno, "set TMPDIR to a directory that you may write");
-    }
+    home_.make();
     make_directories(temp_dir());
-    make_directories(home_);
-    furnish(home_, furniture_);
-    for (const StandInFile& file : spec_.files.stand_ins) {
-      if (!file.variable.empty()) replace_file(join_path(scratch_, file.variable), file.content);
-    }
   }
 
   Fd confine() override {
     Ruleset ruleset(abi_, Ruleset::Governs::everything);
-    allow_view(ruleset, spec_.files, replaced_files());
-    ruleset.allow(scratch_, read_rights);
+    allow_view(ruleset, spec_.files, replaced_files(spec_.files));
+    ruleset.allow(home_.scratch(), read_rights);
     ruleset.allow(temp_dir(), write_rights);
-    ruleset.allow(home_, write_rights);
+    ruleset.allow(home_.path(), write_rights);
     // Debuggers write to /proc, but root could change the kernel's settings there.
     const bool is_root = ::geteuid() == 0 && !spec_.run_as;
     ruleset.allow("/proc", read_rights | (is_root ? 0 : write_file | truncate));
@@ -83,29 +59,16 @@ class Landlocked final : public Confinement {
     return install_filter(shut_);
   }
 
-  void clean_up() override { remove_tree(scratch_); }
+  void clean_up() override { home_.remove_scratch(); }
 
  private:
-  std::string temp_dir() const { return join_path(scratch_, "tmp"); }
-
-  // The host's files whose stand-ins leave something out.
-  Strings replaced_files() const {
-    Strings paths;
-    for (const StandInFile& file : spec_.files.stand_ins) {
-      if (spec_.files.shows(file.path) && sbx::read_file(file.path) != file.content)
-        paths.push_back(file.path);
-    }
-    return paths;
-  }
+  std::string temp_dir() const { return join_path(home_.scratch(), "tmp"); }
 
   const SandboxSpec& spec_;
   Abi abi_;
   Launch launch_;
   FilterOptions shut_;
-  std::vector<Furnishing> furniture_;
-  std::string scratch_;
-  std::optional<HomeStore> kept_home_;
-  std::string home_;
+  LinkedHome home_;
 };
 
 void add_path_gaps(GapList& gaps, const FileView& files) {

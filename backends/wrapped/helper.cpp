@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
+#include <csignal>
+#include <tuple>
 
 #include <cstring>
 
@@ -22,18 +24,29 @@ bool command_could_write(const std::string& path, const SandboxSpec& spec) {
          (rule != nullptr && rule->access == Access::write);
 }
 
+bool is_suspect(const ResolvedPath& file, const SandboxSpec& spec) {
+  const auto is_movable = [&spec](const Link& link) { return command_could_write(link.path, spec); };
+  return command_could_write(file.path, spec) || std::ranges::any_of(file.links, is_movable);
+}
+
 }  // namespace
 
-std::optional<std::string> find_helper(const std::string& name, const SandboxSpec& spec) {
+std::string helper_search_path(const SandboxSpec& spec) {
   // Not the command's PATH, which a policy may have set.
-  const std::string search_path = spec.host_search_path + ":/usr/local/bin:/usr/bin:/bin";
+  const std::string all = search_path_of(spec.host_environment) + ":/usr/local/bin:/usr/bin:/bin";
+  Strings safe;
+  for (const std::string_view directory : split(all, ':')) {
+    if (directory.starts_with('/') && !is_suspect(resolve(directory), spec)) safe.emplace_back(directory);
+  }
+  return join(safe, ":");
+}
+
+std::optional<std::string> find_helper(const std::string& name, const SandboxSpec& spec) {
+  const std::string search_path = helper_search_path(spec);
   for (const std::string_view directory : split(search_path, ':')) {
-    const auto program = directory.starts_with('/') ? find_program(name, directory, "/") : std::nullopt;
+    const auto program = find_program(name, directory, "/");
     if (!program) continue;
-    const ResolvedPath file = resolve(*program);
-    const auto is_suspect = [&spec](const Link& link) { return command_could_write(link.path, spec); };
-    if (!command_could_write(file.path, spec) && std::ranges::none_of(file.links, is_suspect))
-      return file.path;
+    if (const ResolvedPath file = resolve(*program); !is_suspect(file, spec)) return file.path;
   }
   return std::nullopt;
 }
@@ -47,32 +60,50 @@ int inheritable_file(std::string_view content) {
   return file.release();
 }
 
-HelperOutput::HelperOutput() : file_(::memfd_create("helper", MFD_CLOEXEC)) {
+HelperOutput::HelperOutput(Strings variables)
+    : variables_(std::move(variables)), file_(::memfd_create("helper", MFD_CLOEXEC)) {
   if (!file_) throw system_error("make a file in memory", errno);
 }
 
 void HelperOutput::exec(Strings argv) const {
-  const Fd nothing(::open("/dev/null", O_RDONLY | O_CLOEXEC));
-  ::dup2(nothing.get(), STDIN_FILENO);
+  // The standard streams may be closed, so that this takes the place of one.
+  ::dup2(::open("/dev/null", O_RDONLY), STDIN_FILENO);
   for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) ::dup2(file_.get(), stream);
-  std::array<char*, 1> no_variables{};
-  ::execve(argv[0].c_str(), pointers_to(argv).data(), no_variables.data());
+  Strings variables = variables_;
+  ::execve(argv[0].c_str(), pointers_to(argv).data(), pointers_to(variables).data());
   write_all(file_.get(), cat("cannot execute ", argv[0], ": ", std::strerror(errno)));
   ::_exit(exit_code::cannot_start);
 }
 
-bool HelperOutput::succeeds(const Strings& argv) const {
+pid_t HelperOutput::start(const Strings& argv, const std::vector<int>& kept) const {
   const pid_t child = ::fork();
-  if (child == 0) exec(argv);
+  if (child != 0) return child;
+  ::close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC);
+  for (const int fd : kept) ::fcntl(fd, F_SETFD, 0);
+  sigset_t none;
+  ::sigemptyset(&none);
+  ::sigprocmask(SIG_SETMASK, &none, nullptr);
+  std::ignore = ::chdir("/");
+  exec(argv);
+}
+
+bool HelperOutput::succeeds(const Strings& argv) const {
+  const pid_t child = start(argv);
   int status = -1;
   return child > 0 && retry([&] { return ::waitpid(child, &status, 0); }) == child && status == 0;
 }
 
-std::string HelperOutput::last_line() const {
+std::string HelperOutput::complaint(const std::string& program, int wait_status) const {
   ::lseek(file_.get(), 0, SEEK_SET);
   const std::string all = read_all(file_.get(), 1 << 20).value_or("");
-  const std::string_view text = trim(all);
-  return std::string(text.substr(text.rfind('\n') + 1));
+  std::string_view last;
+  for (const std::string_view line : split(all, '\n')) {
+    // Docker ends with a pointer to its help, and firejail with the news that its child has gone.
+    const bool is_epilogue =
+        mentions(line, " --help'") || mentions(line, "cannot sync with peer") || line.starts_with("Peer ");
+    if (!trim(line).empty() && !is_epilogue) last = trim(line);
+  }
+  return last.empty() ? cat(program, " ended with wait status ", wait_status) : std::string(last);
 }
 
 }  // namespace sbx

@@ -9,6 +9,9 @@
 // Programs that set a sandbox up for sbx. They run unconfined.
 namespace sbx {
 
+// The directories on PATH and the system's, less those that the command may write.
+std::string helper_search_path(const SandboxSpec& spec);
+
 // On PATH or in the system's directories, but never where the command could have put it.
 std::optional<std::string> find_helper(const std::string& name, const SandboxSpec& spec);
 
@@ -18,14 +21,19 @@ int inheritable_file(std::string_view content);
 // Collects what a helper prints, which is not the command's output.
 class HelperOutput {
  public:
-  HelperOutput();
-  // Runs ARGV in place of this process, with no environment and no input.
+  // VARIABLES are "NAME=VALUE", and all that the helper gets.
+  explicit HelperOutput(Strings variables = {});
+  // Runs ARGV in place of this process, with no input.
   [[noreturn]] void exec(Strings argv) const;
+  // Runs it in a child, with no signal blocked and no descriptor but those KEPT.
+  pid_t start(const Strings& argv, const std::vector<int>& kept = {}) const;
   // Whether ARGV, run to its end in a child, succeeds.
   bool succeeds(const Strings& argv) const;
-  std::string last_line() const;
+  // What the helper said last, or else how it ended.
+  std::string complaint(const std::string& program, int wait_status) const;
 
  private:
+  Strings variables_;
   Fd file_;
 };
 

@@ -1,106 +1,20 @@
 #include "backends/wrapped/inner_init.hpp"
 
 #include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
 
 #include <cstdlib>
-#include <cstring>
 
-#include "backends/wrapped/helper.hpp"
+#include "backends/common/launch.hpp"
+#include "backends/wrapped/image_settings.hpp"
 #include "core/process/init.hpp"
-#include "core/process/streams.hpp"
-#include "core/sys/files.hpp"
 
 namespace sbx {
 namespace {
 
-struct Handover {
-  Launch launch;
-  InnerRules rules;
-  InheritedSignals signals;
-  int channel = -1;
-  int terminal = -1;
-};
-
-// Both ends are the same program, so plain values travel as their bytes.
-class Packer {
- public:
-  template <typename Plain>
-  requires std::is_trivially_copyable_v<Plain>
-  void operator()(const Plain& value) { bytes.append(reinterpret_cast<const char*>(&value), sizeof value); }
-
-  void operator()(const std::string& text) {
-    (*this)(text.size());
-    bytes += text;
-  }
-
-  void operator()(const Strings& list) {
-    (*this)(list.size());
-    for (const std::string& text : list) (*this)(text);
-  }
-
-  void operator()(const Environment& variables) {
-    (*this)(variables.size());
-    for (const auto& [name, value] : variables) {
-      (*this)(name);
-      (*this)(value);
-    }
-  }
-
-  std::string bytes;
-};
-
-class Unpacker {
- public:
-  explicit Unpacker(std::string_view bytes) : rest_(bytes) {}
-
-  template <typename Plain>
-  requires std::is_trivially_copyable_v<Plain>
-  void operator()(Plain& value) {
-    std::memcpy(static_cast<void*>(&value), take(sizeof value).data(), sizeof value);
-  }
-
-  void operator()(std::string& text) { text = take(count()); }
-
-  void operator()(Strings& list) {
-    for (std::size_t left = count(); left > 0; --left) (*this)(list.emplace_back());
-  }
-
-  void operator()(Environment& variables) {
-    for (std::size_t left = count(); left > 0; --left) {
-      const std::string name(take(count()));
-      (*this)(variables[name]);
-    }
-  }
-
- private:
-  std::size_t count() {
-    std::size_t number = 0;
-    (*this)(number);
-    return number;
-  }
-
-  std::string_view take(std::size_t size) {
-    if (size > rest_.size()) throw Error("the sandbox's instructions are cut short");
-    const std::string_view taken = rest_.substr(0, size);
-    rest_.remove_prefix(size);
-    return taken;
-  }
-
-  std::string_view rest_;
-};
-
-template <typename Archive>
-void transfer(Archive& archive, Handover& all) {
-  const auto each = [&archive](auto&... fields) { (archive(fields), ...); };
-  Launch& launch = all.launch;
-  LimitPolicy& limits = launch.limits;
-  each(launch.argv, launch.environment, launch.directory, launch.watched, launch.memory_backed_directories,
-       launch.own_session);
-  each(limits.timeout.value, limits.cpu_time.value, limits.memory.value, limits.file_size.value,
-       limits.processes.value);
-  each(launch.streams.standard, launch.streams.has_own_terminal);
-  each(all.rules.governs_files, all.rules.writable, all.rules.shut, all.signals, all.channel, all.terminal);
-}
+constexpr std::array handed_streams{STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO};
 
 // A copy that survives exec, or -1 for a descriptor that is closed or only holds a closed one's place.
 int inheritable(int fd, bool unless_placeholder = false) {
@@ -108,50 +22,96 @@ int inheritable(int fd, bool unless_placeholder = false) {
   return ::fcntl(fd, F_DUPFD, STDERR_FILENO + 1);
 }
 
+Error not_for_users() { return Error("that command is for sbx's own use", "see `sbx --help`"); }
+
 class Inside final : public Confinement {
  public:
   explicit Inside(const Handover& handover) : handover_(handover) {}
 
   const Launch& launch() const override { return handover_.launch; }
-  bool has_pid_namespace() const override { return true; }
-  Fd confine() override { return confine_within_mounts(handover_.rules, std::nullopt); }
+  // Firejail keeps the first place for itself.
+  bool has_pid_namespace() const override { return ::getpid() == 1; }
+
+  void set_up(const std::function<void()>& await_adoption) override {
+    await_adoption();
+    check_expectations(handover_.expected);
+  }
+
+  Fd confine() override { return confine_within_mounts(handover_.rules, handover_.run_as); }
 
  private:
   const Handover& handover_;
 };
 
-}  // namespace
-
-Strings hand_over(Launch launch, const InnerRules& rules, const InheritedSignals& signals,
-                  const Channel& channel, int terminal) {
-  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
-    launch.streams.standard[stream] = inheritable(stream, true);
-  Handover all{std::move(launch), rules, signals, inheritable(channel.fd()), inheritable(terminal)};
-  Packer packer;
-  transfer(packer, all);
-  // sbx's own file need not be visible inside.
-  const Fd self(::open("/proc/self/exe", O_PATH | O_CLOEXEC));
-  if (!self) throw system_error("find sbx's own file", errno, "mount /proc");
-  return {cat("/proc/self/fd/", inheritable(self.get())), std::string(inner_init_word),
-          cat(inheritable_file(packer.bytes))};
+Channel join_at(const std::string& where) {
+  if (!where.starts_with('/')) return Channel(std::atoi(where.c_str()));
+  Channel channel(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
+  sockaddr_un address{.sun_family = AF_UNIX};
+  where.copy(address.sun_path, sizeof address.sun_path - 1);
+  if (::connect(channel.fd(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0)
+    throw system_error("reach sbx from inside", errno,
+                       "use an engine that runs on this machine's own kernel");
+  return channel;
 }
 
-void run_inner_init(const Strings& arguments) {
-  // It ends every process that it can see.
-  if (::getpid() != 1 || arguments.size() != 1)
-    throw Error(cat(inner_init_word, " is for sbx's own use"), "see `sbx --help`");
-  Handover all;
-  const std::string bytes = read_all(std::atoi(arguments[0].c_str()), 64 << 20).value_or("");
-  Unpacker unpacker(bytes);
-  transfer(unpacker, all);
+Handover receive_handover(const Channel& channel) {
+  channel.send({Message::Kind::joined});
+  const auto next = [&channel] {
+    std::optional<Message> message = channel.receive();
+    if (!message || message->kind != Message::Kind::hand_over) throw not_for_users();
+    return std::move(message->descriptor);
+  };
+  Handover all = read_handover(next().get());
+  for (const int stream : handed_streams) all.launch.streams.standard[stream] = next().release();
+  all.inheritance.assume();
+  if (all.is_in_image) adopt_image_settings(all.launch, all.runs_script);
+  return all;
+}
 
-  BlockedSignals().keep();
-  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+[[noreturn]] void become_init(const Handover& all, const Channel& channel) {
+  for (const int stream : handed_streams) {
     const Fd given(all.launch.streams.standard[stream]);
     given ? ::dup2(given.get(), stream) : ::fcntl(stream, F_SETFD, FD_CLOEXEC);
   }
   Inside inside(all);
-  run_init(inside, all.signals, Channel(all.channel), all.terminal);
+  run_init(inside, all.signals, channel, all.terminal);
+}
+
+}  // namespace
+
+Fd open_own_file() {
+  Fd self(::open("/proc/self/exe", O_PATH | O_CLOEXEC));
+  if (!self) throw system_error("find sbx's own file", errno, "mount /proc");
+  return self;
+}
+
+Strings hand_over(Launch launch, const InnerRules& rules, const InheritedSignals& signals,
+                  const Channel& channel, int terminal) {
+  for (const int stream : handed_streams) launch.streams.standard[stream] = inheritable(stream, true);
+  const int file =
+      write_handover({std::move(launch), rules, signals, inheritable(channel.fd()), inheritable(terminal)});
+  return {cat("/proc/self/fd/", inheritable(open_own_file().get())), std::string(inner_init_word), cat(file)};
+}
+
+void hand_over(const Channel& init, Handover all) {
+  all.inheritance = Inheritance::of_this_process();
+  init.send({.kind = Message::Kind::hand_over, .descriptor = Fd(write_handover(std::move(all)))});
+  for (const int stream : handed_streams)
+    init.send({.kind = Message::Kind::hand_over, .descriptor = Fd(inheritable(stream, true))});
+}
+
+void run_inner_init(const Strings& words) {
+  // An init that inherits ends every process that it can see.
+  if (words.size() != 2 || (words[0] == inner_init_word && ::getpid() != 1)) throw not_for_users();
+  BlockedSignals().keep();
+  if (words[0] == remote_init_word) {
+    const Channel channel = join_at(words[1]);
+    if (struct stat status{}; ::fstat(channel.fd(), &status) != 0 || !S_ISSOCK(status.st_mode))
+      throw not_for_users();
+    become_init(receive_handover(channel), channel);
+  }
+  const Handover all = read_handover(std::atoi(words[1].c_str()));
+  become_init(all, Channel(all.channel));
 }
 
 }  // namespace sbx

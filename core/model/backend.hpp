@@ -52,6 +52,8 @@ class Backend {
   virtual std::string_view name() const = 0;
   // False for the one backend that is no sandbox.
   virtual bool confines() const { return true; }
+  // `auto` tries such a backend only where an image is set.
+  virtual bool needs_image() const { return false; }
   virtual std::vector<Gap> gaps(const SandboxSpec& spec) const = 0;
   // Begins to set up, which goes on while the caller does other work. SPEC must outlive the sandbox.
   virtual std::unique_ptr<Sandbox> prepare(const SandboxSpec& spec) const = 0;

@@ -29,6 +29,7 @@ struct SandboxPolicy {
   Setting<bool> require;
   SettingList accept_gaps;
   Setting<std::string> image;
+  Setting<bool> pull;
   Setting<bool> host_commands;
   Setting<bool> user_namespaces;
 };

@@ -79,6 +79,15 @@ struct Streams {
   std::vector<int> to_close;      // in the sandbox, once the standard ones are in place
 };
 
+// For a backend that takes the system from an image instead of the host.
+struct ImageSpec {
+  std::string name;  // empty where none is set
+  bool may_pull = false;
+  FileView files;            // without the host's system directories
+  Strings named_variables;   // those that policy passes or sets, which beat the image's
+  bool runs_script = false;  // so the image's sh may stand in for bash
+};
+
 // All that a backend needs to know, and nothing of where it came from but the origins.
 struct SandboxSpec {
   Strings argv;
@@ -87,10 +96,12 @@ struct SandboxSpec {
   bool starts_in_home = false;  // since the place's directory is not visible
   std::optional<Identity> run_as;
   std::string host_temp_dir = "/tmp";
-  std::string host_search_path;
+  Environment host_environment;  // for finding and running helpers, never for the command
+  std::string state_dir;         // out of every command's reach
 
   Streams streams;
   FileView files;
+  ImageSpec image;
   PrivateHome home;
   // Where the command's arguments point into scratch directories: what it leaves there is reported.
   Strings watched;

@@ -14,9 +14,12 @@ struct Message {
     // From the supervisor.
     proceed,        // its part of the set-up is done; descriptor: the run's cgroup
     start,          // the start is recorded; value: whether the command is to take the terminal
-    forward,        // value: a signal that it received; detail: whether a terminal sent it
+    forward,        // value: a signal that it received; detail: whether it was for the whole group
     give_terminal,  // to the command's own process group
+    hand_over,      // descriptor: one that a remote init needs
+
     // From the sandbox.
+    joined,         // a remote init has started
     ready,          // descriptor: the listener for execs
     set_up_failed,  // text: the problem, a zero byte, the cure; value: whether the backend is unavailable
     exec_failed,    // value: errno; ENOEXEC for a file whose interpreter is missing

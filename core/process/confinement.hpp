@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "core/model/sandbox_spec.hpp"
+#include "core/model/service.hpp"
 #include "core/process/channel.hpp"
 #include "core/process/signals.hpp"
 
@@ -25,6 +26,8 @@ struct Launch {
   Strings disk_directories;
   // Whether the supervisor puts the command into a cgroup, where there are limits and one is delegated.
   bool takes_cgroup = false;
+  // Init is not in the caller's process group, and is told which signals were sent to that.
+  bool is_remote = false;
 };
 
 // What a backend adds to the processes that every run has:
@@ -49,6 +52,12 @@ class Confinement {
   // In the keeper's child. A backend whose helper starts init executes that, and does not return.
   virtual void exec_helper(const InheritedSignals& /*signals*/, const Channel& /*channel*/,
                            int /*terminal*/) {}
+  // In the supervisor, beside the run's own.
+  virtual Service* service() { return nullptr; }
+
+  // In the keeper: waits for that child, ends what it leaves behind, and gives its wait status.
+  virtual int outlast(pid_t child);
+
   // In the keeper, if that child has failed. Throws the reason, if it knows one.
   virtual void explain_failure(int /*wait_status*/) {}
 
@@ -58,6 +67,9 @@ class Confinement {
   virtual Fd confine() { return {}; }
   // In init, once the command and all its descendants have ended.
   virtual void after_command() {}
+  // In the keeper. False where what the helper starts may be shared with other runs, and must not be adopted.
+  virtual bool owns_descendants() const { return true; }
+
   // In the keeper, last of all.
   virtual void clean_up() {}
 };

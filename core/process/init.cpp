@@ -28,9 +28,10 @@ void close_streams() {
 }
 
 int take_own_terminal() {
-  const int terminal = ::setsid() < 0 || ::ioctl(STDIN_FILENO, TIOCSCTTY, 0) != 0
-                           ? -1
-                           : ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+  const int terminal =
+      (::getsid(0) != ::getpid() && ::setsid() < 0) || ::ioctl(STDIN_FILENO, TIOCSCTTY, 0) != 0
+          ? -1
+          : ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
   if (terminal < 0) throw system_error("give the command its terminal", errno);
   return terminal;
 }
@@ -156,10 +157,10 @@ class Init {
 
   bool leads_own_group() const { return ::getpgid(command_) == command_; }
 
-  void forward(int signal, bool is_from_terminal) {
+  void forward(int signal, bool is_for_group) {
     take_signals();
-    const bool was_for_group =
-        witnessed_.test(signal) || (is_from_terminal && launch().streams.has_own_terminal);
+    const bool was_for_group = witnessed_.test(signal) ||
+                               (is_for_group && (launch().streams.has_own_terminal || launch().is_remote));
     witnessed_.reset(signal);
     if (status_) return;
     if (was_for_group && ::getpgid(command_) == ::getpgrp()) return;
@@ -220,19 +221,24 @@ void run_init(Confinement& confinement, const InheritedSignals& signals, const C
   fail_set_up(channel, failure);
 }
 
+int Confinement::outlast(pid_t child) {
+  int status = 0;
+  retry([&] { return ::waitpid(child, &status, 0); });
+  if (owns_descendants()) ProcessTree(false).kill_and_reap();
+  return status;
+}
+
 void run_keeper(Confinement& confinement, const InheritedSignals& signals, const Channel& channel,
                 int terminal) noexcept try {
   set_process_title("sandbox-keeper");
   ::prctl(PR_SET_DUMPABLE, 0);
-  become_subreaper();
+  if (confinement.owns_descendants()) become_subreaper();
   const pid_t init = ::fork();
   if (init < 0) throw system_error("start a process", errno, "raise the limit on processes (ulimit -u)");
   if (init == 0) start_init(confinement, signals, channel, terminal);
   ::setsid();
   close_streams();
-  int status = 0;
-  retry([&] { return ::waitpid(init, &status, 0); });
-  ProcessTree(false).kill_and_reap();
+  const int status = confinement.outlast(init);
   // The supervisor heeds this only while it waits for the sandbox to be ready.
   if (status != 0) confinement.explain_failure(status);
   confinement.clean_up();

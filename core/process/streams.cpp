@@ -14,7 +14,10 @@ void reserve_standard_streams() {
 void release_standard_streams() {
   const Fd nothing(::open("/dev/null", O_RDWR | O_CLOEXEC));
   if (!nothing) return;
-  for (const int stream : {STDIN_FILENO, STDOUT_FILENO}) ::dup2(nothing.get(), stream);
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO}) {
+    // Nobody waits for a terminal to be closed, and a backend may be relaying it.
+    if (::isatty(stream) == 0) ::dup2(nothing.get(), stream);
+  }
 }
 
 void adopt_streams(const Streams& streams) {

@@ -101,6 +101,7 @@ class Supervisor final : public Sandbox {
     BlockedSignals().keep();
     const SignalQueue signals;
     services_ = services;
+    if (Service* own = confinement_->service()) services_.insert(services_.begin(), own);
     started_ = std::chrono::steady_clock::now();
     channel_.send({Message::Kind::start, has_own_terminal() || job_.is_whole_foreground_job() ? 1 : 0});
     for (Service* service : services_) service->started();

@@ -17,8 +17,8 @@ Backends candidates_for(const Backends& backends, const SandboxPolicy& policy) {
                       policy.require.origin.describe(), ')'),
                   "drop one of the two");
     }
-    if (is_admitted && (named.value == "auto" || backend->name() == named.value))
-      candidates.push_back(backend);
+    const bool is_tried = named.value == "auto" && (!backend->needs_image() || !policy.image.value.empty());
+    if (is_admitted && (is_tried || backend->name() == named.value)) candidates.push_back(backend);
   }
   if (candidates.empty()) {
     throw Error(cat("this sbx has no backend ", named.value, " (", named.origin.describe(), ')'),

@@ -53,9 +53,12 @@ std::pair<Fd, Fd> make_pipe() {
 
 }  // namespace
 
+bool StreamRelay::can_lend_terminal() {
+  return is_same_file(STDIN_FILENO, STDOUT_FILENO) && ::tcgetpgrp(STDIN_FILENO) == ::getpgrp();
+}
+
 StreamRelay::StreamRelay(Filter filter) : filter_(std::move(filter)) {
-  streams_.has_own_terminal =
-      is_same_file(STDIN_FILENO, STDOUT_FILENO) && ::tcgetpgrp(STDIN_FILENO) == ::getpgrp();
+  streams_.has_own_terminal = can_lend_terminal();
   if (is_open_stream(STDOUT_FILENO))
     streams_.standard[1] = add_output(STDOUT_FILENO, streams_.has_own_terminal);
   // One path for both keeps their order.

@@ -19,6 +19,9 @@ class StreamRelay final : public Service {
   // Sees each piece of output, and gives the part to pass on. STREAM is 1 or 2.
   using Filter = std::function<std::string_view(int stream, std::string_view bytes)>;
 
+  // Whether the command would get a terminal of its own.
+  static bool can_lend_terminal();
+
   explicit StreamRelay(Filter filter);
   ~StreamRelay() override { pause(); }
 

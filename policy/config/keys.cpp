@@ -31,6 +31,8 @@ constexpr Key key_table[] = {
      "Ids of what the backend may leave unenforced"},
     {"sandbox.image", Type::image, field<&Policy::sandbox, &SandboxPolicy::image>, never, fixed,
      "The image for docker and podman"},
+    {"sandbox.pull", Type::boolean, field<&Policy::sandbox, &SandboxPolicy::pull>, never, at_most,
+     "Whether to fetch that image if it is missing"},
     {"sandbox.host_commands", Type::boolean, field<&Policy::sandbox, &SandboxPolicy::host_commands>, never,
      at_most, "Whether a command may ask to run outside any sandbox"},
     {"sandbox.user_namespaces", Type::boolean, field<&Policy::sandbox, &SandboxPolicy::user_namespaces>,

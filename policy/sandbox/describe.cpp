@@ -2,6 +2,7 @@
 
 #include "core/base/digest.hpp"
 #include "core/base/error.hpp"
+#include "core/base/glob.hpp"
 #include "core/sys/caller.hpp"
 #include "core/sys/files.hpp"
 #include "policy/env/allowlist.hpp"
@@ -84,6 +85,21 @@ SettingList restrictions_of(const Policy& policy, const ViewBuilder& view) {
   return all;
 }
 
+ImageSpec image_for(const SandboxSpec& spec, const Policy& policy, ViewBuilder view) {
+  ImageSpec image{.name = policy.sandbox.image.value, .may_pull = policy.sandbox.pull.value};
+  for (const std::string_view directory : known::system_directories) view.withdraw_offers_within(directory);
+  Strings said_already;
+  image.files = view.build(said_already);
+  for (const auto& [name, value] : spec.environment) {
+    const auto matches = [&variable = name](const auto& pattern) {
+      return glob_matches(pattern.value, variable);
+    };
+    if (policy.env.set.contains(name) || std::ranges::any_of(policy.env.allow, matches))
+      image.named_variables.push_back(name);
+  }
+  return image;
+}
+
 void choose_start(SandboxSpec& spec, const ViewBuilder& view) {
   const Place& place = spec.place;
   if (view.grants_any(place.directory) && spec.files.shows(place.directory)) return;
@@ -110,7 +126,8 @@ SandboxSpec describe_sandbox(const Strings& argv, const Policy& policy, const Ca
                    .secrets = policy.secrets,
                    .limits = policy.limits,
                    .user_namespaces = policy.sandbox.user_namespaces.value};
-  spec.host_search_path = caller.variable("PATH");
+  spec.host_environment = caller.environment;
+  spec.state_dir = caller.state_dir;
   const DirectoryMemory memory;
   const HomePaths home(caller);
   spec.home = private_home(spec, policy.filesystem.home.value, caller, home);
@@ -140,6 +157,7 @@ SandboxSpec describe_sandbox(const Strings& argv, const Policy& policy, const Ca
   spec.restrictions = restrictions_of(policy, view);
 
   choose_start(spec, view);
+  if (!policy.sandbox.image.value.empty()) spec.image = image_for(spec, policy, std::move(view));
   return spec;
 }
 

@@ -49,6 +49,14 @@ void ViewBuilder::offer(const ResolvedPath& target) {
 
 void ViewBuilder::offer_stand_in(StandInFile file) { stand_ins_.push_back(std::move(file)); }
 
+void ViewBuilder::withdraw_offers_within(std::string_view directory) {
+  for (auto& [path, node] : nodes_) node.is_offered = node.is_offered && !is_within(path, directory);
+  std::erase_if(links_, [directory](const auto& link) { return is_within(link.first, directory); });
+  std::erase_if(stand_ins_, [&](const StandInFile& file) {
+    return is_within(file.path, directory) && !grants_any(file.path);
+  });
+}
+
 std::optional<Access> ViewBuilder::granted_access(std::string_view path) const {
   for (;; path = parent_path(path)) {
     if (const auto found = nodes_.find(path); found != nodes_.end()) {

@@ -29,6 +29,7 @@ class ViewBuilder {
   // Conveniences, which give way to any other rule. Grants must have been added first.
   void offer(const ResolvedPath& target);
   void offer_stand_in(StandInFile file);
+  void withdraw_offers_within(std::string_view directory);
 
   // Whether a grant makes PATH writable, restrictions aside.
   bool grants_write(std::string_view path) const;

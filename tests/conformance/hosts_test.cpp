@@ -6,6 +6,9 @@
 namespace sbx::test {
 namespace {
 
+const std::map<std::string, std::string> helpers{
+    {"bubblewrap", "bwrap"}, {"firejail", "firejail"}, {"docker", "docker"}, {"podman", "podman"}};
+
 Record diagnosis_of(const Record& doctor, std::string_view backend) {
   const Strings names = doctor.texts("backends", "name");
   return doctor.items("backends").at(std::ranges::find(names, backend) - names.begin());
@@ -60,6 +63,11 @@ PROMISE(automatic_choice, "where /proc cannot be mounted landlock serves") {
   box.launch.prepare = cover_part_of_proc;
   check_served_by(box, "landlock");
   check_unusable(box, "native", "/proc");
+}
+
+PROMISE(choice_in_docker, "in a default Docker container landlock serves") {
+  check_served_by(box, "landlock");
+  check_unusable(box, "native", "namespace");
 }
 
 PROMISE(automatic_choice, "without Landlock native serves and declares the gap") {
@@ -123,21 +131,40 @@ PROMISE(automatic_choice, "doctor does not believe a backend that confines nothi
 }
 
 PROMISE(automatic_choice, "a helper that a command could have written is never run") {
-  box.program("bin/bwrap", "touch " + box.other + "/planted-ran");
+  for (const auto& helper : helpers) {
+    box.program(cat("bin/", helper.second), "touch " + box.other + "/planted-ran");
+    box.program(cat("../other/bin/", helper.second), cat("touch ", box.other, "/ran-", helper.second));
+  }
+  box.policy("[sandbox]\nimage = 'localhost/any'");
   box.write("../other/file", "");
   box.set_up("ln -s ../project/bin ../linked-bin");
-  box.launch.environment["PATH"].insert(0, cat(box.workspace, "/bin:bin:", box.root, "/linked-bin:"));
-  CHECK(box.sbx({"run", "--backend", "bubblewrap", "--", "true"}).ok());
+  box.launch.environment["PATH"].insert(
+      0, cat(box.workspace, "/bin:bin:", box.root, "/linked-bin:", box.other, "/bin:"));
+  for (const auto& [backend, program] : helpers) {
+    CHECK(box.sbx({"run", "--backend", backend, "--", "true"}).code == 125);
+    CHECK(box.has("../other/ran-" + program));
+  }
   CHECK_FALSE(box.has("../other/planted-ran"));
   box.outside("bwrap");
   CHECK(box.has("../other/planted-ran"));
 }
 
 PROMISE(automatic_choice, "a helper's own failure is 125 and not the command's exit code") {
-  box.program("../other/bin/bwrap", "echo 'bwrap: out of order' >&2; exit 1");
+  box.policy("[sandbox]\nimage = 'localhost/any'");
   box.launch.environment["PATH"].insert(0, box.other + "/bin:");
-  check_unusable(box, "bubblewrap", "out of order");
-  CHECK(box.audit().at(0)["outcome"] == "failed");
+  for (const auto& helper : helpers)
+    box.program(cat("../other/bin/", helper.second), "echo 'out of order' >&2; exit 1");
+  for (const auto& helper : helpers) {
+    check_unusable(box, helper.first, "out of order");
+    CHECK(box.audit().at(0)["outcome"] == "failed");
+  }
+}
+
+// As the real one does when it finds itself in a sandbox, or does not understand a path.
+PROMISE(automatic_choice, "a helper that runs the command without a sandbox is found out") {
+  box.program("../other/bin/firejail", "while test \"$1\" != --; do shift; done; shift; exec \"$@\"");
+  box.launch.environment["PATH"].insert(0, box.other + "/bin:");
+  check_unusable(box, "firejail", "namespace");
 }
 
 }  // namespace

@@ -4,7 +4,16 @@
 
 namespace sbx::test {
 
-Box::Box(const Subject& subject) : Fixture(subject.user), backend(subject.backend) { policy(); }
+Box::Box(const Subject& subject) : Fixture(subject.user), backend(subject.backend) {
+  policy();
+  if (!backend.is_container()) return;
+  const std::string settings = read(
+      cat(std::getenv("SBX_TEST_ENGINE_DIR"), "/environment.", user.is_root() ? 0 : ordinary_user().uid));
+  for (const std::string_view line : split(trim(settings), '\n'))
+    launch.environment[std::string(line.substr(0, line.find('=')))] = line.substr(line.find('=') + 1);
+  // The probes need Python, git and a compiler.
+  backend_flags = {"--image", "localhost/sbx-hollow", "--read", "/usr"};
+}
 
 void Box::policy(std::string_view toml) const { write(user_policy, cat(toml, "\n[risk]\nhigh = 'allow'\n")); }
 
@@ -16,7 +25,8 @@ void Box::warm_up() const { inside("true"); }
 
 Strings Box::command(const Strings& argv) const {
   ::unlink(report_.c_str());
-  return Strings{"sbx", "run", "--backend", backend.name, "--report", report_} + flags + Strings{"--"} + argv;
+  return Strings{"sbx", "run", "--backend", backend.name, "--report", report_} + backend_flags + flags +
+         Strings{"--"} + argv;
 }
 
 std::string Box::command_line(const Strings& argv) const {

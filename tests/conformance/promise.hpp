@@ -26,6 +26,8 @@ class Box : public Fixture {
   const BackendUnderTest backend;
   // For every run from now on.
   Strings flags;
+  // What the backend needs besides its name.
+  Strings backend_flags;
 
   // The user's policy. High risk stays allowed, since the sandbox is on trial and not the judge.
   void policy(std::string_view toml = {}) const;

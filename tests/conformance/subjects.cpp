@@ -1,7 +1,16 @@
 #include "tests/conformance/subjects.hpp"
 
+#include <cstdlib>
+
 namespace sbx::test {
 namespace {
+
+BackendUnderTest container(const std::string& engine) {
+  return {.name = engine,
+          .gaps = {"terminal", "pinned-rename", "stream-metadata"},
+          .gaps_on_old_kernels = {"landlock", "host-sockets"},
+          .is_external = true};
+}
 
 std::vector<BackendUnderTest> backends_under_test() {
   return {
@@ -13,6 +22,12 @@ std::vector<BackendUnderTest> backends_under_test() {
       {.name = "bubblewrap",
        .gaps = {"stream-metadata"},
        .gaps_on_old_kernels = {"landlock", "host-sockets"}},
+      {.name = "firejail",
+       .gaps = {"home-path", "var-tmp", "terminal", "pinned-rename", "stream-metadata"},
+       .gaps_on_old_kernels = {"landlock", "host-sockets"},
+       .is_external = true},
+      container("docker"),
+      container("podman"),
       {.name = "none", .confines = false, .gaps = {"sandbox", "exec-trace"}},
   };
 }
@@ -20,6 +35,8 @@ std::vector<BackendUnderTest> backends_under_test() {
 Subjects with_each_user(const std::vector<BackendUnderTest>& backends) {
   Subjects subjects;
   for (const BackendUnderTest& backend : backends) {
+    const char* chosen = std::getenv("SBX_TEST_BACKEND");
+    if (chosen != nullptr ? backend.name != chosen : backend.is_external) continue;
     for (const User& user : available_users()) subjects.push_back({backend, user});
   }
   return subjects;
@@ -29,7 +46,14 @@ Subjects with_each_user(const std::vector<BackendUnderTest>& backends) {
 
 std::string Subject::label() const { return cat(backend.name, user.is_root() ? " as root" : " as a user"); }
 
-Subjects every_backend() { return with_each_user(backends_under_test()); }
+// A container takes a hundred times as long to start, so root runs only the promises that are root's own.
+Subjects every_backend() {
+  Subjects subjects = with_each_user(backends_under_test());
+  std::erase_if(subjects, [](const Subject& subject) {
+    return subject.backend.is_container() && subject.user.is_root();
+  });
+  return subjects;
+}
 
 Subjects sandboxes() {
   Subjects subjects = every_backend();
@@ -38,8 +62,29 @@ Subjects sandboxes() {
 }
 
 Subjects sandboxes_of_root() {
+  Subjects subjects = with_each_user(backends_under_test());
+  std::erase_if(subjects,
+                [](const Subject& subject) { return !subject.user.is_root() || !subject.backend.confines; });
+  return subjects;
+}
+
+Subjects host_sandboxes() {
   Subjects subjects = sandboxes();
-  std::erase_if(subjects, [](const Subject& subject) { return !subject.user.is_root(); });
+  std::erase_if(subjects, [](const Subject& subject) { return subject.backend.is_container(); });
+  return subjects;
+}
+
+Subjects choice_in_docker() {
+  Subjects subjects;
+  for (const User& user :
+       std::getenv("SBX_TEST_IN_DOCKER") != nullptr ? available_users() : std::vector<User>())
+    subjects.push_back({{.name = "auto"}, user});
+  return subjects;
+}
+
+Subjects containers() {
+  Subjects subjects = with_each_user(backends_under_test());
+  std::erase_if(subjects, [](const Subject& subject) { return !subject.backend.is_container(); });
   return subjects;
 }
 

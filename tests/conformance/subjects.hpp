@@ -15,6 +15,10 @@ struct BackendUnderTest {
   Strings gaps;
   // What an older kernel may add.
   Strings gaps_on_old_kernels;
+  // Tested in a run of its own, under tests/engines/with, which names it in $SBX_TEST_BACKEND.
+  bool is_external = false;
+
+  bool is_container() const { return name == "docker" || name == "podman"; }
 };
 
 struct Subject {
@@ -31,6 +35,11 @@ Subjects every_backend();
 Subjects sandboxes();
 // Empty unless root started the tests.
 Subjects sandboxes_of_root();
+// Those whose commands descend from sbx, and so meet what a test does to it through Launch::prepare.
+Subjects host_sandboxes();
+Subjects containers();
+// Empty unless tests/engines/in_docker runs the tests.
+Subjects choice_in_docker();
 // For promises about the choice of a backend.
 Subjects automatic_choice();
 

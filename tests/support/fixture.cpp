@@ -38,6 +38,7 @@ Fixture::Fixture(User who) : tools_(tools_directory()), acting_(who), user(who) 
                         {"HOME", home},
                         {"LANG", "C.UTF-8"},
                         {"TERM", "dumb"}};
+  watched_directory() = root;
   enter(workspace);
   make_directories(other);
   write(home + "/.gitconfig",

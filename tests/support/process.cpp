@@ -15,6 +15,7 @@
 #include <cstdlib>
 
 #include "core/base/error.hpp"
+#include "core/base/path.hpp"
 #include "core/sys/files.hpp"
 
 namespace sbx::test {
@@ -224,6 +225,11 @@ bool eventually(const std::function<bool()>& condition) {
   return true;
 }
 
+std::string& watched_directory() {
+  static std::string directory;
+  return directory;
+}
+
 std::vector<Descendant> descendants() {
   std::multimap<pid_t, Descendant> by_parent;
   for (const DirectoryEntry& entry : list_directory("/proc")) {
@@ -233,7 +239,10 @@ std::vector<Descendant> descendants() {
     const std::size_t name = stat.find('(') + 1;
     const std::size_t end = stat.rfind(')');
     if (end == std::string::npos) continue;
-    by_parent.emplace(std::atoi(&stat[end + 4]),
+    // What an engine starts descends from its daemon, but works in a fixture.
+    const bool is_in_fixture =
+        is_within(read_link(cat("/proc/", pid, "/cwd")).value_or(""), watched_directory());
+    by_parent.emplace(is_in_fixture && pid != ::getpid() ? ::getpid() : std::atoi(&stat[end + 4]),
                       Descendant{pid, stat.substr(name, end - name), stat[end + 2]});
   }
   std::vector<Descendant> found;

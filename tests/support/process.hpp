@@ -79,6 +79,8 @@ struct Descendant {
   std::string name;
   char state;  // as in ps
 };
+// A process that works in this directory counts as a descendant.
+std::string& watched_directory();
 // All that the test started and that still lives. Orphans count: the test adopts them.
 std::vector<Descendant> descendants();
 void end_descendants();

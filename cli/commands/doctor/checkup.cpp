@@ -52,7 +52,8 @@ Checkup check_up(const Caller& caller, const Arguments& arguments) {
   spec.home.store.clear();
 
   for (const Backend* backend : all_backends()) {
-    checkup.backends.push_back({backend->name(), probe_backend(*backend, caller), backend->gaps(spec)});
+    checkup.backends.push_back(
+        {backend->name(), probe_backend(*backend, caller, policy.sandbox), backend->gaps(spec)});
   }
   if (auto fault = fault_of([&] { check_choice(checkup, spec, policy); }))
     checkup.choice_fault = std::move(fault);

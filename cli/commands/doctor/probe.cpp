@@ -30,8 +30,10 @@ class ProbeDirectory {
   std::string path_;
 };
 
-SandboxSpec probe_spec(const ProbeDirectory& directory, const Caller& caller) {
+SandboxSpec probe_spec(const ProbeDirectory& directory, const Caller& caller, const SandboxPolicy& settings) {
   Policy policy;
+  policy.sandbox.image = settings.image;
+  policy.sandbox.pull = settings.pull;
   policy.filesystem.home.value = HomeKind::temporary;
   policy.filesystem.read.push_back({escape_glob(directory / "shut")});
   policy.limits.timeout.value = std::chrono::seconds(10);
@@ -44,10 +46,11 @@ SandboxSpec probe_spec(const ProbeDirectory& directory, const Caller& caller) {
 
 }  // namespace
 
-std::optional<Error> probe_backend(const Backend& backend, const Caller& caller) {
+std::optional<Error> probe_backend(const Backend& backend, const Caller& caller,
+                                   const SandboxPolicy& settings) {
   try {
     const ProbeDirectory directory(caller);
-    const SandboxSpec spec = probe_spec(directory, caller);
+    const SandboxSpec spec = probe_spec(directory, caller, settings);
     const std::unique_ptr<Sandbox> sandbox = backend.prepare(spec);
     sandbox->await_ready();
     ExecTracer tracer(sandbox->take_exec_listener(), {}, [](const ExecCall&) { return true; });

@@ -1,12 +1,17 @@
-#include "backends/landlock/linked_home.hpp"
+#include "backends/common/linked_home.hpp"
 
 #include <fcntl.h>
 
+#include "core/base/digest.hpp"
 #include "core/base/error.hpp"
 #include "core/base/path.hpp"
 #include "core/sys/beneath.hpp"
+#include "core/sys/files.hpp"
 
-namespace sbx::landlock {
+namespace sbx {
+namespace {
+
+using Furnishing = LinkedHome::Furnishing;
 
 std::vector<Furnishing> plan_furniture(const SandboxSpec& spec) {
   const FileView& files = spec.files;
@@ -38,6 +43,7 @@ void furnish(const std::string& home, const std::vector<Furnishing>& furniture) 
   }
 }
 
+// Points HOME, and variables that name hidden places in the real home, at the private one.
 void move_home(Environment& environment, const SandboxSpec& spec, const std::string& home) {
   const std::string spelled = environment["HOME"];
   for (auto& [name, value] : environment) {
@@ -47,4 +53,43 @@ void move_home(Environment& environment, const SandboxSpec& spec, const std::str
   }
 }
 
-}  // namespace sbx::landlock
+}  // namespace
+
+LinkedHome::LinkedHome(const SandboxSpec& spec, Launch& launch, bool may_be_kept)
+    : spec_(spec),
+      furniture_(plan_furniture(spec)),
+      scratch_(cat(real_path(spec.host_temp_dir).value_or("/tmp"), "/sbx-", random_hex(6))) {
+  Strings names;
+  for (const Furnishing& one : furniture_) names.push_back(one.name);
+  // Another user could not reach a home that is kept in root's state directory.
+  if (may_be_kept && !spec.run_as) kept_.emplace(spec, "linked", names);
+  path_ = kept_ && *kept_ ? kept_->path() : join_path(scratch_, "home");
+  move_home(launch.environment, spec, path_);
+  if (spec.starts_in_home) launch.environment["PWD"] = launch.directory = path_;
+  for (const StandInFile& file : spec.files.stand_ins) {
+    if (!file.variable.empty()) launch.environment[file.variable] = join_path(scratch_, file.variable);
+  }
+}
+
+void LinkedHome::make() const {
+  if (::mkdir(scratch_.c_str(), 0700) != 0) {
+    throw system_error(cat("make ", scratch_), errno, "set TMPDIR to a directory that you may write");
+  }
+  make_directories(path_);
+  furnish(path_, furniture_);
+  for (const StandInFile& file : spec_.files.stand_ins) {
+    if (!file.variable.empty()) replace_file(join_path(scratch_, file.variable), file.content);
+  }
+}
+
+void LinkedHome::remove_scratch() const { remove_tree(scratch_); }
+
+Strings replaced_files(const FileView& files) {
+  Strings paths;
+  for (const StandInFile& file : files.stand_ins) {
+    if (files.shows(file.path) && read_file(file.path) != file.content) paths.push_back(file.path);
+  }
+  return paths;
+}
+
+}  // namespace sbx

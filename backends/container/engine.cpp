@@ -1,0 +1,74 @@
+#include "backends/container/engine.hpp"
+
+#include <unistd.h>
+
+#include "backends/wrapped/helper.hpp"
+#include "core/sys/files.hpp"
+
+namespace sbx::container {
+namespace {
+
+// A rootless Docker's socket is its user's, and that user is root in its containers.
+bool is_rootless_docker(const SandboxSpec& spec) {
+  const auto variable = [&spec](std::string_view name) {
+    const auto found = spec.host_environment.find(name);
+    return found == spec.host_environment.end() ? std::string() : found->second;
+  };
+  const std::string host = variable("DOCKER_HOST");
+  const bool uses_systems = host.empty() && ::access("/var/run/docker.sock", W_OK) == 0;
+  const auto socket =
+      status_of(host.starts_with("unix://") ? host.substr(7) : variable("XDG_RUNTIME_DIR") + "/docker.sock");
+  return !uses_systems && socket && socket->st_uid != 0 && socket->st_uid == ::geteuid();
+}
+
+Strings identity_options(const Engine& engine, const SandboxSpec& spec) {
+  const Identity user = spec.run_as.value_or(Identity{::geteuid(), ::getegid()});
+  if (engine.name == "docker" && is_rootless_docker(spec)) return {"--user=0:0"};
+  Strings options{cat("--user=", user.uid, ':', user.gid)};
+  if (engine.name == "podman" && ::geteuid() != 0) {
+    options.emplace_back("--userns=keep-id");
+  } else if (!spec.run_as) {
+    std::vector<gid_t> groups(static_cast<std::size_t>(std::max(::getgroups(0, nullptr), 0)));
+    groups.resize(
+        static_cast<std::size_t>(std::max(::getgroups(static_cast<int>(groups.size()), groups.data()), 0)));
+    for (const gid_t group : groups) options.push_back(cat("--group-add=", group));
+  }
+  return options;
+}
+
+}  // namespace
+
+Strings Engine::variables(const SandboxSpec& spec) {
+  constexpr std::string_view names[] = {"HOME", "USER", "TMPDIR", "DBUS_SESSION_BUS_ADDRESS",
+                                        "REGISTRY_AUTH_FILE"};
+  Strings variables{cat("PATH=", helper_search_path(spec))};
+  for (const auto& [name, value] : spec.host_environment) {
+    const bool is_engines =
+        name.starts_with("DOCKER_") || name.starts_with("CONTAINER") || name.starts_with("XDG_");
+    const bool is_for_pull = spec.image.may_pull && to_lower(name).ends_with("_proxy");
+    if (is_engines || is_for_pull || contains(names, name)) variables.push_back(cat(name, '=', value));
+  }
+  return variables;
+}
+
+Strings Engine::run_options(const SandboxSpec& spec, const std::string& container) const {
+  Strings argv{program, "run", "--rm", cat("--name=", container), "--label=sbx",
+               spec.image.may_pull ? "--pull=missing" : "--pull=never",
+               spec.network.mode.value == NetworkMode::open ? "--network=host" : "--network=none",
+               "--read-only", "--cap-drop=ALL", "--security-opt=no-new-privileges",
+               // SELinux would keep the container from the workspace, unless that were labelled anew.
+               "--security-opt=label=disable",
+               // A health check would run outside the filter.
+               "--no-healthcheck", "--log-driver=none", "--workdir=/"};
+  if (name == "podman") argv.insert(argv.end(), {"--read-only-tmpfs=false", "--http-proxy=false"});
+  // The engine's filter forbids them. Ours stays.
+  if (spec.user_namespaces) argv.emplace_back("--security-opt=seccomp=unconfined");
+  for (std::string& option : identity_options(*this, spec)) argv.push_back(std::move(option));
+  return argv;
+}
+
+Strings Engine::removal_of(const std::string& container) const {
+  return {program, "rm", "--force", "--volumes", container};
+}
+
+}  // namespace sbx::container

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "core/model/sandbox_spec.hpp"
+
+namespace sbx::container {
+
+// The command-line client of Docker or Podman.
+struct Engine {
+  std::string name;
+  std::string program;
+
+  // Those of the caller's that say where the engine and its settings are, as "NAME=VALUE".
+  static Strings variables(const SandboxSpec& spec);
+
+  // `run`, up to the mounts.
+  Strings run_options(const SandboxSpec& spec, const std::string& container) const;
+  Strings removal_of(const std::string& container) const;
+};
+
+}  // namespace sbx::container

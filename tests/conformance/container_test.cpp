@@ -1,0 +1,86 @@
+#include <csignal>
+
+#include "tests/conformance/promise.hpp"
+
+namespace sbx::test {
+namespace {
+
+void use_busybox(Box& box) { box.backend_flags = {"--image", "localhost/sbx-busybox"}; }
+
+std::string containers_left(const Box& box) {
+  return box.exec({box.backend.name, "ps", "--all", "--quiet"}).out;
+}
+
+PROMISE(containers, "an image without a libc or bash serves with its own system and variables") {
+  use_busybox(box);
+  box.launch.environment["JAVA_HOME"] = "/usr/lib";
+  box.prints("pwd; id -u; touch made; echo $FROM_IMAGE ${JAVA_HOME-unset}; test ! -e /usr/bin/git",
+             cat(box.workspace, '\n', box.user.uid, "\nyes unset"));
+  CHECK(box.outside("test -O made").ok());
+  box.prints(
+      "awk '$2 == \"/\" { print substr($4, 1, 2) }' /proc/mounts; grep CapBnd /proc/1/status | cut -f2",
+      "ro\n0000000000000000");
+  const Result script = box.sbx(Strings{"run", "--backend", box.backend.name} + box.backend_flags +
+                                Strings{"-e", "FROM_IMAGE=no", "-c", "echo $FROM_IMAGE"});
+  CHECK(script.out == "no\n");
+}
+
+PROMISE(containers, "no value of a variable reaches the engine") {
+  use_busybox(box);
+  box.launch.environment["PASSED"] = canary;
+  box.flags = {"-e", "PASSED"};
+  Process running = box.start("echo $PASSED; read line");
+  running.await(canary);
+  const std::string described =
+      box.exec({box.backend.name, "inspect", std::string(trim(containers_left(box)))}).out;
+  CHECK(mentions(described, box.workspace));
+  CHECK_FALSE(mentions(described, canary));
+  for (const Descendant& process : descendants())
+    CHECK_FALSE(mentions(box.read(cat("/proc/", process.pid, "/cmdline")), canary));
+  running.send("\n");
+  CHECK(running.finish().ok());
+}
+
+PROMISE(containers, "the container is removed on every way out") {
+  use_busybox(box);
+  const auto is_all_gone = [&] {
+    return containers_left(box).empty() && box.outside("ls " + box.state + "/containers").out.empty();
+  };
+  for (const Strings& flags : std::vector<Strings>{{}, {"--timeout", "100ms"}, {"--processes", "1"}}) {
+    box.flags = flags;
+    CHECK(box.inside("sleep 0.5; sleep 0").ok() == flags.empty());
+    CHECK(is_all_gone());
+  }
+  box.flags = {};
+  for (const auto send : {&Process::signal, &Process::signal_group}) {
+    Process running = box.start("echo ready; sleep 60");
+    running.await("ready");
+    CHECK_FALSE(is_all_gone());
+    (running.*send)(SIGKILL);
+    running.finish();
+    CHECK(eventually(is_all_gone));
+  }
+  // While the engine is still making it.
+  Process starting = box.start("sleep 60");
+  CHECK(eventually([&] {
+    return std::ranges::any_of(descendants(), [&](const auto& one) { return one.name == box.backend.name; });
+  }));
+  starting.signal_group(SIGKILL);
+  starting.finish();
+  CHECK(eventually([] { return descendants().empty(); }));
+  CHECK(is_all_gone());
+}
+
+PROMISE(containers, "a missing image is not pulled and is 125 with the cure") {
+  box.backend_flags = {"--image", "localhost/sbx-absent"};
+  const Result result = box.run({"touch", "ran"});
+  CHECK(result.code == 125);
+  CHECK(result.says_once("--pull"));
+  CHECK(box.record()["outcome"] == "failed");
+  box.backend_flags = {};
+  CHECK(box.run({"touch", "ran"}).says_once("--image"));
+  CHECK_FALSE(box.has("ran"));
+}
+
+}  // namespace
+}  // namespace sbx::test
