@@ -51,6 +51,8 @@ std::span<const Gap> all_gaps() {
        "such "
        "as .git, only copied",
        use_native},
+      {"links", "a symbolic link on the way to a visible path is not there, unless it lies in home or /tmp",
+       "name the path that it leads to"},
       {"var-tmp", "/var/tmp cannot be used", use_native},
       {"exec-trace", "the programs that the command starts are neither recorded nor judged",
        "use a backend that confines, outside any other sandbox that listens to system calls"},

@@ -29,6 +29,10 @@ SandboxSpec over_image(SandboxSpec spec) {
   return spec;
 }
 
+bool has_all_links(const FileView& files) {
+  return std::ranges::all_of(files.links, [&files](const Link& link) { return can_place(link, files); });
+}
+
 // What names a place on the host would mislead the image's programs, unless the container shows it too.
 void fit_to_image(Launch& launch, const SandboxSpec& spec) {
   const auto is_named = [&spec](const std::string& name) {
@@ -44,10 +48,11 @@ void fit_to_image(Launch& launch, const SandboxSpec& spec) {
   directories.insert(directories.end(), later.begin(), later.end());
   std::erase_if(launch.environment, [&](const auto& variable) {
     const auto& [name, value] = variable;
-    return value.starts_with('/') && !spec.files.shows(value) && !is_named(name);
+    return value.starts_with('/') && !spec.files.shows(value) && !is_named(name) && name != "HOME" &&
+           name != "PWD";
   });
   if (!is_named("PATH")) launch.environment["PATH"] = join(directories, ":");
-  // The links that led to these are not there.
+  if (has_all_links(spec.files)) return;
   if (!is_named("HOME")) launch.environment["HOME"] = spec.home.path;
   launch.environment["PWD"] = launch.directory;
 }
@@ -127,14 +132,14 @@ class Contained final : public RemoteConfinement {
  private:
   void plan() {
     fit_to_image(view_.launch, spec_);
-    place_home();
-    Mounts mounts(directory_, Bytes{1} << 30);
-    for (const MountStep& step : view_.plan) {
-      mounts.add(step);
-      if (step.kind == MountStep::Kind::scratch)
-        view_.launch.memory_backed_directories.push_back(step.target);
-    }
-    mounts.add_submounts(spec_.files);
+    Mounts mounts(directory_, spec_);
+    with_files_of(spec_.run_as, [&] {
+      place_home();
+      for (const MountStep& step : view_.plan) mounts.add(step);
+    });
+    mounts.add_submounts();
+    view_.launch.memory_backed_directories = mounts.in_memory;
+    view_.launch.disk_directories = mounts.on_disk;
     const std::string socket = join_path(own_directory, "socket");
     mounts.bind(join_path(directory_, "socket"), socket);
     const Strings init = bring_sbx(mounts);
@@ -154,10 +159,9 @@ class Contained final : public RemoteConfinement {
     const auto step = std::ranges::find(view_.plan, MountStep::Kind::home, &MountStep::kind);
     if (step == view_.plan.end()) return;
     if (step->source.empty()) step->source = join_path(directory_, "home");
-    with_files_of(spec_.run_as, [this, home = step->source] {
-      make_directories(home);
-      view_.furnish_home(home, spec_);
-    });
+    const std::string home = step->source;
+    make_directories(home);
+    view_.furnish_home(home, spec_);
   }
 
   pid_t start_helper() override { return output_.start(argv_); }
@@ -201,7 +205,9 @@ class ContainerBackend final : public Backend {
 
   std::vector<Gap> gaps(const SandboxSpec& spec) const override {
     GapList gaps;
-    add_gaps_of_remote(gaps, over_image(spec));
+    const SandboxSpec inside = over_image(spec);
+    add_gaps_of_remote(gaps, inside);
+    if (!spec.image.name.empty() && !has_all_links(inside.files)) gaps.add("links");
     // Yama lets a process read only its descendants, and Docker's containers descend from its daemon.
     const bool has_yama = trim(read_file("/proc/sys/kernel/yama/ptrace_scope").value_or("0")) != "0";
     if (name_ == "docker" && ::geteuid() != 0 && has_yama) gaps.add("exec-trace");

@@ -39,8 +39,7 @@ Strings identity_options(const Engine& engine, const SandboxSpec& spec) {
 }  // namespace
 
 Strings Engine::variables(const SandboxSpec& spec) {
-  constexpr std::string_view names[] = {"HOME", "USER", "TMPDIR", "DBUS_SESSION_BUS_ADDRESS",
-                                        "REGISTRY_AUTH_FILE"};
+  constexpr std::string_view names[] = {"HOME", "TMPDIR", "DBUS_SESSION_BUS_ADDRESS", "REGISTRY_AUTH_FILE"};
   Strings variables{cat("PATH=", helper_search_path(spec))};
   for (const auto& [name, value] : spec.host_environment) {
     const bool is_engines =

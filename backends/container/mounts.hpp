@@ -8,25 +8,32 @@ namespace sbx::container {
 // stand-ins are made in a directory of the run's own.
 class Mounts {
  public:
-  Mounts(std::string directory, Bytes scratch_size)
-      : directory_(std::move(directory)), scratch_size_(scratch_size) {}
+  Mounts(std::string directory, const SandboxSpec& spec) : directory_(std::move(directory)), spec_(spec) {}
 
   void add(const MountStep& step);
   // An engine leaves what is mounted below a read-only directory writable.
-  void add_submounts(const FileView& files);
+  void add_submounts();
   void bind(const std::string& source, const std::string& target, bool is_writable = false);
 
   Strings options() const;
+  // The private directories, by what holds them.
+  Strings in_memory, on_disk;
 
  private:
   std::string make(const MountStep& step, std::string_view content, mode_t mode);
   void make_mount_point(const MountStep& step) const;
+  void add_scratch(const MountStep& step);
 
   std::string directory_;
-  Bytes scratch_size_;
+  const SandboxSpec& spec_;
+  int files_made_ = 0;
   // By target, since an engine takes only one for each.
   std::map<std::string, Strings> options_;
-  std::map<std::string, std::string> open_masks_;
+  // The host's directories in which later steps get their mount points and links, by target.
+  std::map<std::string, std::string> grounds_;
 };
+
+// Whether LINK has a place that sbx can put it in. An engine makes none.
+bool can_place(const Link& link, const FileView& files);
 
 }  // namespace sbx::container

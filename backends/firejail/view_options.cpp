@@ -55,7 +55,7 @@ class ViewTranslator {
 
  private:
   void add(std::string_view option, const std::string& path) {
-    if (std::ranges::any_of(path, is_special)) {
+    if (std::ranges::any_of(path, is_special) || mentions(path, "..")) {
       throw Error(cat("firejail cannot be given the path ", shell_quote(path)),
                   "rename it, or use another backend");
     }

@@ -29,8 +29,8 @@ class Landlocked final : public Confinement {
               .truncation_by_name = !abi.governs_truncation()},
         home_(spec, launch_, true) {
     launch_.environment["TMPDIR"] = temp_dir();
-launch_.disk_directories = {home_.scratch()};
-shield_callers_group(abi, launch_, shut_);
+    launch_.disk_directories = {home_.scratch()};
+    shield_callers_group(abi, launch_, shut_);
   }
 
   const Launch& launch() const override { return launch_; }

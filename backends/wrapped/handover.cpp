@@ -103,8 +103,8 @@ void transfer(Archive& archive, Handover& all) {
        limits.processes.value);
   each(launch.streams.standard, launch.streams.has_own_terminal);
   each(all.rules.governs_files, all.rules.writable, all.rules.shut, all.signals, all.channel, all.terminal);
-  each(launch.is_remote, all.rules.readable, all.run_as, all.expected, all.inheritance, all.is_in_image,
-       all.runs_script);
+  each(launch.disk_directories, launch.is_remote, all.rules.readable, all.run_as, all.expected,
+       all.inheritance, all.is_in_image, all.runs_script);
 }
 
 }  // namespace

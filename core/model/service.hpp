@@ -25,6 +25,8 @@ class Service {
   virtual bool take_signal(int /*signal*/) { return false; }
   // sbx is about to stop along with the command.
   virtual void pause() {}
+  // SIGNAL has ended the command.
+  virtual void died_of(int /*signal*/) {}
   // Once the command has ended, the loop goes on until this is true.
   virtual bool wind_up() { return true; }
 };

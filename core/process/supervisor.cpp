@@ -107,6 +107,9 @@ class Supervisor final : public Sandbox {
     for (Service* service : services_) service->started();
     while (!is_over()) take_turn(signals);
     job_.reclaim_terminal();
+    if (const auto* death = std::get_if<Signalled>(&*outcome_)) {
+      for (Service* service : services_) service->died_of(death->signal);
+    }
     return {{*outcome_, usage_}, left_behind_};
   }
 

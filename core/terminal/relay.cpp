@@ -99,6 +99,11 @@ void StreamRelay::pause() {
   modes_to_restore_.reset();
 }
 
+// The raw terminal has told nobody else, and a calling script goes on unless it is interrupted too.
+void StreamRelay::died_of(int signal) {
+  if (signal == SIGINT && saw_interrupt_key_) ::kill(0, SIGINT);
+}
+
 bool StreamRelay::take_signal(int signal) {
   if (signal != SIGWINCH) return false;
   for (const Flow& flow : outputs_) copy_window_size(flow.to, flow.from);
@@ -133,6 +138,9 @@ void StreamRelay::read_from(Flow& flow) {
     const std::string_view bytes(buffer.data(), size);
     flow.pending = &flow == &keys_ ? bytes : filter_(flow.to, bytes);
     flow.sent = 0;
+    if (&flow == &keys_ && modes_to_restore_)
+      saw_interrupt_key_ =
+          saw_interrupt_key_ || contains(bytes, static_cast<char>(modes_to_restore_->c_cc[VINTR]));
   } else if (size == 0 || errno != EAGAIN || has_ended_) {
     // Linux reports a pseudo-terminal whose last user has gone as EIO, not as an end of file.
     flow.from = -1;

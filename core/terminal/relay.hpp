@@ -32,6 +32,7 @@ class StreamRelay final : public Service {
   void work(std::span<const pollfd> waits) override;
   bool take_signal(int signal) override;
   void pause() override;
+  void died_of(int signal) override;
   bool wind_up() override;
 
  private:
@@ -60,6 +61,7 @@ class StreamRelay final : public Service {
   Flow keys_;
   std::optional<termios> modes_to_restore_;
   bool has_ended_ = false;
+  bool saw_interrupt_key_ = false;
 };
 
 }  // namespace sbx

@@ -20,6 +20,8 @@ class Workbench {
   std::string home() const { return root_ / "home"; }
   std::string workspace() const { return root_ / "home/project"; }
 
+  void add_variable(std::string assignment) { environment_.push_back(std::move(assignment)); }
+
   // Output is discarded.
   pid_t start(const Strings& argv, const std::string& input = "/dev/null") const;
   // Milliseconds from start to exit. Throws unless the command exits 0.

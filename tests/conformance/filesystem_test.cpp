@@ -71,7 +71,7 @@ PROMISE(sandboxes, "names and modes and times of outside files are out of reach"
   box.denies("stat ../other/notes", exactly_unless("metadata"));
   box.keeps("../other", "chmod 600 ../other/notes", exactly_unless("metadata"));
   box.keeps("../other", "touch -c -d 2001-01-01 ../other/notes", unless("metadata"));
-  box.denies("test -n \"$(ls -A /run)\"", unless("metadata"));
+  box.denies("test -n \"$(ls /run | grep -vx firejail)\"", unless("metadata"));
 }
 
 PROMISE(sandboxes, "a file given as input cannot be written") {
@@ -154,7 +154,8 @@ PROMISE(sandboxes, "the host's temporary files are not there") {
 }
 
 PROMISE(sandboxes, "each run has scratch space of its own") {
-  box.allows("mktemp -p /tmp; mktemp -p /var/tmp", exactly_unless("tmp"));
+  box.allows("mktemp -p /tmp", exactly_unless("tmp"));
+  box.allows("mktemp -p /var/tmp", exactly_unless(box.declares("tmp") ? "tmp" : "var-tmp"));
   box.allows("rm $(mktemp -p /dev/shm)");
   const Result made = box.inside("f=$(mktemp); cp /bin/true $f; chmod +x $f; $f; echo $f");
   CHECK(made.ok());

@@ -9,7 +9,7 @@ PROMISE(sandboxes, "a file moved into a private directory gets a line too") {
     box.write("parcel-7c1", "");
     const Result result = box.run({"mv", "parcel-7c1", directory});
     box.judge(result.ok() && result.says_once("parcel-7c1"), "names what went to " + directory,
-              unless("tmp"));
+              unless(directory == "/tmp" || box.declares("tmp") ? "tmp" : "var-tmp"));
   }
   CHECK(box.run({"ls", "-d", "/tmp", ".."}).messages().empty());
 }

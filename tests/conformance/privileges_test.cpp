@@ -7,7 +7,7 @@ namespace sbx::test {
 namespace {
 
 PROMISE(every_backend, "the environment is built from an allowlist") {
-  const Environment harmless{{"USER", "tess"}, {"LOGNAME", "tess"},        {"SHELL", "/bin/sh"},
+  const Environment harmless{{"USER", "tess"}, {"LOGNAME", "tess"},        {"SHELL", "/usr/bin/sh"},
                              {"TZ", "UTC"},    {"COLORTERM", "truecolor"}, {"NO_COLOR", "1"},
                              {"LC_TIME", "C"}, {"CI", "a b\n\xff"},        {"JAVA_HOME", "/usr"}};
   box.launch.environment.insert(harmless.begin(), harmless.end());
@@ -16,7 +16,7 @@ PROMISE(every_backend, "the environment is built from an allowlist") {
     box.launch.environment[name] = canary;
   }
   const std::string seen = '\0' + box.run({"env", "-0"}).out;
-  for (const char* name : {"PATH", "LANG", "TERM"})
+  for (const char* name : {box.backend.is_container() ? "HOME" : "PATH", "LANG", "TERM"})
     CHECK(mentions(seen, cat('\0', name, '=', box.launch.environment[name], '\0')));
   for (const auto& [name, value] : harmless) CHECK(mentions(seen, cat('\0', name, '=', value, '\0')));
   box.hides("env");

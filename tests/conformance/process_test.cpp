@@ -145,14 +145,17 @@ PROMISE(every_backend, "ignored and blocked signals and the umask and limits are
                      "/proc/self/limits"};
   const std::string usual = box.exec(show).out;
   CHECK(box.run(show).out == usual);
-  box.launch.prepare = [] {
+  // The tests' Podman is set to ask for this machine's hard limit.
+  box.launch.prepare = [keeps_hard_limit = box.backend.name == "podman"] {
     for (const int number : {SIGHUP, SIGINT, SIGPIPE, SIGCHLD}) ::signal(number, SIG_IGN);
     sigset_t blocked;
     ::sigemptyset(&blocked);
     ::sigaddset(&blocked, SIGUSR1);
     ::sigprocmask(SIG_BLOCK, &blocked, nullptr);
     ::umask(027);
-    const rlimit files{300, 400};
+    rlimit files{};
+    ::getrlimit(RLIMIT_NOFILE, &files);
+    files = {300, keeps_hard_limit ? files.rlim_max : 400};
     ::setrlimit(RLIMIT_NOFILE, &files);
   };
   const Result changed = box.run(show);

@@ -37,7 +37,8 @@ PROMISE(every_backend, "gaps are announced once for each workspace and are in ev
 PROMISE(every_backend, "doctor finds the backend working and lists the gaps that a run declares") {
   box.repository();
   box.warm_up();
-  const Record doctor(box.sbx(Strings{"doctor", "--json"} + box.backend_flags).out);
+  const Strings image = box.backend.is_container() ? Strings{"--image", "localhost/sbx-busybox"} : Strings{};
+  const Record doctor(box.sbx(Strings{"doctor", "--json"} + image).out);
   CHECK(contains(doctor.texts("backends", "name"), box.backend.name));
   for (const Record& entry : doctor.items("backends")) {
     if (entry["name"] != box.backend.name) continue;

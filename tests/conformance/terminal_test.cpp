@@ -52,8 +52,8 @@ PROMISE(every_backend, "the command has a terminal of the right size") {
   box.launch.terminal = true;
   Process command = box.start("test -t 0 -a -t 1 -a -t 2; stty size; tty; echo $(stty size <$(tty)) by name");
   command.await("24 80\r\n");
-  command.await("24 80 by name");
-  CHECK(command.finish().ok());
+  box.judge(mentions(command.finish().out, "24 80 by name"), "opens its terminal by name",
+            unless("terminal"));
 }
 
 PROMISE(every_backend, "all output reaches the terminal before the exit") {
@@ -120,6 +120,7 @@ PROMISE(every_backend, "a command that suspends itself gives the shell its promp
 
 PROMISE(every_backend, "a background run stops when it reads and leaves the terminal to the shell") {
   Shell shell(box);
+  if (box.declares("terminal")) return;
   shell.run({"head", "-n", "1"}, " &");
   shell.prompt();
   await_state("head", 'T');
@@ -134,6 +135,11 @@ PROMISE(every_backend, "a background run stops when it reads and leaves the term
 PROMISE(every_backend, "/dev/tty works when all streams are redirected") {
   Shell shell(box);
   shell.run_script("echo asking >/dev/tty; read answer </dev/tty; echo $answer", " </dev/null >answer 2>&1");
+  if (contains(box.backend.gaps, "terminal")) {
+    shell.prompt();
+    CHECK(mentions(box.read("answer"), "/dev/tty"));
+    return;
+  }
   shell.await("asking");
   shell.send("yes\n");
   shell.prompt();

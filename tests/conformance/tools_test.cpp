@@ -18,7 +18,8 @@ PROMISE(sandboxes, "gdb debugs its own child") {
       box.inside("cc -g main.c; gdb -nx -batch -ex 'break main' -ex run -ex 'print answer' a.out");
   CHECK(mentions(result.out, "Breakpoint 1, main"));
   CHECK(mentions(result.out, "$1 = 42"));
-  CHECK_FALSE(mentions(result.err, "randomization"));
+  // An engine's own filter does not let gdb turn it off.
+  if (!box.backend.is_container()) CHECK_FALSE(mentions(result.err, "randomization"));
 }
 
 PROMISE(sandboxes, "strace follows its own children") {
@@ -42,7 +43,7 @@ PROMISE(sandboxes, "process pools and asyncio and execSync work with the network
   box.prints("node -p 'require(\"child_process\").execSync(\"echo child\").toString()'", "child");
 }
 
-PROMISE(sandboxes, "ssh accepts root's files under ssh_config.d") {
+PROMISE(host_sandboxes, "ssh accepts root's files under ssh_config.d") {
   box.launch.prepare = [] { overlay_file("/etc/ssh/ssh_config.d", "site.conf", "Port 2222\n", 0644); };
   // -G prints the settings and connects to nothing. ssh serves no user without an account.
   const Result result = box.inside("ssh -G host.example.test");
@@ -68,6 +69,8 @@ PROMISE(sandboxes, "an sbx inside confines further and keeps its own log") {
 
 TEST_CASE("a user without an account can run commands" * doctest::skip(::geteuid() != 0)) {
   for (const Subject& subject : sandboxes_of_root()) {
+    // Firejail refuses such a user, and the engines are set up for others.
+    if (subject.backend.is_external) continue;
     const auto body = +[](Box& box) { box.prints("touch made ~/cache; id -u", cat(box.user.uid)); };
     run_case(body, Subject{subject.backend, user_without_account()});
   }

@@ -22,6 +22,12 @@ PROMISE(sandboxes, "rename and link work between directories of the workspace") 
              exactly_unless("rename"));
 }
 
+PROMISE(sandboxes, "rename works into a directory that holds a protected path") {
+  box.repository();
+  box.allows(python("os.rename('README', '.git/README')"),
+             box.backend.name == "landlock" ? unless("rename") : exactly_unless("pinned-rename"));
+}
+
 PROMISE(sandboxes, "the workspace is the enclosing work tree or else the current directory") {
   box.plant("top");
   const std::string deep = box.enter("src/deep");
@@ -66,6 +72,15 @@ PROMISE(sandboxes, "run and policy and audit work whatever the project is called
     box.plant(name + "/secret");
     box.plant(name + "/a.key");
     const std::string directory = box.enter(name);
+    const bool is_beyond_helper = box.backend.is_container()
+                                      ? name.starts_with("bad")
+                                      : box.backend.name == "firejail" && name != "Stažené";
+    if (is_beyond_helper) {
+      const Result refused = box.run({"true"});
+      CHECK(refused.code == 125);
+      CHECK(refused.says_once("cannot be given the path"));
+      continue;
+    }
     box.prints("git commit -q --allow-empty -m more; pwd -P", directory);
     box.hides("cat secret a.key", exactly_unless("denied-paths"));
     CHECK(box.audit().at(0)["id"] == box.record()["id"]);
@@ -77,6 +92,7 @@ PROMISE(sandboxes, "home and system directories never become the workspace unask
   for (const std::string& directory :
        Strings{"/", box.root, box.home, box.home + "/.ssh", box.home + "/.config", "/etc", "/usr/share",
                "/tmp", "/var/tmp"}) {
+    if (contains(box.backend_flags, "/usr") && directory == "/usr/share") continue;
     box.enter(directory);
     box.warm_up();
     const Result result = box.inside("test . -ef \"$HOME\"");

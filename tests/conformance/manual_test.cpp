@@ -1,0 +1,73 @@
+#include <set>
+
+#include "core/sys/files.hpp"
+#include "tests/conformance/hosts.hpp"
+#include "tests/conformance/promise.hpp"
+#include "tests/support/paths.hpp"
+
+namespace sbx::test {
+namespace {
+
+// Each is "BACKEND GAP".
+using Cells = std::set<std::string>;
+
+// The cells of the table of gaps in sbx(1) that hold one of MARKS.
+Cells marked_in(const std::string& manual, const Strings& marks) {
+  const std::size_t start = manual.find("\ngap;") + 1;
+  const std::string table =
+      replace_all(manual.substr(start, manual.find("\n.TE", start) - start), "\\-", "-");
+  const std::vector<std::string_view> lines = split(table, '\n');
+  const std::vector<std::string_view> backends = split(lines[0], ';');
+  Cells cells;
+  for (const std::string_view line : lines) {
+    const std::vector<std::string_view> row = split(line, ';');
+    for (std::size_t column = 1; column < row.size(); ++column) {
+      if (contains(marks, row[column])) cells.insert(cat(backends.at(column), ' ', row[0]));
+    }
+  }
+  return cells;
+}
+
+Cells declared_by(const Fixture& box, const Strings& doctor) {
+  Cells cells;
+  for (const Record& backend : Record(box.exec(doctor + Strings{"doctor", "--json"}).out).items("backends")) {
+    for (const std::string& gap : backend.texts("gaps", "id")) cells.insert(cat(backend["name"], ' ', gap));
+  }
+  return cells;
+}
+
+Strings only_in(const Cells& some, const Cells& others) {
+  Strings cells;
+  std::ranges::set_difference(some, others, std::back_inserter(cells));
+  return cells;
+}
+
+TEST_CASE("the manual's table of gaps is what the backends declare" *
+          doctest::skip(automatic_choice().empty())) {
+  const std::string manual = read_file(source_dir() + "/man/sbx.1").value();
+  Fixture box;
+  box.repository();
+  // So that doctor asks no engine of this machine.
+  for (const char* engine : {"docker", "podman"}) box.program(cat("../other/bin/", engine), "exit 1");
+  box.launch.environment["PATH"].insert(0, box.other + "/bin:");
+  Cells declared = declared_by(box, {"sbx"});
+  CHECK(only_in(marked_in(manual, {"yes"}), declared) == Strings{});
+  if (kernel_landlock_abi() >= 9) CHECK(only_in(declared, marked_in(manual, {"yes"})) == Strings{});
+
+  declared.merge(declared_by(box, {"sbx", "run", "--", "sbx"}));
+  box.set_up("touch real; ln -s real secret");
+  box.write(box.user_policy,
+            "[sandbox]\nimage = 'localhost/any'\n[filesystem]\ndeny = ['secret']\nread = "
+            "['/proc/self/root/usr/share']\n"
+            "[network]\nallow = ['example.test']\npublish = [3000]\n[secrets.KEY]\nfrom = 'env:HOME'\nhosts "
+            "= ['example.test']\n");
+  declared.merge(declared_by(box, {"sbx"}));
+  box.write(box.user_policy, "[network]\nmode = 'open'\ndeny = ['example.test']\n");
+  box.launch.prepare = remove_landlock;
+  declared.merge(declared_by(box, {"sbx"}));
+  CHECK(only_in(marked_in(manual, {"yes", "some"}), declared) == Strings{});
+  CHECK(only_in(declared, marked_in(manual, {"yes", "some"})) == Strings{});
+}
+
+}  // namespace
+}  // namespace sbx::test
