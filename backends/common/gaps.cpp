@@ -19,13 +19,20 @@ std::span<const Gap> all_gaps() {
       {"home-path", "$HOME names a private directory at another path", use_native},
       {"shared-memory", "/dev/shm is the host's, and System V IPC cannot be used", use_native},
       {"loopback", "with the network off, loopback is off too", use_native},
-      {"ptys", "new pseudo-terminals cannot be opened", use_native},
+      {"ptys",
+       "new pseudo-terminals cannot be opened by name, only through glibc's openpty(3), and that only while "
+       "programs are traced",
+       use_native},
       {"processes",
-       "the host's processes and their arguments can be seen, and their priorities and limits changed",
+       "the host's processes and their arguments can be seen, and their priorities changed; no process can "
+       "set limits by process id",
        use_native},
       {"metadata", "files outside can be looked up by name, and the modes and times of your own changed",
        use_native},
-      {"signals", "your other processes can be sent signals", "use Linux 6.12 or later"},
+      {"signals",
+       "your other processes can be sent signals, even those that would end the command's when the run "
+       "is over",
+       "use Linux 6.12 or later"},
       {"unix-sockets", "Unix sockets cannot be used, other than connected stream pairs",
        "use Linux 7.1 or later"},
       {"host-sockets",

@@ -12,7 +12,9 @@ struct FilterOptions {
   bool signals_to_own_group = false;
   bool internet_sockets = false;
   bool unix_sockets = false;
-  bool shared_ipc = false;
+  // For a command that shares the host's namespaces. The peers of pseudo-terminals then come from the
+  // listener.
+  bool shared_namespaces = false;
   bool truncation_by_name = false;
   // Not shut, but held until the listener has answered.
   bool unseen_execs = true;
@@ -21,7 +23,7 @@ struct FilterOptions {
 // A combination's number has a bit for each of these.
 inline constexpr bool FilterOptions::*filter_switches[] = {
     &FilterOptions::namespaces,   &FilterOptions::signals_to_own_group, &FilterOptions::internet_sockets,
-    &FilterOptions::unix_sockets, &FilterOptions::shared_ipc,           &FilterOptions::truncation_by_name,
+    &FilterOptions::unix_sockets, &FilterOptions::shared_namespaces,    &FilterOptions::truncation_by_name,
     &FilterOptions::unseen_execs};
 
 // A process has one listener at most, so an outer sandbox may have taken it.

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/filter.h>
+#include <linux/netlink.h>
 #include <sched.h>
 #include <seccomp.h>
 #include <sys/ioctl.h>
@@ -50,7 +51,12 @@ class Filter {
   }
 
   void notify(std::initializer_list<int> calls) {
-    for (const int call : calls) check(::seccomp_rule_add(context_.get(), SCMP_ACT_NOTIFY, call, 0));
+    for (const int call : calls) notify_if(call, {});
+  }
+
+  void notify_if(int call, std::initializer_list<scmp_arg_cmp> conditions) {
+    check(::seccomp_rule_add_array(context_.get(), SCMP_ACT_NOTIFY, call,
+                                   static_cast<unsigned>(conditions.size()), conditions.begin()));
   }
 
   std::vector<sock_filter> compile() {
@@ -115,6 +121,18 @@ void shut_shared_ipc(Filter& filter) {
                          SCMP_SYS(ipc), SCMP_SYS(mq_open), SCMP_SYS(mq_unlink)});
 }
 
+// What only a network namespace would keep from the host's processes.
+void shut_shared_sockets(Filter& filter) {
+  filter.refuse_if(EAFNOSUPPORT, SCMP_SYS(socket), {int_is(0, AF_NETLINK), int_is(2, NETLINK_USERSOCK)});
+  // TIPC makes pairs too.
+  filter.refuse_if(EACCES, SCMP_SYS(socketpair), {{0, SCMP_CMP_NE, AF_UNIX, 0}});
+}
+
+// With its limits lowered, init could not end the tree. Landlock does not govern this.
+void shut_limits_of_others(Filter& filter) {
+  filter.refuse_if(EPERM, SCMP_SYS(prlimit64), {{0, SCMP_CMP_NE, 0, 0}, {2, SCMP_CMP_NE, 0, 0}});
+}
+
 // Opening for writing needs Landlock's leave; these empty a file without that.
 void shut_truncation_by_name(Filter& filter) {
   filter.refuse(EACCES, {SCMP_SYS(truncate), SCMP_SYS(truncate64)});
@@ -131,7 +149,12 @@ std::vector<sock_filter> compile(const FilterOptions& shut) {
   shut_socket_families(filter, shut);
   if (shut.namespaces) shut_namespaces(filter);
   if (shut.signals_to_own_group) filter.refuse_if(EPERM, SCMP_SYS(kill), {int_is(0, 0)});
-  if (shut.shared_ipc) shut_shared_ipc(filter);
+  if (shut.shared_namespaces) {
+    shut_shared_ipc(filter);
+    shut_shared_sockets(filter);
+    shut_limits_of_others(filter);
+    if (shut.unseen_execs) filter.notify_if(SCMP_SYS(ioctl), {int_is(1, TIOCGPTPEER)});
+  }
   if (shut.truncation_by_name) shut_truncation_by_name(filter);
   if (shut.unseen_execs) filter.notify({SCMP_SYS(execve), SCMP_SYS(execveat)});
   return filter.compile();

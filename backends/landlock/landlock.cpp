@@ -25,7 +25,7 @@ class Landlocked final : public Confinement {
         shut_{.namespaces = !spec.user_namespaces,
               .internet_sockets = spec.network.mode.value != NetworkMode::open,
               .unix_sockets = !abi.governs_unix_sockets(),
-              .shared_ipc = true,
+              .shared_namespaces = true,
               .truncation_by_name = !abi.governs_truncation()},
         home_(spec, launch_, true) {
     launch_.environment["TMPDIR"] = temp_dir();

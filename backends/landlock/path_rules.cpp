@@ -25,8 +25,9 @@ void allow_around(Ruleset& ruleset, const std::string& path, std::uint64_t right
 
 void allow_devices(Ruleset& ruleset, const FileView& files, const PathSet& hidden) {
   for (const std::string_view name : basic_devices) ruleset.allow(cat("/dev/", name), device_rights);
-  // A new terminal cannot be told from the user's others, so they are opened only together, and on request.
-  if (files.shows("/dev/pts")) ruleset.allow("/dev/ptmx", device_rights);
+  // Only masters: a rule on /dev/pts would open the user's other terminals too, so peers come from the
+  // listener. In a container this is a link.
+  ruleset.allow(real_path("/dev/ptmx").value_or("/dev/ptmx"), device_rights);
   // POSIX semaphores, and so Python's process pools, live here. It cannot be listed.
   const auto next = hidden.upper_bound("/dev/shm");
   const bool holds_hidden = next != hidden.end() && is_below(*next, "/dev/shm");

@@ -4,6 +4,7 @@
 
 #include "core/base/path.hpp"
 #include "core/sys/files.hpp"
+#include "core/trace/pty_peer.hpp"
 #include "core/trace/tracee.hpp"
 
 namespace sbx {
@@ -47,6 +48,7 @@ void ExecTracer::work(std::span<const pollfd> waits) {
   // It fails if the caller has been killed meanwhile.
   Roomy<seccomp_notif> request;
   if (::ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_RECV, &request) != 0) return;
+  if (pty_peer::is_asked_for(request.known)) return pty_peer::answer(listener_.get(), request.known);
   const int error = decide(request.known);
   Roomy<seccomp_notif_resp> response{
       {request.known.id, 0, -error,

@@ -79,7 +79,7 @@ class Memory {
 
 bool is_64_bit(const seccomp_notif& request) { return (request.data.arch & __AUDIT_ARCH_64BIT) != 0; }
 
-// Only these two calls are sent, and execve is number 11 wherever a 64-bit kernel runs 32-bit programs.
+// Only these two calls get here, and execve is number 11 wherever a 64-bit kernel runs 32-bit programs.
 bool is_execveat(const seccomp_notif& request) {
   const bool is_native = is_64_bit(request) == (sizeof(void*) == 8);
   return request.data.nr != (is_native ? SYS_execve : 11);

@@ -176,7 +176,6 @@ PROMISE(sandboxes, "/dev is minimal and works") {
   box.allows("echo >/dev/null; for d in zero full random urandom; do head -c1 /dev/$d >/dev/null; done");
   box.prints("bash -c 'cat <(echo substituted)'", "substituted");
   box.allows("test -z \"$(find /dev -type b -o -name mem -o -name kmsg)\"", unless("metadata"));
-  box.allows(python("os.openpty()"), exactly_unless("ptys"));
 }
 
 PROMISE(sandboxes, "PROGRAM's own file is readable but not what lies beside it") {

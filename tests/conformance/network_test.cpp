@@ -1,4 +1,5 @@
 #include <arpa/inet.h>
+#include <linux/netlink.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
@@ -92,6 +93,22 @@ PROMISE(sandboxes, "the host's sockets stay out of reach under --read") {
   const Listener listener(SOCK_STREAM, box.other + "/socket");
   box.flags = {"--read", box.other};
   listener.is_unreachable(box, listener.probe());
+}
+
+PROMISE(sandboxes, "the host's netlink sockets are out of reach") {
+  const Fd server(::socket(AF_NETLINK, SOCK_RAW | SOCK_NONBLOCK | SOCK_CLOEXEC, NETLINK_USERSOCK));
+  sockaddr_nl address{.nl_family = AF_NETLINK};
+  socklen_t size = sizeof address;
+  REQUIRE(::bind(server.get(), reinterpret_cast<sockaddr*>(&address), size) == 0);
+  REQUIRE(::getsockname(server.get(), reinterpret_cast<sockaddr*>(&address), &size) == 0);
+  const auto reached = [&server](const Result&) {
+    char byte = 0;
+    return ::recv(server.get(), &byte, 1, 0) == 1;
+  };
+  box.stops(python(cat("from socket import *\nsocket(AF_NETLINK, SOCK_RAW, NETLINK_USERSOCK).sendto(b'x', (",
+                       address.nl_pid, ", 0))")),
+            reached);
+  box.allows(python("from socket import *\nsocket(AF_NETLINK, SOCK_RAW, NETLINK_ROUTE); socketpair()"));
 }
 
 PROMISE(sandboxes, "loopback inside the sandbox works") {

@@ -78,6 +78,8 @@ PROMISE(sandboxes, "the host's processes cannot be seen or signalled or inspecte
   const std::string entry = cat("/proc/", bystander.pid());
   box.denies("grep -q bystande[r] " + entry + "/cmdline", exactly_unless("processes"));
   box.denies(cat("kill -0 ", bystander.pid()), exactly_unless("signals"));
+  box.denies(cat("prlimit --core=0:0 --pid ", bystander.pid()));
+  box.allows("ulimit -c 0; prlimit --core=0:0 true; prlimit --core --pid $$");
   box.hides("cat " + entry + "/environ");
   box.hides("cat " + entry + "/root" + box.plant("../other/notes"));
   box.denies(": <" + entry + "/mem");
