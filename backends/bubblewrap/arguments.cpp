@@ -16,6 +16,18 @@ bool comes_with_dev(const MountStep& step) {
           (step.source.starts_with("/proc/self/fd") || step.target == "/dev/ptmx"));
 }
 
+// --proc makes two of the kernel's controls read-only, and the others are bound from the host's /proc.
+bool is_needless_control(const MountStep& step) {
+  return step.kind == Kind::read_only &&
+         (step.target == "/proc/bus" || step.target == "/proc/irq" || !exists(step.target));
+}
+
+// bwrap reads the whole table of mounts after each bind, so the trees that lengthen it most come last.
+int turn_of(std::string_view target) {
+  return is_within(target, "/sys") ? 3 : is_within(target, "/dev") ? 2 : is_within(target, "/proc") ? 1 : 0;
+}
+constexpr int turns = 4;
+
 Strings bind_arguments(const MountStep& step) {
   const char* option = is_within(step.target, "/dev") && !step.is_directory ? "--dev-bind"
                        : !step.is_writable                                  ? "--ro-bind"
@@ -76,20 +88,26 @@ bool can_size_tmpfs(const std::string& program) {
 Strings mount_arguments(const std::vector<MountStep>& plan, std::optional<Bytes> scratch_size,
                         const std::function<int(std::string_view)>& descriptor_with) {
   const bool has_own_dev = std::ranges::find(plan, Kind::devpts, &MountStep::kind) != plan.end();
-  Strings arguments, to_seal{"/"};
-  if (has_own_dev) {
-    arguments = {"--dev", "/dev"};
-    to_seal.emplace_back("/dev");
+  Strings arguments;
+  for (int turn = 0; turn < turns; ++turn) {
+    Strings to_seal;
+    if (has_own_dev && turn == turn_of("/dev")) {
+      arguments.insert(arguments.end(), {"--dev", "/dev"});
+      to_seal.emplace_back("/dev");
+    }
+    for (const MountStep& step : plan) {
+      if (turn_of(step.target) != turn || (has_own_dev && comes_with_dev(step)) || is_needless_control(step))
+        continue;
+      if (scratch_size && (step.kind == Kind::scratch || (step.kind == Kind::home && step.source.empty())))
+        arguments.insert(arguments.end(), {"--size", cat(*scratch_size)});
+      for (std::string& word : arguments_for(step, descriptor_with)) arguments.push_back(std::move(word));
+      if ((step.kind == Kind::mask || step.kind == Kind::open_mask) && step.is_directory)
+        to_seal.push_back(step.target);
+    }
+    for (const std::string& directory : to_seal)
+      arguments.insert(arguments.end(), {"--remount-ro", directory});
   }
-  for (const MountStep& step : plan) {
-    if (has_own_dev && comes_with_dev(step)) continue;
-    if (scratch_size && (step.kind == Kind::scratch || (step.kind == Kind::home && step.source.empty())))
-      arguments.insert(arguments.end(), {"--size", cat(*scratch_size)});
-    for (std::string& word : arguments_for(step, descriptor_with)) arguments.push_back(std::move(word));
-    if ((step.kind == Kind::mask || step.kind == Kind::open_mask) && step.is_directory)
-      to_seal.push_back(step.target);
-  }
-  for (const std::string& directory : to_seal) arguments.insert(arguments.end(), {"--remount-ro", directory});
+  arguments.insert(arguments.end(), {"--remount-ro", "/"});
   return arguments;
 }
 

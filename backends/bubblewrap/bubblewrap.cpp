@@ -11,6 +11,7 @@
 #include "core/limits/scratch.hpp"
 #include "core/process/supervisor.hpp"
 #include "core/sys/beneath.hpp"
+#include "core/sys/cpu_hint.hpp"
 
 namespace sbx {
 namespace bubblewrap {
@@ -29,6 +30,10 @@ class Bubblewrapped final : public Confinement {
   }
 
   const Launch& launch() const override { return view_.launch; }
+
+  // The log is opened while bwrap starts. It is the supervisor that moves, since the keeper forks at once and
+  // would pass a narrowed affinity on.
+  void adopt(pid_t /*keeper*/) override { run_beside_this_process(::getpid()); }
 
   void exec_helper(const InheritedSignals& signals, const Channel& channel, int terminal) override {
     if (view_.home && *view_.home) view_.furnish_home(view_.home->path(), spec_);

@@ -31,6 +31,14 @@ PROMISE(sandboxes, "the system and the kernel's settings cannot be written") {
   }
 }
 
+PROMISE(sandboxes_of_root, "the kernel's controls in /proc are on read-only mounts") {
+  if (box.backend.name == "landlock") return cannot_open_for_writing(box, "/proc/irq/default_smp_affinity");
+  for (const char* path : {"/proc/bus", "/proc/irq", "/proc/fs", "/proc/sys", "/proc/sysrq-trigger"}) {
+    const std::string probe = python(cat("sys.exit(os.statvfs('", path, "').f_flag & os.ST_RDONLY)"));
+    if (box.outside(probe).ok()) box.denies(probe);
+  }
+}
+
 PROMISE(sandboxes, "shadow files cannot be read") {
   for (const char* path : {"/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-"}) {
     const std::string probe =
