@@ -29,6 +29,8 @@ class Landlocked final : public Confinement {
               .truncation_by_name = !abi.governs_truncation()},
         home_(spec, launch_, true) {
     launch_.environment["TMPDIR"] = temp_dir();
+    // tmux ignores TMPDIR.
+    if (!spec.files.shows("/tmp")) launch_.environment.try_emplace("TMUX_TMPDIR", temp_dir());
     launch_.disk_directories = {home_.scratch()};
     shield_callers_group(abi, launch_, shut_);
   }

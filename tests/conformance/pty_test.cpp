@@ -67,6 +67,12 @@ PROMISE(sandboxes, "new pseudo-terminals work") {
   box.allows(python("os.open(os.ttyname(os.openpty()[1]), os.O_RDWR | os.O_NOCTTY)"), exactly_unless("ptys"));
 }
 
+PROMISE(sandboxes, "tmux runs a program in a pane") {
+  if (!box.outside("command -v tmux").ok()) return;
+  box.allows("tmux new -d 'test -t 0 && touch ran; tmux wait -S over' \\; wait over; test -e ran",
+             unless("unix-sockets"));
+}
+
 PROMISE(sandboxes, "a pseudo-terminal's peer is opened as the kernel would open it") {
   const std::string script = with_peer(
       "master = os.open('/dev/ptmx', os.O_RDWR)\n"
