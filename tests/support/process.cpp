@@ -230,7 +230,10 @@ std::string& watched_directory() {
   return directory;
 }
 
-std::vector<Descendant> descendants() {
+namespace {
+
+// With ADOPTED, also whatever works in that directory.
+std::vector<Descendant> family(std::string_view adopted) {
   std::multimap<pid_t, Descendant> by_parent;
   for (const DirectoryEntry& entry : list_directory("/proc")) {
     const pid_t pid = std::atoi(entry.name.c_str());
@@ -240,8 +243,7 @@ std::vector<Descendant> descendants() {
     const std::size_t end = stat.rfind(')');
     if (end == std::string::npos) continue;
     // What an engine starts descends from its daemon, but works in a fixture.
-    const bool is_in_fixture =
-        is_within(read_link(cat("/proc/", pid, "/cwd")).value_or(""), watched_directory());
+    const bool is_in_fixture = is_within(read_link(cat("/proc/", pid, "/cwd")).value_or(""), adopted);
     by_parent.emplace(is_in_fixture && pid != ::getpid() ? ::getpid() : std::atoi(&stat[end + 4]),
                       Descendant{pid, stat.substr(name, end - name), stat[end + 2]});
   }
@@ -257,12 +259,16 @@ std::vector<Descendant> descendants() {
   return found;
 }
 
+}  // namespace
+
+std::vector<Descendant> descendants() { return family(watched_directory()); }
+
 void end_descendants() {
   eventually([] {
     pid_t reaped = 1;
     while (reaped > 0) reaped = ::waitpid(-1, nullptr, WNOHANG | __WALL);
     if (reaped < 0) return true;
-    for (const Descendant& process : descendants()) ::kill(process.pid, SIGKILL);
+    for (const Descendant& process : family("")) ::kill(process.pid, SIGKILL);
     return false;
   });
   command_history().clear();

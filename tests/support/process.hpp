@@ -79,7 +79,7 @@ struct Descendant {
   std::string name;
   char state;  // as in ps
 };
-// A process that works in this directory counts as a descendant.
+// A process that works in this directory is listed as a descendant, but never ended as one.
 std::string& watched_directory();
 // All that the test started and that still lives. Orphans count: the test adopts them.
 std::vector<Descendant> descendants();
