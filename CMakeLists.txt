@@ -25,11 +25,27 @@ target_compile_options(sbx_options INTERFACE
   # GCC 12 sees overlaps and uninitialised values inside std::string and std::optional that are not there.
   "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitialized>")
 
+# Most of a file's build time goes to library headers, so those of one directory are compiled several at a time.
+function(sbx_compile_together target)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source ${sources})
+    cmake_path(GET source PARENT_PATH directory)
+    cmake_path(RELATIVE_PATH directory BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    string(MAKE_C_IDENTIFIER "${directory}" group)
+    list(APPEND earlier_${group} ${source})
+    list(LENGTH earlier_${group} count)
+    math(EXPR batch "(${count} - 1) / 10")
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group}_${batch})
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+endfunction()
+
 # One library for each top-level directory, holding all the sources below it.
 function(sbx_layer directory)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${directory}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/(main|lazy_libm)\\.cpp$")
   add_library(sbx_${directory} STATIC ${sources})
+  sbx_compile_together(sbx_${directory})
   target_link_libraries(sbx_${directory} PUBLIC sbx_options ${ARGN})
 endfunction()
 

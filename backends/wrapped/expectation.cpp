@@ -1,6 +1,7 @@
 #include "backends/wrapped/expectation.hpp"
 
 #include <fcntl.h>
+#include <sys/mount.h>
 #include <sys/statvfs.h>
 
 #include "core/base/path.hpp"
@@ -82,6 +83,17 @@ void check_expectations(const std::vector<Expectation>& list) {
     }
     throw Error(cat("the helper has not ", fault, ' ', expected.path, ", as it was told to"),
                 "use another backend");
+  }
+}
+
+void seal_hidden_files(const std::vector<Expectation>& list) {
+  for (const auto& [path, facts] : list) {
+    const auto status = facts.kind == Expected::hidden ? link_status_of(path) : std::nullopt;
+    if (!status || !S_ISREG(status->st_mode)) continue;
+    // A device cannot be opened on such a mount.
+    if (::mount("/dev/null", path.c_str(), nullptr, MS_BIND, nullptr) != 0 ||
+        ::mount(nullptr, path.c_str(), nullptr, MS_BIND | MS_REMOUNT | MS_RDONLY | MS_NODEV, nullptr) != 0)
+      throw system_error(cat("hide ", path), errno, "use another backend");
   }
 }
 

@@ -26,4 +26,8 @@ std::vector<Expectation> expectations_of(const SandboxSpec& spec);
 // Inside. Throws for the first that is not met.
 void check_expectations(const std::vector<Expectation>& list);
 
+// Inside, as root. Firejail hides a file behind an empty one that root may read, and git would take that for
+// the file's new content.
+void seal_hidden_files(const std::vector<Expectation>& list);
+
 }  // namespace sbx

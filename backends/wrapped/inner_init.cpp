@@ -35,6 +35,8 @@ class Inside final : public Confinement {
   void set_up(const std::function<void()>& await_adoption) override {
     await_adoption();
     check_expectations(handover_.expected);
+    if (::geteuid() == 0 && !handover_.run_as && !handover_.is_in_image)
+      seal_hidden_files(handover_.expected);
   }
 
   Fd confine() override { return confine_within_mounts(handover_.rules, handover_.run_as); }

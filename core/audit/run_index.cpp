@@ -7,13 +7,14 @@
 #include "core/audit/schema.hpp"
 
 namespace sbx {
-namespace {
 
 // A run's rows in run_keys.
 struct KeyRows {
   Strings keys;
   std::int64_t started = 0;
 };
+
+namespace {
 
 KeyRows key_rows_of(const std::string& id, const Json& facts, const Json& end) {
   if (facts.is_null()) return {{run_key(RunKey::id, id)}};

@@ -57,14 +57,17 @@ void DiskWalk::go_on_until(std::chrono::steady_clock::time_point pause) {
     }
     const std::string_view name = entry->d_name;
     const int parent = ::dirfd(open_.back().get());
-    struct stat status {};
-    if (name == "." || name == ".." || ::fstatat(parent, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+    struct statx status {};
+    if (name == "." || name == ".." ||
+        ::statx(parent, entry->d_name, AT_SYMLINK_NOFOLLOW, STATX_BASIC_STATS, &status) != 0)
       continue;
+    // Such as a workspace that lies in a temporary home.
+    if ((status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0) continue;
     // A file with several names is met once for each.
-    const Bytes names = S_ISDIR(status.st_mode) ? 1 : std::max<Bytes>(status.st_nlink, 1);
-    use_.bytes += static_cast<Bytes>(status.st_blocks) * 512 / names;
+    const Bytes names = S_ISDIR(status.stx_mode) ? 1 : std::max<Bytes>(status.stx_nlink, 1);
+    use_.bytes += status.stx_blocks * 512 / names;
     ++use_.files;
-    if (S_ISDIR(status.st_mode)) enter(parent, entry->d_name);
+    if (S_ISDIR(status.stx_mode)) enter(parent, entry->d_name);
   }
 }
 

@@ -28,7 +28,7 @@ struct ScratchUse {
 ScratchUse use_of_file_systems(const Strings& directories);
 
 // Adds up what lies below some directories, a little at a time, so that init stays free for signals.
-// Follows no links.
+// Follows no links, and enters no mounts.
 class DiskWalk {
  public:
   explicit DiskWalk(const Strings& directories);

@@ -58,9 +58,9 @@ Watcher::Limit Watcher::look() {
                     std::clamp<Clock::duration>((Clock::now() - now) * 9, tree_interval, tree_interval * 10);
   }
   if (now < next_at_scratch_) return std::nullopt;
-  if (const Limit limit = judge_scratch(use_of_file_systems(subject_.memory_backed_directories)))
-    return limit;
-  const Limit limit = look_at_disk();
+  const ScratchUse in_memory = use_of_file_systems(subject_.memory_backed_directories);
+  if (const Limit limit = judge_scratch(in_memory)) return limit;
+  const Limit limit = look_at_disk(in_memory);
   next_at_scratch_ = Clock::now() + (walk_ ? walk_at_a_time * 19 : scratch_interval);
   return limit;
 }
@@ -114,10 +114,11 @@ Watcher::Limit Watcher::look_at_cgroup() const {
   return cpu > limits.cpu_time.value ? Limit("cpu_time") : std::nullopt;
 }
 
-Watcher::Limit Watcher::look_at_disk() {
+Watcher::Limit Watcher::look_at_disk(const ScratchUse& in_memory) {
   if (!walk_) walk_.emplace(subject_.disk_directories);
   walk_->go_on_until(Clock::now() + walk_at_a_time);
-  const Limit limit = judge_scratch(walk_->use());
+  const Limit limit =
+      judge_scratch({walk_->use().bytes + in_memory.bytes, walk_->use().files + in_memory.files});
   if (!limit && !walk_->is_finished()) return std::nullopt;
   walk_.reset();
   // A walk may meet a file twice if it is moved, so it takes two in a row.

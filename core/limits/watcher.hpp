@@ -49,7 +49,7 @@ class Watcher {
  private:
   Limit look_at_tree() const;
   Limit look_at_cgroup() const;
-  Limit look_at_disk();
+  Limit look_at_disk(const ScratchUse& in_memory);
   Limit judge_scratch(const ScratchUse& use) const;
 
   Subject subject_;

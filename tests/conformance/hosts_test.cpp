@@ -115,7 +115,7 @@ PROMISE(automatic_choice, "auto does not fall back to a backend that cannot enfo
   }
 }
 
-PROMISE(sandboxes, "if a step of confinement fails the command does not run") {
+PROMISE(host_sandboxes, "if a step of confinement fails the command does not run") {
   for (const long call : {SYS_landlock_add_rule, SYS_landlock_restrict_self, SYS_prctl}) {
     box.launch.prepare = [call] { fail_calls({call}, EPERM); };
     CAPTURE(call);

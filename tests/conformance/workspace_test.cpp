@@ -72,9 +72,10 @@ PROMISE(sandboxes, "run and policy and audit work whatever the project is called
     box.plant(name + "/secret");
     box.plant(name + "/a.key");
     const std::string directory = box.enter(name);
-    const bool is_beyond_helper = box.backend.is_container()
-                                      ? name.starts_with("bad")
-                                      : box.backend.name == "firejail" && name != "Stažené";
+    const bool is_beyond_helper =
+        box.backend.is_container()
+            ? name.starts_with("bad")
+            : box.backend.name == "firejail" && name != "Stažené" && !name.starts_with("bad");
     if (is_beyond_helper) {
       const Result refused = box.run({"true"});
       CHECK(refused.code == 125);

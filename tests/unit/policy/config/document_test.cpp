@@ -16,6 +16,7 @@ backend = "podman"
 require = true
 accept_gaps = ["tmp"]
 image = "debian:12"
+pull = true
 host_commands = true
 user_namespaces = true
 [filesystem]
@@ -104,7 +105,7 @@ TEST_CASE_FIXTURE(PolicySetup, "every key reaches its own field, with its file a
     const std::string_view line = split(every_key, '\n').at(values[0].origin.line - 1);
     CHECK(mentions(line, key.name.substr(key.name.rfind('.') + 1)));
   }
-  CHECK(policy.filesystem.read[1].origin.line == 14);
+  CHECK(policy.filesystem.read[1].origin.line == 15);
   CHECK(policy.sandbox.backend.value == "podman");
   CHECK(policy.filesystem.workspace.value == WorkspaceAccess::read);
   CHECK(policy.filesystem.home.value == HomeKind::temporary);
