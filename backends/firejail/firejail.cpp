@@ -60,6 +60,10 @@ class Jailed final : public RemoteConfinement {
         "use firejail 0.9.70 or later, setuid root, outside any other sandbox, as a user with an account");
   }
 
+  // Its --deterministic-shutdown would sleep for 100 ms. Without that it waits for any process that has
+  // outlived init.
+  std::chrono::seconds patience_with_helper() const override { return std::chrono::seconds(1); }
+
   void clean_up() override { home_.remove_scratch(); }
 
  private:
@@ -69,15 +73,8 @@ class Jailed final : public RemoteConfinement {
   }
 
   Strings base_arguments() const {
-    Strings argv{program_,
-                 "--quiet",
-                 "--noprofile",
-                 "--deterministic-exit-code",
-                 "--deterministic-shutdown",
-                 "--ipc-namespace",
-                 "--nonewprivs",
-                 "--writable-var",
-                 "--keep-var-tmp"};
+    Strings argv{program_,          "--quiet",      "--noprofile",    "--deterministic-exit-code",
+                 "--ipc-namespace", "--nonewprivs", "--writable-var", "--keep-var-tmp"};
     if (spec_.network.mode.value != NetworkMode::open) argv.emplace_back("--net=none");
     if (!spec_.files.shows("/dev"))
       argv.insert(argv.end(), {"--private-dev", "--nosound", "--no3d", "--novideo", "--nodvd", "--notv",

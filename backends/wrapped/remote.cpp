@@ -11,8 +11,6 @@
 namespace sbx {
 namespace {
 
-constexpr Duration patience_with_helper{20'000};
-
 void pass_messages(const Channel& supervisor, const Channel& init) {
   const SignalQueue signals;
   std::bitset<NSIG> witnessed;
@@ -92,7 +90,7 @@ int RemoteConfinement::outlast(pid_t child) {
     await_news(nullptr);
   }
   close_meeting_place();
-  const timespec patience{.tv_sec = patience_with_helper.count() / 1000};
+  const timespec patience{.tv_sec = patience_with_helper().count()};
   while (!helpers_status_ && !(helpers_status_ = status_if_ended(helper))) {
     if (!await_news(&patience)) ::kill(helper, SIGKILL);
   }

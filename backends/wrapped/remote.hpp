@@ -26,6 +26,8 @@ class RemoteConfinement : public Confinement {
 
   // In the keeper.
   virtual pid_t start_helper() = 0;
+  // How long it may go on once init has ended, before it is killed.
+  virtual std::chrono::seconds patience_with_helper() const { return std::chrono::seconds(20); }
   // Readable when init has come.
   virtual int meeting_place() const = 0;
   // In the go-between, once it has.

@@ -2,9 +2,11 @@
 
 #include <thread>
 
+#include "core/base/escape.hpp"
 #include "core/base/path.hpp"
 #include "core/sys/files.hpp"
 #include "tests/bench/workbench.hpp"
+#include "tests/support/record.hpp"
 
 namespace sbx::bench {
 namespace {
@@ -31,6 +33,21 @@ Strings bare_bubblewrap(const Workbench& bench) {
   return argv;
 }
 
+// With a mount for each of sbx's path rules, so also those that hide the system's secrets.
+Strings bubblewrap_with_same_view(const Workbench& bench) {
+  bench.time({"sh", "-c", shell_join(sbx_with({"run", "--dry-run", "--json", "--", "true"})) + " >../plan"});
+  Strings argv = bare_bubblewrap(bench);
+  for (const test::Record& rule : test::Record(read_file(bench.home() + "/plan").value()).items("paths")) {
+    const std::string path = rule["path"], access = rule["access"];
+    if (contains(argv, path) || path == bench.home()) continue;
+    const Strings mount = access == "scratch" || (access == "deny" && is_directory(path))
+                              ? Strings{"--tmpfs", path}
+                              : Strings{"--ro-bind", access == "deny" ? "/dev/null" : path, path};
+    argv.insert(argv.end() - 1, mount.begin(), mount.end());
+  }
+  return argv;
+}
+
 double peak_resident_mb(const Workbench& bench) {
   const pid_t supervisor =
       bench.start(sbx_with({"run", "--", "sh", "-c", "touch up; while test -e up; do sleep 0.05; done"}));
@@ -46,14 +63,15 @@ double peak_resident_mb(const Workbench& bench) {
 void measure_startup() {
   const Workbench bench;
   bench.root().write("home/.config/sbx/policy.toml", "[sandbox]\naccept_gaps = ['stream-metadata']\n");
-  const std::vector<double> medians =
-      bench.race({sbx_with({"run", "--backend", "native", "--", "true"}), bare_bubblewrap(bench),
-                  sbx_with({"run", "--backend", "bubblewrap", "--", "true"})},
-                 500);
+  const std::vector<double> medians = bench.race(
+      {sbx_with({"run", "--backend", "native", "--", "true"}), bare_bubblewrap(bench),
+       sbx_with({"run", "--backend", "bubblewrap", "--", "true"}), bubblewrap_with_same_view(bench)},
+      500);
   show("sbx run -- true", medians[0], "ms");
   show("bare bubblewrap, the same isolation", medians[1], "ms");
   show_at_most("ratio", medians[0] / medians[1], "", 1.0);
   show_at_most("backend bubblewrap, over the bare tool", medians[2] - medians[1], "ms", 5);
+  show("and over the tool with all the same path rules", medians[2] - medians[3], "ms");
   show_at_most("supervisor, peak resident", peak_resident_mb(bench), "MB", 10);
 }
 
