@@ -13,11 +13,13 @@ std::span<const Gap> all_gaps() {
       {"sandbox", "there is no sandbox: the command can do all that you can", "use a backend that confines"},
       {"protected-paths",
        "protected paths inside writable ones, such as git's hooks and config, can be changed", use_native},
-      {"denied-paths", "denied paths inside writable ones can be read and changed", use_native},
+      {"denied-paths", "denied paths inside writable ones, or that an engine always shows, are not hidden",
+       use_native},
       {"tmp", "/tmp and /var/tmp cannot be used; $TMPDIR is private instead",
        "use the native backend, or share the host's with --write /tmp"},
       {"home-path", "$HOME names a private directory at another path", use_native},
-      {"shared-memory", "/dev/shm is the host's, and System V IPC cannot be used", use_native},
+      {"shared-memory", "/dev/shm is the host's and under no limit, and System V IPC cannot be used",
+       use_native},
       {"loopback", "with the network off, loopback is off too", use_native},
       {"ptys",
        "new pseudo-terminals cannot be opened by name, only through glibc's openpty(3), and that only while "
@@ -27,7 +29,9 @@ std::span<const Gap> all_gaps() {
        "the host's processes and their arguments can be seen, and their priorities changed; no process can "
        "set limits by process id",
        use_native},
-      {"metadata", "files outside can be looked up by name, and the modes and times of your own changed",
+      {"metadata",
+       "files outside can be looked up by name, hidden directories inside visible ones listed, and the modes "
+       "and times of your own files changed",
        use_native},
       {"signals",
        "your other processes can be sent signals, even those that would end the command's when the run "

@@ -22,11 +22,15 @@ namespace sbx {
 namespace container {
 namespace {
 
-const std::string own_directory = "/.sbx";
-
 SandboxSpec over_image(SandboxSpec spec) {
   if (!spec.image.name.empty()) spec.files = spec.image.files;
   return spec;
+}
+
+// What an engine takes from the host unasked.
+bool engine_shows(const std::string& path, const SandboxSpec& spec) {
+  return is_within(path, "/sys") || (spec.network.mode.value == NetworkMode::open &&
+                                     (is_within("/etc/hosts", path) || is_within("/etc/resolv.conf", path)));
 }
 
 bool has_all_links(const FileView& files) {
@@ -58,7 +62,7 @@ void fit_to_image(Launch& launch, const SandboxSpec& spec) {
 }
 
 // The image may have another libc or none, so sbx brings its own. Gives the command line that starts it.
-Strings bring_sbx(Mounts& mounts) {
+Strings bring_sbx(Mounts& mounts, const std::string& own_directory) {
   std::vector<std::pair<std::string, bool>> libraries;
   const auto note_library = [](dl_phdr_info* library, std::size_t, void* list) {
     if (library->dlpi_name[0] == '/')
@@ -140,13 +144,19 @@ class Contained final : public RemoteConfinement {
     mounts.add_submounts();
     view_.launch.memory_backed_directories = mounts.in_memory;
     view_.launch.disk_directories = mounts.on_disk;
+    // No code of the image may run in init, so the loader must find none: not in a directory whose name the
+    // image could know, and not by a list of libraries to preload.
+    const std::string own_directory = join_path("/.sbx", name_);
+    if (const std::string list = "/etc/ld.so.preload"; spec_.files.rule_for(list) == nullptr)
+      mounts.add({MountStep::Kind::content, list, "", false});
     const std::string socket = join_path(own_directory, "socket");
     mounts.bind(join_path(directory_, "socket"), socket);
-    const Strings init = bring_sbx(mounts);
+    const Strings init = bring_sbx(mounts, own_directory);
 
     argv_ = engine_.run_options(spec_, name_);
     for (std::string& word : mounts.options()) argv_.push_back(std::move(word));
-    argv_.insert(argv_.end(), {"--entrypoint", init[0], "--", spec_.image.name});
+    argv_.insert(argv_.end(),
+                 {"--env=LD_PRELOAD=", "--env=LD_AUDIT=", "--entrypoint", init[0], "--", spec_.image.name});
     argv_.insert(argv_.end(), init.begin() + 1, init.end());
     argv_.insert(argv_.end(), {std::string(remote_init_word), socket});
     hand_over_view(view_);
@@ -208,6 +218,11 @@ class ContainerBackend final : public Backend {
     const SandboxSpec inside = over_image(spec);
     add_gaps_of_remote(gaps, inside);
     if (!spec.image.name.empty() && !has_all_links(inside.files)) gaps.add("links");
+    for (const PathRule& rule : spec.files.rules) {
+      if (rule.access == Access::deny && rule.origin.layer != Layer::built_in &&
+          engine_shows(rule.path, spec))
+        gaps.add("denied-paths", rule.origin, cat("hiding ", rule.path));
+    }
     // Yama lets a process read only its descendants, and Docker's containers descend from its daemon.
     const bool has_yama = trim(read_file("/proc/sys/kernel/yama/ptrace_scope").value_or("0")) != "0";
     if (name_ == "docker" && ::geteuid() != 0 && has_yama) gaps.add("exec-trace");

@@ -95,7 +95,7 @@ class Jailed final : public RemoteConfinement {
     std::erase_if(view_.launch.watched, [](const std::string& path) {
       return !is_within(path, "/tmp") && !is_within(path, "/dev/shm");
     });
-    view_.launch.disk_directories = {home_.scratch()};
+    if (is_within(home_.path(), home_.scratch())) view_.launch.disk_directories = {home_.path()};
     hand_over_view(view_);
     handover_.run_as = spec_.run_as;
 

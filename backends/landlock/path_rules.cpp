@@ -31,7 +31,9 @@ void allow_devices(Ruleset& ruleset, const FileView& files, const PathSet& hidde
   // POSIX semaphores, and so Python's process pools, live here. It cannot be listed.
   const auto next = hidden.upper_bound("/dev/shm");
   const bool holds_hidden = next != hidden.end() && is_below(*next, "/dev/shm");
-  if (!holds_hidden && !files.has_rules_below("/dev/shm")) {
+  const PathRule* own = files.rule_for("/dev/shm");
+  const bool is_denied = own != nullptr && own->origin.layer != Layer::built_in;
+  if (!holds_hidden && !is_denied && !files.has_rules_below("/dev/shm")) {
     ruleset.allow("/dev/shm", make_reg | remove_file | read_file | write_file | truncate);
   }
 }

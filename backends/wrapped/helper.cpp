@@ -1,7 +1,9 @@
 #include "backends/wrapped/helper.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <csignal>
 #include <tuple>
@@ -18,10 +20,24 @@
 namespace sbx {
 namespace {
 
+// A virtual environment stays on PATH after its project has been left.
+bool lies_in_another_workspace(const std::string& path, const SandboxSpec& spec) {
+  if (is_within(path, "/usr") || is_within(path, "/bin") || is_within(path, "/sbin")) return false;
+  for (std::string_view above = path; above != "/"; above = parent_path(above)) {
+    if (above != spec.home.path &&
+        (exists(join_path(above, ".git")) || exists(join_path(above, "pyvenv.cfg"))))
+      return true;
+  }
+  const std::string homes = join_path(spec.state_dir, "homes");
+  return std::ranges::any_of(list_directory(homes), [&](const DirectoryEntry& home) {
+    return is_within(path, read_file(cat(homes, '/', home.name, "/workspace")).value_or(""));
+  });
+}
+
 bool command_could_write(const std::string& path, const SandboxSpec& spec) {
   const PathRule* rule = spec.files.rule_for(path);
   return is_within(path, spec.place.workspace) || is_within(path, spec.home.store) ||
-         (rule != nullptr && rule->access == Access::write);
+         (rule != nullptr && rule->access == Access::write) || lies_in_another_workspace(path, spec);
 }
 
 bool is_suspect(const ResolvedPath& file, const SandboxSpec& spec) {
@@ -89,6 +105,10 @@ pid_t HelperOutput::start(const Strings& argv, const std::vector<int>& kept) con
 
 bool HelperOutput::succeeds(const Strings& argv) const {
   const pid_t child = start(argv);
+  constexpr int patience_ms = 30'000;
+  const Fd process(static_cast<int>(child > 0 ? ::syscall(SYS_pidfd_open, child, 0) : -1));
+  if (pollfd end{process.get(), POLLIN, 0}; process && ::poll(&end, 1, patience_ms) == 0)
+    ::kill(child, SIGKILL);
   int status = -1;
   return child > 0 && retry([&] { return ::waitpid(child, &status, 0); }) == child && status == 0;
 }

@@ -9,7 +9,7 @@
 // Programs that set a sandbox up for sbx. They run unconfined.
 namespace sbx {
 
-// The directories on PATH and the system's, less those that the command may write.
+// The directories on PATH and the system's, less those that a command may write or could have written.
 std::string helper_search_path(const SandboxSpec& spec);
 
 // On PATH or in the system's directories, but never where the command could have put it.
@@ -27,7 +27,7 @@ class HelperOutput {
   [[noreturn]] void exec(Strings argv) const;
   // Runs it in a child, with no signal blocked and no descriptor but those KEPT.
   pid_t start(const Strings& argv, const std::vector<int>& kept = {}) const;
-  // Whether ARGV, run to its end in a child, succeeds.
+  // Whether ARGV, run in a child, succeeds within half a minute.
   bool succeeds(const Strings& argv) const;
   // What the helper said last, or else how it ended.
   std::string complaint(const std::string& program, int wait_status) const;

@@ -12,7 +12,7 @@ void adopt_image_settings(Launch& launch, bool runs_script) {
     const std::string_view variable = *entry;
     const std::string name(variable.substr(0, variable.find('=')));
     // Docker adds the proxies of its client's configuration, passwords and all.
-    if (name.size() < variable.size() && !to_lower(name).ends_with("_proxy"))
+    if (name.size() + 1 < variable.size() && !to_lower(name).ends_with("_proxy"))
       images[name] = variable.substr(name.size() + 1);
   }
   if (const auto path = launch.environment.find("PATH"); path != launch.environment.end())

@@ -11,6 +11,8 @@
 namespace sbx {
 namespace {
 
+constexpr Duration shortest_set_up{10'000}, longest_set_up{120'000};
+
 void pass_messages(const Channel& supervisor, const Channel& init) {
   const SignalQueue signals;
   std::bitset<NSIG> witnessed;
@@ -58,6 +60,11 @@ void RemoteConfinement::hand_over_view(const MountedView& view) {
   handover_.launch = view.launch;
   handover_.rules = view.rules;
   handover_.launch.is_remote = true;
+  const Duration timeout = spec_.limits.timeout.value;
+  if (!spec_.image.may_pull) handover_.launch.patience = longest_set_up;
+  if (timeout.count() > 0)
+    handover_.launch.patience =
+        std::clamp(timeout, shortest_set_up, handover_.launch.patience.value_or(Duration::max()));
   // Nobody else is in the group or the session.
   handover_.launch.own_session = handover_.rules.shut.signals_to_own_group = false;
   handover_.expected = expectations_of(spec_);

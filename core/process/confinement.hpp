@@ -28,6 +28,8 @@ struct Launch {
   bool takes_cgroup = false;
   // Init is not in the caller's process group, and is told which signals were sent to that.
   bool is_remote = false;
+  // For a helper that may hang: how long it gets to set the sandbox up. None is no bound.
+  std::optional<Duration> patience;
 };
 
 // What a backend adds to the processes that every run has:

@@ -86,6 +86,7 @@ class Supervisor final : public Sandbox {
   }
 
   void await_ready() override {
+    if (confinement_->launch().is_remote) await_helper();
     std::optional<Message> message = channel_.receive();
     if (message && message->kind == Message::Kind::set_up_failed) throw_set_up_failure(*message);
     if (!message || message->kind != Message::Kind::ready)
@@ -114,6 +115,28 @@ class Supervisor final : public Sandbox {
   }
 
  private:
+  // Giving up leaves the keeper to clean up by itself, which may take as long.
+  void await_helper() {
+    const std::optional<Duration> patience = confinement_->launch().patience;
+    const auto deadline = std::chrono::steady_clock::now() + patience.value_or(Duration(0));
+    const BlockedSignals held_back;
+    const SignalQueue signals;
+    std::array<pollfd, 2> events{{{channel_.fd(), POLLIN, 0}, {signals.fd(), POLLIN, 0}}};
+    while (events[0].revents == 0) {
+      ::poll(events.data(), events.size(), 100);
+      while (const auto info = signals.next()) {
+        if (!contains(std::array{SIGHUP, SIGINT, SIGQUIT, SIGTERM}, static_cast<int>(info->ssi_signo)))
+          continue;
+        child_ = -1;
+        throw Error("interrupted while the sandbox was being set up");
+      }
+      if (events[0].revents != 0 || !patience || std::chrono::steady_clock::now() < deadline) continue;
+      child_ = -1;
+      throw Error(cat("the backend's helper has not set the sandbox up within ", format_duration(*patience)),
+                  "check that it works by itself, or use another backend");
+    }
+  }
+
   bool has_own_terminal() const { return confinement_->launch().streams.has_own_terminal; }
 
   bool is_over() const {

@@ -158,6 +158,9 @@ class Run final : Service {
 
   void announce(const Choice& choice, const SandboxSpec& spec, const Policy& policy) const {
     announce_gaps(choice, policy.sandbox, *facts_.risk, context_.caller, facts_.place);
+    if (const Setting<std::string>& image = policy.sandbox.image;
+        image.origin.layer == Layer::flag && !choice.backend->needs_image())
+      warn(cat("backend ", facts_.backend, " uses no image; add --backend docker or --backend podman"));
     if (!choice.backend->confines()) return;
     for (const std::string& notice : spec.notices) warn(notice);
     if (spec.starts_in_home) {

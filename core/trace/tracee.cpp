@@ -64,13 +64,21 @@ class Memory {
   std::string_view from(std::uint64_t address, Block& block) const {
     const std::uint64_t start = address - address % block_size;
     if (block.start != start) {
-      const iovec ours{block.bytes.data(), block_size};
-      const iovec theirs{reinterpret_cast<void*>(start), block_size};  // NOLINT(performance-no-int-to-ptr)
       block.start.reset();
-      if (::process_vm_readv(pid_, &ours, 1, &theirs, 1, 0) != static_cast<ssize_t>(block_size)) return {};
+      if (read_block(start, block.bytes.data()) != static_cast<ssize_t>(block_size)) return {};
       block.start = start;
     }
     return std::string_view(block.bytes.data(), block_size).substr(address - start);
+  }
+
+  ssize_t read_block(std::uint64_t start, char* into) const {
+    const iovec ours{into, block_size};
+    const iovec theirs{reinterpret_cast<void*>(start), block_size};  // NOLINT(performance-no-int-to-ptr)
+    const ssize_t size = ::process_vm_readv(pid_, &ours, 1, &theirs, 1, 0);
+    if (size >= 0 || (errno != EPERM && errno != ENOSYS)) return size;
+    // Docker's filter refused that call before version 23.
+    const Fd memory(::open(cat("/proc/", pid_, "/mem").c_str(), O_RDONLY | O_CLOEXEC));
+    return ::pread(memory.get(), into, block_size, static_cast<off_t>(start));
   }
 
   pid_t pid_;

@@ -135,7 +135,12 @@ std::optional<ViewBuilder::Grant> ViewBuilder::settle(const std::string& path, c
     const bool changes_nothing = shown_above && writable_above == (grant->access == Access::write);
     return changes_nothing ? std::nullopt : grant;
   }
-  if (node.is_scratch) return Grant{Access::scratch, {}};
+  if (node.is_scratch) {
+    // A backend that has no private one must then not offer the host's.
+    const Restriction* denial =
+        find_restriction(path, [](const Restriction& one, bool) { return one.access == Access::deny; });
+    return Grant{Access::scratch, denial != nullptr ? denial->origin : Origin{}};
+  }
 
   const Restriction* own =
       find_restriction(path, [](const Restriction&, bool on_same_path) { return on_same_path; });

@@ -25,6 +25,21 @@ PROMISE(containers, "an image without a libc or bash serves with its own system 
   CHECK(script.out == "no\n");
 }
 
+PROMISE(containers, "no library of the image is loaded into init") {
+  box.write("mark.c", cat("#include <fcntl.h>\n__attribute__((constructor)) void mark(void) { creat(\"",
+                          box.workspace, "/loaded\", 0644); }\n"));
+  box.set_up(
+      cat("mkdir -p image/etc image/bin; cc -shared -fPIC -o image/mark.so mark.c; cp /usr/bin/busybox "
+          "image/bin/true\n",
+          "echo /mark.so >image/etc/ld.so.preload; tar -C image -cf image.tar .\n", box.backend.name,
+          " import --change 'ENV LD_PRELOAD=/mark.so' image.tar localhost/sbx-preload"));
+  box.backend_flags = {"--image", "localhost/sbx-preload"};
+  CHECK(box.run({"/bin/true"}).ok());
+  CHECK_FALSE(box.has("loaded"));
+  box.set_up("LD_PRELOAD=$PWD/image/mark.so /bin/true");
+  CHECK(box.has("loaded"));
+}
+
 PROMISE(containers, "no value of a variable reaches the engine") {
   use_busybox(box);
   box.launch.environment["PASSED"] = canary;

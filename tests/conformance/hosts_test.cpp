@@ -130,6 +130,19 @@ PROMISE(automatic_choice, "doctor does not believe a backend that confines nothi
   CHECK(diagnosis_of(Record(box.sbx({"doctor", "--json"}).out), "landlock")["works"] == "false");
 }
 
+PROMISE(automatic_choice, "an engine that hangs can be interrupted, and the attempt is recorded") {
+  box.program("../other/bin/docker", cat("touch ", box.other, "/called; exec sleep 60"));
+  box.launch.environment["PATH"].insert(0, box.other + "/bin:");
+  Process run({"sbx", "run", "--backend", "docker", "--image", "localhost/any", "--", "true"}, box.launch);
+  REQUIRE(eventually([&] {
+    return box.has("../other/called") &&
+           mentions(box.read(cat("/proc/", run.pid(), "/status")), "SigBlk:\tf");
+  }));
+  run.signal(SIGTERM);
+  CHECK(run.finish().code == 125);
+  CHECK(mentions(box.audit().at(0)["error"], "interrupted"));
+}
+
 PROMISE(automatic_choice, "a helper that a command could have written is never run") {
   for (const auto& helper : helpers) {
     box.program(cat("bin/", helper.second), "touch " + box.other + "/planted-ran");
@@ -138,8 +151,9 @@ PROMISE(automatic_choice, "a helper that a command could have written is never r
   box.policy("[sandbox]\nimage = 'localhost/any'");
   box.write("../other/file", "");
   box.set_up("ln -s ../project/bin ../linked-bin");
-  box.launch.environment["PATH"].insert(
-      0, cat(box.workspace, "/bin:bin:", box.root, "/linked-bin:", box.other, "/bin:"));
+  box.set_up("mkdir ../earlier; cp -r bin ../earlier; cd ../earlier; sbx run -- true");
+  box.launch.environment["PATH"].insert(0, cat(box.root, "/earlier/bin:", box.workspace,
+                                               "/bin:bin:", box.root, "/linked-bin:", box.other, "/bin:"));
   for (const auto& [backend, program] : helpers) {
     CHECK(box.sbx({"run", "--backend", backend, "--", "true"}).code == 125);
     CHECK(box.has("../other/ran-" + program));

@@ -57,7 +57,7 @@ TEST_CASE("the manual's table of gaps is what the backends declare" *
   declared.merge(declared_by(box, {"sbx", "run", "--", "sbx"}));
   box.set_up("touch real; ln -s real secret");
   box.write(box.user_policy,
-            "[sandbox]\nimage = 'localhost/any'\n[filesystem]\ndeny = ['secret']\nread = "
+            "[sandbox]\nimage = 'localhost/any'\n[filesystem]\ndeny = ['secret', '/sys/kernel']\nread = "
             "['/proc/self/root/usr/share']\n"
             "[network]\nallow = ['example.test']\npublish = [3000]\n[secrets.KEY]\nfrom = 'env:HOME'\nhosts "
             "= ['example.test']\n");

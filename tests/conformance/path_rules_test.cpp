@@ -33,6 +33,16 @@ PROMISE(sandboxes, "a grant may name one file or a link or a place in home") {
   box.hides("cat ../other/notes");
 }
 
+PROMISE(sandboxes, "--deny of shared memory or a part of /sys holds or is refused") {
+  const TempDir shared("/dev/shm");
+  box.flags = {"--deny", "/dev/shm"};
+  box.hides("cat " + box.plant(shared / "notes"));
+  box.flags = {"--deny", "/sys/devices"};
+  const Result result = box.run({"cat", "/sys/devices/system/cpu/online"});
+  CHECK(result.code == (box.backend.is_container() ? 125 : 1));
+  CHECK(box.outside("cat /sys/devices/system/cpu/online").ok());
+}
+
 PROMISE(sandboxes, "--deny hides and --protect freezes") {
   box.accept_path_gaps();
   box.plant("secret");

@@ -19,7 +19,8 @@ PROMISE(sandboxes, "gdb debugs its own child") {
   CHECK(mentions(result.out, "Breakpoint 1, main"));
   CHECK(mentions(result.out, "$1 = 42"));
   // An engine's own filter does not let gdb turn it off.
-  if (!box.backend.is_container()) CHECK_FALSE(mentions(result.err, "randomization"));
+  if (!box.backend.is_container() && choice_in_docker().empty())
+    CHECK_FALSE(mentions(result.err, "randomization"));
 }
 
 PROMISE(sandboxes, "strace follows its own children") {
