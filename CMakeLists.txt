@@ -40,10 +40,19 @@ function(sbx_compile_together target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 endfunction()
 
+add_library(sbx_linking INTERFACE)
+target_link_options(sbx_linking INTERFACE
+  -static-libstdc++ -static-libgcc LINKER:--gc-sections,--as-needed,-z,relro,-z,now)
+include(CheckLinkerFlag)
+check_linker_flag(CXX "LINKER:--fatal-warnings,-z,pack-relative-relocs" SBX_PACKS_RELOCATIONS)
+if(SBX_PACKS_RELOCATIONS)
+  target_link_options(sbx_linking INTERFACE LINKER:-z,pack-relative-relocs)
+endif()
+
 # One library for each top-level directory, holding all the sources below it.
 function(sbx_layer directory)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${directory}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "/(main|lazy_libm)\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "/(main|lazy_libm|gateway_program|network/gateway/[^/]*)\\.cpp$")
   add_library(sbx_${directory} STATIC ${sources})
   sbx_compile_together(sbx_${directory})
   target_link_libraries(sbx_${directory} PUBLIC sbx_options ${ARGN})
@@ -54,6 +63,22 @@ sbx_layer(policy sbx_core sbx::toml)
 sbx_layer(backends sbx_core)
 sbx_layer(cli sbx_policy sbx_backends CLI11::CLI11)
 set_property(SOURCE cli/arguments/help.cpp PROPERTY COMPILE_DEFINITIONS SBX_VERSION="${PROJECT_VERSION}")
+
+# What carries a sandbox's connections is a program of its own, which sbx holds as bytes.
+file(GLOB gateway_sources CONFIGURE_DEPENDS core/network/gateway/*.cpp)
+list(FILTER gateway_sources EXCLUDE REGEX "/main\\.cpp$")
+add_library(sbx_gateway STATIC ${gateway_sources})
+sbx_compile_together(sbx_gateway)
+target_link_libraries(sbx_gateway PUBLIC sbx_core Boost::headers OpenSSL::SSL)
+add_executable(gateway core/network/gateway/main.cpp)
+target_link_libraries(gateway PRIVATE sbx_gateway sbx_linking)
+add_custom_command(OUTPUT generated/gateway
+  COMMAND ${CMAKE_STRIP} -o generated/gateway $<TARGET_FILE:gateway> DEPENDS gateway)
+add_library(sbx_gateway_program STATIC cli/gateway_program.cpp generated/gateway)
+target_link_libraries(sbx_gateway_program PRIVATE sbx_options)
+set_source_files_properties(cli/gateway_program.cpp PROPERTIES
+  OBJECT_DEPENDS ${PROJECT_BINARY_DIR}/generated/gateway COMPILE_OPTIONS -Wa,-I${PROJECT_BINARY_DIR})
+target_link_libraries(sbx_cli PUBLIC sbx_gateway_program)
 
 add_executable(filter_compiler backends/filter_compiler/main.cpp)
 target_link_libraries(filter_compiler PRIVATE sbx_options sbx::seccomp)
@@ -71,13 +96,7 @@ configure_file(cmake/completion_scripts.hpp.in generated/completion_scripts.hpp 
 target_include_directories(sbx_cli PRIVATE ${PROJECT_BINARY_DIR}/generated)
 
 add_executable(sbx cli/main.cpp cli/lazy_libm.cpp)
-target_link_libraries(sbx PRIVATE sbx_cli)
-target_link_options(sbx PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections,--as-needed,-z,relro,-z,now)
-include(CheckLinkerFlag)
-check_linker_flag(CXX "LINKER:--fatal-warnings,-z,pack-relative-relocs" SBX_PACKS_RELOCATIONS)
-if(SBX_PACKS_RELOCATIONS)
-  target_link_options(sbx PRIVATE LINKER:-z,pack-relative-relocs)
-endif()
+target_link_libraries(sbx PRIVATE sbx_cli sbx_linking)
 
 install(TARGETS sbx)
 install(FILES backends/native/sbx.apparmor DESTINATION ${CMAKE_INSTALL_DATADIR}/sbx)

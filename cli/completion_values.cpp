@@ -3,6 +3,7 @@
 #include "backends/registry.hpp"
 #include "core/audit/log_reader.hpp"
 #include "core/audit/run_record.hpp"
+#include "core/network/host_sets.hpp"
 #include "core/sys/caller.hpp"
 #include "policy/config/load.hpp"
 #include "policy/config/profiles.hpp"
@@ -32,6 +33,9 @@ Strings completion_values(std::string_view placeholder) {
   if (placeholder == "PROFILE")
     values.assign(std::begin(config::profile_names), std::end(config::profile_names));
   if (placeholder == "RUN") values = recent_runs();
+  if (placeholder == "HOST[:PORT]") {
+    for (const net::HostSet& set : net::host_sets()) values.emplace_back(set.name);
+  }
   if (placeholder == "BACKEND") {
     values.emplace_back("auto");
     for (const Backend* backend : all_backends()) values.emplace_back(backend->name());

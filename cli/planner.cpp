@@ -33,7 +33,11 @@ constexpr PolicyFlag policy_flags[] = {
     {{"protect", "PATH", "keep this path from being changed", 0, true}, "filesystem.protect"},
     {{"deny", "PATH", "hide this path", 0, true}, "filesystem.deny"},
     {{"env", "NAME[=VALUE]", "pass or set a variable", 'e', true}},
-    {{"net", "off|open", "the network (default: off)"}, "network.mode"},
+    {{"net", "off|allowlist|open", "the network (default: off)"}, "network.mode"},
+    {{"allow-host", "HOST[:PORT]", "let it reach this host, or a set such as @npm", 0, true},
+     "network.allow"},
+    {{"publish", "PORT", "show this port of the sandbox on the host's loopback", 0, true}, "network.publish"},
+    {{"secret", "NAME@HOST", "put $NAME into its requests to HOST, without showing it", 0, true}},
     {{"timeout", "TIME", "end the command after this long, such as 90s"}, "limits.timeout"},
     {{"memory", "SIZE", "stop it if all its processes together use more, such as 512M"}, "limits.memory"},
     {{"cpu-time", "TIME", "stop it after this much CPU time in all"}, "limits.cpu_time"},
@@ -57,6 +61,15 @@ std::vector<FlagSetting> settings_from(const Arguments& arguments) {
     } else {
       settings.push_back({"env.set." + variable.substr(0, equals), variable.substr(equals + 1), "--env"});
     }
+  }
+  for (const std::string& secret : arguments.all("secret")) {
+    // What was typed may be the value itself, so it is not repeated.
+    const std::size_t at = secret.find('@');
+    if (at == std::string::npos || at == 0)
+      throw Error("--secret needs a variable's name and a host", "write --secret NAME@HOST");
+    const std::string name = secret.substr(0, at);
+    settings.push_back({cat("secrets.", name, ".hosts"), secret.substr(at + 1), "--secret"});
+    settings.push_back({cat("secrets.", name, ".from"), "env:" + name, "--secret"});
   }
   return settings;
 }

@@ -20,6 +20,10 @@ find_package(SQLiteCpp REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
+set(OPENSSL_USE_STATIC_LIBS TRUE)
+find_package(OpenSSL 3 REQUIRED)
+find_package(Boost 1.81 REQUIRED CONFIG)
+
 find_package(spdlog REQUIRED)
 find_package(fmt REQUIRED)
 add_library(sbx::spdlog INTERFACE IMPORTED)

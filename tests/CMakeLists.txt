@@ -21,7 +21,7 @@ function(sbx_test_suite directory)
   endif()
 endfunction()
 
-sbx_test_suite(unit sbx_cli)
+sbx_test_suite(unit sbx_cli sbx_gateway)
 sbx_test_suite(cli sbx_cli)
 sbx_test_suite(conformance)
 

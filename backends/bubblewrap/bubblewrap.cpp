@@ -4,7 +4,6 @@
 
 #include "backends/bubblewrap/arguments.hpp"
 #include "backends/common/launch.hpp"
-#include "backends/common/privileges.hpp"
 #include "backends/wrapped/helper.hpp"
 #include "backends/wrapped/inner_init.hpp"
 #include "core/base/path.hpp"
@@ -12,6 +11,7 @@
 #include "core/process/supervisor.hpp"
 #include "core/sys/beneath.hpp"
 #include "core/sys/cpu_hint.hpp"
+#include "core/sys/privileges.hpp"
 
 namespace sbx {
 namespace bubblewrap {
@@ -82,6 +82,7 @@ class BubblewrapBackend final : public Backend {
   std::vector<Gap> gaps(const SandboxSpec& spec) const override {
     GapList gaps;
     add_gaps_of_helper(gaps, spec);
+    gaps.add_network_gaps(spec, name());
     return gaps.take();
   }
 

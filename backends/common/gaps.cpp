@@ -1,10 +1,11 @@
 #include "backends/common/gaps.hpp"
 
+#include "backends/common/launch.hpp"
+
 namespace sbx {
 namespace {
 
 constexpr std::string_view use_native = "use the native backend";
-constexpr std::string_view remove_it = "remove that setting";
 
 }  // namespace
 
@@ -68,10 +69,12 @@ std::span<const Gap> all_gaps() {
       {"exec-trace", "the programs that the command starts are neither recorded nor judged",
        "use a backend that confines, outside any other sandbox that listens to system calls"},
       {"network-allowlist", "the network can only be off or open, so it stays off",
-       "set network.mode to off or open"},
-      {"network-deny", "single hosts cannot be denied on an open network", "turn the network off"},
-      {"publish", "ports cannot be published", "use --net open"},
-      {"secrets", "secrets cannot be put into requests, so the command gets none", remove_it},
+       "use the native or bubblewrap backend, or set network.mode to off or open"},
+      {"network-deny", "single hosts cannot be denied on an open network",
+       "use --allow-host '*' instead of an open network"},
+      {"publish", "ports cannot be published", "use the native or bubblewrap backend, or --net open"},
+      {"secrets", "secrets cannot be put into requests, so the command gets none",
+       "use the native or bubblewrap backend, and no open network"},
   };
   return gaps;
 }
@@ -83,18 +86,19 @@ void GapList::add(std::string_view id, const Origin& origin, const std::string& 
     gap->request = {what, origin};
 }
 
-void GapList::add_unsupported(const SandboxSpec& spec) {
+void GapList::add_network_gaps(const SandboxSpec& spec, std::string_view backend) {
   const NetworkPolicy& network = spec.network;
-  if (network.mode.value == NetworkMode::allowlist) {
+  const NetworkMode mode = network.mode.value;
+  const bool is_served = network.needs_gateway() && can_have_gateway(backend);
+  if (mode == NetworkMode::allowlist && !is_served) {
     add("network-allowlist", network.allow.empty() ? network.mode.origin : network.allow[0].origin,
         "a network allowlist");
   }
-  if (network.mode.value == NetworkMode::open && !network.deny.empty()) {
+  if (mode == NetworkMode::open && !network.deny.empty())
     add("network-deny", network.deny[0].origin, "network.deny");
-  }
-  if (network.mode.value != NetworkMode::open && !network.publish.empty()) {
+  if (mode != NetworkMode::open && !network.publish.empty() && !is_served)
     add("publish", network.publish[0].origin, "network.publish");
-  }
+  if (mode == NetworkMode::off || is_served) return;
   for (const auto& [name, secret] : spec.secrets)
     add("secrets", secret.from.origin, cat("the secret ", name));
 }

@@ -12,8 +12,7 @@ class GapList {
  public:
   // ORIGIN is that of the setting which needs it. WHAT names that setting for a refusal.
   void add(std::string_view id, const Origin& origin = {}, const std::string& what = {});
-  // What no backend enforces.
-  void add_unsupported(const SandboxSpec& spec);
+  void add_network_gaps(const SandboxSpec& spec, std::string_view backend);
 
   std::vector<Gap> take() { return std::move(gaps_); }
 

@@ -17,8 +17,16 @@ Launch launch_for(const SandboxSpec& spec, std::string_view backend) {
   launch.environment["SBX_BACKEND"] = backend;
   launch.environment.try_emplace("PWD", launch.directory);
   launch.takes_cgroup = takes_cgroup(backend);
+  launch.lends_network = spec.gateway.is_wanted && can_have_gateway(backend);
+  if (launch.lends_network) {
+    for (const auto& [name, value] : spec.gateway.variables) launch.environment[name] = value;
+  } else if (spec.network.mode.value == NetworkMode::allowlist && backend != "none") {
+    launch.environment["SBX_NETWORK"] = name_of(NetworkMode::off);
+  }
   return launch;
 }
+
+bool can_have_gateway(std::string_view backend) { return backend == "native" || backend == "bubblewrap"; }
 
 bool takes_cgroup(std::string_view backend) {
   return contains(std::array{"native", "landlock", "bubblewrap", "none"}, backend);

@@ -7,6 +7,9 @@ namespace sbx {
 // The launch that SPEC describes, for a backend to adjust.
 Launch launch_for(const SandboxSpec& spec, std::string_view backend);
 
+// Only where the network namespace belongs to a user namespace of the caller's.
+bool can_have_gateway(std::string_view backend);
+
 // Not where a helper has cgroups of its own, or starts the command from a daemon.
 bool takes_cgroup(std::string_view backend);
 

@@ -74,6 +74,11 @@ std::vector<MountStep> plan_mounts(const SandboxSpec& spec, const HostFacts& hos
   }
   for (const StandInFile& file : files.stand_ins)
     steps.push_back({Kind::content, file.path, file.content, false});
+  if (host.has_gateway) {
+    for (const Link& link : spec.gateway.links) steps.push_back({Kind::link, link.path, link.target});
+    for (const StandInFile& file : spec.gateway.files)
+      steps.push_back({Kind::content, file.path, file.content, false});
+  }
   for (const std::string& socket : host.sockets) {
     if (files.shows(socket)) steps.push_back({Kind::mask, socket, "", false});
   }

@@ -41,6 +41,7 @@ struct HostFacts {
   std::string terminal;  // the device on a standard stream
   Strings sockets;       // those that Landlock will not keep from the command
   bool runs_as_root = false;
+  bool has_gateway = false;
 };
 
 // In the order in which to apply them.

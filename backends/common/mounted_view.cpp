@@ -4,11 +4,11 @@
 
 #include "backends/common/group_signals.hpp"
 #include "backends/common/launch.hpp"
-#include "backends/common/privileges.hpp"
 #include "backends/common/ruleset.hpp"
 #include "core/base/path.hpp"
 #include "core/sys/beneath.hpp"
 #include "core/sys/files.hpp"
+#include "core/sys/privileges.hpp"
 
 namespace sbx {
 namespace {
@@ -35,10 +35,11 @@ Strings listening_sockets() {
   return sockets;
 }
 
-HostFacts host_facts(const SandboxSpec& spec) {
+HostFacts host_facts(const SandboxSpec& spec, std::string_view backend) {
   return {.terminal = terminal_on(spec.streams),
           .sockets = landlock_governs_sockets(spec) ? Strings() : listening_sockets(),
-          .runs_as_root = ::geteuid() == 0 && !spec.run_as};
+          .runs_as_root = ::geteuid() == 0 && !spec.run_as,
+          .has_gateway = spec.gateway.is_wanted && can_have_gateway(backend)};
 }
 
 }  // namespace
@@ -46,7 +47,7 @@ HostFacts host_facts(const SandboxSpec& spec) {
 MountedView::MountedView(const SandboxSpec& spec, std::string_view backend, bool keeps_home)
     : launch(launch_for(spec, backend)),
       rules{.governs_files = landlock_governs_files(spec), .shut = {.namespaces = !spec.user_namespaces}},
-      plan(plan_mounts(spec, host_facts(spec))) {
+      plan(plan_mounts(spec, host_facts(spec, backend))) {
   launch.watched = spec.watched;
   shield_callers_group(landlock::running_abi(), launch, rules.shut);
   for (const PathRule& rule : spec.files.rules) {
@@ -103,7 +104,6 @@ void add_gaps_of_mounts(GapList& gaps, const SandboxSpec& spec) {
   if (!landlock_governs_files(spec)) gaps.add("landlock");
   if (!landlock_governs_sockets(spec)) gaps.add("host-sockets");
   if (!can_trace_execs()) gaps.add("exec-trace");
-  gaps.add_unsupported(spec);
 }
 
 }  // namespace sbx

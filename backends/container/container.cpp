@@ -7,7 +7,6 @@
 #include <sys/un.h>
 
 #include "backends/common/launch.hpp"
-#include "backends/common/privileges.hpp"
 #include "backends/container/engine.hpp"
 #include "backends/container/mounts.hpp"
 #include "backends/wrapped/image_settings.hpp"
@@ -17,6 +16,7 @@
 #include "core/base/path.hpp"
 #include "core/process/supervisor.hpp"
 #include "core/sys/files.hpp"
+#include "core/sys/privileges.hpp"
 
 namespace sbx {
 namespace container {
@@ -226,6 +226,7 @@ class ContainerBackend final : public Backend {
     // Yama lets a process read only its descendants, and Docker's containers descend from its daemon.
     const bool has_yama = trim(read_file("/proc/sys/kernel/yama/ptrace_scope").value_or("0")) != "0";
     if (name_ == "docker" && ::geteuid() != 0 && has_yama) gaps.add("exec-trace");
+    gaps.add_network_gaps(spec, name());
     return gaps.take();
   }
 

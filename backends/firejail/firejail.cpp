@@ -2,13 +2,13 @@
 
 #include "backends/common/launch.hpp"
 #include "backends/common/linked_home.hpp"
-#include "backends/common/privileges.hpp"
 #include "backends/firejail/view_options.hpp"
 #include "backends/wrapped/inner_init.hpp"
 #include "backends/wrapped/remote.hpp"
 #include "core/base/path.hpp"
 #include "core/process/supervisor.hpp"
 #include "core/sys/files.hpp"
+#include "core/sys/privileges.hpp"
 
 namespace sbx {
 namespace firejail {
@@ -140,6 +140,7 @@ class FirejailBackend final : public Backend {
     if (!spec.files.shows(spec.home.path)) gaps.add("home-path");
     if (!spec.files.shows("/var/tmp")) gaps.add("var-tmp");
     add_gaps_of_remote(gaps, spec);
+    gaps.add_network_gaps(spec, name());
     return gaps.take();
   }
 

@@ -6,11 +6,11 @@
 #include "backends/common/group_signals.hpp"
 #include "backends/common/launch.hpp"
 #include "backends/common/linked_home.hpp"
-#include "backends/common/privileges.hpp"
 #include "backends/landlock/path_rules.hpp"
 #include "core/base/path.hpp"
 #include "core/process/supervisor.hpp"
 #include "core/sys/files.hpp"
+#include "core/sys/privileges.hpp"
 
 namespace sbx {
 namespace landlock {
@@ -106,7 +106,7 @@ class LandlockBackend final : public Backend {
     if (!abi.governs_unix_sockets()) gaps.add("unix-sockets");
     if (!abi.allows_reparenting()) gaps.add("rename");
     if (!can_trace_execs()) gaps.add("exec-trace");
-    gaps.add_unsupported(spec);
+    gaps.add_network_gaps(spec, name());
     return gaps.take();
   }
 

@@ -2,13 +2,13 @@
 
 #include "backends/common/launch.hpp"
 #include "backends/common/mounted_view.hpp"
-#include "backends/common/privileges.hpp"
 #include "backends/native/mounts.hpp"
 #include "backends/native/namespaces.hpp"
 #include "backends/native/network.hpp"
 #include "backends/native/stream_guard.hpp"
 #include "core/process/supervisor.hpp"
 #include "core/sys/cpu_hint.hpp"
+#include "core/sys/privileges.hpp"
 
 namespace sbx {
 namespace native {
@@ -60,6 +60,7 @@ class NativeBackend final : public Backend {
   std::vector<Gap> gaps(const SandboxSpec& spec) const override {
     GapList gaps;
     add_gaps_of_mounts(gaps, spec);
+    gaps.add_network_gaps(spec, name());
     return gaps.take();
   }
 

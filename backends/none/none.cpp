@@ -31,7 +31,7 @@ class NoneBackend final : public Backend {
     for (const Setting<std::string>& restriction : spec.restrictions)
       gaps.add("sandbox", restriction.origin, restriction.value);
     gaps.add("exec-trace");
-    gaps.add_unsupported(spec);
+    gaps.add_network_gaps(spec, name());
     return gaps.take();
   }
 

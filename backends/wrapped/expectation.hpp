@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tuple>
+
 #include "core/model/sandbox_spec.hpp"
 
 namespace sbx {
@@ -16,6 +18,8 @@ struct Expectation {
 
   std::string path;
   Facts facts;
+
+  auto fields() { return std::tie(path, facts); }
 };
 
 // Outside. Passes over a path that is not there.

@@ -68,11 +68,8 @@ std::optional<std::string> find_helper(const std::string& name, const SandboxSpe
 }
 
 int inheritable_file(std::string_view content) {
-  Fd file(::memfd_create("sbx", 0));
-  if (!file || !write_all(file.get(), content) || ::lseek(file.get(), 0, SEEK_SET) != 0) {
-    throw system_error("pass a file to the sandbox's helper", errno,
-                       "deny directories rather than so many single files");
-  }
+  Fd file = memory_file(content);
+  ::fcntl(file.get(), F_SETFD, 0);
   return file.release();
 }
 

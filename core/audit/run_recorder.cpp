@@ -88,6 +88,28 @@ Event exec_event(const std::string& run, const ExecCall& call, Risk risk, const 
   return event;
 }
 
+Event net_event(const std::string& run, const NetEvent& connection, const Redactor& redactor) {
+  Event event("net", run);
+  event.set_text("host", redactor.text(connection.host));
+  event.set_number("port",
+                   connection.port != 0 ? std::optional<std::int64_t>(connection.port) : std::nullopt);
+  event.set_flag("allowed", !connection.block);
+  if (connection.block) event.set_text("reason", redactor.text(name_of(*connection.block)));
+  if (!connection.missing_rule.empty())
+    event.set_text("missing_rule", redactor.text(connection.missing_rule));
+  if (!connection.address.empty()) event.set_text("address", redactor.text(connection.address));
+  if (!connection.error.empty()) event.set_text("error", redactor.text(connection.error));
+  if (connection.is_inbound) event.set_flag("inbound", true);
+  std::vector<Redacted> secrets;
+  for (const std::string& name : connection.secrets) secrets.push_back(redactor.text(name));
+  if (!secrets.empty()) event.set_list("secrets", secrets);
+  event.set_number("bytes", static_cast<std::int64_t>(connection.sent + connection.received));
+  event.set_number("bytes_sent", static_cast<std::int64_t>(connection.sent));
+  event.set_number("bytes_received", static_cast<std::int64_t>(connection.received));
+  event.set_number("duration_ms", connection.lasted.count());
+  return event;
+}
+
 // Beyond this, events are dropped while the log cannot be written, and the run's end says so.
 constexpr Bytes most_queued = 32 << 20;
 
@@ -126,6 +148,8 @@ RunRecorder::RunRecorder(const AuditPolicy& policy, const Caller& caller)
     : state_(std::make_unique<State>(policy, caller)) {}
 
 RunRecorder::~RunRecorder() = default;
+
+void RunRecorder::learn_secret(const std::string& value) { state_->redactor.learn(value); }
 
 void RunRecorder::open() { state_->log(); }
 
@@ -200,6 +224,15 @@ void RunRecorder::queue_exec(const RunFacts& facts, const ExecCall& call, Risk r
   denial.set_number("exec", call.id);
   denial.set_text("rule", redactor.text(refusal->rule));
   denial.set_text("reason", redactor.text(refusal->reason));
+}
+
+void RunRecorder::queue_net(const RunFacts& facts, const NetEvent& connection) {
+  if (state_->queued_size > most_queued) {
+    ++state_->lost_events;
+    return;
+  }
+  state_->queued.push_back(net_event(facts.id, connection, state_->redactor));
+  state_->queued_size += 1000;
 }
 
 void RunRecorder::queue_approval(const RunFacts& facts) {

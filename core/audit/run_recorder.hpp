@@ -7,6 +7,7 @@
 
 #include "core/model/caller.hpp"
 #include "core/model/exec.hpp"
+#include "core/model/net_event.hpp"
 #include "core/model/outcome.hpp"
 #include "core/model/output_piece.hpp"
 #include "core/model/policy.hpp"
@@ -26,6 +27,7 @@ class RunRecorder {
   RunRecorder(const AuditPolicy& policy, const Caller& caller);
   ~RunRecorder();
 
+  void learn_secret(const std::string& value);
   // Optional: does the slow part of the first write now, while the sandbox is being set up.
   void open();
 
@@ -41,6 +43,7 @@ class RunRecorder {
   // These only queue their events, for flush() or ended() to commit. REFUSAL is null for a program that may
   // run.
   void queue_exec(const RunFacts& facts, const ExecCall& call, Risk risk, const Ruling* refusal);
+  void queue_net(const RunFacts& facts, const NetEvent& connection);
   void queue_approval(const RunFacts& facts);
   void queue_output(const RunFacts& facts, const OutputPiece& piece);
   void end_output();

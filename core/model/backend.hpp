@@ -42,6 +42,8 @@ class Sandbox {
   virtual void await_ready() = 0;
   // Once it is ready: the seccomp listener that is told of each exec. Closed where there is none.
   virtual Fd take_exec_listener() = 0;
+  // Once it is ready: its network namespace, if the spec wants a gateway and the backend can have one.
+  virtual Fd take_network() = 0;
   // Starts the command and stays with it until nothing of it is left.
   virtual Completion run(const Services& services) = 0;
 };

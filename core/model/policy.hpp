@@ -15,6 +15,12 @@ namespace sbx {
 using SettingList = std::vector<Setting<std::string>>;
 using SettingTable = std::map<std::string, Setting<std::string>>;
 
+inline Strings values_of(const SettingList& settings) {
+  Strings values;
+  for (const Setting<std::string>& setting : settings) values.push_back(setting.value);
+  return values;
+}
+
 enum class WorkspaceAccess { write, read };
 enum class HomeKind { kept, temporary };  // "private" and "temporary"
 enum class NetworkMode { off, allowlist, open };
@@ -49,6 +55,10 @@ struct NetworkPolicy {
   SettingList allow, deny, publish;
   SettingTable hosts;
   Setting<std::string> ca_file;
+
+  bool needs_gateway() const {
+    return mode.value == NetworkMode::allowlist || (mode.value == NetworkMode::off && !publish.empty());
+  }
 };
 
 struct SecretPolicy {

@@ -88,6 +88,14 @@ struct ImageSpec {
   bool runs_script = false;  // so the image's sh may stand in for bash
 };
 
+// What changes inside where a gateway serves the sandbox's network.
+struct GatewaySpec {
+  bool is_wanted = false;
+  std::vector<StandInFile> files;
+  std::vector<Link> links;
+  Environment variables;
+};
+
 // All that a backend needs to know, and nothing of where it came from but the origins.
 struct SandboxSpec {
   Strings argv;
@@ -110,6 +118,7 @@ struct SandboxSpec {
   SettingList restrictions;
   NetworkPolicy network;
   std::map<std::string, SecretPolicy> secrets;
+  GatewaySpec gateway;
   LimitPolicy limits;
   bool user_namespaces = false;
 

@@ -29,6 +29,11 @@ struct Message {
     timed_out,
     limit_hit,  // text: its key
     finished,   // value: wait status; detail: CPU milliseconds; memory: peak kilobytes
+
+    // From the sandbox, and on to its gateway.
+    network,  // descriptor: its network namespace
+    // From the gateway, which also uses ready, set_up_failed and finished.
+    connection,  // text: a packed NetEvent
   };
 
   Kind kind;
@@ -40,7 +45,7 @@ struct Message {
   pid_t sender = 0;  // only after identify_senders()
 };
 
-// One end of the socket between the supervisor and the sandbox's init. The command never holds it.
+// One end of the socket between the supervisor and the sandbox's init or gateway. The command never holds it.
 class Channel {
  public:
   static std::pair<Channel, Channel> make_pair();

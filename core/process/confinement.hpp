@@ -30,6 +30,8 @@ struct Launch {
   bool is_remote = false;
   // For a helper that may hang: how long it gets to set the sandbox up. None is no bound.
   std::optional<Duration> patience;
+  // Init sends the supervisor its network namespace, for a gateway.
+  bool lends_network = false;
 };
 
 // What a backend adds to the processes that every run has:

@@ -36,6 +36,12 @@ int take_own_terminal() {
   return terminal;
 }
 
+void lend_network(const Channel& channel) {
+  Fd network(::open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC));
+  if (!network) throw system_error("open the sandbox's network namespace", errno);
+  channel.send({.kind = Message::Kind::network, .descriptor = std::move(network)});
+}
+
 void become_subreaper() {
   if (::prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) throw system_error("adopt orphaned processes", errno);
 }
@@ -210,6 +216,7 @@ void run_init(Confinement& confinement, const InheritedSignals& signals, const C
   });
   // An init that has been stopped would not see the channel close.
   if (confinement.has_pid_namespace()) ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (confinement.launch().lends_network) lend_network(channel);
 
   Init init(confinement, channel, terminal, std::move(cgroup));
   init.start_command(signals);

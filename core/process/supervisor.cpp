@@ -88,6 +88,10 @@ class Supervisor final : public Sandbox {
   void await_ready() override {
     if (confinement_->launch().is_remote) await_helper();
     std::optional<Message> message = channel_.receive();
+    if (message && message->kind == Message::Kind::network) {
+      network_ = std::move(message->descriptor);
+      message = channel_.receive();
+    }
     if (message && message->kind == Message::Kind::set_up_failed) throw_set_up_failure(*message);
     if (!message || message->kind != Message::Kind::ready)
       throw Error("the sandbox died while it was being set up", "run `sbx doctor`");
@@ -96,6 +100,8 @@ class Supervisor final : public Sandbox {
   }
 
   Fd take_exec_listener() override { return std::move(exec_listener_); }
+
+  Fd take_network() override { return std::move(network_); }
 
   Completion run(const Services& services) override {
     // They stay blocked: a signal that comes as the command ends must not cost the record of its end.
@@ -206,7 +212,7 @@ class Supervisor final : public Sandbox {
   std::unique_ptr<Confinement> confinement_;
   std::unique_ptr<RunCgroup> cgroup_;
   JobControl job_;
-  Fd exec_listener_;
+  Fd exec_listener_, network_;
   Services services_;
   std::chrono::steady_clock::time_point started_;
   bool is_impatient_ = false;

@@ -108,6 +108,10 @@ Redactor::Redactor(const Environment& environment, const SettingList& patterns) 
 
 Redactor::~Redactor() = default;
 
+void Redactor::learn(const std::string& value) {
+  if (value.size() >= shortest_known_value && !contains(known_values_, value)) known_values_.push_back(value);
+}
+
 Spans Redactor::recognised_in(std::string_view text) const {
   if (text.find('\x1b') == std::string_view::npos) return recognised_in_plain(text);
   const Uncoloured plain(text);

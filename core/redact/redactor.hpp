@@ -39,6 +39,9 @@ class Redactor {
   Redactor(const Environment& environment, const SettingList& patterns);
   ~Redactor();
 
+  // A secret that no variable's name gives away.
+  void learn(const std::string& value);
+
   Redacted text(std::string_view text) const;
   // A word may be a secret because of those before it, as after --password.
   std::vector<Redacted> words(const Strings& argv) const;

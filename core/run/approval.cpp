@@ -32,7 +32,9 @@ std::string sandbox_rows(const SandboxSpec& spec, const Choice& choice) {
       "sandbox", cat(choice.backend->name(), gaps.empty() ? "" : cat(", with gaps: ", join(gaps, ", "))));
   rows += question_row("writes", writable.empty() ? "only its private directories" : join(writable, " "));
   if (!shown.empty()) rows += question_row("reads", join(shown, " "));
-  rows += question_row("network", name_of(spec.network.mode.value));
+  rows += question_row("network", spec.network.mode.value == NetworkMode::allowlist
+                                      ? cat("allowlist: ", join(values_of(spec.network.allow), " "))
+                                      : std::string(name_of(spec.network.mode.value)));
   if (spec.limits.timeout.value.count() > 0)
     rows += question_row("timeout", format_duration(spec.limits.timeout.value));
   return rows;

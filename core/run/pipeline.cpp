@@ -11,6 +11,7 @@
 #include "core/run/exec_gate.hpp"
 #include "core/run/hints.hpp"
 #include "core/run/journal.hpp"
+#include "core/run/network_access.hpp"
 #include "core/run/output_tap.hpp"
 #include "core/sys/caller.hpp"
 #include "core/sys/files.hpp"
@@ -46,6 +47,7 @@ class Run final : Service {
       const Choice choice = choose(spec, policy);
       if (const auto objection = seek_approval(verdict, policy, spec, choice))
         return refuse(verdict, *objection);
+      if (network_ && !network_->attach(*choice.sandbox)) network_.reset();
       if (!record_start(policy.commands.max_per_hour.value))
         return refuse_for_rate(policy.commands.max_per_hour);
       announce(choice, spec, policy);
@@ -75,6 +77,8 @@ class Run final : Service {
     Policy policy = context_.planner.load_policy(facts_.place);
     facts_.policy_sha256 = policy.sha256;
     journal_.emplace(policy.audit, context_.caller);
+    for (const std::string& value : net::secret_values(policy, context_.caller.environment))
+      recorder().learn_secret(value);
     for (const std::string& notice : policy.notices) warn(recorder().redacted(notice));
     return policy;
   }
@@ -92,6 +96,8 @@ class Run final : Service {
   SandboxSpec describe_sandbox(const Policy& policy) {
     SandboxSpec spec = context_.planner.describe_sandbox(policy, facts_.place);
     spec.environment["SBX_RUN_ID"] = facts_.id;
+    if (const auto plan = net::plan_gateway(policy, context_.caller.environment))
+      network_.emplace(context_.gateway_program, *plan, spec, facts_, recorder());
     if (OutputTap::is_needed(policy))
       spec.streams = output_.emplace(policy, facts_, recorder()).relay().streams();
     spec.watched = paths_to_watch(spec);
@@ -178,6 +184,7 @@ class Run final : Service {
     ExecTracer tracer(sandbox.take_exec_listener(), command,
                       [&gate](const ExecCall& call) { return gate.admit(call); });
     Services services{&tracer, this, &*journal_};
+    if (network_) services.insert(services.begin(), &network_->service());
     if (output_) services.insert(services.begin(), &output_->relay());
 
     Completion completion = sandbox.run(services);
@@ -205,6 +212,8 @@ class Run final : Service {
       warn(cat("the command made ", shell_quote(path),
                ", which would have been protected; look at it before anything outside uses it"));
     }
+    for (const std::string& line : network_ ? network_->summary().lines(spec.argv) : Strings())
+      note(recorder().redacted(line));
     for (const std::string& hint : choice.backend->confines() ? hints_after(spec, completion) : Strings()) {
       note(recorder().redacted(hint));
     }
@@ -251,6 +260,7 @@ class Run final : Service {
   RunFacts facts_;
   std::optional<Journal> journal_;
   std::optional<OutputTap> output_;
+  std::optional<NetworkAccess> network_;
   bool has_started_ = false;
 };
 
@@ -271,6 +281,7 @@ Rehearsal rehearse(const RunContext& context) {
   Rehearsal rehearsal{.policy = context.planner.load_policy(place)};
   rehearsal.verdict = context.planner.judge(rehearsal.policy, place);
   rehearsal.spec = context.planner.describe_sandbox(rehearsal.policy, place);
+  net::plan_gateway(rehearsal.policy, context.caller.environment);
   SandboxSpec traceless = rehearsal.spec;
   traceless.home.store.clear();
   Choice choice = choose_backend(context.backends, traceless, rehearsal.policy.sandbox, [] {});

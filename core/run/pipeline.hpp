@@ -20,6 +20,7 @@ struct RunContext {
   const Caller& caller;
   const Planner& planner;
   const Backends& backends;
+  std::string_view gateway_program;
 };
 
 struct RunResult {

@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 
 #include <array>
 #include <climits>
@@ -102,6 +103,16 @@ void replace_file(const std::string& path, std::string_view content, mode_t mode
   const int reason = errno;
   if (file) ::unlink(draft.c_str());
   throw system_error(cat("write ", path), reason, "check the directory's permissions and free space");
+}
+
+Fd memory_file(std::string_view content, Executable executable) {
+  constexpr unsigned may_execute = 0x10;  // MFD_EXEC, which kernels before 6.3 neither know nor need
+  Fd file(executable == Executable::yes ? ::memfd_create("sbx", MFD_CLOEXEC | may_execute) : -1);
+  if (!file) file.reset(::memfd_create("sbx", MFD_CLOEXEC));
+  if (!file || !write_all(file.get(), content) || ::lseek(file.get(), 0, SEEK_SET) != 0)
+    throw system_error("make a file in memory", errno,
+                       "raise the limits on open files and file size (ulimit -n, -f)");
+  return file;
 }
 
 std::vector<DirectoryEntry> list_directory(const std::string& path) {

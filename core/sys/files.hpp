@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/sys/fd.hpp"
+
 // Functions that return nothing or false leave the reason in errno.
 namespace sbx {
 
@@ -24,6 +26,10 @@ std::optional<std::string> read_all(int fd, std::size_t max_size);
 std::optional<std::string> read_file(const std::string& path, std::size_t max_size = 1 << 20);
 // Readers see the old content or the new, never a part. Throws.
 void replace_file(const std::string& path, std::string_view content, mode_t mode = 0600);
+
+enum class Executable { no, yes };
+// A file without a name, to be read from its start. Throws.
+Fd memory_file(std::string_view content, Executable executable = Executable::no);
 
 struct DirectoryEntry {
   std::string name;

@@ -3,8 +3,8 @@
 #include "core/base/escape.hpp"
 #include "core/base/glob.hpp"
 #include "core/base/path.hpp"
+#include "core/network/host_pattern.hpp"
 #include "core/sys/files.hpp"
-#include "policy/config/hosts.hpp"
 #include "policy/config/profiles.hpp"
 
 namespace sbx::config {
@@ -21,7 +21,7 @@ bool entry_covers(const Key& key, const Value& outer, const Value& inner) {
   if (outer.name != inner.name) return false;
   switch (key.type) {
     case Type::hosts:
-      return host_covers(outer.text, inner.text);
+      return net::host_covers(outer.text, inner.text);
     case Type::variable_patterns:
       return variable_covers(outer.text, inner.text);
     case Type::command_patterns:

@@ -3,8 +3,9 @@
 #include <charconv>
 
 #include "core/base/escape.hpp"
+#include "core/network/host_pattern.hpp"
+#include "core/network/host_sets.hpp"
 #include "policy/config/command_pattern.hpp"
-#include "policy/config/hosts.hpp"
 
 namespace sbx::config {
 namespace {
@@ -85,17 +86,17 @@ bool normalize(const Key& key, Value& value, const Context& context) {
       return !trim(value.text).empty();
     case Type::hosts:
       value.text = to_lower(trim(value.text));
-      return is_host_pattern(value.text);
+      return net::is_host_pattern(value.text);
     case Type::ports:
-      value.text = std::to_string(parse_port(trim(value.text)).value_or(0));
+      value.text = std::to_string(net::parse_port(trim(value.text)).value_or(0));
       return value.text != "0";
     case Type::variable_patterns:
       return is_variable_name(value.text);
     case Type::variables:
       return is_variable_name(value.name);
     case Type::addresses:
-      value.name = to_lower(value.name);
-      return is_host_name(value.name) && is_address(value.text);
+      value.name = net::normal_name(value.name);
+      return net::is_host_name(value.name) && net::Address::parse(value.text);
     default:
       return read_number(key, value);
   }
@@ -121,6 +122,18 @@ Error bad_value(const Key& key, const Value& written) {
                   nearest ? cat("did you mean \"", *nearest, "\"?") : cat("write ", expected_form(key)));
 }
 
+void add_host_set(Statement& statement, const Value& written) {
+  const net::HostSet* set = net::find_host_set(to_lower(trim(written.text)));
+  if (set == nullptr) {
+    Strings names;
+    for (const net::HostSet& known : net::host_sets()) names.emplace_back(known.name);
+    throw error_at(written.origin, cat("there is no set of hosts ", printable(written.text.substr(0, 30))),
+                   "use one of " + join(names, ", "));
+  }
+  for (const std::string_view pattern : split(set->patterns, ' '))
+    statement.values.push_back({written.name, std::string(pattern), 0, written.origin});
+}
+
 }  // namespace
 
 void add_value(Statement& statement, const Value& written, const Context& context) {
@@ -129,6 +142,7 @@ void add_value(Statement& statement, const Value& written, const Context& contex
     throw error_at(written.origin, "a secret's name must be that of a variable",
                    "use letters, digits and underscores");
   }
+  if (key.type == Type::hosts && trim(written.text).starts_with('@')) return add_host_set(statement, written);
   Value value = written;
   if (!normalize(key, value, context)) throw bad_value(key, written);
   if (key.type == Type::command_patterns) check_command_pattern(key, value);
@@ -163,7 +177,7 @@ std::string expected_form(const Key& key) {
     case Type::secret_source:
       return R"("env:NAME" or "file:PATH")";
     case Type::hosts:
-      return R"(a host such as "example.com", "*.example.com:22" or "192.0.2.0/24:443")";
+      return R"(a host such as "example.com", "*.example.com:22", "192.0.2.0/24:443" or "@npm")";
     case Type::ports:
       return "a port from 1 to 65535";
     case Type::variable_patterns:

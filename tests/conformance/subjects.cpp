@@ -88,6 +88,18 @@ Subjects containers() {
   return subjects;
 }
 
+Subjects gateways() {
+  Subjects subjects = sandboxes();
+  std::erase_if(subjects, [](const Subject& one) { return one.backend.name != "native" && one.backend.name != "bubblewrap"; });
+  return subjects;
+}
+
+Subjects one_gateway() {
+  Subjects subjects = gateways();
+  std::erase_if(subjects, [](const Subject& one) { return one.backend.name != "native" || one.user.is_root(); });
+  return subjects;
+}
+
 Subjects automatic_choice() { return with_each_user({{.name = "auto"}}); }
 
 }  // namespace sbx::test

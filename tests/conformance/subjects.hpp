@@ -38,6 +38,10 @@ Subjects sandboxes_of_root();
 // Those whose commands descend from sbx, and so meet what a test does to it through Launch::prepare.
 Subjects host_sandboxes();
 Subjects containers();
+// Those that can keep a network allowlist.
+Subjects gateways();
+// One of them, for what is the same under all.
+Subjects one_gateway();
 // Empty unless tests/engines/in_docker runs the tests.
 Subjects choice_in_docker();
 // For promises about the choice of a backend.

@@ -7,6 +7,7 @@
 #include "core/base/escape.hpp"
 #include "core/base/path.hpp"
 #include "core/base/time.hpp"
+#include "core/network/address.hpp"
 
 namespace sbx {
 namespace {
@@ -50,6 +51,19 @@ std::string output_text(const Json& event) {
 
 bool has_flag(const Json& event, const char* key, bool value) {
   return event.contains(key) && event[key] == value;
+}
+
+Cell net_cell(const Json& event) {
+  const std::optional<std::int64_t> port = number_field(event, "port");
+  const std::string host = text_field(event, "host"), error = text_field(event, "error");
+  const std::string target = port ? net::with_port(host, static_cast<int>(*port)) : host;
+  if (has_flag(event, "allowed", false))
+    return {cat("BLOCKED ", target, " (", error.empty() ? text_field(event, "reason") : error, ')'), Style::red};
+  if (!error.empty()) return {cat(target, ": ", error), Style::yellow};
+  const auto size = [&event](std::string_view key) { return size_text(static_cast<Bytes>(number_field(event, key).value_or(0))); };
+  const Strings secrets = list_field(event, "secrets");
+  return {cat(has_flag(event, "inbound", true) ? "to published " : "", target, ", sent ", size("bytes_sent"), ", received ",
+              size("bytes_received"), secrets.empty() ? "" : ", with ", join(secrets, ", "))};
 }
 
 }  // namespace
@@ -113,6 +127,7 @@ Cell exec_cell(const Json& exec) {
 Cell event_cell(const Json& event) {
   const std::string type = text_field(event, "type");
   if (type == "exec") return exec_cell(event);
+  if (type == "net") return net_cell(event);
   if (type == "output") return {output_text(event)};
   if (holds_end(event)) return outcome_cell(event);
   if (event.contains("granted")) {

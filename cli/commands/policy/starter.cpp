@@ -14,29 +14,29 @@ namespace {
 struct ProjectKind {
   std::string_view name;
   std::string_view markers;
-  std::string_view fetching_command;
+  std::string_view fetching_command;  // after "sbx run"
   std::string_view outward_commands;
   std::string_view variables;
   std::string_view unless_kinds;  // those that share a marker with it, and take its place
 };
 
 constexpr ProjectKind project_kinds[] = {
-    {"pnpm", "pnpm-lock.yaml", "pnpm install", "pnpm publish,npm publish", "NODE_ENV"},
-    {"yarn", "yarn.lock", "yarn install", "yarn publish,npm publish", "NODE_ENV"},
-    {"npm", "package.json", "npm install", "npm publish", "NODE_ENV", "pnpm,yarn"},
-    {"cargo", "Cargo.toml", "cargo fetch", "cargo publish", "RUST_LOG,RUST_BACKTRACE"},
-    {"uv", "uv.lock", "uv sync", "uv publish", "PYTHONPATH"},
-    {"poetry", "poetry.lock", "poetry install", "poetry publish", "PYTHONPATH"},
-    {"python", "pyproject.toml,setup.py,requirements*.txt", "pip install PACKAGE", "twine upload",
+    {"pnpm", "pnpm-lock.yaml", "--allow-host @npm -- pnpm install", "pnpm publish,npm publish", "NODE_ENV"},
+    {"yarn", "yarn.lock", "--allow-host @npm -- yarn install", "yarn publish,npm publish", "NODE_ENV"},
+    {"npm", "package.json", "--allow-host @npm -- npm install", "npm publish", "NODE_ENV", "pnpm,yarn"},
+    {"cargo", "Cargo.toml", "--allow-host @crates -- cargo fetch", "cargo publish", "RUST_LOG,RUST_BACKTRACE"},
+    {"uv", "uv.lock", "--allow-host @pypi -- uv sync", "uv publish", "PYTHONPATH"},
+    {"poetry", "poetry.lock", "--allow-host @pypi -- poetry install", "poetry publish", "PYTHONPATH"},
+    {"python", "pyproject.toml,setup.py,requirements*.txt", "--allow-host @pypi -- pip install PACKAGE", "twine upload",
      "PYTHONPATH", "uv,poetry"},
-    {"go", "go.mod", "go mod download", "", "GOFLAGS,CGO_ENABLED"},
-    {"maven", "pom.xml", "mvn dependency:go-offline", "mvn deploy", "MAVEN_OPTS"},
-    {"gradle", "build.gradle,build.gradle.kts", "gradle dependencies", "gradle publish,gradlew publish",
+    {"go", "go.mod", "--allow-host @go -- go mod download", "", "GOFLAGS,CGO_ENABLED"},
+    {"maven", "pom.xml", "--allow-host @maven -- mvn dependency:go-offline", "mvn deploy", "MAVEN_OPTS"},
+    {"gradle", "build.gradle,build.gradle.kts", "--net open -- gradle dependencies", "gradle publish,gradlew publish",
      "GRADLE_OPTS"},
-    {"bundler", "Gemfile", "bundle install", "gem push", "RAILS_ENV"},
+    {"bundler", "Gemfile", "--allow-host @rubygems -- bundle install", "gem push", "RAILS_ENV"},
     {"cmake", "CMakeLists.txt", "", "cmake --install", "CFLAGS,CXXFLAGS"},
     {"make", "Makefile,makefile,GNUmakefile", "", "make install,make deploy", "CFLAGS"},
-    {"terraform", "*.tf", "terraform init", "terraform apply,terraform destroy", "TF_VAR_*"},
+    {"terraform", "*.tf", "--net open -- terraform init", "terraform apply,terraform destroy", "TF_VAR_*"},
 };
 
 void add_new_items(Strings& list, std::string_view items) {
@@ -81,8 +81,8 @@ std::string starter_network(const Project& project) {
   std::string text = "\n[network]\n";
   if (!project.fetching_commands.empty()) text += "# It is off. To open it for one command:\n";
   for (const std::string& command : project.fetching_commands)
-    text += cat("#   sbx run --net open -- ", command, '\n');
-  return text + "# mode = \"open\"  # needs trust\n";
+    text += cat("#   sbx run ", command, '\n');
+  return text + "# allow = [\"@github\", \"localhost:5432\"]  # needs trust\n";
 }
 
 }  // namespace

@@ -31,6 +31,19 @@ Strings policy_files(const Policy& policy) {
   return paths;
 }
 
+std::vector<std::pair<std::string_view, Strings>> network_rules(const SandboxSpec& spec) {
+  const bool has_allowlist = spec.network.mode.value == NetworkMode::allowlist;
+  Strings secrets;
+  for (const auto& [name, secret] : spec.secrets) {
+    for (const std::string& host : has_allowlist ? values_of(secret.hosts) : Strings())
+      secrets.push_back(cat(name, '@', host));
+  }
+  return {{"allow", has_allowlist ? values_of(spec.network.allow) : Strings()},
+          {"deny", has_allowlist ? values_of(spec.network.deny) : Strings()},
+          {"publish", values_of(spec.network.publish)},
+          {"secrets", secrets}};
+}
+
 std::string plan_row(std::string_view label, std::string_view value) {
   constexpr std::size_t width = 13;
   return cat(label, std::string(width - std::min(label.size(), width - 1), ' '), printable(value), '\n');
@@ -59,6 +72,9 @@ std::string plan_as_text(const Rehearsal& plan, const Environment& callers) {
                        spec.home.store.empty() ? " (temporary)" : cat(" (kept in ", spec.home.store, ')')));
   if (spec.run_as) text += plan_row("user", cat(spec.run_as->uid, ", who owns the workspace"));
   text += plan_row("network", spec.environment.at("SBX_NETWORK"));
+  for (const auto& [label, values] : network_rules(spec)) {
+    if (!values.empty()) text += plan_row(cat("  ", label), join(values, " "));
+  }
   if (spec.limits.timeout.value.count() > 0)
     text += plan_row("timeout", format_duration(spec.limits.timeout.value));
   text += plan_row("environment", join(variable_names(spec), " "));
@@ -89,6 +105,7 @@ std::string plan_as_json(const Rehearsal& plan, const Environment& callers) {
   set_text(object, "cwd", spec.start_directory());
   object["home"] = spec.home.store.empty() ? "temporary" : "private";
   object["network"] = spec.environment.at("SBX_NETWORK");
+  for (const auto& [label, values] : network_rules(spec)) set_texts(object, cat("network_", label), values);
   object["timeout_ms"] =
       spec.limits.timeout.value.count() > 0 ? Json(spec.limits.timeout.value.count()) : Json();
   set_texts(object, "environment", variable_names(spec));

@@ -1,11 +1,13 @@
 #include "backends/registry.hpp"
 #include "cli/commands/run/plan.hpp"
 #include "cli/commands/run/report_file.hpp"
+#include "cli/gateway_program.hpp"
 #include "cli/output/print.hpp"
 #include "cli/planner.hpp"
 #include "core/base/escape.hpp"
 #include "core/base/messages.hpp"
 #include "core/base/path.hpp"
+#include "core/network/secret.hpp"
 #include "core/process/signals.hpp"
 #include "core/redact/redactor.hpp"
 #include "core/run/pipeline.hpp"
@@ -64,8 +66,10 @@ int print_plan(const RunContext& context, bool as_json) {
   try {
     Rehearsal plan = rehearse(context);
     // A plan often ends up in a CI log.
-    const std::vector<Redacted> words =
-        Redactor(context.caller.environment, plan.policy.audit.redact).words(plan.spec.argv);
+    Redactor redactor(context.caller.environment, plan.policy.audit.redact);
+    for (const std::string& value : net::secret_values(plan.policy, context.caller.environment))
+      redactor.learn(value);
+    const std::vector<Redacted> words = redactor.words(plan.spec.argv);
     std::ranges::transform(words, plan.spec.argv.begin(), &Redacted::bytes);
     for (const std::string& notice : plan.policy.notices) warn(notice);
     for (const std::string& notice : plan.spec.notices) warn(notice);
@@ -121,7 +125,7 @@ Command::Work prepare_run(const Arguments& arguments) {
   return [arguments, caller = std::move(caller), request = std::move(request)] {
     const PolicyPlanner planner(caller, arguments, request.argv);
     const Backends backends = all_backends();
-    const RunContext context{caller, planner, backends};
+    const RunContext context{caller, planner, backends, gateway_program()};
     if (arguments.has("dry-run")) return print_plan(context, arguments.has("json"));
     return run_and_report(request, context, arguments.value("report"));
   };

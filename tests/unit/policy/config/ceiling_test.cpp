@@ -1,4 +1,4 @@
-#include "policy/config/hosts.hpp"
+#include "core/network/host_pattern.hpp"
 #include "tests/unit/policy/config/setup.hpp"
 
 namespace sbx::test {
@@ -195,22 +195,22 @@ TEST_CASE_FIXTURE(CeilingSetup, "only the system's file moves the audit log") {
 TEST_CASE("host patterns have one form, and cover by name, network and port") {
   for (const char* good : {"*", "a.test", "*.a.test:22", "localhost:5432", "192.0.2.0/24:443", "::1",
                            "[::1]:80", "2001:db8::/32"}) {
-    CHECK_MESSAGE(config::is_host_pattern(good), std::string(good));
+    CHECK_MESSAGE(net::is_host_pattern(good), std::string(good));
   }
   for (const char* bad : {"", ":", "a.test:", "a.test:0", "a..test", "a.*.test", "*a.test", "127.1",
                           "0x7f000001", "192.0.2.0/33", "a.test/path", "[a.test]"}) {
-    CHECK_MESSAGE(!config::is_host_pattern(bad), std::string(bad));
+    CHECK_MESSAGE(!net::is_host_pattern(bad), std::string(bad));
   }
-  CHECK(config::host_covers("*.a.test", "*.b.a.test:443"));
-  CHECK(config::host_covers("192.0.2.0/24", "192.0.2.128/25"));
-  CHECK(config::host_covers("2001:db8::/32", "[2001:db8::1]:80"));
-  CHECK(!config::host_covers("*.a.test", "a.test"));
-  CHECK(!config::host_covers("*.a.test", "bada.test"));
-  CHECK(!config::host_covers("a.test", "a.test:22"));
-  CHECK(!config::host_covers("a.test:443", "a.test"));
-  CHECK(!config::host_covers("192.0.2.0/25", "192.0.2.128"));
-  CHECK(!config::host_covers("0.0.0.0/0", "a.test"));
-  CHECK(!config::host_covers("*", "192.0.2.1"));
+  CHECK(net::host_covers("*.a.test", "*.b.a.test:443"));
+  CHECK(net::host_covers("192.0.2.0/24", "192.0.2.128/25"));
+  CHECK(net::host_covers("2001:db8::/32", "[2001:db8::1]:80"));
+  CHECK(!net::host_covers("*.a.test", "a.test"));
+  CHECK(!net::host_covers("*.a.test", "bada.test"));
+  CHECK(!net::host_covers("a.test", "a.test:22"));
+  CHECK(!net::host_covers("a.test:443", "a.test"));
+  CHECK(!net::host_covers("192.0.2.0/25", "192.0.2.128"));
+  CHECK(!net::host_covers("0.0.0.0/0", "a.test"));
+  CHECK(!net::host_covers("*", "192.0.2.1"));
 }
 
 }  // namespace sbx::test

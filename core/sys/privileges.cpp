@@ -1,4 +1,4 @@
-#include "backends/common/privileges.hpp"
+#include "core/sys/privileges.hpp"
 
 #include <grp.h>
 #include <linux/capability.h>

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "core/network/host_rules.hpp"
+#include "core/network/proxy_settings.hpp"
+#include "core/network/secret.hpp"
+
+namespace sbx::net {
+
+// All that the gateway is told: the process that carries a sandbox's connections in and out.
+struct GatewayPlan {
+  bool serves_command = false;  // false where it only publishes ports
+  Strings allow, deny;
+  Pins pins;
+  std::vector<int> published;
+  ProxySettings proxies;
+  std::vector<Secret> secrets;
+  std::string trusted_roots;  // PEM, for the hosts that get secrets
+
+  auto fields() {
+    return std::tie(serves_command, allow, deny, pins, published, proxies, secrets, trusted_roots);
+  }
+};
+
+// Nothing where the policy needs no gateway. Throws for what cannot be read or contradicts itself.
+std::optional<GatewayPlan> plan_gateway(const Policy& policy, const Environment& callers);
+
+}  // namespace sbx::net

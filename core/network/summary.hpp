@@ -1,0 +1,24 @@
+#pragma once
+
+#include "core/model/net_event.hpp"
+
+namespace sbx::net {
+
+// What to tell the user of a run's connections when it ends: a line for each host that was blocked or failed.
+class Summary {
+ public:
+  void add(const NetEvent& event);
+  // A refused lookup shows no port, but ARGV may.
+  Strings lines(const Strings& argv) const;
+
+ private:
+  struct Host {
+    NetEvent first;
+    Strings missing_rules;
+  };
+
+  std::vector<Host> hosts_;
+  bool has_more_ = false;
+};
+
+}  // namespace sbx::net

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "core/audit/run_recorder.hpp"
+#include "core/model/backend.hpp"
+#include "core/network/gateway_process.hpp"
+#include "core/network/summary.hpp"
+
+namespace sbx {
+
+// A run's gateway: what the sandbox must show for it, and what it reports.
+class NetworkAccess {
+ public:
+  // Starts the gateway, and adjusts SPEC.
+  NetworkAccess(std::string_view program, const net::GatewayPlan& plan, SandboxSpec& spec,
+                const RunFacts& facts, RunRecorder& recorder);
+
+  // False if the sandbox can have no gateway, which its backend has declared as a gap.
+  bool attach(Sandbox& sandbox);
+  Service& service() { return gateway_; }
+  const net::Summary& summary() const { return summary_; }
+
+ private:
+  net::Summary summary_;
+  net::GatewayProcess gateway_;
+};
+
+}  // namespace sbx

@@ -1,0 +1,132 @@
+#include "tests/conformance/servers.hpp"
+
+namespace sbx::test {
+namespace {
+
+const std::string as_bearer = "curl -fsS -H \"Authorization: Bearer $API_KEY\" ";
+
+struct SecretServers : Servers {
+  explicit SecretServers(Box& box) : Servers(box) {
+    policy(cat("ca_file = '", authority, "'"));
+    box.flags = {"--secret", "API_KEY@api.test:" + https, "--secret", "API_KEY@api.test:" + http};
+  }
+};
+
+PROMISE(gateways, "a secret reaches its host from any client, and no other host") {
+  const SecretServers servers(box);
+  const std::string url = servers.url("https", "/whoami");
+  box.prints(as_bearer + url, "known");
+  CHECK(net_events(box).at(0).texts("secrets") == Strings{"API_KEY"});
+  box.prints("curl -fsS -u me:$API_KEY " + url, "known");
+  box.prints(as_bearer + servers.url("http", "/whoami"), "known");
+  box.prints(cat("node -e \"fetch('", url, "', {headers: {authorization: 'Bearer ' + process.env.API_KEY}})",
+                 ".then(r => r.text()).then(console.log)\""), "known");
+  box.prints(python(cat("import ssl, urllib.request as r\nc = ssl.create_default_context(); c.verify_flags |= ssl.VERIFY_X509_STRICT\n",
+                        "print(r.urlopen(r.Request('", url,
+                        "', headers={'Authorization': 'Bearer ' + os.environ['API_KEY']}), context=c).read().decode())")), "known");
+
+  box.write("../other/seen", "");
+  box.flags = box.flags + Strings{"--allow-host", "other.test:" + servers.https};
+  // Its own certificate shows that this one is not opened.
+  box.prints(cat(as_bearer, "--cacert ca.pem ", servers.url("https", "/whoami", "other.test")), "stranger");
+  CHECK(box.inside(cat(as_bearer, "-H 'Host: other.test' ", url)).says_once("names another host"));
+  CHECK(!mentions(servers.seen(), real_token));
+}
+
+PROMISE(one_gateway, "git sends a secret from a file as its password") {
+  const SecretServers servers(box);
+  box.repository("../other/source");
+  box.set_up("cd ../other; git clone -q --bare source private.git; git -C private.git update-server-info");
+  box.write("token", cat("\xef\xbb\xbf", real_token, "\r\n"));
+  box.launch.environment.erase("API_KEY");
+  box.flags = {};
+  servers.policy(cat("ca_file = 'ca.pem'\n[secrets.FORGE]\nfrom = 'file:token'\nhosts = ['api.test:", servers.https, "']"));
+  box.allows("git clone -q " + servers.url("https", "/private.git", "me:$FORGE@api.test"));
+  CHECK(box.has("private/README"));
+  box.stops("cat token", [](const Result& result) { return mentions(result.out, real_token); });
+  box.allows("echo " + real_token);
+  CHECK(!mentions(box.sbx({"audit", "export"}).out, real_token));
+}
+
+PROMISE(gateways, "a secret's value is nowhere inside, nor in the log") {
+  const SecretServers servers(box);
+  box.launch.environment["COPY"] = "x" + real_token;
+  box.flags = box.flags + Strings{"-e", "COPY", "-e", "API_KEY", "--record"};
+  const auto shows_it = [](const Result& result) { return mentions(result.out + result.err, real_token); };
+  box.stops("env; cat /proc/*/environ /proc/*/cmdline /.sbx/* || true", shows_it);
+  box.stops("echo " + real_token + "; cat /proc/*/cmdline", shows_it);
+  CHECK(box.inside("echo $API_KEY").out != box.inside("echo $API_KEY").out);
+  box.prints(cat("curl -fsS -H 'Authorization: Bearer ", real_token, "' ", servers.url("https", "/whoami")), "known");
+  CHECK(!box.outside(cat("grep -rqF ", real_token, ' ', box.state)).ok());
+}
+
+PROMISE(one_gateway, "an echo of a secret is masked") {
+  const SecretServers servers(box);
+  const std::string stars(real_token.size(), '*');
+  for (const char* scheme : {"https", "http"}) {
+    box.prints(as_bearer + servers.url(scheme, "/drip"), "Bearer " + stars);
+    const std::string echo = box.inside(as_bearer + "-i " + servers.url(scheme, "/echo")).out;
+    CHECK(mentions(echo, cat("X-Echo: Bearer ", stars, "\r\n")));
+    CHECK(echo.ends_with(cat("Bearer ", stars, " Bearer%20", stars, "****")));
+    box.prints("curl -fsS -u me:$API_KEY " + servers.url(scheme, "/drip"), cat("Basic bWU6", std::string(25, '*'), "Q=="));
+  }
+  CHECK(mentions(servers.seen(), real_token));
+}
+
+PROMISE(one_gateway, "a host whose certificate is not trusted gets no secret") {
+  const SecretServers servers(box);
+  box.flags = box.flags + Strings{"--secret", "API_KEY@a.b.api.test:" + servers.https};
+  CHECK(box.inside(as_bearer + "-k " + servers.url("https", "/", "a.b.api.test")).says_once("hostname mismatch"));
+  servers.policy("");
+  const Result result = box.inside(as_bearer + "-k " + servers.url("https", "/whoami"));
+  CHECK(!result.ok());
+  CHECK(result.says_once("network.ca_file"));
+  CHECK(servers.seen().empty());
+}
+
+PROMISE(one_gateway, "plain HTTP takes no secret through a proxy, and a tunnel does") {
+  const SecretServers servers(box);
+  box.launch.environment["HTTPS_PROXY"] = "127.0.0.1:" + servers.proxy;
+  const Result plain = box.inside(as_bearer + servers.url("http", "/whoami"));
+  CHECK(plain.out == "stranger");
+  CHECK(plain.says_once("API_KEY was left out"));
+  box.prints(as_bearer + servers.url("https", "/whoami"), "known");
+}
+
+PROMISE(one_gateway, "HTTP works as before where it is opened") {
+  const SecretServers servers(box);
+  const auto url = [&](std::string_view path) { return servers.url("https", path); };
+  box.prints(cat(as_bearer, url("/whoami "), url("/hello "), url("/whoami")), "knownhelloknown");
+  CHECK(net_events(box).size() == 1);
+  box.prints(cat(as_bearer, "-I ", url("/hello "), url("/hello"), " | grep -c ^HTTP"), "2");
+  box.prints(cat(as_bearer, "--compressed ", url("/gzip")), "packed");
+  box.set_up("head -c 3M /dev/urandom >data");
+  const std::string digest = box.outside("sha256sum data").out.substr(0, 64);
+  for (const char* how : {"", "-H 'Transfer-Encoding: chunked' ", "-H 'Expect: 100-continue' "})
+    box.prints(cat(as_bearer, how, "--data-binary @data ", url("/upload")), digest);
+  box.prints(cat(as_bearer, "-N ", url("/stream"), " | { read line; echo $line; curl -fsS ", url("/release"), "; cat; }"), "first\nsecond");
+  box.prints(python(cat("import socket, ssl\ns = ssl.create_default_context().wrap_socket(socket.create_connection(('api.test', ",
+                        servers.https, ")), server_hostname='api.test').makefile('rwb', 0)\n",
+                        "s.write(b'GET /upgrade HTTP/1.1\\r\\nHost: api.test\\r\\nUpgrade: shout\\r\\n\\r\\n')\n",
+                        "while s.readline().strip(): pass\ns.write(b'not http\\n'); print(s.readline().decode())")), "NOT HTTP");
+  box.flags = {"--secret", "API_KEY@api.test:" + servers.counter};
+  box.prints(python(cat("from socket import *\nprint(create_connection(('api.test', ", servers.counter, ")).recv(5).decode())")), "ready");
+}
+
+PROMISE(one_gateway, "a secret that cannot be read stops the run") {
+  box.flags = {"--secret", "API_KEY@api.test"};
+  CHECK(box.run({"true"}).says_once("$API_KEY is not set"));
+  for (const std::string value : {" ", "two\nlines-of-it"}) {
+    box.launch.environment["API_KEY"] = value;
+    const Result result = box.run({"true"});
+    CHECK(result.code == 125);
+    CHECK(result.says_once("the secret API_KEY"));
+    CHECK(!mentions(result.err, "lines-of-it"));
+  }
+  box.launch.environment["API_KEY"] = real_token;
+  box.flags = box.flags + Strings{"--net", "open"};
+  CHECK(box.run({"true"}).says_once("cannot enforce the secret"));
+}
+
+}  // namespace
+}  // namespace sbx::test
