@@ -23,7 +23,8 @@ target_compile_options(sbx_options INTERFACE
   -fstack-protector-strong -ffunction-sections -fdata-sections
   $<$<BOOL:${SBX_WERROR}>:-Werror>
   # GCC 12 sees overlaps and uninitialised values inside std::string and std::optional that are not there.
-  "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitialized>")
+  # It also takes sources that are compiled together for headers.
+  "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-subobject-linkage;-Wno-maybe-uninitialized>")
 
 # Most of a file's build time goes to library headers, so those of one directory are compiled several at a time.
 function(sbx_compile_together target)
