@@ -66,7 +66,9 @@ void Channel::send(const Message& message) const {
   } else {
     envelope.header.msg_controllen = 0;
   }
-  retry([&] { return ::sendmsg(fd(), &envelope.header, MSG_NOSIGNAL); });
+  // An event loop may have made the socket non-blocking.
+  for (pollfd room{fd(), POLLOUT, 0}; retry([&] { return ::sendmsg(fd(), &envelope.header, MSG_NOSIGNAL); }) < 0 && errno == EAGAIN;)
+    ::poll(&room, 1, -1);
 }
 
 std::optional<Message> Channel::receive() const {

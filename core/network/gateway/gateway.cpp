@@ -171,7 +171,8 @@ bool Gateway::note_refused(Socket& watch) {
   const std::optional<Endpoint> endpoint = next_refused(watch.fd());
   if (!endpoint) return false;
   const int port = endpoint->port;
-  if (endpoint->address == own_address()) return true;
+  // Whoever wants localhost goes on to its other address.
+  if (endpoint->address == own_address() || endpoint->address == loopback_v6()) return true;
   // A closed port of the sandbox's own is news only if the host has a server there.
   if (endpoint->address.is_loopback()) {
     const auto [known, is_new] = hosts_ports_.try_emplace(port);
