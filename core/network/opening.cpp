@@ -8,7 +8,7 @@ namespace {
 
 using OpeningKind = Opening::Kind;
 
-constexpr std::size_t first_record_type = 20, handshake_record = 22, last_record_type = 24, tls_major = 3;
+constexpr std::size_t cipher_change_record = 20, handshake_record = 22, tls_major = 3;
 
 // Of two names, a server might take the one that was not checked.
 std::optional<std::string> only_server_name(std::string_view extension) {
@@ -60,22 +60,27 @@ Opening read_records(std::string_view bytes) {
 
 Opening read_opening(std::string_view bytes) {
   WireReader start(bytes);
-  // Some servers pass over an alert that comes before the hello, so any record counts as TLS.
   const std::size_t type = start.number(1);
-  if (!start.is_short() && (type < first_record_type || type > last_record_type)) return {OpeningKind::other};
+  if (!start.is_short() && (type < cipher_change_record || type > handshake_record))
+    return {OpeningKind::other};
   const std::size_t major = start.number(1);
+  if (!start.is_short() && major != tls_major) return {OpeningKind::other};
+  start.take(1);
+  const std::size_t length = start.number(2);
   if (start.is_short()) return {OpeningKind::unfinished};
-  return major == tls_major ? read_records(bytes) : Opening{OpeningKind::other};
+  if (type == handshake_record) return read_records(bytes);
+  // Some servers pass over such a record before the hello. Other protocols begin with these bytes by chance.
+  return {length == (type == cipher_change_record ? 1 : 2) ? OpeningKind::bad_tls : OpeningKind::other};
 }
 
 Resemblance resembles_http(std::string_view bytes) {
-  constexpr std::string_view methods[] = {"GET ",      "HEAD ",    "POST ",  "PUT ",     "DELETE ",
-                                          "PATCH ",    "OPTIONS ", "TRACE ", "CONNECT ", "QUERY ",
-                                          "PROPFIND ", "MKCOL ",   "COPY ",  "MOVE "};
-  const auto is_there = [bytes](std::string_view method) { return bytes.starts_with(method); };
-  const auto may_come = [bytes](std::string_view method) { return method.starts_with(bytes); };
-  if (std::ranges::any_of(methods, is_there)) return Resemblance::yes;
-  return std::ranges::any_of(methods, may_come) ? Resemblance::unsure : Resemblance::no;
+  constexpr std::size_t longest_method = 20;
+  const std::size_t end = std::min(bytes.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ-"), bytes.size());
+  const std::string_view rest = bytes.substr(end);
+  if (end > longest_method || (end == 0 && !bytes.empty())) return Resemblance::no;
+  if (rest.empty() || rest == " ") return Resemblance::unsure;
+  return rest.starts_with(" /") || rest.starts_with(" *") || rest.starts_with(" http") ? Resemblance::yes
+                                                                                       : Resemblance::no;
 }
 
 }  // namespace sbx::net

@@ -44,6 +44,7 @@ void Summary::add(const NetEvent& event) {
   }
   if (host == hosts_.end()) host = hosts_.insert(host, {event});
   if (event.block && !host->first.block) *host = {event};
+  if (host->missing_rules.empty() && !event.missing_rule.empty()) *host = {event};
   Strings& rules = host->missing_rules;
   if (!event.missing_rule.empty() && rules.size() < most_rules && !contains(rules, event.missing_rule))
     rules.push_back(event.missing_rule);

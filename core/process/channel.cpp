@@ -67,7 +67,8 @@ void Channel::send(const Message& message) const {
     envelope.header.msg_controllen = 0;
   }
   // An event loop may have made the socket non-blocking.
-  for (pollfd room{fd(), POLLOUT, 0}; retry([&] { return ::sendmsg(fd(), &envelope.header, MSG_NOSIGNAL); }) < 0 && errno == EAGAIN;)
+  for (pollfd room{fd(), POLLOUT, 0};
+       retry([&] { return ::sendmsg(fd(), &envelope.header, MSG_NOSIGNAL); }) < 0 && errno == EAGAIN;)
     ::poll(&room, 1, -1);
 }
 

@@ -5,20 +5,14 @@
 #include "core/network/trusted_roots.hpp"
 
 namespace sbx {
-namespace {
 
-// The caller's shell may have expanded the variable, and other variables may hold the same value.
-void put_stand_in(SandboxSpec& spec, const net::Secret& secret) {
+void replace_secret(SandboxSpec& spec, const std::string& value, const std::string& stand_in) {
   // A shorter value turns up in arguments by chance.
   constexpr std::size_t shortest_replaced = 8;
-  spec.environment.erase(secret.name);
-  spec.gateway.variables[secret.name] = secret.stand_in;
-  if (secret.value.size() < shortest_replaced) return;
-  for (std::string& word : spec.argv) word = replace_all(word, secret.value, secret.stand_in);
-  for (auto& [name, value] : spec.environment) value = replace_all(value, secret.value, secret.stand_in);
+  if (value.size() < shortest_replaced) return;
+  for (std::string& word : spec.argv) word = replace_all(word, value, stand_in);
+  for (auto& [name, held] : spec.environment) held = replace_all(held, value, stand_in);
 }
-
-}  // namespace
 
 NetworkAccess::NetworkAccess(std::string_view program, const net::GatewayPlan& plan, SandboxSpec& spec,
                              const RunFacts& facts, RunRecorder& recorder)
@@ -28,7 +22,11 @@ NetworkAccess::NetworkAccess(std::string_view program, const net::GatewayPlan& p
       }) {
   spec.gateway.is_wanted = true;
   if (plan.serves_command) net::direct_lookups_to_gateway(spec);
-  for (const net::Secret& secret : plan.secrets) put_stand_in(spec, secret);
+  for (const net::Secret& secret : plan.secrets) {
+    spec.environment.erase(secret.name);
+    spec.gateway.variables[secret.name] = secret.stand_in;
+    replace_secret(spec, secret.value, secret.stand_in);
+  }
   if (!plan.secrets.empty()) net::trust_inside(spec, gateway_.await_authority());
 }
 

@@ -7,6 +7,9 @@
 
 namespace sbx {
 
+// The caller's shell may have expanded a secret's variable, and other variables may hold the same value.
+void replace_secret(SandboxSpec& spec, const std::string& value, const std::string& stand_in);
+
 // A run's gateway: what the sandbox must show for it, and what it reports.
 class NetworkAccess {
  public:

@@ -98,6 +98,8 @@ class Run final : Service {
     spec.environment["SBX_RUN_ID"] = facts_.id;
     if (const auto plan = net::plan_gateway(policy, context_.caller.environment))
       network_.emplace(context_.gateway_program, *plan, spec, facts_, recorder());
+    for (const std::string& value : net::secret_values(policy, context_.caller.environment))
+      replace_secret(spec, value, "sbx_withheld");
     if (OutputTap::is_needed(policy))
       spec.streams = output_.emplace(policy, facts_, recorder()).relay().streams();
     spec.watched = paths_to_watch(spec);

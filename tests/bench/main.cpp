@@ -5,8 +5,8 @@
 
 int main(int argc, char** argv) try {
   using namespace sbx;
-  const std::vector<const bench::Benchmark*> all{&bench::startup,     &bench::firejail, &bench::container,
-                                                 &bench::check,       &bench::execs,    &bench::audit,
+  const std::vector<const bench::Benchmark*> all{&bench::startup,      &bench::firejail, &bench::container,
+                                                 &bench::check,        &bench::execs,    &bench::audit,
                                                  &bench::audit_stress, &bench::network};
   Strings names;
   for (const auto* benchmark : all) names.emplace_back(benchmark->name);

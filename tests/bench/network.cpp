@@ -33,7 +33,8 @@ class ByteServer {
     sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
     socklen_t size = sizeof address;
     auto* raw = reinterpret_cast<sockaddr*>(&address);
-    if (::bind(socket_.get(), raw, size) != 0 || ::listen(socket_.get(), 64) != 0 || ::getsockname(socket_.get(), raw, &size) != 0)
+    if (::bind(socket_.get(), raw, size) != 0 || ::listen(socket_.get(), 64) != 0 ||
+        ::getsockname(socket_.get(), raw, &size) != 0)
       throw system_error("listen", errno);
     port = cat(ntohs(address.sin_port));
     thread_ = std::jthread([this] { serve(); });
@@ -68,8 +69,9 @@ void measure_network() {
   const std::string relay_port = ByteServer().port;
   bench.root().write("home/.config/sbx/policy.toml", "[network]\nhosts = {'api.test' = '127.0.0.1'}\n");
   bench.root().write("home/project/client.py", client_code);
-  const pid_t relay = bench.start({"socat", cat("TCP-LISTEN:", relay_port, ",bind=127.0.0.1,fork,reuseaddr,nodelay"),
-                                   cat("TCP:127.0.0.1:", server.port, ",nodelay")});
+  const pid_t relay =
+      bench.start({"socat", cat("TCP-LISTEN:", relay_port, ",bind=127.0.0.1,fork,reuseaddr,nodelay"),
+                   cat("TCP:127.0.0.1:", server.port, ",nodelay")});
   const Strings allow{"run", "--allow-host", "api.test:" + server.port, "--"};
   const auto inside = [&allow](const Strings& command) {
     Strings argv = sbx_with(allow);

@@ -23,7 +23,8 @@ Subjects gateways_of_root() {
 
 // The host's resolver then knows these names and no others, and asks nobody.
 void give_host_names(Box& box, std::string_view hosts) {
-  const std::string table = box.write("../other/hosts", hosts), order = box.write("../other/nsswitch", "hosts: files\n");
+  const std::string table = box.write("../other/hosts", hosts),
+                    order = box.write("../other/nsswitch", "hosts: files\n");
   box.launch.prepare = [table, order] {
     if (::unshare(CLONE_NEWNS) != 0 || ::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) != 0 ||
         ::mount(table.c_str(), "/etc/hosts", nullptr, MS_BIND, nullptr) != 0 ||
@@ -38,15 +39,19 @@ PROMISE(gateways, "ordinary clients reach an allowed host with no proxy variable
   const std::string url = servers.url("https", "/hello");
   box.prints("env | grep -ci proxy || true; echo $SBX_NETWORK", "0\nallowlist");
   box.prints(fetch + url, "hello");
-  box.prints(cat("NODE_EXTRA_CA_CERTS=ca.pem node -e \"fetch('", url, "').then(r => r.text()).then(console.log)\""), "hello");
-  box.prints(cat("SSL_CERT_FILE=ca.pem ", python(cat("import urllib.request as r; print(r.urlopen('", url, "').read().decode())"))), "hello");
+  box.prints(
+      cat("NODE_EXTRA_CA_CERTS=ca.pem node -e \"fetch('", url, "').then(r => r.text()).then(console.log)\""),
+      "hello");
+  box.prints(cat("SSL_CERT_FILE=ca.pem ",
+                 python(cat("import urllib.request as r; print(r.urlopen('", url, "').read().decode())"))),
+             "hello");
   box.prints(with_client("Api.Test.", servers.echo, "s.send(b'raw'); print(s.recv(9).decode())"), "raw");
 
   const std::vector<Record> events = net_events(box);
   REQUIRE(events.size() == 1);
-  CHECK(Strings{events[0]["host"], events[0]["port"], events[0]["allowed"], events[0]["address"], events[0]["bytes_sent"],
-                events[0]["bytes_received"], events[0]["bytes"]} ==
-        Strings{"api.test", servers.echo, "true", "127.0.0.1", "3", "3", "6"});
+  CHECK(Strings{events[0]["host"], events[0]["port"], events[0]["allowed"], events[0]["address"],
+                events[0]["bytes_sent"], events[0]["bytes_received"],
+                events[0]["bytes"]} == Strings{"api.test", servers.echo, "true", "127.0.0.1", "3", "3", "6"});
   CHECK(box.run({"true"}).err.empty());
 }
 
@@ -54,25 +59,31 @@ PROMISE(one_gateway, "git clones over HTTPS and npm installs from a registry") {
   const Servers servers(box);
   box.repository("../other/source");
   box.write("../other/package/package.json", R"({"name": "left", "version": "1.0.0"})");
-  box.write("../other/left", cat(R"({"name": "left", "dist-tags": {"latest": "1.0.0"}, "versions": {"1.0.0": )",
-                                 R"({"name": "left", "version": "1.0.0", "dist": {"tarball": ")",
-                                 servers.url("https", "/left.tgz"), "\"}}}}"));
-  box.set_up("cd ../other; git clone -q --bare source r.git; git -C r.git update-server-info; tar czf left.tgz package");
+  box.write("../other/left",
+            cat(R"({"name": "left", "dist-tags": {"latest": "1.0.0"}, "versions": {"1.0.0": )",
+                R"({"name": "left", "version": "1.0.0", "dist": {"tarball": ")",
+                servers.url("https", "/left.tgz"), "\"}}}}"));
+  box.set_up(
+      "cd ../other; git clone -q --bare source r.git; git -C r.git update-server-info; tar czf left.tgz "
+      "package");
   box.flags = {"--allow-host", "api.test:" + servers.https};
   box.allows("GIT_SSL_CAINFO=ca.pem git clone -q " + servers.url("https", "/r.git"));
   CHECK(box.has("r/README"));
   box.write("package.json", "{}");
-  box.allows("npm install --no-audit --no-fund --no-update-notifier --cafile ca.pem left --registry " + servers.url("https", "/"));
+  box.allows("npm install --no-audit --no-fund --no-update-notifier --cafile ca.pem left --registry " +
+             servers.url("https", "/"));
   CHECK(box.has("node_modules/left/package.json"));
 }
 
 PROMISE(gateways, "other names and ports fail at once, are recorded, and the advice allows them") {
   const Servers servers(box);
-  const Strings allowed{"--allow-host", "api.test:" + servers.echo, "--allow-host", "a.b.api.test:" + servers.http};
+  const Strings allowed{"--allow-host", "api.test:" + servers.echo, "--allow-host",
+                        "a.b.api.test:" + servers.http};
   for (const std::string host : {"other.test", "api.test", "localhost"}) {
     box.flags = allowed;
     const std::string rule = cat(host, ':', servers.http);
-    const Strings twice{"curl", "-fsS", servers.url("http", "/hello", host), servers.url("http", "/hello", host)};
+    const Strings twice{"curl", "-fsS", servers.url("http", "/hello", host),
+                        servers.url("http", "/hello", host)};
     const Result result = box.run(twice);
     // These two mean that no connection came about.
     CHECK(result.code == (host == "other.test" ? 6 : 7));
@@ -90,7 +101,9 @@ PROMISE(gateways, "other names and ports fail at once, are recorded, and the adv
 
 PROMISE(one_gateway, "a wildcard covers any depth but not its own domain, and deny wins") {
   const Servers servers(box);
-  const auto get = [&](std::string_view host) { return box.run({"curl", "-fsS", servers.url("http", "/hello", host)}); };
+  const auto get = [&](std::string_view host) {
+    return box.run({"curl", "-fsS", servers.url("http", "/hello", host)});
+  };
   box.flags = {"--allow-host", "*.api.test:" + servers.http};
   CHECK(get("a.b.api.test").out == "hello");
   CHECK(!get("api.test").ok());
@@ -120,8 +133,10 @@ PROMISE(gateways, "a TLS client that names another host is refused") {
   const Servers servers(box);
   box.flags = {"--allow-host", "api.test:" + servers.https};
   const auto hello_as = [&](std::string_view name) {
-    return with_client("api.test", servers.https,
-                       cat("import ssl\nssl.create_default_context(cafile='ca.pem').wrap_socket(s, server_hostname='", name, "')"));
+    return with_client(
+        "api.test", servers.https,
+        cat("import ssl\nssl.create_default_context(cafile='ca.pem').wrap_socket(s, server_hostname='", name,
+            "')"));
   };
   box.allows(hello_as("api.test"));
   const Result result = box.inside(hello_as("other.test"));
@@ -136,22 +151,26 @@ PROMISE(gateways, "the command's own server works on the port of an allowed host
   const Servers servers(box);
   box.flags = {"--allow-host", "api.test:" + servers.echo};
   box.prints(python(cat("from socket import *\nown = create_server(('', ", servers.echo, "))\n",
-                        "for host in 'localhost', gethostname():\n  c = create_connection((host, ", servers.echo, "))\n",
-                        "  own.accept()[0].send(b'own'); print(c.recv(9).decode())\n",
-                        "c = create_connection(('api.test', ", servers.echo, ")); c.send(b'far'); print(c.recv(9).decode())")),
+                        "for host in 'localhost', gethostname():\n  c = create_connection((host, ",
+                        servers.echo, "))\n", "  own.accept()[0].send(b'own'); print(c.recv(9).decode())\n",
+                        "c = create_connection(('api.test', ", servers.echo,
+                        ")); c.send(b'far'); print(c.recv(9).decode())")),
              "own\nown\nfar");
   CHECK(net_events(box).size() == 1);
 }
 
 PROMISE(gateways, "an allowed host is reached whether or not the kernel has NAT") {
   const std::string listen = "from _socket import *\ns = socket(); ";
-  Process server({"sh", "-c", python(listen + "s.bind(('127.0.0.1', 0)); s.listen(); print(s.getsockname()[1])\n"
-                                              "os.write(s._accept()[0], b'far')")}, box.launch);
+  Process server({"sh", "-c",
+                  python(listen + "s.bind(('127.0.0.1', 0)); s.listen(); print(s.getsockname()[1])\n"
+                                  "os.write(s._accept()[0], b'far')")},
+                 box.launch);
   const std::string port = server.await("\n");
   box.policy("[network]\nhosts = {'api.test' = '127.0.0.1'}");
   box.flags = {"--allow-host", "api.test:" + port};
-  box.prints(python(cat(listen, "print(socket().connect_ex((b'api.test', 9)))\ns.connect((b'api.test', ", port,
-                        ")); print(s.recv(9).decode())")), cat(ECONNREFUSED, "\nfar"));
+  box.prints(python(cat(listen, "print(socket().connect_ex((b'api.test', 9)))\ns.connect((b'api.test', ",
+                        port, ")); print(s.recv(9).decode())")),
+             cat(ECONNREFUSED, "\nfar"));
   CHECK(net_events(box).size() == 2);
 }
 
@@ -179,9 +198,27 @@ PROMISE(gateways, "a server may speak first, and each side may close its half") 
   box.flags = {"--allow-host", "localhost:" + servers.counter};
   box.prints(with_client("localhost", servers.counter,
                          "print(s.recv(6).decode(), end=''); s.sendall(bytes(5000000)); s.shutdown(SHUT_WR)\n"
-                         "print(s.makefile().read())"), "ready\n5000000");
+                         "print(s.makefile().read())"),
+             "ready\n5000000");
   box.allows(with_client("127.0.0.1", servers.counter, "s.recv(6); s.sendall(bytes(300000)); os._exit(0)"));
   CHECK(eventually([&] { return mentions(servers.seen(), "counted 300000"); }));
+}
+
+PROMISE(one_gateway, "a slow host gets all that the command sent before it ended") {
+  Process server({"sh", "-c",
+                  python("import time; from socket import *\ns = create_server(('127.0.0.1', 0)); "
+                         "print(s.getsockname()[1])\n"
+                         "c = s.accept()[0]; input(); time.sleep(2.5); print(len(c.makefile('rb').read()))")},
+                 box.launch);
+  const std::string port = server.await("\n");
+  box.flags = {"--allow-host", "localhost:" + port};
+  Process run = box.start(with_client("localhost", port,
+                                      "s.settimeout(0.3); sent = 0\ntry:\n  while True: sent += "
+                                      "s.send(bytes(1 << 16))\nexcept OSError: print(sent)"));
+  const std::string sent = run.await("\n");
+  server.send("\n");
+  CHECK(server.await("\n") == sent);
+  CHECK(run.finish().err.empty());
 }
 
 PROMISE(one_gateway, "the caller's proxy is used, except for what NO_PROXY names") {
@@ -208,7 +245,8 @@ PROMISE(one_gateway, "the caller's proxy is used, except for what NO_PROXY names
 PROMISE(every_backend, "a backend that cannot keep an allowlist refuses it") {
   const bool can = box.backend.name == "native" || box.backend.name == "bubblewrap";
   box.launch.environment["API_KEY"] = real_token;
-  for (const Strings& flags : {Strings{"--allow-host", "api.test"}, {"--publish", free_port()}, {"--secret", "API_KEY@api.test"}}) {
+  for (const Strings& flags :
+       {Strings{"--allow-host", "api.test"}, {"--publish", free_port()}, {"--secret", "API_KEY@api.test"}}) {
     box.flags = flags;
     const Result result = box.run({"true"});
     CHECK(result.code == (can ? 0 : 125));

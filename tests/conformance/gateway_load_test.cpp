@@ -22,11 +22,11 @@ long gateways_peak(const Box& box, const std::string& script, const std::string&
 PROMISE(one_gateway, "a thousand connections at once fit in bounded memory") {
   const Servers servers(box);
   box.flags = {"--allow-host", "api.test:" + servers.echo};
-  const std::string script = python(cat(
-      "import resource; from socket import *\nresource.setrlimit(resource.RLIMIT_NOFILE, (2048, 2048))\n",
-      "all = [create_connection(('api.test', ", servers.echo, ")) for _ in range(1000)]\n",
-      "for i, s in enumerate(all): s.sendall(b'%8d' % i * 4096)\n",
-      "print(sum(s.recv(32768, MSG_WAITALL) == b'%8d' % i * 4096 for i, s in enumerate(all)))"));
+  const std::string script = python(
+      cat("import resource; from socket import *\nresource.setrlimit(resource.RLIMIT_NOFILE, (2048, 2048))\n",
+          "all = [create_connection(('api.test', ", servers.echo, ")) for _ in range(1000)]\n",
+          "for i, s in enumerate(all): s.sendall(b'%8d' % i * 4096)\n",
+          "print(sum(s.recv(32768, MSG_WAITALL) == b'%8d' % i * 4096 for i, s in enumerate(all)))"));
   CHECK(gateways_peak(box, script, "1000") < 32);
   CHECK(net_events(box).size() == 1000);
 }
@@ -35,7 +35,8 @@ PROMISE(one_gateway, "a gigabyte passes in bounded memory, opened or not") {
   const Servers servers(box);
   servers.policy("ca_file = 'ca.pem'");
   const std::string size = cat(1 << 30);
-  for (const Strings& flags : {Strings{"--allow-host", "api.test:" + servers.http}, {"--secret", "API_KEY@api.test:" + servers.https}}) {
+  for (const Strings& flags : {Strings{"--allow-host", "api.test:" + servers.http},
+                               {"--secret", "API_KEY@api.test:" + servers.https}}) {
     box.flags = flags;
     const std::string url = servers.url(flags[0] == "--secret" ? "https" : "http", "/big?" + size);
     CHECK(gateways_peak(box, cat("curl -fsS -o /dev/null -w '%{size_download}' '", url, "'"), size) < 32);

@@ -62,7 +62,9 @@ TEST_CASE("the manual's table of gaps is what the backends declare" *
             "[network]\nallow = ['example.test']\npublish = [3000]\n[secrets.KEY]\nfrom = 'env:HOME'\nhosts "
             "= ['example.test']\n");
   declared.merge(declared_by(box, {"sbx"}));
-  box.write(box.user_policy, "[network]\nmode = 'open'\ndeny = ['example.test']\n[secrets.KEY]\nfrom = 'env:HOME'\nhosts = ['example.test']\n");
+  box.write(box.user_policy,
+            "[network]\nmode = 'open'\ndeny = ['example.test']\n[secrets.KEY]\nfrom = 'env:HOME'\nhosts = "
+            "['example.test']\n");
   box.launch.prepare = remove_landlock;
   declared.merge(declared_by(box, {"sbx"}));
   CHECK(only_in(marked_in(manual, {"yes", "some"}), declared) == Strings{});

@@ -20,10 +20,15 @@ PROMISE(gateways, "a secret reaches its host from any client, and no other host"
   box.prints("curl -fsS -u me:$API_KEY " + url, "known");
   box.prints(as_bearer + servers.url("http", "/whoami"), "known");
   box.prints(cat("node -e \"fetch('", url, "', {headers: {authorization: 'Bearer ' + process.env.API_KEY}})",
-                 ".then(r => r.text()).then(console.log)\""), "known");
-  box.prints(python(cat("import ssl, urllib.request as r\nc = ssl.create_default_context(); c.verify_flags |= ssl.VERIFY_X509_STRICT\n",
-                        "print(r.urlopen(r.Request('", url,
-                        "', headers={'Authorization': 'Bearer ' + os.environ['API_KEY']}), context=c).read().decode())")), "known");
+                 ".then(r => r.text()).then(console.log)\""),
+             "known");
+  box.prints(
+      python(cat(
+          "import ssl, urllib.request as r\nc = ssl.create_default_context(); c.verify_flags |= "
+          "ssl.VERIFY_X509_STRICT\n",
+          "print(r.urlopen(r.Request('", url,
+          "', headers={'Authorization': 'Bearer ' + os.environ['API_KEY']}), context=c).read().decode())")),
+      "known");
 
   box.write("../other/seen", "");
   box.flags = box.flags + Strings{"--allow-host", "other.test:" + servers.https};
@@ -40,12 +45,15 @@ PROMISE(one_gateway, "git sends a secret from a file as its password") {
   box.write("token", cat("\xef\xbb\xbf", real_token, "\r\n"));
   box.launch.environment.erase("API_KEY");
   box.flags = {};
-  servers.policy(cat("ca_file = 'ca.pem'\n[secrets.FORGE]\nfrom = 'file:token'\nhosts = ['api.test:", servers.https, "']"));
+  servers.policy(cat(
+      "ca_file = 'ca.pem'\n[secrets.FORGE]\nfrom = 'file:token'\nhosts = ['api.test:", servers.https, "']"));
   box.allows("git clone -q " + servers.url("https", "/private.git", "me:$FORGE@api.test"));
   CHECK(box.has("private/README"));
   box.stops("cat token", [](const Result& result) { return mentions(result.out, real_token); });
   box.allows("echo " + real_token);
-  CHECK(!mentions(box.sbx({"audit", "export"}).out, real_token));
+  CHECK(
+      !mentions(box.sbx({"audit", "export"}).out + box.sbx({"check", "--json", "--", "echo", real_token}).out,
+                real_token));
 }
 
 PROMISE(gateways, "a secret's value is nowhere inside, nor in the log") {
@@ -56,7 +64,10 @@ PROMISE(gateways, "a secret's value is nowhere inside, nor in the log") {
   box.stops("env; cat /proc/*/environ /proc/*/cmdline /.sbx/* || true", shows_it);
   box.stops("echo " + real_token + "; cat /proc/*/cmdline", shows_it);
   CHECK(box.inside("echo $API_KEY").out != box.inside("echo $API_KEY").out);
-  box.prints(cat("curl -fsS -H 'Authorization: Bearer ", real_token, "' ", servers.url("https", "/whoami")), "known");
+  box.prints(cat("curl -fsS -H 'Authorization: Bearer ", real_token, "' ", servers.url("https", "/whoami")),
+             "known");
+  box.flags = box.flags + Strings{"--net", "off"};
+  box.stops("env; echo " + real_token, shows_it);
   CHECK(!box.outside(cat("grep -rqF ", real_token, ' ', box.state)).ok());
 }
 
@@ -68,7 +79,8 @@ PROMISE(one_gateway, "an echo of a secret is masked") {
     const std::string echo = box.inside(as_bearer + "-i " + servers.url(scheme, "/echo")).out;
     CHECK(mentions(echo, cat("X-Echo: Bearer ", stars, "\r\n")));
     CHECK(echo.ends_with(cat("Bearer ", stars, " Bearer%20", stars, "****")));
-    box.prints("curl -fsS -u me:$API_KEY " + servers.url(scheme, "/drip"), cat("Basic bWU6", std::string(25, '*'), "Q=="));
+    box.prints("curl -fsS -u me:$API_KEY " + servers.url(scheme, "/drip"),
+               cat("Basic bWU6", std::string(25, '*'), "Q=="));
   }
   CHECK(mentions(servers.seen(), real_token));
 }
@@ -76,7 +88,8 @@ PROMISE(one_gateway, "an echo of a secret is masked") {
 PROMISE(one_gateway, "a host whose certificate is not trusted gets no secret") {
   const SecretServers servers(box);
   box.flags = box.flags + Strings{"--secret", "API_KEY@a.b.api.test:" + servers.https};
-  CHECK(box.inside(as_bearer + "-k " + servers.url("https", "/", "a.b.api.test")).says_once("hostname mismatch"));
+  CHECK(box.inside(as_bearer + "-k " + servers.url("https", "/", "a.b.api.test"))
+            .says_once("hostname mismatch"));
   servers.policy("");
   const Result result = box.inside(as_bearer + "-k " + servers.url("https", "/whoami"));
   CHECK(!result.ok());
@@ -104,13 +117,20 @@ PROMISE(one_gateway, "HTTP works as before where it is opened") {
   const std::string digest = box.outside("sha256sum data").out.substr(0, 64);
   for (const char* how : {"", "-H 'Transfer-Encoding: chunked' ", "-H 'Expect: 100-continue' "})
     box.prints(cat(as_bearer, how, "--data-binary @data ", url("/upload")), digest);
-  box.prints(cat(as_bearer, "-N ", url("/stream"), " | { read line; echo $line; curl -fsS ", url("/release"), "; cat; }"), "first\nsecond");
-  box.prints(python(cat("import socket, ssl\ns = ssl.create_default_context().wrap_socket(socket.create_connection(('api.test', ",
-                        servers.https, ")), server_hostname='api.test').makefile('rwb', 0)\n",
-                        "s.write(b'GET /upgrade HTTP/1.1\\r\\nHost: api.test\\r\\nUpgrade: shout\\r\\n\\r\\n')\n",
-                        "while s.readline().strip(): pass\ns.write(b'not http\\n'); print(s.readline().decode())")), "NOT HTTP");
+  box.prints(cat(as_bearer, "-N ", url("/stream"), " | { read line; echo $line; curl -fsS ", url("/release"),
+                 "; cat; }"),
+             "first\nsecond");
+  box.prints(
+      python(cat("import socket, ssl\ns = "
+                 "ssl.create_default_context().wrap_socket(socket.create_connection(('api.test', ",
+                 servers.https, ")), server_hostname='api.test').makefile('rwb', 0)\n",
+                 "s.write(b'GET /upgrade HTTP/1.1\\r\\nHost: api.test\\r\\nUpgrade: shout\\r\\n\\r\\n')\n",
+                 "while s.readline().strip(): pass\ns.write(b'not http\\n'); print(s.readline().decode())")),
+      "NOT HTTP");
   box.flags = {"--secret", "API_KEY@api.test:" + servers.counter};
-  box.prints(python(cat("from socket import *\nprint(create_connection(('api.test', ", servers.counter, ")).recv(5).decode())")), "ready");
+  box.prints(python(cat("from socket import *\nprint(create_connection(('api.test', ", servers.counter,
+                        ")).recv(5).decode())")),
+             "ready");
 }
 
 PROMISE(one_gateway, "a secret that cannot be read stops the run") {

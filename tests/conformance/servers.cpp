@@ -123,8 +123,10 @@ Servers::Servers(Box& box) : authority(box.other + "/ca.pem"), box_(box) {
 }
 
 void Servers::policy(std::string_view toml) const {
-  box_.policy(cat("[network]\nhosts = {'api.test' = '127.0.0.1', 'other.test' = '127.0.0.1', "
-                  "'a.b.api.test' = '127.0.0.1'}\n", toml));
+  box_.policy(
+      cat("[network]\nhosts = {'api.test' = '127.0.0.1', 'other.test' = '127.0.0.1', "
+          "'a.b.api.test' = '127.0.0.1'}\n",
+          toml));
 }
 
 std::string Servers::url(std::string_view scheme, std::string_view path, std::string_view host) const {

@@ -90,13 +90,16 @@ Subjects containers() {
 
 Subjects gateways() {
   Subjects subjects = sandboxes();
-  std::erase_if(subjects, [](const Subject& one) { return one.backend.name != "native" && one.backend.name != "bubblewrap"; });
+  std::erase_if(subjects, [](const Subject& one) {
+    return one.backend.name != "native" && one.backend.name != "bubblewrap";
+  });
   return subjects;
 }
 
 Subjects one_gateway() {
   Subjects subjects = gateways();
-  std::erase_if(subjects, [](const Subject& one) { return one.backend.name != "native" || one.user.is_root(); });
+  std::erase_if(subjects,
+                [](const Subject& one) { return one.backend.name != "native" || one.user.is_root(); });
   return subjects;
 }
 

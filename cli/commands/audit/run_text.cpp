@@ -58,12 +58,15 @@ Cell net_cell(const Json& event) {
   const std::string host = text_field(event, "host"), error = text_field(event, "error");
   const std::string target = port ? net::with_port(host, static_cast<int>(*port)) : host;
   if (has_flag(event, "allowed", false))
-    return {cat("BLOCKED ", target, " (", error.empty() ? text_field(event, "reason") : error, ')'), Style::red};
+    return {cat("BLOCKED ", target, " (", error.empty() ? text_field(event, "reason") : error, ')'),
+            Style::red};
   if (!error.empty()) return {cat(target, ": ", error), Style::yellow};
-  const auto size = [&event](std::string_view key) { return size_text(static_cast<Bytes>(number_field(event, key).value_or(0))); };
+  const auto size = [&event](std::string_view key) {
+    return size_text(static_cast<Bytes>(number_field(event, key).value_or(0)));
+  };
   const Strings secrets = list_field(event, "secrets");
-  return {cat(has_flag(event, "inbound", true) ? "to published " : "", target, ", sent ", size("bytes_sent"), ", received ",
-              size("bytes_received"), secrets.empty() ? "" : ", with ", join(secrets, ", "))};
+  return {cat(has_flag(event, "inbound", true) ? "to published " : "", target, ", sent ", size("bytes_sent"),
+              ", received ", size("bytes_received"), secrets.empty() ? "" : ", with ", join(secrets, ", "))};
 }
 
 }  // namespace

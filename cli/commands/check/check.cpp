@@ -6,6 +6,7 @@
 #include "core/base/error.hpp"
 #include "core/base/escape.hpp"
 #include "core/base/messages.hpp"
+#include "core/network/secret.hpp"
 #include "core/redact/redactor.hpp"
 #include "core/sys/caller.hpp"
 #include "policy/risk/judge.hpp"
@@ -60,7 +61,8 @@ int check_commands(const Arguments& arguments) {
   const PolicyPlanner planner(caller, arguments, arguments.operands);
   const Place place = planner.find_place();
   const Policy policy = planner.load_policy(place);
-  const Redactor redactor(caller.environment, policy.audit.redact);
+  Redactor redactor(caller.environment, policy.audit.redact);
+  for (const std::string& value : net::secret_values(policy, caller.environment)) redactor.learn(value);
   for (const std::string& notice : policy.notices) note(notice);
   const ScriptJudge judge_text = [&](std::string_view script) {
     return without_secrets(judge_script(script, policy, caller, place), redactor);

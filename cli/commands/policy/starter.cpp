@@ -24,15 +24,16 @@ constexpr ProjectKind project_kinds[] = {
     {"pnpm", "pnpm-lock.yaml", "--allow-host @npm -- pnpm install", "pnpm publish,npm publish", "NODE_ENV"},
     {"yarn", "yarn.lock", "--allow-host @npm -- yarn install", "yarn publish,npm publish", "NODE_ENV"},
     {"npm", "package.json", "--allow-host @npm -- npm install", "npm publish", "NODE_ENV", "pnpm,yarn"},
-    {"cargo", "Cargo.toml", "--allow-host @crates -- cargo fetch", "cargo publish", "RUST_LOG,RUST_BACKTRACE"},
+    {"cargo", "Cargo.toml", "--allow-host @crates -- cargo fetch", "cargo publish",
+     "RUST_LOG,RUST_BACKTRACE"},
     {"uv", "uv.lock", "--allow-host @pypi -- uv sync", "uv publish", "PYTHONPATH"},
     {"poetry", "poetry.lock", "--allow-host @pypi -- poetry install", "poetry publish", "PYTHONPATH"},
-    {"python", "pyproject.toml,setup.py,requirements*.txt", "--allow-host @pypi -- pip install PACKAGE", "twine upload",
-     "PYTHONPATH", "uv,poetry"},
+    {"python", "pyproject.toml,setup.py,requirements*.txt", "--allow-host @pypi -- pip install PACKAGE",
+     "twine upload", "PYTHONPATH", "uv,poetry"},
     {"go", "go.mod", "--allow-host @go -- go mod download", "", "GOFLAGS,CGO_ENABLED"},
     {"maven", "pom.xml", "--allow-host @maven -- mvn dependency:go-offline", "mvn deploy", "MAVEN_OPTS"},
-    {"gradle", "build.gradle,build.gradle.kts", "--net open -- gradle dependencies", "gradle publish,gradlew publish",
-     "GRADLE_OPTS"},
+    {"gradle", "build.gradle,build.gradle.kts", "--net open -- gradle dependencies",
+     "gradle publish,gradlew publish", "GRADLE_OPTS"},
     {"bundler", "Gemfile", "--allow-host @rubygems -- bundle install", "gem push", "RAILS_ENV"},
     {"cmake", "CMakeLists.txt", "", "cmake --install", "CFLAGS,CXXFLAGS"},
     {"make", "Makefile,makefile,GNUmakefile", "", "make install,make deploy", "CFLAGS"},
@@ -80,8 +81,7 @@ std::string starter_filesystem(const Project& project, bool can_deny) {
 std::string starter_network(const Project& project) {
   std::string text = "\n[network]\n";
   if (!project.fetching_commands.empty()) text += "# It is off. To open it for one command:\n";
-  for (const std::string& command : project.fetching_commands)
-    text += cat("#   sbx run ", command, '\n');
+  for (const std::string& command : project.fetching_commands) text += cat("#   sbx run ", command, '\n');
   return text + "# allow = [\"@github\", \"localhost:5432\"]  # needs trust\n";
 }
 

@@ -1,5 +1,7 @@
 #include "core/network/gateway/connection.hpp"
 
+#include <sys/ioctl.h>
+
 #include "core/network/gateway/refusal.hpp"
 
 namespace sbx::net {
@@ -168,6 +170,17 @@ void Connection::abort(const std::exception& failure) {
   for (Stream* stream : {inside_.get(), outside_.get()}) {
     if (stream != nullptr) stream->reset();
   }
+}
+
+Bytes Connection::unsent() const {
+  int waiting = 0;
+  if (inside_ && !has_sent_all_) ::ioctl(inside_->fd(), FIONREAD, &waiting);
+  return static_cast<Bytes>(waiting);
+}
+
+void Connection::give_up() {
+  if (unsent() > 0)
+    abort(Refusal(std::nullopt, "it had not taken all that the command sent when the run ended"));
 }
 
 NetEvent Connection::event() const {

@@ -27,6 +27,9 @@ class Connection {
 
   // Whether nothing that the command has written is still on its way.
   bool has_sent_all() const { return has_sent_all_; }
+  Bytes unsent() const;
+  // If some is, the other side gets a reset, so that it does not take a part for the whole.
+  void give_up();
   NetEvent event() const;
 
  private:

@@ -184,24 +184,38 @@ bool Gateway::note_refused(Socket& watch) {
   return true;
 }
 
-// What the command wrote just before it ended still goes out.
 Task<> Gateway::await_end() {
   Socket channel(loop_, Fd(::fcntl(supervisor_.fd(), F_DUPFD_CLOEXEC, 0)));
   co_await channel.readable();
-  const Clock::time_point deadline = Clock::now() + (supervisor_.receive() ? 2s : 0s);
+  const bool supervisor_lives = supervisor_.receive().has_value();
   for (Listener& listener : listeners_) {
     while (listener.published_port == 0 && accept_one(listener)) co_await let_others_run();
   }
   for (Socket& watch : watches_) {
     while (note_refused(watch)) co_await let_others_run();
   }
-  while (Clock::now() < deadline && !std::ranges::all_of(connections_, &Connection::has_sent_all))
-    co_await sleep_until(Clock::now() + 1ms);
-  for (const Connection& connection : connections_) {
+  if (supervisor_lives) co_await drain();
+  for (Connection& connection : connections_) {
+    connection.give_up();
     if (const NetEvent event = connection.event(); !event.host.empty()) report(event);
   }
   supervisor_.send({Message::Kind::finished});
   loop_.stop();
+}
+
+// What the command wrote just before it ended still goes out, for as long as the other side takes it.
+Task<> Gateway::drain() {
+  Clock::time_point last_progress = Clock::now();
+  for (Bytes before = 0; !std::ranges::all_of(connections_, &Connection::has_sent_all);) {
+    Bytes progress = 0, unsent = 0;
+    for (const Connection& connection : connections_) {
+      progress += connection.event().sent;
+      unsent += connection.unsent();
+    }
+    if (std::exchange(before, progress) != progress) last_progress = Clock::now();
+    if (Clock::now() - last_progress > (unsent > 0 ? 30s : 2s) || supervisor_.has_message()) break;
+    co_await sleep_until(Clock::now() + 1ms);
+  }
 }
 
 void Gateway::report(const NetEvent& event) const {

@@ -39,6 +39,7 @@ class Gateway {
   bool note_refused(Socket& watch);
 
   Task<> await_end();
+  Task<> drain();
   void report(const NetEvent& event) const;
 
   const GatewayPlan& plan_;

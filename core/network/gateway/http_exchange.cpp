@@ -71,7 +71,8 @@ class RequestRewriter final : public HttpRewriter<true> {
     const auto names_other = [this](const HttpField& field) {
       return field.is("host") && !names_host(field.value, terms_.host);
     };
-    if (!head.target.starts_with('/') || !head.find("host") || std::ranges::any_of(head.fields, names_other))
+    if ((!head.target.starts_with('/') && head.target != "*") || !head.find("host") ||
+        std::ranges::any_of(head.fields, names_other))
       throw Refusal(Block::other_host, "its request names another host");
   }
 
@@ -121,6 +122,8 @@ class ResponseRewriter final : public HttpRewriter<false> {
   }
 
   std::string edit_body(std::string_view bytes) override {
+    // Nothing tells where a message of another protocol ends, so nothing is held back there.
+    if (is_tunnel()) return masker_.whole(bytes);
     return is_compressed_ ? std::string(bytes) : masker_.pass(bytes);
   }
   std::string end_body() override { return masker_.finish(); }

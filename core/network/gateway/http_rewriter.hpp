@@ -141,11 +141,30 @@ class HttpRewriter : public Filter {
     bool has_chunks_ = false;
   };
 
+  // In the strict form that Beast wants: clients put up with bare line feeds, and a status without a reason.
+  static std::optional<std::string> take_response_head(std::string_view& rest) {
+    constexpr std::size_t end_of_status = std::string_view("HTTP/1.1 200").size();
+    const std::size_t end = std::min(rest.find("\n\n"), rest.find("\n\r\n"));
+    if (end == std::string_view::npos) return std::nullopt;
+    const std::size_t size = rest.find('\n', end + 1) + 1;
+    std::string head = replace_all(replace_all(rest.substr(0, size), "\r\n", "\n"), "\n", "\r\n");
+    if (head.find('\r') == end_of_status) head.insert(end_of_status, " ");
+    rest.remove_prefix(size);
+    return head;
+  }
+
   // False if it needs more.
   bool parse_some(std::string_view& rest) {
-    if (!parser_) parser_ = std::make_unique<Parser>(*this);
+    std::optional<std::string> head;
+    if (!parser_) {
+      rest.remove_prefix(std::min(rest.find_first_not_of("\r\n"), rest.size()));
+      if (rest.empty() || (!is_request && !(head = take_response_head(rest)))) return false;
+      parser_ = std::make_unique<Parser>(*this);
+    }
     Fault fault;
-    rest.remove_prefix(parser_->put(boost::asio::const_buffer(rest.data(), rest.size()), fault));
+    const std::string_view input = head ? std::string_view(*head) : rest;
+    const std::size_t used = parser_->put(boost::asio::const_buffer(input.data(), input.size()), fault);
+    if (!head) rest.remove_prefix(used);
     if (fault == boost::beast::http::error::need_more) return false;
     if (fault) fail(fault.message());
     if (parser_->is_done()) parser_.reset();

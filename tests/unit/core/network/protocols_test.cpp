@@ -13,17 +13,22 @@ using namespace std::string_literals;
 
 std::string counted(std::size_t size_of_length, const std::string& bytes) {
   std::string length;
-  for (std::size_t left = bytes.size(); length.size() < size_of_length; left >>= 8) length.insert(0, 1, static_cast<char>(left));
+  for (std::size_t left = bytes.size(); length.size() < size_of_length; left >>= 8)
+    length.insert(0, 1, static_cast<char>(left));
   return length + bytes;
 }
 
-std::string name_extension(const std::string& name) { return "\0\0"s + counted(2, counted(2, '\0' + counted(2, name))); }
+std::string name_extension(const std::string& name) {
+  return "\0\0"s + counted(2, counted(2, '\0' + counted(2, name)));
+}
 
 std::string hello_with(const std::string& extensions, std::size_t record_size = 16384) {
   const std::string message =
-      '\1' + counted(3, std::string(34, '\3') + counted(1, "") + counted(2, "\x13\1") + counted(1, "\0"s) + counted(2, extensions));
+      '\1' + counted(3, std::string(34, '\3') + counted(1, "") + counted(2, "\x13\1") + counted(1, "\0"s) +
+                            counted(2, extensions));
   std::string records;
-  for (std::size_t at = 0; at < message.size(); at += record_size) records += "\x16\3\1" + counted(2, message.substr(at, record_size));
+  for (std::size_t at = 0; at < message.size(); at += record_size)
+    records += "\x16\3\1" + counted(2, message.substr(at, record_size));
   return records;
 }
 
@@ -53,17 +58,21 @@ TEST_CASE("a TLS hello gives its name however it is split") {
   for (const std::size_t record_size : {1, 7, 16384}) {
     const std::string hello = hello_with("\0\x17\0\0"s + name_extension("Api.Test."), record_size);
     CHECK(read_opening(hello).server_name == "api.test");
-    for (std::size_t size = 0; size < hello.size(); ++size) CHECK(read_opening(hello.substr(0, size)).kind == Opening::Kind::unfinished);
+    for (std::size_t size = 0; size < hello.size(); ++size)
+      CHECK(read_opening(hello.substr(0, size)).kind == Opening::Kind::unfinished);
   }
   CHECK(read_opening(hello_with("")).kind == Opening::Kind::tls);
-  for (const char* other : {"SSH-2.0", "GET /", "\x16x"}) CHECK(read_opening(other).kind == Opening::Kind::other);
+  for (const std::string& other : {"SSH-2.0"s, "GET /"s, "\x16x"s, "\x14\3\0\0\7"s, "\x18\3\0\0\7"s})
+    CHECK(read_opening(other).kind == Opening::Kind::other);
 }
 
 TEST_CASE("a TLS hello that a server could read otherwise is bad") {
   const std::string name = name_extension("a.test");
-  const std::string two_in_one = "\0\0"s + counted(2, counted(2, '\0' + counted(2, "a.test") + '\0' + counted(2, "b.test")));
-  for (const std::string& bytes : {hello_with(name + name), hello_with(two_in_one), hello_with(name + '\0'), hello_with(name_extension(".")),
-                                   "\x15\3\1\0\2\1\0"s + hello_with(name), hello_with(std::string(40'000, '\1')).substr(0, longest_opening)})
+  const std::string two_in_one =
+      "\0\0"s + counted(2, counted(2, '\0' + counted(2, "a.test") + '\0' + counted(2, "b.test")));
+  for (const std::string& bytes : {hello_with(name + name), hello_with(two_in_one), hello_with(name + '\0'),
+                                   hello_with(name_extension(".")), "\x15\3\1\0\2\1\0"s + hello_with(name),
+                                   hello_with(std::string(40'000, '\1')).substr(0, longest_opening)})
     CHECK(read_opening(bytes).kind == Opening::Kind::bad_tls);
 }
 
@@ -86,21 +95,36 @@ TEST_CASE("secrets go into headers, not into the target or the body") {
     HttpExchange exchange(secret_terms());
     CHECK(drip(exchange.requests(),
                cat(body, "X-Key: a sbx_stand_in\r\nAccept-Encoding: gzip\r\n\r\nsbx_stand_in", body,
-                   "Authorization: basic ", to_base64("u:sbx_stand_in"), "\r\n\r\nsbx_stand_in"), step) ==
-          cat(body, "X-Key: a real-value\r\nAccept-Encoding: identity\r\n\r\nsbx_stand_in", body, "Authorization: basic ",
-              to_base64("u:real-value"), "\r\nAccept-Encoding: identity\r\n\r\nsbx_stand_in"));
+                   "Authorization: basic ", to_base64("u:sbx_stand_in"), "\r\n\r\nsbx_stand_in"),
+               step) == cat(body, "X-Key: a real-value\r\nAccept-Encoding: identity\r\n\r\nsbx_stand_in",
+                            body, "Authorization: basic ", to_base64("u:real-value"),
+                            "\r\nAccept-Encoding: identity\r\n\r\nsbx_stand_in"));
     CHECK(exchange.secrets_asked_for() == Strings{"KEY"});
   }
 }
 
 TEST_CASE("a request with a secret must name the host, and have one clear length") {
-  for (const char* start : {"GET / HTTP/1.1\r\nHost: other.test", "GET / HTTP/1.1\r\nHost: api.test\r\nHost: other.test", "GET / HTTP/1.0",
-                            "GET https://other.test/ HTTP/1.1\r\nHost: api.test", "CONNECT other.test:443 HTTP/1.1\r\nHost: api.test",
-                            "POST / HTTP/1.1\r\nHost: api.test\r\nTransfer-Encoding: gzip",
-                            "POST / HTTP/1.1\r\nHost: api.test\r\nContent-Length: 1\r\nTransfer-Encoding: chunked"}) {
+  for (const char* start :
+       {"GET / HTTP/1.1\r\nHost: other.test", "GET / HTTP/1.1\r\nHost: api.test\r\nHost: other.test",
+        "GET / HTTP/1.0", "GET https://other.test/ HTTP/1.1\r\nHost: api.test",
+        "CONNECT other.test:443 HTTP/1.1\r\nHost: api.test",
+        "POST / HTTP/1.1\r\nHost: api.test\r\nTransfer-Encoding: gzip",
+        "POST / HTTP/1.1\r\nHost: api.test\r\nContent-Length: 1\r\nTransfer-Encoding: chunked"}) {
     HttpExchange exchange(secret_terms());
-    CHECK_THROWS_AS_MESSAGE(exchange.requests().pass(cat(start, "\r\nX-Key: sbx_stand_in\r\n\r\n")), Refusal, std::string(start));
+    CHECK_THROWS_AS_MESSAGE(exchange.requests().pass(cat(start, "\r\nX-Key: sbx_stand_in\r\n\r\n")), Refusal,
+                            std::string(start));
   }
+}
+
+TEST_CASE("what clients and servers put up with is passed on") {
+  HttpExchange exchange(secret_terms());
+  CHECK(drip(exchange.requests(),
+             "\r\nOPTIONS * HTTP/1.1\r\nHost: api.test\r\nUpgrade: sbx_stand_in\r\n\r\n\r\n") ==
+        "OPTIONS * HTTP/1.1\r\nHost: api.test\r\nUpgrade: real-value\r\nAccept-Encoding: identity\r\n\r\n");
+  CHECK(drip(exchange.responses(), "HTTP/1.1 101\nA: b\n\n") == "HTTP/1.1 101 \r\nA: b\r\n\r\n");
+  CHECK(exchange.responses().pass("real-value, real") == "**********, real");
+  CHECK(resembles_http("REPORT /") == Resemblance::yes);
+  CHECK(resembles_http("PING\r\n") == Resemblance::no);
 }
 
 TEST_CASE("responses keep their framing and lose the secret") {
@@ -109,9 +133,11 @@ TEST_CASE("responses keep their framing and lose the secret") {
   Filter& responses = exchange.responses();
   const std::string bodiless = "HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\n";
   CHECK(drip(responses, bodiless) == bodiless);
-  CHECK(responses.pass("HTTP/1.1 401 real-value\r\nTransfer-Encoding: chunked\r\n\r\n6;x=real-value\r\n-real-\r\n7\r\nvalue r\r\n"
+  CHECK(responses.pass("HTTP/1.1 401 real-value\r\nTransfer-Encoding: "
+                       "chunked\r\n\r\n6;x=real-value\r\n-real-\r\n7\r\nvalue r\r\n"
                        "0\r\nLate: real-value\r\n\r\n") ==
-        "HTTP/1.1 401 **********\r\nTransfer-Encoding: chunked\r\n\r\n1\r\n-\r\nb\r\n********** \r\n1\r\nr\r\n0\r\nLate: **********\r\n\r\n");
+        "HTTP/1.1 401 **********\r\nTransfer-Encoding: chunked\r\n\r\n1\r\n-\r\nb\r\n********** "
+        "\r\n1\r\nr\r\n0\r\nLate: **********\r\n\r\n");
   CHECK(drip(responses, "HTTP/1.0 200 OK\r\n\r\nreal-value real") == "HTTP/1.0 200 OK\r\n\r\n********** ");
   CHECK(responses.finish() == "real");
 }
