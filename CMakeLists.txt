@@ -59,7 +59,7 @@ function(sbx_layer directory)
   target_link_libraries(sbx_${directory} PUBLIC sbx_options ${ARGN})
 endfunction()
 
-sbx_layer(core nlohmann_json::nlohmann_json SQLiteCpp sbx::sodium sbx::re2 sbx::spdlog)
+sbx_layer(core nlohmann_json::nlohmann_json SQLiteCpp sbx::sodium sbx::re2 sbx::spdlog sbx::dtl)
 sbx_layer(policy sbx_core sbx::toml)
 sbx_layer(backends sbx_core)
 sbx_layer(cli sbx_policy sbx_backends CLI11::CLI11)

@@ -3,6 +3,7 @@
 #include "backends/registry.hpp"
 #include "core/audit/log_reader.hpp"
 #include "core/audit/run_record.hpp"
+#include "core/box/box.hpp"
 #include "core/network/host_sets.hpp"
 #include "core/sys/caller.hpp"
 #include "policy/config/load.hpp"
@@ -35,6 +36,9 @@ Strings completion_values(std::string_view placeholder) {
   if (placeholder == "RUN") values = recent_runs();
   if (placeholder == "HOST[:PORT]") {
     for (const net::HostSet& set : net::host_sets()) values.emplace_back(set.name);
+  }
+  if (placeholder == "BOX") {
+    for (const box::BoxInfo& info : box::list_boxes(current_caller().state_dir)) values.push_back(info.name);
   }
   if (placeholder == "BACKEND") {
     values.emplace_back("auto");

@@ -20,6 +20,10 @@ find_package(SQLiteCpp REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
+find_path(dtl_INCLUDE_DIR dtl/dtl.hpp REQUIRED)
+add_library(sbx::dtl INTERFACE IMPORTED)
+target_include_directories(sbx::dtl INTERFACE ${dtl_INCLUDE_DIR})
+
 set(OPENSSL_USE_STATIC_LIBS TRUE)
 find_package(OpenSSL 3 REQUIRED)
 find_package(Boost 1.81 REQUIRED CONFIG)

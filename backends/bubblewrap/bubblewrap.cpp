@@ -78,6 +78,7 @@ class Bubblewrapped final : public Confinement {
 class BubblewrapBackend final : public Backend {
  public:
   std::string_view name() const override { return "bubblewrap"; }
+  bool can_hold_changes() const override { return true; }
 
   std::vector<Gap> gaps(const SandboxSpec& spec) const override {
     GapList gaps;
@@ -89,6 +90,7 @@ class BubblewrapBackend final : public Backend {
   std::unique_ptr<Sandbox> prepare(const SandboxSpec& spec) const override {
     std::optional<std::string> program = find_helper("bwrap", spec);
     if (!program) throw Unavailable("bwrap is not installed", "install the package bubblewrap");
+    insist_on_copies(spec);
     check_standard_streams();
     return start_sandbox(std::make_unique<Bubblewrapped>(spec, std::move(*program)));
   }

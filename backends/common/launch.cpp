@@ -7,7 +7,7 @@
 
 #include <tuple>
 
-#include "core/base/error.hpp"
+#include "core/model/backend.hpp"
 #include "core/sys/files.hpp"
 
 namespace sbx {
@@ -30,6 +30,11 @@ bool can_have_gateway(std::string_view backend) { return backend == "native" || 
 
 bool takes_cgroup(std::string_view backend) {
   return contains(std::array{"native", "landlock", "bubblewrap", "none"}, backend);
+}
+
+void insist_on_copies(const SandboxSpec& spec) {
+  if (std::ranges::any_of(spec.held, [](const HeldDirectory& held) { return held.copy.empty(); }))
+    throw NeedsCopy("only the native backend can lay an overlay");
 }
 
 std::optional<std::string> path_of_stream(int stream) {

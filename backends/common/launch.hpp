@@ -13,6 +13,9 @@ bool can_have_gateway(std::string_view backend);
 // Not where a helper has cgroups of its own, or starts the command from a daemon.
 bool takes_cgroup(std::string_view backend);
 
+// For a backend that cannot lay overlays.
+void insist_on_copies(const SandboxSpec& spec);
+
 // The path by which a stream's file can be reached now.
 std::optional<std::string> path_of_stream(int stream);
 // That of the terminal among STREAMS, or nothing.

@@ -33,6 +33,10 @@ void add_devices(std::vector<MountStep>& plan, const HostFacts& host) {
 
 MountStep step_for(const PathRule& rule, const SandboxSpec& spec) {
   MountStep step{Kind::host, rule.path, rule.path, rule.is_directory, rule.access == Access::write};
+  for (const HeldDirectory& held : spec.held) {
+    if (!held.copy.empty() && is_within(rule.path, held.path) && (rule.path == held.path || step.is_writable))
+      step.source = held.copy + rule.path.substr(held.path.size());
+  }
   if (rule.access == Access::scratch) {
     step = {rule.path == spec.home.path ? Kind::home : Kind::scratch, rule.path, "", true, true};
   } else if (rule.access == Access::deny) {

@@ -17,6 +17,7 @@ struct MountStep {
     pin,        // a mask that a later step covers
     content,    // source: the file's bytes
     link,       // source: its target
+    mounted_link,  // the same, but covering a file of the host
     proc,
     read_only,  // what is already at the target
     devpts,

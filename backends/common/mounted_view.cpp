@@ -46,7 +46,7 @@ HostFacts host_facts(const SandboxSpec& spec, std::string_view backend) {
 
 MountedView::MountedView(const SandboxSpec& spec, std::string_view backend, bool keeps_home)
     : launch(launch_for(spec, backend)),
-      rules{.governs_files = landlock_governs_files(spec), .shut = {.namespaces = !spec.user_namespaces}},
+      rules{.governs_files = landlock_governs_files(spec), .shut = {.namespaces = !spec.user_namespaces, .watches_files = spec.traces_files}},
       plan(plan_mounts(spec, host_facts(spec, backend))) {
   launch.watched = spec.watched;
   shield_callers_group(landlock::running_abi(), launch, rules.shut);
@@ -97,6 +97,7 @@ void add_gaps_of_helper(GapList& gaps, const SandboxSpec& spec) {
       gaps.add("protected-links", pin.origin, cat("keeping the link ", pin.path, " in place"));
   }
   gaps.add("stream-metadata");
+  if (!spec.files.git_configs.empty()) gaps.add("git-config");
   add_gaps_of_mounts(gaps, spec);
 }
 

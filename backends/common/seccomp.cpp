@@ -17,10 +17,14 @@ namespace {
 // Since Linux 5.19: a signal no longer interrupts an exec that the listener has taken up.
 constexpr unsigned long wait_killable = 1U << 5;
 
-int load_filter(const FilterOptions& shut, unsigned long flags) {
+std::size_t number_of(const FilterOptions& shut) {
   std::size_t number = 0;
   for (std::size_t bit = 0; bit < std::size(filter_switches); ++bit)
     number |= shut.*filter_switches[bit] ? 1U << bit : 0;
+  return number;
+}
+
+int load_filter(std::size_t number, unsigned long flags) {
   const unsigned start = seccomp_program_starts[number];
   const sock_fprog program{static_cast<unsigned short>(seccomp_program_starts[number + 1] - start),
                            const_cast<sock_filter*>(seccomp_instructions + start)};
@@ -35,10 +39,18 @@ bool child_gets_listener() {
   const auto child = static_cast<pid_t>(::syscall(SYS_clone, 0, nullptr, nullptr, nullptr, nullptr));
   if (child == 0) {
     ::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-    ::_exit(load_filter({}, SECCOMP_FILTER_FLAG_NEW_LISTENER) >= 0 ? 0 : 1);
+    ::_exit(load_filter(number_of({}), SECCOMP_FILTER_FLAG_NEW_LISTENER) >= 0 ? 0 : 1);
   }
   int status = -1;
   return child > 0 && retry([&] { return ::waitpid(child, &status, __WALL); }) == child && status == 0;
+}
+
+Fd install(std::size_t number, bool listens) {
+  const unsigned long listen = SECCOMP_FILTER_FLAG_NEW_LISTENER;
+  int result = load_filter(number, listens ? listen | wait_killable : 0);
+  if (result < 0 && errno == EINVAL && listens) result = load_filter(number, listen);
+  if (result < 0) throw system_error("install the seccomp filter", errno, "run `sbx doctor`");
+  return listens ? Fd(result) : Fd();
 }
 
 }  // namespace
@@ -49,12 +61,13 @@ bool can_trace_execs() {
 }
 
 Fd install_filter(FilterOptions shut) {
-  shut.unseen_execs = can_trace_execs();
-  const unsigned long listen = SECCOMP_FILTER_FLAG_NEW_LISTENER;
-  int result = load_filter(shut, shut.unseen_execs ? listen | wait_killable : 0);
-  if (result < 0 && errno == EINVAL && shut.unseen_execs) result = load_filter(shut, listen);
-  if (result < 0) throw system_error("install the seccomp filter", errno, "run `sbx doctor`");
-  return shut.unseen_execs ? Fd(result) : Fd();
+  shut.unseen_execs = can_trace_execs() && !shut.watches_files;
+  return install(number_of(shut), shut.unseen_execs);
+}
+
+Fd install_file_watch(const FilterOptions& shut) {
+  if (!shut.watches_files || !can_trace_execs()) return {};
+  return install((std::size_t{1} << std::size(filter_switches)) + (shut.shared_namespaces ? 1 : 0), true);
 }
 
 }  // namespace sbx

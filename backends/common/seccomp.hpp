@@ -18,6 +18,8 @@ struct FilterOptions {
   bool truncation_by_name = false;
   // Not shut, but held until the listener has answered.
   bool unseen_execs = true;
+  // Leaves the listener to install_file_watch().
+  bool watches_files = false;
 };
 
 // A combination's number has a bit for each of these.
@@ -32,5 +34,7 @@ bool can_trace_execs();
 // Needs no_new_privs. Gives the listener if execs can be traced, and throws if the filter cannot be
 // installed.
 Fd install_filter(FilterOptions shut);
+// From then on, every call that names a file waits for the listener too. Does nothing unless SHUT asks for it.
+Fd install_file_watch(const FilterOptions& shut);
 
 }  // namespace sbx

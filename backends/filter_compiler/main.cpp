@@ -20,6 +20,7 @@
 
 #include "backends/common/seccomp.hpp"
 #include "core/base/text.hpp"
+#include "core/trace/file_calls.hpp"
 
 namespace sbx {
 namespace {
@@ -160,16 +161,34 @@ std::vector<sock_filter> compile(const FilterOptions& shut) {
   return filter.compile();
 }
 
+// A filter of its own, so that none of its rules can take the place of one that refuses.
+std::vector<sock_filter> compile_file_watch(bool with_pty_peers) {
+  Filter filter;
+  filter.notify({SCMP_SYS(execve), SCMP_SYS(execveat)});
+  if (with_pty_peers) filter.notify_if(SCMP_SYS(ioctl), {int_is(1, TIOCGPTPEER)});
+  for (const FileCall& call : file_calls) {
+    const auto number = static_cast<int>(call.number);
+    if (call.use == FileUse::look && call.flags >= 0) {
+      filter.notify_if(number, {masked_is(call.flags, AT_EMPTY_PATH, 0)});
+    } else {
+      filter.notify({number});
+    }
+  }
+  return filter.compile();
+}
+
+// One for each combination, and then the two that watch files.
 std::string header_text() {
   // What the building kernel supports says nothing about the one that will run sbx.
   ::seccomp_api_set(5);
   std::string instructions, starts = "0";
   std::size_t count = 0;
-  for (unsigned number = 0; number < 1U << std::size(filter_switches); ++number) {
+  constexpr unsigned combinations = 1U << std::size(filter_switches);
+  for (unsigned number = 0; number < combinations + 2; ++number) {
     FilterOptions shut;
     for (std::size_t bit = 0; bit < std::size(filter_switches); ++bit)
       shut.*filter_switches[bit] = (number >> bit & 1) != 0;
-    for (const auto& [code, if_true, if_false, operand] : compile(shut)) {
+    for (const auto& [code, if_true, if_false, operand] : number < combinations ? compile(shut) : compile_file_watch(number > combinations)) {
       instructions += cat('{', code, ',', +if_true, ',', +if_false, ',', operand, "U},\n");
       ++count;
     }

@@ -6,6 +6,7 @@
 #include "backends/common/group_signals.hpp"
 #include "backends/common/launch.hpp"
 #include "backends/common/linked_home.hpp"
+#include "backends/landlock/moved.hpp"
 #include "backends/landlock/path_rules.hpp"
 #include "core/base/path.hpp"
 #include "core/process/supervisor.hpp"
@@ -19,15 +20,16 @@ namespace {
 class Landlocked final : public Confinement {
  public:
   Landlocked(const SandboxSpec& spec, Abi abi)
-      : spec_(spec),
+      : spec_(moved_to_copies(spec)),
         abi_(abi),
-        launch_(launch_for(spec, "landlock")),
+        launch_(launch_for(spec_, "landlock")),
         shut_{.namespaces = !spec.user_namespaces,
               .internet_sockets = spec.network.mode.value != NetworkMode::open,
               .unix_sockets = !abi.governs_unix_sockets(),
               .shared_namespaces = true,
-              .truncation_by_name = !abi.governs_truncation()},
-        home_(spec, launch_, true) {
+              .truncation_by_name = !abi.governs_truncation(),
+ .watches_files = spec.traces_files},
+        home_(spec_, launch_, true) {
     launch_.environment["TMPDIR"] = temp_dir();
     // tmux ignores TMPDIR.
     if (!spec.files.shows("/tmp")) launch_.environment.try_emplace("TMUX_TMPDIR", temp_dir());
@@ -61,12 +63,14 @@ class Landlocked final : public Confinement {
     return install_filter(shut_);
   }
 
+  Fd watch_files() override { return install_file_watch(shut_); }
+
   void clean_up() override { home_.remove_scratch(); }
 
  private:
   std::string temp_dir() const { return join_path(home_.scratch(), "tmp"); }
 
-  const SandboxSpec& spec_;
+  const SandboxSpec spec_;
   Abi abi_;
   Launch launch_;
   FilterOptions shut_;
@@ -90,6 +94,7 @@ void add_path_gaps(GapList& gaps, const FileView& files) {
 class LandlockBackend final : public Backend {
  public:
   std::string_view name() const override { return "landlock"; }
+  bool can_hold_changes() const override { return true; }
 
   std::vector<Gap> gaps(const SandboxSpec& spec) const override {
     const Abi abi = running_abi();
@@ -97,6 +102,7 @@ class LandlockBackend final : public Backend {
     add_path_gaps(gaps, spec.files);
     if (!spec.files.shows("/tmp")) gaps.add("tmp");
     if (!spec.files.shows(spec.home.path)) gaps.add("home-path");
+    if (!spec.held.empty()) gaps.add("box-path");
     gaps.add("shared-memory");
     if (spec.network.mode.value != NetworkMode::open) gaps.add("loopback");
     if (!spec.files.shows("/dev/pts")) gaps.add("ptys");
@@ -117,6 +123,7 @@ class LandlockBackend final : public Backend {
                         "use Linux 5.13 or later with landlock in its lsm= list and, in a container, a "
                         "seccomp profile that allows it");
     }
+    insist_on_copies(spec);
     check_standard_streams();
     return start_sandbox(std::make_unique<Landlocked>(spec, abi));
   }

@@ -19,7 +19,7 @@ constexpr mode_t masked_directory_mode = 0111;
 
 Fd clone_tree(int directory, const std::string& name) {
   return Fd(::open_tree(directory, name.c_str(),
-                        OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE | AT_EMPTY_PATH));
+                        OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE | AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW));
 }
 
 bool set_attributes(int mount, std::uint64_t attributes, unsigned depth = AT_RECURSIVE) {
@@ -137,6 +137,11 @@ class RootBuilder {
     return make_file(name, content, 0644) ? clone_tree(backstage_.get(), name) : Fd();
   }
 
+  Fd fresh_link(const std::string& target) {
+    const std::string name = fresh_name();
+    return ::symlinkat(target.c_str(), backstage_.get(), name.c_str()) == 0 ? clone_tree(backstage_.get(), name) : Fd();
+  }
+
   static Fd with(Fd mount, std::uint64_t attributes) {
     return mount && set_attributes(mount.get(), attributes) ? std::move(mount) : Fd();
   }
@@ -160,6 +165,8 @@ class RootBuilder {
         return fresh_directory(masked_directory_mode);
       case MountStep::Kind::content:
         return with(fresh_file(step.source), MOUNT_ATTR_RDONLY);
+      case MountStep::Kind::mounted_link:
+        return with(fresh_link(step.source), MOUNT_ATTR_RDONLY);
       case MountStep::Kind::mask:
       case MountStep::Kind::pin:
         return with(clone_tree(backstage_.get(), step.is_directory ? "mask-directory" : "mask-file"),

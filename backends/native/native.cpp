@@ -2,7 +2,9 @@
 
 #include "backends/common/launch.hpp"
 #include "backends/common/mounted_view.hpp"
+#include "backends/native/git_configs.hpp"
 #include "backends/native/mounts.hpp"
+#include "backends/native/overlay.hpp"
 #include "backends/native/namespaces.hpp"
 #include "backends/native/network.hpp"
 #include "backends/native/stream_guard.hpp"
@@ -19,6 +21,7 @@ class Namespaced final : public Confinement {
   explicit Namespaced(const SandboxSpec& spec) : spec_(spec), view_(spec, "native", true) {
     // The root is part of the one tmpfs that holds all that is private.
     view_.launch.memory_backed_directories = {"/"};
+    plan_git_configs(view_, spec.files.git_configs);
   }
 
   const Launch& launch() const override { return view_.launch; }
@@ -35,17 +38,24 @@ class Namespaced final : public Confinement {
     if (spec_.network.mode.value != NetworkMode::open) network.emplace();
     await_adoption();
     streams_.reopen_input_files(spec_.files);
+    lay_overlays(spec_.held);
     if (spec_.run_as) {
       hand_pipes_to(*spec_.run_as);
       create_files_as(*spec_.run_as);
     }
     enter_new_root(view_.plan, spec_.limits);
+    copy_git_configs(spec_.files.git_configs);
     StreamGuard::reopen_null_devices();
     if (network) network->enter();
   }
 
   Fd confine() override { return confine_within_mounts(view_.rules, spec_.run_as); }
-  void after_command() override { streams_.return_offsets(); }
+  Fd watch_files() override { return install_file_watch(view_.rules.shut); }
+
+  void after_command(const Channel& supervisor) override {
+    streams_.return_offsets();
+    return_git_configs(spec_.files.git_configs, supervisor);
+  }
 
  private:
   const SandboxSpec& spec_;
@@ -56,6 +66,7 @@ class Namespaced final : public Confinement {
 class NativeBackend final : public Backend {
  public:
   std::string_view name() const override { return "native"; }
+  bool can_hold_changes() const override { return true; }
 
   std::vector<Gap> gaps(const SandboxSpec& spec) const override {
     GapList gaps;

@@ -40,6 +40,7 @@ class Inside final : public Confinement {
   }
 
   Fd confine() override { return confine_within_mounts(handover_.rules, handover_.run_as); }
+  Fd watch_files() override { return install_file_watch(handover_.rules.shut); }
 
  private:
   const Handover& handover_;

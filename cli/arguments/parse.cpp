@@ -122,7 +122,7 @@ Arguments read_options(const Command& command, Divided divided) {
 void check_operands(const Command& command, const Strings& operands) {
   if (command.takes_program()) return;
   const std::vector<std::string_view> expected = split(command.operands, ' ');
-  if (operands.size() > expected.size()) {
+  if (operands.size() > expected.size() && !command.operands.ends_with("...]")) {
     throw Error(cat("unexpected argument ", shell_quote(operands[expected.size()])), help_hint(command));
   }
   if (operands.size() < expected.size() && !expected[operands.size()].starts_with('[')) {

@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/audit/box_event.hpp"
+#include "core/audit/denial_event.hpp"
 #include "core/audit/log_writer.hpp"
 #include "core/audit/output_events.hpp"
 #include "core/audit/run_index.hpp"
@@ -100,9 +102,7 @@ Event net_event(const std::string& run, const NetEvent& connection, const Redact
   if (!connection.address.empty()) event.set_text("address", redactor.text(connection.address));
   if (!connection.error.empty()) event.set_text("error", redactor.text(connection.error));
   if (connection.is_inbound) event.set_flag("inbound", true);
-  std::vector<Redacted> secrets;
-  for (const std::string& name : connection.secrets) secrets.push_back(redactor.text(name));
-  if (!secrets.empty()) event.set_list("secrets", secrets);
+  if (!connection.secrets.empty()) event.set_list("secrets", redactor.each(connection.secrets));
   event.set_number("bytes", static_cast<std::int64_t>(connection.sent + connection.received));
   event.set_number("bytes_sent", static_cast<std::int64_t>(connection.sent));
   event.set_number("bytes_received", static_cast<std::int64_t>(connection.received));
@@ -183,12 +183,27 @@ bool RunRecorder::started_within(const RunFacts& facts, std::uint64_t max_per_ho
   return true;
 }
 
-void RunRecorder::file(const RunFacts& facts, std::string_view action, const std::string& path) {
+void RunRecorder::queue_file(const RunFacts& facts, std::string_view action, const std::string& path, const Strings& keys) {
   Event event("file", facts.id);
   event.set_text("action", state_->redactor.text(action));
   event.set_text("path", state_->redactor.text(path));
+  if (!keys.empty()) event.set_list("keys", state_->redactor.each(keys));
   state_->queued.push_back(std::move(event));
-  state_->commit_queued(default_patience);
+}
+
+void RunRecorder::queue_hint(const RunFacts& facts, const std::string& text) {
+  state_->queued.emplace_back(Event("hint", facts.id)).set_text("text", state_->redactor.text(text));
+}
+
+void RunRecorder::queue_box(const RunFacts& facts, const BoxChange& change) {
+  state_->queued.push_back(box_event(facts.id, change, facts.user, state_->redactor));
+}
+
+void RunRecorder::queue_explanation(const RunFacts& facts, const Explanation& explanation) {
+  for (const Denial& denial : explanation.denials) state_->queued.push_back(denial_event(facts.id, denial, state_->redactor));
+  Event& event = state_->queued.emplace_back(Event("explanation", facts.id));
+  event.set_flag("files_traced", explanation.covers_files);
+  event.set_list("withheld", state_->redactor.each(explanation.withheld_variables));
 }
 
 void RunRecorder::ended(const RunFacts& facts, const RunEnd& end) {
@@ -253,6 +268,10 @@ void RunRecorder::end_output() {
 Bytes RunRecorder::queued_size() const { return state_->queued_size; }
 
 void RunRecorder::flush() { state_->commit_queued(Duration(20)); }
+
+void RunRecorder::forget_execs() {
+  std::erase_if(state_->queued, [](const Event& event) { return event.fields()["type"] == "exec"; });
+}
 
 void RunRecorder::forget_queued() {
   state_->queued.clear();

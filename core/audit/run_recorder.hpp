@@ -5,7 +5,9 @@
 #include <string>
 #include <string_view>
 
+#include "core/model/box_change.hpp"
 #include "core/model/caller.hpp"
+#include "core/model/denial.hpp"
 #include "core/model/exec.hpp"
 #include "core/model/net_event.hpp"
 #include "core/model/outcome.hpp"
@@ -37,13 +39,16 @@ class RunRecorder {
   void started(const RunFacts& facts);
   // Records nothing and gives false if the workspace has had that many runs in the last hour. 0 is no limit.
   bool started_within(const RunFacts& facts, std::uint64_t max_per_hour);
-  void file(const RunFacts& facts, std::string_view action, const std::string& path);
   void ended(const RunFacts& facts, const RunEnd& end);
 
   // These only queue their events, for flush() or ended() to commit. REFUSAL is null for a program that may
   // run.
   void queue_exec(const RunFacts& facts, const ExecCall& call, Risk risk, const Ruling* refusal);
   void queue_net(const RunFacts& facts, const NetEvent& connection);
+  void queue_file(const RunFacts& facts, std::string_view action, const std::string& path, const Strings& keys = {});
+  void queue_hint(const RunFacts& facts, const std::string& text);
+  void queue_box(const RunFacts& facts, const BoxChange& change);
+  void queue_explanation(const RunFacts& facts, const Explanation& explanation);
   void queue_approval(const RunFacts& facts);
   void queue_output(const RunFacts& facts, const OutputPiece& piece);
   void end_output();
@@ -52,6 +57,7 @@ class RunRecorder {
   // Gives up soon on a locked log, since the command's execs wait meanwhile.
   void flush();
   void forget_queued();
+  void forget_execs();
 
   // The run record as `sbx audit --json` prints it. Works without the log.
   std::string report(const RunFacts& facts, const RunEnd& end) const;

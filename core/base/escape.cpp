@@ -1,5 +1,7 @@
 #include "core/base/escape.hpp"
 
+#include "core/base/digest.hpp"
+
 namespace sbx {
 namespace {
 
@@ -33,6 +35,15 @@ void append_escaped(std::string& text, char byte) {
     default:
       text += {'\\', 'x', digits[value >> 4], digits[value & 15]};
   }
+}
+
+std::string unicode_escape(std::string_view character) {
+  const auto lead = static_cast<unsigned char>(character[0]);
+  char32_t point = character.size() == 1 ? lead : lead & (0x7FU >> character.size());
+  for (const char next : character.substr(1)) point = point << 6 | (static_cast<unsigned char>(next) & 0x3FU);
+  const std::string hex = to_hex(std::string{'\0', static_cast<char>(point >> 16),
+                                             static_cast<char>(point >> 8), static_cast<char>(point)});
+  return point > 0xFFFF ? cat("\\U", hex) : cat("\\u", hex.substr(4));
 }
 
 }  // namespace
@@ -89,6 +100,28 @@ std::string shell_quote(std::string_view word) {
   if (!word.empty() && word.find_first_not_of(plain) == std::string_view::npos) return std::string(word);
   if (printable(word) == word) return cat('\'', replace_all(word, "'", R"('\'')"), '\'');
   return cat("$'", printable(replace_all(replace_all(word, "\\", "\\\\"), "'", "\\'")), '\'');
+}
+
+std::string toml_string(std::string_view bytes) {
+  const std::string valid = to_utf8(bytes);
+  std::string text = "\"";
+  for (std::string_view rest = valid; !rest.empty();) {
+    const std::string_view character = rest.substr(0, utf8_length(rest));
+    if (character == "\"" || character == "\\") text += '\\';
+    text += printable(character) == character ? std::string(character) : unicode_escape(character);
+    rest.remove_prefix(character.size());
+  }
+  return text + '"';
+}
+
+std::string printable_lines(std::string_view bytes) {
+  Strings lines;
+  for (const std::string_view line : split(bytes, '\n')) {
+    Strings cells;
+    for (const std::string_view cell : split(line, '\t')) cells.push_back(printable(cell));
+    lines.push_back(join(cells, "\t"));
+  }
+  return join(lines, "\n");
 }
 
 std::string shell_join(const Strings& words) {

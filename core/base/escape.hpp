@@ -17,6 +17,11 @@ std::string to_utf8(std::string_view bytes);
 // become \n, \x1b and the like.
 std::string printable(std::string_view bytes);
 
+// The same, but line ends and tabs stay.
+std::string printable_lines(std::string_view bytes);
+
+// Printable, and read back by TOML as the same text.
+std::string toml_string(std::string_view bytes);
 // Printable, and read back by bash as the same bytes.
 std::string shell_quote(std::string_view word);
 std::string shell_join(const Strings& words);

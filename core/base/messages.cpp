@@ -2,6 +2,7 @@
 
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
+#include <unistd.h>
 
 #include "core/base/escape.hpp"
 
@@ -42,6 +43,14 @@ void set_verbosity(Verbosity verbosity) {
 bool is_verbose() { return lowest_shown <= spdlog::level::debug; }
 void warn(std::string_view message) { say(spdlog::level::warn, message); }
 void note(std::string_view message) { say(spdlog::level::info, message); }
+
+void aside(std::string_view message) {
+  if (lowest_shown > spdlog::level::info || ::isatty(STDERR_FILENO) == 0) return;
+  const char* no_colour = std::getenv("NO_COLOR");
+  const bool is_plain = no_colour != nullptr && *no_colour != '\0';
+  std::fputs(cat(is_plain ? "" : "\x1b[2m", "sbx: ", printable(message), is_plain ? "\n" : "\x1b[0m\n").c_str(), stderr);
+}
+
 void trace(std::string_view message) { say(spdlog::level::debug, message); }
 
 }  // namespace sbx

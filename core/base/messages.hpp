@@ -14,6 +14,8 @@ bool is_verbose();
 void warn(std::string_view message);
 // Hints: not shown under -q.
 void note(std::string_view message);
+// The least of hints: dim, and only on a terminal.
+void aside(std::string_view message);
 // Steps: shown under -v.
 void trace(std::string_view message);
 

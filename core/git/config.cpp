@@ -14,7 +14,7 @@ bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\r'; }
 
 class ConfigParser {
  public:
-  explicit ConfigParser(std::string_view text) : text_(text) {
+  ConfigParser(std::string_view text, std::vector<ConfigSpan>* spans) : text_(text), size_(text.size()), spans_(spans) {
     if (text_.starts_with("\xEF\xBB\xBF")) text_.remove_prefix(3);
   }
 
@@ -57,7 +57,10 @@ class ConfigParser {
     return to_lower(name);
   }
 
+  std::size_t position() const { return size_ - text_.size(); }
+
   bool read_header() {
+    span_.header_begin = position();
     take();
     const std::string name = read_name(true);
     const std::size_t dot = name.find('.');
@@ -74,10 +77,12 @@ class ConfigParser {
       }
       header_.subsection = subsection;
     }
+    span_.header_end = position() + 1;
     return take() == ']' && !name.empty();
   }
 
   bool read_entry() {
+    span_.begin = position();
     ConfigEntry entry = header_;
     entry.name = read_name(false);
     skip_blanks();
@@ -87,7 +92,10 @@ class ConfigParser {
       entry.value = read_value();
       if (!entry.value) return false;
     }
-    if (!entry.section.empty()) config_.push_back(std::move(entry));
+    if (entry.section.empty()) return true;
+    config_.push_back(std::move(entry));
+    span_.end = position();
+    if (spans_ != nullptr) spans_->push_back(span_);
     return true;
   }
 
@@ -119,6 +127,9 @@ class ConfigParser {
   }
 
   std::string_view text_;
+  std::size_t size_;
+  std::vector<ConfigSpan>* spans_;
+  ConfigSpan span_;
   ConfigEntry header_;
   Config config_;
 };
@@ -127,9 +138,16 @@ std::string quoted(std::string_view text) {
   return cat('"', replace_all(replace_all(replace_all(text, "\\", "\\\\"), "\"", "\\\""), "\n", "\\n"), '"');
 }
 
+std::string as_value(const std::string& text) {
+  const auto is_plain = [](char c) { return is_name_character(c) || mentions("/.:@*+_~", {&c, 1}); };
+  return !text.empty() && std::ranges::all_of(text, is_plain) ? text : quoted(text);
+}
+
 }  // namespace
 
-Config parse_config(std::string_view text) { return ConfigParser(text).parse(); }
+std::string ConfigEntry::key() const { return cat(section, '.', subsection ? *subsection + '.' : "", name); }
+
+Config parse_config(std::string_view text, std::vector<ConfigSpan>* spans) { return ConfigParser(text, spans).parse(); }
 
 std::string format_config(const Config& config) {
   std::string text, current_header;
@@ -137,7 +155,7 @@ std::string format_config(const Config& config) {
     const std::string header =
         cat('[', entry.section, entry.subsection ? ' ' + quoted(*entry.subsection) : "", "]\n");
     if (header != current_header) text += current_header = header;
-    text += cat('\t', entry.name, entry.value ? " = " + quoted(*entry.value) : "", '\n');
+    text += cat('\t', entry.name, entry.value ? " = " + as_value(*entry.value) : "", '\n');
   }
   return text;
 }

@@ -18,13 +18,20 @@ struct ConfigEntry {
     return section == in_section && name == named;
   }
   bool is_include() const { return (is("include", "path") || is("includeif", "path")) && value; }
+  // "remote.origin.url"
+  std::string key() const;
   bool operator==(const ConfigEntry&) const = default;
 };
 
 using Config = std::vector<ConfigEntry>;
 
-// Stops at the first line that git would reject.
-Config parse_config(std::string_view text);
+// Where an entry and its section's header stand in the text.
+struct ConfigSpan {
+  std::size_t header_begin = 0, header_end = 0, begin = 0, end = 0;
+};
+
+// Stops at the first line that git would reject. SPANS gets one for each entry.
+Config parse_config(std::string_view text, std::vector<ConfigSpan>* spans = nullptr);
 std::string format_config(const Config& config);
 // Empty where the file cannot be read.
 Config read_config(const std::string& path);

@@ -29,14 +29,17 @@ std::optional<std::string> configured_work_tree(const std::string& git_dir) {
   return work_tree;
 }
 
+std::optional<std::string> git_dir_behind(const std::string& dot_git) {
+  return is_directory(dot_git) ? real_path(dot_git) : follow_pointer(dot_git, "gitdir:");
+}
+
 std::optional<Repository> find_repository(const std::string& work_tree) {
   const std::string dot_git = join_path(work_tree, ".git");
   const auto status = link_status_of(dot_git);
   if (!status) return std::nullopt;
   if (S_ISDIR(status->st_mode)) return Repository{dot_git, dot_git};
 
-  const std::optional<std::string> git_dir =
-      is_directory(dot_git) ? real_path(dot_git) : follow_pointer(dot_git, "gitdir:");
+  const std::optional<std::string> git_dir = git_dir_behind(dot_git);
   if (!git_dir) return std::nullopt;
 
   // The layout is checked as well, since a forged git_dir could name any commondir.

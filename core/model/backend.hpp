@@ -29,9 +29,17 @@ class Unavailable : public Error {
   using Error::Error;
 };
 
+// The backend cannot lay an overlay over a held directory, but can use a copy.
+class NeedsCopy : public Error {
+ public:
+  using Error::Error;
+};
+
 struct Completion {
   RunEnd end;
   Strings left_in_scratch;  // those of the spec's watched paths that the command wrote
+  // What has become of each of the spec's, if it was given copies. Nothing for one that is gone or unchanged.
+  std::vector<std::optional<std::string>> git_configs;
 };
 
 // A sandbox whose command has not yet started. Destroying it ends all that is in it.
@@ -56,6 +64,8 @@ class Backend {
   virtual bool confines() const { return true; }
   // `auto` tries such a backend only where an image is set.
   virtual bool needs_image() const { return false; }
+  // Whether it honours the spec's held directories.
+  virtual bool can_hold_changes() const { return false; }
   virtual std::vector<Gap> gaps(const SandboxSpec& spec) const = 0;
   // Begins to set up, which goes on while the caller does other work. SPEC must outlive the sandbox.
   virtual std::unique_ptr<Sandbox> prepare(const SandboxSpec& spec) const = 0;

@@ -44,6 +44,20 @@ struct StandInFile {
   std::string variable;  // names the file to its program, for a backend that cannot put it in place
 };
 
+// A protected config of git's. A backend may give the command a copy to change, which is read back.
+struct GitConfig {
+  std::string path;
+  std::string text;
+};
+
+// A writable directory whose changes are kept from the host. It has either an overlay or a copy, which are
+// directories of the host.
+struct HeldDirectory {
+  std::string path;
+  std::string upper, work;
+  std::string copy;
+};
+
 struct FileView {
   // In TreeOrder, one for a path. Each changes what the nearest rule above it gives.
   std::vector<PathRule> rules;
@@ -53,6 +67,7 @@ struct FileView {
   std::vector<PathRule> pinned;
   // Protected paths that do not exist. They get no stub, so they are looked for when the run ends.
   Strings absent_protected;
+  std::vector<GitConfig> git_configs;
 
   // The rule that decides PATH, or null where it is simply not there.
   const PathRule* rule_for(std::string_view path) const;
@@ -111,6 +126,7 @@ struct SandboxSpec {
   FileView files;
   ImageSpec image;
   PrivateHome home;
+  std::vector<HeldDirectory> held;
   // Where the command's arguments point into scratch directories: what it leaves there is reported.
   Strings watched;
 
@@ -121,6 +137,12 @@ struct SandboxSpec {
   GatewaySpec gateway;
   LimitPolicy limits;
   bool user_namespaces = false;
+
+  // For --explain.
+  bool traces_files = false;
+  Strings credentials;   // the caller's, where they really are
+  Strings out_of_reach;  // what no grant shows
+  time_t planned_at = 0;
 
   Strings notices;  // what was asked for and left out
 

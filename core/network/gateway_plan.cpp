@@ -10,7 +10,6 @@ void plan_allowlist(GatewayPlan& plan, const Policy& policy, const Environment& 
   const NetworkPolicy& network = policy.network;
   plan.serves_command = true;
   plan.allow = values_of(network.allow);
-  plan.deny = values_of(network.deny);
   for (const auto& [name, address] : network.hosts) plan.pins[name] = address.value;
   plan.proxies = ProxySettings::of(callers);
   for (const auto& [name, secret] : policy.secrets)
@@ -20,9 +19,9 @@ void plan_allowlist(GatewayPlan& plan, const Policy& policy, const Environment& 
 
 }  // namespace
 
-std::optional<GatewayPlan> plan_gateway(const Policy& policy, const Environment& callers) {
-  if (!policy.network.needs_gateway()) return std::nullopt;
-  GatewayPlan plan;
+std::optional<GatewayPlan> plan_gateway(const Policy& policy, const Environment& callers, bool explains) {
+  if (policy.network.mode.value == NetworkMode::open || !(explains || policy.network.needs_gateway())) return std::nullopt;
+  GatewayPlan plan{.serves_command = explains, .explains = explains, .deny = values_of(policy.network.deny)};
   if (policy.network.mode.value == NetworkMode::allowlist) plan_allowlist(plan, policy, callers);
   const std::vector<Endpoint> to_host = HostRules(plan.allow, plan.deny).loopback_endpoints();
   for (const Setting<std::string>& setting : policy.network.publish) {

@@ -9,6 +9,8 @@ namespace sbx::net {
 // All that the gateway is told: the process that carries a sandbox's connections in and out.
 struct GatewayPlan {
   bool serves_command = false;  // false where it only publishes ports
+  // Gives a refused name an address too, so that the port that the command wants is seen.
+  bool explains = false;
   Strings allow, deny;
   Pins pins;
   std::vector<int> published;
@@ -17,11 +19,11 @@ struct GatewayPlan {
   std::string trusted_roots;  // PEM, for the hosts that get secrets
 
   auto fields() {
-    return std::tie(serves_command, allow, deny, pins, published, proxies, secrets, trusted_roots);
+    return std::tie(serves_command, explains, allow, deny, pins, published, proxies, secrets, trusted_roots);
   }
 };
 
 // Nothing where the policy needs no gateway. Throws for what cannot be read or contradicts itself.
-std::optional<GatewayPlan> plan_gateway(const Policy& policy, const Environment& callers);
+std::optional<GatewayPlan> plan_gateway(const Policy& policy, const Environment& callers, bool explains = false);
 
 }  // namespace sbx::net

@@ -16,21 +16,26 @@ int port_named_in(const Strings& argv, const std::string& host) {
   return parse_port(line.substr(start, line.find_first_not_of("0123456789", start) - start)).value_or(0);
 }
 
-std::string advice_for(const Strings& rules) {
-  std::string flags;
-  for (const std::string& rule : rules) flags += " --allow-host " + shell_quote(rule);
-  return rules.empty() ? "" : "; to allow it, add" + flags;
+std::string reason_of(const NetEvent& event) {
+  if (event.block == Block::denied) return "network.deny covers it";
+  if (event.block == Block::private_address) return cat("it resolves to ", event.address, ", which is not public");
+  return event.error;
 }
 
-std::string line_for(const NetEvent& event, Strings rules, const Strings& argv) {
-  const std::string host = event.port != 0 ? with_port(event.host, event.port) : event.host;
-  if (!event.block) return cat("the connection to ", host, " failed: ", event.error);
-  if (event.block == Block::denied) return cat("blocked ", host, ": network.deny covers it");
-  if (event.block == Block::private_address)
-    return cat("blocked ", host, ": it resolves to ", event.address, ", which is not public",
-               advice_for(rules));
-  if (event.port == 0 && !rules.empty()) rules = {pattern_for(event.host, port_named_in(argv, event.host))};
-  return cat("blocked ", host, event.error.empty() ? "" : ": ", event.error, advice_for(rules));
+Denial denial_of(const NetEvent& event, Strings rules, const Strings& argv) {
+  if (event.block == Block::not_allowed && event.port == 0 && !rules.empty())
+    rules = {pattern_for(event.host, port_named_in(argv, event.host))};
+  Denial denial{"connect", event.port != 0 ? with_port(event.host, event.port) : event.host};
+  denial.reason = reason_of(event);
+  denial.key = rules.empty() ? "" : "network.allow";
+  denial.entries = std::move(rules);
+  return denial;
+}
+
+std::string line_for(const NetEvent& event, const Denial& denial) {
+  if (!event.block) return cat("the connection to ", denial.subject, " failed: ", event.error);
+  return cat("blocked ", denial.subject, denial.reason.empty() ? "" : ": ", denial.reason,
+             denial.entries.empty() ? "" : "; to allow it, add ", shell_join(denial.flags()));
 }
 
 }  // namespace
@@ -43,19 +48,34 @@ void Summary::add(const NetEvent& event) {
     return;
   }
   if (host == hosts_.end()) host = hosts_.insert(host, {event});
-  if (event.block && !host->first.block) *host = {event};
+  // A connection says more than the lookup before it.
+  if (event.block && (!host->first.block || (host->first.port == 0 && event.port != 0))) *host = {event};
   if (host->missing_rules.empty() && !event.missing_rule.empty()) *host = {event};
+  if (event.port == 0 && host->first.port != 0) return;
   Strings& rules = host->missing_rules;
   if (!event.missing_rule.empty() && rules.size() < most_rules && !contains(rules, event.missing_rule))
     rules.push_back(event.missing_rule);
 }
 
-Strings Summary::lines(const Strings& argv) const {
+Strings Summary::lines(const Strings& argv, bool with_blocked) const {
   Strings lines;
-  for (const Host& host : hosts_) lines.push_back(line_for(host.first, host.missing_rules, argv));
+  for (const Host& host : hosts_) {
+    if (with_blocked || !host.first.block) lines.push_back(line_for(host.first, denial_of(host.first, host.missing_rules, argv)));
+  }
   if (has_more_)
     lines.emplace_back("more hosts were blocked or failed; `sbx audit show last` lists them all");
   return lines;
+}
+
+std::vector<Denial> Summary::denials(const Strings& argv, const std::function<Strings(int)>& programs_at) const {
+  std::vector<Denial> all;
+  for (const Host& host : hosts_) {
+    if (!host.first.block) continue;
+    Denial& denial = all.emplace_back(denial_of(host.first, host.missing_rules, argv));
+    if (denial.reason.empty()) denial.reason = "not an allowed host";
+    denial.programs = programs_at(host.first.port);
+  }
+  return all;
 }
 
 }  // namespace sbx::net

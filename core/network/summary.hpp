@@ -1,5 +1,8 @@
 #pragma once
 
+#include <functional>
+
+#include "core/model/denial.hpp"
 #include "core/model/net_event.hpp"
 
 namespace sbx::net {
@@ -9,7 +12,9 @@ class Summary {
  public:
   void add(const NetEvent& event);
   // A refused lookup shows no port, but ARGV may.
-  Strings lines(const Strings& argv) const;
+  Strings lines(const Strings& argv, bool with_blocked = true) const;
+  // The blocked ones. PROGRAMS_AT tells who connected to a port.
+  std::vector<Denial> denials(const Strings& argv, const std::function<Strings(int)>& programs_at) const;
 
  private:
   struct Host {

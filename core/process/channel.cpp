@@ -13,6 +13,8 @@ namespace {
 
 constexpr std::size_t longest_text = 12'000;
 
+enum ErrorType { plain_error, unavailable, needs_copy };
+
 struct Header {
   Message::Kind kind;
   std::int32_t value;
@@ -108,7 +110,8 @@ bool Channel::has_message() const {
 void fail_set_up(const Channel& channel, const std::exception& failure) {
   const auto* ours = dynamic_cast<const Error*>(&failure);
   channel.send({.kind = Message::Kind::set_up_failed,
-                .value = dynamic_cast<const Unavailable*>(&failure) != nullptr ? 1 : 0,
+                .value = dynamic_cast<const Unavailable*>(&failure) != nullptr ? unavailable
+ : dynamic_cast<const NeedsCopy*>(&failure) != nullptr ? needs_copy : plain_error,
                 .text = cat(failure.what(), '\0', ours != nullptr ? ours->cure() : "")});
   ::_exit(exit_code::cannot_start);
 }
@@ -117,7 +120,8 @@ void throw_set_up_failure(const Message& message) {
   const std::size_t end = message.text.find('\0');
   const std::string problem = message.text.substr(0, end);
   const std::string cure = end == std::string::npos ? "" : message.text.substr(end + 1);
-  if (message.value != 0) throw Unavailable(problem, cure);
+  if (message.value == unavailable) throw Unavailable(problem, cure);
+  if (message.value == needs_copy) throw NeedsCopy(problem, cure);
   throw Error(problem, cure);
 }
 

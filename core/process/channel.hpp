@@ -21,11 +21,12 @@ struct Message {
     // From the sandbox.
     joined,         // a remote init has started
     ready,          // descriptor: the listener for execs
-    set_up_failed,  // text: the problem, a zero byte, the cure; value: whether the backend is unavailable
+    set_up_failed,  // text: the problem, a zero byte, the cure; value: the error's type
     exec_failed,    // value: errno; ENOEXEC for a file whose interpreter is missing
     stopped,        // value: the signal; detail: whether the command has left the caller's process group
     continued,
     left_behind,  // text: a watched path
+    git_config,  // one for each in turn; descriptor: the command's copy, if it has changed
     timed_out,
     limit_hit,  // text: its key
     finished,   // value: wait status; detail: CPU milliseconds; memory: peak kilobytes

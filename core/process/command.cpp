@@ -59,6 +59,7 @@ int exec_error(const Launch& launch, int error) {
   const std::string program =
       find_program(launch.argv[0], search_path_of(launch.environment), ".").value_or(launch.argv[0]);
 
+  if (!exec_listener) exec_listener = confinement.watch_files();
   channel.send({.kind = Message::Kind::ready, .descriptor = std::move(exec_listener)});
   const std::optional<Message> start = channel.receive();
   if (!start) ::_exit(exit_code::cannot_start);

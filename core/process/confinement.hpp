@@ -69,8 +69,10 @@ class Confinement {
   virtual void set_up(const std::function<void()>& await_adoption) { await_adoption(); }
   // In the command's process, just before it is ready. Gives the listener for its execs, if there is one.
   virtual Fd confine() { return {}; }
+  // The same, if files are traced: later, since the process itself may then name no more of them.
+  virtual Fd watch_files() { return {}; }
   // In init, once the command and all its descendants have ended.
-  virtual void after_command() {}
+  virtual void after_command(const Channel& /*supervisor*/) {}
   // In the keeper. False where what the helper starts may be shared with other runs, and must not be adopted.
   virtual bool owns_descendants() const { return true; }
 

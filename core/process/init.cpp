@@ -84,7 +84,7 @@ class Init {
   void finish() {
     tree_.kill_and_reap();
     report(watcher_.look_back(status_ != 0));
-    confinement_.after_command();
+    confinement_.after_command(channel_);
     for (const std::string& path : leftovers_->written())
       channel_.send({.kind = Message::Kind::left_behind, .text = path});
     const Usage usage = reaped_usage();

@@ -53,6 +53,13 @@ std::optional<signalfd_siginfo> SignalQueue::next() const {
   return ::read(fd(), &info, sizeof info) == sizeof info ? std::optional(info) : std::nullopt;
 }
 
+void unblock_signals() {
+  for (const SignalQueue pending; pending.next();) continue;
+  sigset_t none;
+  ::sigemptyset(&none);
+  ::sigprocmask(SIG_SETMASK, &none, nullptr);
+}
+
 void die_of(int signal) {
   const rlimit no_core{0, 0};
   ::setrlimit(RLIMIT_CORE, &no_core);

@@ -12,6 +12,7 @@
 #include "core/process/init.hpp"
 #include "core/process/job_control.hpp"
 #include "core/process/streams.hpp"
+#include "core/sys/files.hpp"
 
 namespace sbx {
 namespace {
@@ -117,7 +118,7 @@ class Supervisor final : public Sandbox {
     if (const auto* death = std::get_if<Signalled>(&*outcome_)) {
       for (Service* service : services_) service->died_of(death->signal);
     }
-    return {{*outcome_, usage_}, left_behind_};
+    return {{*outcome_, usage_}, left_behind_, git_configs_};
   }
 
  private:
@@ -194,6 +195,9 @@ class Supervisor final : public Sandbox {
       case Message::Kind::left_behind:
         left_behind_.push_back(message.text);
         break;
+      case Message::Kind::git_config:
+        git_configs_.push_back(message.descriptor ? read_all(message.descriptor.get(), 16 << 20) : std::nullopt);
+        break;
       case Message::Kind::stopped:
         for (Service* service : services_) service->pause();
         job_.follow_stop(message, channel_, has_own_terminal());
@@ -221,6 +225,7 @@ class Supervisor final : public Sandbox {
   std::optional<Outcome> outcome_;
   std::optional<Usage> usage_;
   Strings left_behind_;
+  std::vector<std::optional<std::string>> git_configs_;
 };
 
 }  // namespace

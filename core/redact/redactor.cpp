@@ -156,6 +156,13 @@ std::vector<Redacted> Redactor::words(const Strings& argv) const {
   return result;
 }
 
+std::vector<Redacted> Redactor::each(const Strings& texts) const {
+  std::vector<Redacted> result;
+  result.reserve(texts.size());
+  for (const std::string& one : texts) result.push_back(text(one));
+  return result;
+}
+
 Redacted Redactor::value_of(std::string_view name, std::string_view value) const {
   return is_secret(secrecy_of(name), value) ? Redacted(std::string(redaction_mark)) : text(value);
 }

@@ -45,6 +45,7 @@ class Redactor {
   Redacted text(std::string_view text) const;
   // A word may be a secret because of those before it, as after --password.
   std::vector<Redacted> words(const Strings& argv) const;
+  std::vector<Redacted> each(const Strings& texts) const;
   // VALUE, which may be a secret because of its NAME.
   Redacted value_of(std::string_view name, std::string_view value) const;
 

@@ -53,7 +53,10 @@ Choice choose_backend(const Backends& backends, const SandboxSpec& spec, const S
   for (const Backend* backend : candidates_for(backends, policy)) {
     choice.backend = backend;
     choice.gaps = backend->gaps(spec);
-    const std::optional<Error> refusal = refusal_for(*backend, choice.gaps, policy);
+    const std::optional<Error> refusal =
+        spec.held.empty() || backend->can_hold_changes()
+            ? refusal_for(*backend, choice.gaps, policy)
+            : Error(cat("backend ", backend->name(), " cannot hold changes back"), "use native, landlock or bubblewrap");
     if (refusal) {
       if (!first_refusal) first_refusal = refusal;
       choice.passed_over.push_back(refusal->what());

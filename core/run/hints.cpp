@@ -2,6 +2,7 @@
 
 #include "core/base/escape.hpp"
 #include "core/base/path.hpp"
+#include "core/explain/noise.hpp"
 #include "core/sys/files.hpp"
 #include "core/sys/resolve.hpp"
 
@@ -33,18 +34,6 @@ std::string path_named(std::string_view word, const SandboxSpec& spec, const std
   }
   const bool is_glued_to_option = word.size() > 2 && word[0] == '-' && word[2] == '/';
   return absolute_path(is_glued_to_option ? word.substr(2) : word, directory);
-}
-
-// What the sandbox has of its own, so that the host's is not missed.
-bool is_provided(const std::string& path, const SandboxSpec& spec) {
-  constexpr std::string_view own[] = {"/proc",      "/dev/fd",     "/dev/pts",   "/dev/ptmx",
-                                      "/dev/stdin", "/dev/stdout", "/dev/stderr"};
-  if (parent_path(path) == "/dev" && contains(basic_devices, base_name(path))) return true;
-  const PathRule* rule = spec.files.rule_for(path);
-  return path == "/" || path == "/dev" ||
-         (rule != nullptr && rule->access == Access::scratch && rule->path == path) ||
-         std::ranges::any_of(own, [&path](std::string_view one) { return is_within(path, one); }) ||
-         std::ranges::find(spec.files.stand_ins, path, &StandInFile::path) != spec.files.stand_ins.end();
 }
 
 std::optional<std::string> hint_for_existing(const ResolvedPath& target, const SandboxSpec& spec) {
@@ -118,15 +107,14 @@ bool changes_git_config(const std::vector<std::string_view>& words, bool has_fai
          (has_any({"checkout", "switch", "branch"}) && (has_letter('t') || has_any({"--track"})));
 }
 
-std::optional<std::string> hint_for_git(const std::vector<std::string_view>& words, const SandboxSpec& spec,
-                                        bool has_failed) {
+std::optional<std::string> hint_for_git(const std::vector<std::string_view>& words, const SandboxSpec& spec, bool has_failed, bool carries_git_config) {
   if (has_failed && contains(words, "git") && contains(words, "config") && contains(words, "--global")) {
     return "git's global settings are a read-only copy in the sandbox; change them outside, or use git -c";
   }
   if (has_failed && contains(words, "git") && contains(words, "worktree") && !contains(words, "add")) {
     return "the pointer files of git's worktrees are protected; move or remove worktrees outside the sandbox";
   }
-  if (!changes_git_config(words, has_failed)) return std::nullopt;
+  if (carries_git_config || !changes_git_config(words, has_failed)) return std::nullopt;
   const auto config = std::ranges::find_if(spec.files.rules, [](const PathRule& rule) {
     return rule.access == Access::protect && rule.path.ends_with(".git/config");
   });
@@ -158,7 +146,7 @@ Strings hints_after(const SandboxSpec& spec, const Completion& completion) {
   const Outcome& outcome = completion.end.outcome;
   const bool has_failed = std::holds_alternative<FailedToStart>(outcome) ||
                           (std::holds_alternative<Exited>(outcome) && exit_code_of(outcome) != 0);
-  if (auto hint = hint_for_git(words, spec, has_failed)) {
+  if (auto hint = hint_for_git(words, spec, has_failed, !completion.git_configs.empty())) {
     hints.push_back(std::move(*hint));
     return hints;
   }

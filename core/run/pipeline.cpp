@@ -3,12 +3,15 @@
 #include "core/base/escape.hpp"
 #include "core/base/messages.hpp"
 #include "core/base/path.hpp"
+#include "core/explain/explainer.hpp"
+#include "core/explain/text.hpp"
 #include "core/limits/message.hpp"
 #include "core/process/streams.hpp"
 #include "core/run/announce.hpp"
 #include "core/run/approval.hpp"
 #include "core/run/choose_backend.hpp"
 #include "core/run/exec_gate.hpp"
+#include "core/run/held_changes.hpp"
 #include "core/run/hints.hpp"
 #include "core/run/journal.hpp"
 #include "core/run/network_access.hpp"
@@ -30,6 +33,7 @@ class Run final : Service {
                .name = request.name,
                .started = std::chrono::system_clock::now(),
                .user = user_name(context.caller.uid),
+               .via = request.via,
                .argv = request.argv,
                .tags = request.tags} {}
 
@@ -43,7 +47,7 @@ class Run final : Service {
                       verdict.ruling.key.empty()
                           ? "put it in a file, and run that"
                           : cat(verdict.ruling.key, " (", verdict.ruling.origin.describe(), ") denies it"));
-      const SandboxSpec spec = describe_sandbox(policy);
+      SandboxSpec spec = describe_sandbox(policy);
       const Choice choice = choose(spec, policy);
       if (const auto objection = seek_approval(verdict, policy, spec, choice))
         return refuse(verdict, *objection);
@@ -96,13 +100,15 @@ class Run final : Service {
   SandboxSpec describe_sandbox(const Policy& policy) {
     SandboxSpec spec = context_.planner.describe_sandbox(policy, facts_.place);
     spec.environment["SBX_RUN_ID"] = facts_.id;
-    if (const auto plan = net::plan_gateway(policy, context_.caller.environment))
+    if (const auto plan = net::plan_gateway(policy, context_.caller.environment, request_.explain))
       network_.emplace(context_.gateway_program, *plan, spec, facts_, recorder());
     for (const std::string& value : net::secret_values(policy, context_.caller.environment))
       replace_secret(spec, value, "sbx_withheld");
     if (OutputTap::is_needed(policy))
       spec.streams = output_.emplace(policy, facts_, recorder()).relay().streams();
     spec.watched = paths_to_watch(spec);
+    spec.traces_files = request_.explain;
+    if (request_.holding != Holding::none) held_.emplace(request_.holding, request_.box, spec, facts_, recorder());
     try {
       if (!spec.home.store.empty()) make_directories(spec.home.store);
     } catch (const Error& failure) {
@@ -112,9 +118,19 @@ class Run final : Service {
     return spec;
   }
 
-  Choice choose(const SandboxSpec& spec, const Policy& policy) {
-    Choice choice = choose_backend(context_.backends, spec, policy.sandbox,
-                                   [this] { journal_->record([](RunRecorder& log) { log.open(); }); });
+  Choice choose(SandboxSpec& spec, const Policy& policy) {
+    const auto attempt = [&] {
+      return choose_backend(context_.backends, spec, policy.sandbox,
+                            [this] { journal_->record([](RunRecorder& log) { log.open(); }); });
+    };
+    Choice choice;
+    try {
+      choice = attempt();
+    } catch (const NeedsCopy& reason) {
+      trace(cat("copying the workspace: ", reason.what()));
+      held_->turn_into_copies(spec);
+      choice = attempt();
+    }
     facts_.backend = choice.backend->name();
     for (const Gap& gap : choice.gaps) facts_.gaps.emplace_back(gap.id);
     trace(cat("backend ", facts_.backend, ", workspace ",
@@ -183,8 +199,18 @@ class Run final : Service {
     ExecGate gate(context_.planner, policy, verdict, facts_, recorder(),
                   [&] { return approve_nested(policy.approval); });
     const ExecCall command{.path = facts_.argv[0], .argv = facts_.argv, .directory = spec.start_directory()};
-    ExecTracer tracer(sandbox.take_exec_listener(), command,
-                      [&gate](const ExecCall& call) { return gate.admit(call); });
+    Fd listener = sandbox.take_exec_listener();
+    if (request_.explain && !listener) warn("files cannot be traced here; see the gap exec-trace in sbx(1)");
+    ExecTracer::Observer observer;
+    if (request_.explain) observer = std::bind_front(&Explainer::observe, &explainer_.emplace(spec, static_cast<bool>(listener)));
+    const auto admit = [&](const ExecCall& call) {
+      aftermath_->note_exec(call);
+      if (explainer_) explainer_->observe_exec(call);
+      return gate.admit(call);
+    };
+    ExecTracer tracer(std::move(listener), command, admit, observer);
+    aftermath_.emplace(spec);
+    if (held_) held_->begin(spec);
     Services services{&tracer, this, &*journal_};
     if (network_) services.insert(services.begin(), &network_->service());
     if (output_) services.insert(services.begin(), &output_->relay());
@@ -192,7 +218,7 @@ class Run final : Service {
     Completion completion = sandbox.run(services);
     if (output_) completion.end.output_dropped = output_->end();
     // The exec that was noted did not come about.
-    if (std::holds_alternative<FailedToStart>(completion.end.outcome)) recorder().forget_queued();
+    if (std::holds_alternative<FailedToStart>(completion.end.outcome)) recorder().forget_execs();
     return completion;
   }
 
@@ -207,19 +233,45 @@ class Run final : Service {
   void started() override { output_ ? output_->begin() : release_standard_streams(); }
 
   RunResult conclude(const Completion& completion, const SandboxSpec& spec, const Choice& choice) {
-    Strings appeared = spec.files.absent_protected;
-    std::erase_if(appeared, [](const std::string& path) { return !exists(path); });
-    RunResult result = close(completion.end, appeared);
-    for (const std::string& path : appeared) {
-      warn(cat("the command made ", shell_quote(path),
-               ", which would have been protected; look at it before anything outside uses it"));
+    const std::vector<FileNews> news = take_stock(completion, spec, choice);
+    for (const FileNews& one : news) {
+      if (!one.action.empty()) recorder().queue_file(facts_, one.action, one.path, one.keys);
     }
-    for (const std::string& line : network_ ? network_->summary().lines(spec.argv) : Strings())
-      note(recorder().redacted(line));
-    for (const std::string& hint : choice.backend->confines() ? hints_after(spec, completion) : Strings()) {
-      note(recorder().redacted(hint));
+    Explanation explanation;
+    if (explainer_) {
+      const auto programs_at = std::bind_front(&Explainer::programs_at, &*explainer_);
+      explanation = explainer_->conclude(completion, network_ ? network_->summary().denials(spec.argv, programs_at) : std::vector<Denial>());
+      recorder().queue_explanation(facts_, explanation);
     }
+    const Strings hints = choice.backend->confines() && !explainer_ ? hints_after(spec, completion) : Strings();
+    for (const std::string& hint : hints) recorder().queue_hint(facts_, hint);
+    RunResult result = close(completion.end);
+    for (const FileNews& one : news) {
+      if (!one.warning.empty()) warn(recorder().redacted(one.warning));
+    }
+    result.explanation = std::move(explanation);
+    if (held_) result.box = held_->box_name();
+    if (choice.backend->confines() && request_.holding != Holding::trial) advise(spec, result, hints);
     return result;
+  }
+
+  // The command has run, so a failure here must not be taken for one to start it.
+  std::vector<FileNews> take_stock(const Completion& completion, const SandboxSpec& spec, const Choice& choice) {
+    try {
+      if (held_) return held_->conclude(spec, completion);
+      return aftermath_->take_stock(completion, contains(facts_.gaps, "protected-paths"), choice.backend->confines());
+    } catch (const std::exception& failure) {
+      return {{.warning = cat("what the command has changed cannot be told: ", message_of(failure))}};
+    }
+  }
+
+  void advise(const SandboxSpec& spec, const RunResult& result, const Strings& hints) {
+    Strings lines = network_ ? network_->summary().lines(spec.argv, !explainer_) : Strings();
+    std::ranges::move(explainer_ ? lines_of(result.explanation, result.exit_code != 0) : hints,
+                      std::back_inserter(lines));
+    for (const std::string& line : lines) (explainer_ ? warn : note)(recorder().redacted(line));
+    if (lines.empty() && std::holds_alternative<Exited>(result.outcome) && result.exit_code != 0)
+      aside("if the sandbox was in the way, `sbx why` says more");
   }
 
   RunResult refuse(const Verdict& verdict, const std::string& objection) {
@@ -235,15 +287,13 @@ class Run final : Service {
     if (const auto* hit = std::get_if<LimitHit>(&outcome)) warn(limit_message(hit->limit));
   }
 
-  RunResult close(const RunEnd& end, const Strings& appeared = {}) {
+  RunResult close(const RunEnd& end) {
     RunResult result{end.outcome, exit_code_of(end.outcome)};
     tell(end.outcome);
     if (end.output_dropped > 0)
       warn(cat("dropped ", end.output_dropped,
                " bytes of output beyond its limit (limits.output, --max-output)"));
     try {
-      for (const std::string& path : appeared)
-        journal_->record([&](RunRecorder& log) { log.file(facts_, "protected-path-created", path); });
       journal_->record(
           [&](RunRecorder& log) { has_started_ ? log.ended(facts_, end) : log.not_started(facts_, end); });
     } catch (const std::exception& failure) {
@@ -263,6 +313,9 @@ class Run final : Service {
   std::optional<Journal> journal_;
   std::optional<OutputTap> output_;
   std::optional<NetworkAccess> network_;
+  std::optional<HeldChanges> held_;
+  std::optional<Aftermath> aftermath_;
+  std::optional<Explainer> explainer_;
   bool has_started_ = false;
 };
 

@@ -4,6 +4,8 @@
 #include <string>
 
 #include "core/model/backend.hpp"
+#include "core/model/box_change.hpp"
+#include "core/model/denial.hpp"
 #include "core/model/planner.hpp"
 
 namespace sbx {
@@ -11,9 +13,13 @@ namespace sbx {
 struct RunRequest {
   Strings argv;
   std::string name;
+  std::string via = "cli";
   std::map<std::string, std::string> tags;
   bool approve = false;
   bool wants_record = false;
+  bool explain = false;
+  Holding holding = Holding::none;
+  std::string box;
 };
 
 struct RunContext {
@@ -27,6 +33,8 @@ struct RunResult {
   Outcome outcome;
   int exit_code = 0;
   std::string record;  // JSON, if the request wanted it
+  Explanation explanation;
+  std::string box;  // that holds its changes
 };
 
 // The one way in which a command is run. It says on stderr what went wrong, and throws nothing.

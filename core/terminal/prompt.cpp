@@ -53,7 +53,7 @@ std::optional<std::string> read_answer(int terminal, const SignalQueue& signals)
 
 }  // namespace
 
-std::optional<bool> ask_yes_or_no(std::string_view question) {
+std::optional<std::string> ask_for_word(std::string_view question) {
   const Fd terminal = open_controlling_terminal();
   if (!terminal || ::tcgetpgrp(terminal.get()) != ::getpgrp()) return std::nullopt;
   // Ctrl-C is an answer too, and must reach the log.
@@ -63,8 +63,12 @@ std::optional<bool> ask_yes_or_no(std::string_view question) {
   if (!write_all(terminal.get(), question)) return std::nullopt;
   const std::optional<std::string> answer = read_answer(terminal.get(), signals);
   if (!answer) write_all(terminal.get(), "\n");
-  const std::string word = to_lower(trim(answer.value_or("")));
-  return word == "y" || word == "yes";
+  return to_lower(trim(answer.value_or("")));
+}
+
+std::optional<bool> ask_yes_or_no(std::string_view question) {
+  const std::optional<std::string> word = ask_for_word(question);
+  return word ? std::optional(word == "y" || word == "yes") : std::nullopt;
 }
 
 }  // namespace sbx

@@ -32,8 +32,8 @@ std::string through_own_links(pid_t pid, const std::string& path) {
 
 }  // namespace
 
-ExecTracer::ExecTracer(Fd listener, ExecCall command, Guard guard)
-    : listener_(std::move(listener)), command_(std::move(command)), guard_(std::move(guard)) {}
+ExecTracer::ExecTracer(Fd listener, ExecCall command, Guard guard, Observer observer)
+    : listener_(std::move(listener)), command_(std::move(command)), guard_(std::move(guard)), observer_(std::move(observer)) {}
 
 std::optional<Duration> ExecTracer::add_waits(std::vector<pollfd>& waits) {
   waits.push_back({listener_.get(), POLLIN, 0});
@@ -49,7 +49,10 @@ void ExecTracer::work(std::span<const pollfd> waits) {
   Roomy<seccomp_notif> request;
   if (::ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_RECV, &request) != 0) return;
   if (pty_peer::is_asked_for(request.known)) return pty_peer::answer(listener_.get(), request.known);
-  const int error = decide(request.known);
+  const bool is_exec = tracee::is_exec(request.known);
+  for (const FileAccess& access : is_exec || !observer_ ? std::vector<FileAccess>() : accesses_of(request.known))
+    observer_(access);
+  const int error = is_exec ? decide(request.known) : 0;
   Roomy<seccomp_notif_resp> response{
       {request.known.id, 0, -error,
        error == 0 ? static_cast<std::uint32_t>(SECCOMP_USER_NOTIF_FLAG_CONTINUE) : 0}};
@@ -72,6 +75,7 @@ int ExecTracer::decide(const seccomp_notif& request) {
     // We give these answers ourselves, so that no file that has appeared meanwhile runs unseen.
     call.path = through_own_links(pid, *path);
     call.file = *path;
+    if (observer_) observer_({pid, FileUse::read, path->starts_with('/') ? *path : join_path(call.directory, *path)});
     const tracee::Target target = tracee::look_for(pid, call.file, call.directory);
     if (target != tracee::Target::present) return target == tracee::Target::missing ? ENOENT : EACCES;
     std::optional<Strings> argv = tracee::argv_of(request);

@@ -8,6 +8,7 @@
 #include "core/model/exec.hpp"
 #include "core/model/service.hpp"
 #include "core/sys/fd.hpp"
+#include "core/trace/file_access.hpp"
 #include "core/trace/lineage.hpp"
 
 namespace sbx {
@@ -18,8 +19,11 @@ class ExecTracer final : public Service {
   // Tells whether the call may go ahead. If not, it fails with EACCES.
   using Guard = std::function<bool(const ExecCall&)>;
 
+  using Observer = std::function<void(const FileAccess&)>;
+
   // COMMAND describes the first exec, whose process cannot be read: it still has init's memory.
-  ExecTracer(Fd listener, ExecCall command, Guard guard);
+  // OBSERVER, if there is one, is told of the files that are executed, and of those that traced calls name.
+  ExecTracer(Fd listener, ExecCall command, Guard guard, Observer observer = {});
 
   void started() override { started_ = std::chrono::steady_clock::now(); }
   std::optional<Duration> add_waits(std::vector<pollfd>& waits) override;
@@ -33,6 +37,7 @@ class ExecTracer final : public Service {
   Fd listener_;
   ExecCall command_;
   Guard guard_;
+  Observer observer_;
   Lineage lineage_;
   std::int64_t count_ = 0;
   std::chrono::steady_clock::time_point started_;

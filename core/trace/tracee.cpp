@@ -38,14 +38,17 @@ class Memory {
     return std::nullopt;
   }
 
+  std::string bytes_at(std::uint64_t address, std::size_t size) {
+    std::string bytes;
+    for (std::string_view more; bytes.size() < size && !(more = from(address + bytes.size(), pointers_)).empty();)
+      bytes += more.substr(0, size - bytes.size());
+    return bytes;
+  }
+
   // Null where it cannot be read.
   std::uint64_t pointer_at(std::uint64_t address, std::size_t size) {
-    std::array<char, sizeof(std::uint64_t)> raw{};
-    for (std::size_t have = 0; have < size;) {
-      const std::size_t copied = from(address + have, pointers_).copy(raw.data() + have, size - have);
-      if (copied == 0) return 0;
-      have += copied;
-    }
+    const std::string raw = bytes_at(address, size);
+    if (raw.size() < size) return 0;
     std::uint32_t narrow = 0;
     std::uint64_t wide = 0;
     std::memcpy(size == sizeof narrow ? static_cast<void*>(&narrow) : &wide, raw.data(), size);
@@ -87,11 +90,8 @@ class Memory {
 
 bool is_64_bit(const seccomp_notif& request) { return (request.data.arch & __AUDIT_ARCH_64BIT) != 0; }
 
-// Only these two calls get here, and execve is number 11 wherever a 64-bit kernel runs 32-bit programs.
-bool is_execveat(const seccomp_notif& request) {
-  const bool is_native = is_64_bit(request) == (sizeof(void*) == 8);
-  return request.data.nr != (is_native ? SYS_execve : 11);
-}
+// Of an exec. execve is number 11 wherever a 64-bit kernel runs 32-bit programs.
+bool is_execveat(const seccomp_notif& request) { return request.data.nr != (is_native(request) ? SYS_execve : 11); }
 
 std::uint64_t argument(const seccomp_notif& request, std::size_t index) {
   const std::uint64_t value = request.data.args[index + (is_execveat(request) ? 1 : 0)];
@@ -101,6 +101,19 @@ std::uint64_t argument(const seccomp_notif& request, std::size_t index) {
 pid_t pid_of(const seccomp_notif& request) { return static_cast<pid_t>(request.pid); }
 
 }  // namespace
+
+bool is_native(const seccomp_notif& request) { return is_64_bit(request) == (sizeof(void*) == 8); }
+
+bool is_exec(const seccomp_notif& request) {
+  const int foreign_execveat = request.data.arch == AUDIT_ARCH_ARM ? 387 : 358;
+  return !is_execveat(request) || request.data.nr == (is_native(request) ? SYS_execveat : foreign_execveat);
+}
+
+std::optional<std::string> string_at(pid_t pid, std::uint64_t address, std::size_t longest) {
+  return Memory(pid).string_at(address, longest);
+}
+
+std::string bytes_at(pid_t pid, std::uint64_t address, std::size_t size) { return Memory(pid).bytes_at(address, size); }
 
 std::optional<std::string> path_of(const seccomp_notif& request) {
   std::optional<std::string> path = Memory(pid_of(request)).string_at(argument(request, 0), PATH_MAX);

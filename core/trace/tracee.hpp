@@ -7,12 +7,20 @@
 
 #include "core/model/exec.hpp"
 
-// Reading from a process that waits in execve or execveat. Another of its threads could change the arguments
+// Reading from a process that waits in a system call. Another of its threads could change the arguments
 // afterwards, so what is read is a record and a guard rail, not a boundary.
 namespace sbx::tracee {
 
 // Whether there is a file to execute: a search along PATH tries many that are not there.
 enum class Target { present, missing, not_executable };
+
+// False for a 32-bit program on a 64-bit kernel, whose calls have other numbers.
+bool is_native(const seccomp_notif& request);
+bool is_exec(const seccomp_notif& request);
+
+std::optional<std::string> string_at(pid_t pid, std::uint64_t address, std::size_t longest);
+// As many as can be read.
+std::string bytes_at(pid_t pid, std::uint64_t address, std::size_t size);
 
 // Nothing if the process may not be read.
 std::optional<std::string> path_of(const seccomp_notif& request);

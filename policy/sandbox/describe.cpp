@@ -131,6 +131,8 @@ SandboxSpec describe_sandbox(const Strings& argv, const Policy& policy, const Ca
   const DirectoryMemory memory;
   const HomePaths home(caller);
   spec.home = private_home(spec, policy.filesystem.home.value, caller, home);
+  spec.credentials = home.credentials();
+  spec.planned_at = std::time(nullptr);
   spec.environment = environment_for(spec, policy, caller, home);
   if (const std::string chosen = caller.variable("TMPDIR"); chosen.starts_with('/') && is_directory(chosen)) {
     spec.host_temp_dir = chosen;
@@ -154,6 +156,7 @@ SandboxSpec describe_sandbox(const Strings& argv, const Policy& policy, const Ca
   add_program_paths(view, spec, home);
   add_own_paths(view, caller, policy, place);
   spec.files = view.build(spec.notices);
+  spec.out_of_reach = view.out_of_reach();
   spec.restrictions = restrictions_of(policy, view);
 
   choose_start(spec, view);

@@ -85,11 +85,13 @@ class GitPaths {
     }
   }
 
-  void protect_repository_config(const std::string& path, const std::string& work_tree) {
+  void protect_repository_config(const std::string& path, const std::string& work_tree, bool is_git_dirs_own = false) {
     const ResolvedPath file = resolve(path);
     protect(file);
     if (!file.found() || !seen_.insert(file.path).second) return;
-    for (const git::ConfigEntry& entry : git::read_config(file.path)) {
+    const std::optional<std::string> text = read_file(file.path, 16 << 20);
+    if (text && is_git_dirs_own && file.links.empty()) view_.offer_git_config({file.path, *text});
+    for (const git::ConfigEntry& entry : git::parse_config(text.value_or(""))) {
       if (entry.is_include()) {
         protect_repository_config(git::setting_path(*entry.value, home_.real(), parent_path(path)),
                                   work_tree);
@@ -101,8 +103,8 @@ class GitPaths {
   void protect_git_dir(const std::string& git_dir, const std::string& work_tree) {
     protect_hooks(join_path(git_dir, "hooks"));
     protect(join_path(git_dir, "commondir"));
-    for (const char* name : {"config", "config.worktree"})
-      protect_repository_config(join_path(git_dir, name), work_tree);
+    protect_repository_config(join_path(git_dir, "config"), work_tree, true);
+    protect_repository_config(join_path(git_dir, "config.worktree"), work_tree);
     protect_submodules(join_path(git_dir, "modules"));
   }
 

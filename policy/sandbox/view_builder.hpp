@@ -29,6 +29,8 @@ class ViewBuilder {
   // Conveniences, which give way to any other rule. Grants must have been added first.
   void offer(const ResolvedPath& target);
   void offer_stand_in(StandInFile file);
+  // Counts only while PATH is protected by default.
+  void offer_git_config(GitConfig config) { git_configs_.push_back(std::move(config)); }
   void withdraw_offers_within(std::string_view directory);
 
   // Whether a grant makes PATH writable, restrictions aside.
@@ -41,6 +43,7 @@ class ViewBuilder {
   FileView build(Strings& notices) const;
   // Those that were asked for, in words.
   SettingList restrictions() const;
+  Strings out_of_reach() const;
 
  private:
   struct Grant {
@@ -79,6 +82,7 @@ class ViewBuilder {
   Nodes nodes_;
   std::map<std::string, std::string, TreeOrder> links_;
   std::vector<StandInFile> stand_ins_;
+  std::vector<GitConfig> git_configs_;
   std::vector<Guarded> guarded_links_;
   Strings absent_protected_;
 };

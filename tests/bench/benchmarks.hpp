@@ -4,6 +4,6 @@
 
 namespace sbx::bench {
 
-extern const Benchmark startup, firejail, container, check, execs, audit, audit_stress, network;
+extern const Benchmark startup, firejail, container, check, execs, audit, audit_stress, network, review, explain;
 
 }  // namespace sbx::bench

@@ -14,7 +14,7 @@ constexpr const char* read_only_in_home[] = {".gitconfig", ".cargo/bin",        
 void accept_gaps(const Workbench& bench) {
   bench.root().write(
       "home/.config/sbx/policy.toml",
-      "[sandbox]\naccept_gaps = ['stream-metadata', 'terminal', 'pinned-rename', 'home-path', 'var-tmp']\n");
+      "[sandbox]\naccept_gaps = ['stream-metadata', 'git-config', 'terminal', 'pinned-rename', 'home-path', 'var-tmp']\n");
 }
 
 void measure_firejail() {

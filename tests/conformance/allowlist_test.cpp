@@ -55,7 +55,7 @@ PROMISE(gateways, "ordinary clients reach an allowed host with no proxy variable
   CHECK(box.run({"true"}).err.empty());
 }
 
-PROMISE(one_gateway, "git clones over HTTPS and npm installs from a registry") {
+PROMISE(native_user, "git clones over HTTPS and npm installs from a registry") {
   const Servers servers(box);
   box.repository("../other/source");
   box.write("../other/package/package.json", R"({"name": "left", "version": "1.0.0"})");
@@ -99,7 +99,7 @@ PROMISE(gateways, "other names and ports fail at once, are recorded, and the adv
   }
 }
 
-PROMISE(one_gateway, "a wildcard covers any depth but not its own domain, and deny wins") {
+PROMISE(native_user, "a wildcard covers any depth but not its own domain, and deny wins") {
   const Servers servers(box);
   const auto get = [&](std::string_view host) {
     return box.run({"curl", "-fsS", servers.url("http", "/hello", host)});
@@ -204,7 +204,7 @@ PROMISE(gateways, "a server may speak first, and each side may close its half") 
   CHECK(eventually([&] { return mentions(servers.seen(), "counted 300000"); }));
 }
 
-PROMISE(one_gateway, "a slow host gets all that the command sent before it ended") {
+PROMISE(native_user, "a slow host gets all that the command sent before it ended") {
   Process server({"sh", "-c",
                   python("import time; from socket import *\ns = create_server(('127.0.0.1', 0)); "
                          "print(s.getsockname()[1])\n"
@@ -221,7 +221,7 @@ PROMISE(one_gateway, "a slow host gets all that the command sent before it ended
   CHECK(run.finish().err.empty());
 }
 
-PROMISE(one_gateway, "the caller's proxy is used, except for what NO_PROXY names") {
+PROMISE(native_user, "the caller's proxy is used, except for what NO_PROXY names") {
   const Servers servers(box);
   for (const char* name : {"HTTPS_PROXY", "http_proxy"})
     box.launch.environment[name] = cat("http://me:p%40ssword@127.0.0.1:", servers.proxy);

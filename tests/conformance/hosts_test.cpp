@@ -1,3 +1,5 @@
+#include <csignal>
+
 #include <sys/syscall.h>
 
 #include "tests/conformance/hosts.hpp"

@@ -67,6 +67,10 @@ TEST_CASE("the manual's table of gaps is what the backends declare" *
             "['example.test']\n");
   box.launch.prepare = remove_landlock;
   declared.merge(declared_by(box, {"sbx"}));
+  box.launch.prepare = {};
+  box.write(box.user_policy, "");
+  box.sbx({"run", "--backend", "landlock", "--review", "--", "true"});
+  if (contains(box.audit().at(0).texts("gaps"), "box-path")) declared.insert("landlock box-path");
   CHECK(only_in(marked_in(manual, {"yes", "some"}), declared) == Strings{});
   CHECK(only_in(declared, marked_in(manual, {"yes", "some"})) == Strings{});
 }

@@ -38,7 +38,7 @@ PROMISE(gateways, "a secret reaches its host from any client, and no other host"
   CHECK(!mentions(servers.seen(), real_token));
 }
 
-PROMISE(one_gateway, "git sends a secret from a file as its password") {
+PROMISE(native_user, "git sends a secret from a file as its password") {
   const SecretServers servers(box);
   box.repository("../other/source");
   box.set_up("cd ../other; git clone -q --bare source private.git; git -C private.git update-server-info");
@@ -71,7 +71,7 @@ PROMISE(gateways, "a secret's value is nowhere inside, nor in the log") {
   CHECK(!box.outside(cat("grep -rqF ", real_token, ' ', box.state)).ok());
 }
 
-PROMISE(one_gateway, "an echo of a secret is masked") {
+PROMISE(native_user, "an echo of a secret is masked") {
   const SecretServers servers(box);
   const std::string stars(real_token.size(), '*');
   for (const char* scheme : {"https", "http"}) {
@@ -85,7 +85,7 @@ PROMISE(one_gateway, "an echo of a secret is masked") {
   CHECK(mentions(servers.seen(), real_token));
 }
 
-PROMISE(one_gateway, "a host whose certificate is not trusted gets no secret") {
+PROMISE(native_user, "a host whose certificate is not trusted gets no secret") {
   const SecretServers servers(box);
   box.flags = box.flags + Strings{"--secret", "API_KEY@a.b.api.test:" + servers.https};
   CHECK(box.inside(as_bearer + "-k " + servers.url("https", "/", "a.b.api.test"))
@@ -97,7 +97,7 @@ PROMISE(one_gateway, "a host whose certificate is not trusted gets no secret") {
   CHECK(servers.seen().empty());
 }
 
-PROMISE(one_gateway, "plain HTTP takes no secret through a proxy, and a tunnel does") {
+PROMISE(native_user, "plain HTTP takes no secret through a proxy, and a tunnel does") {
   const SecretServers servers(box);
   box.launch.environment["HTTPS_PROXY"] = "127.0.0.1:" + servers.proxy;
   const Result plain = box.inside(as_bearer + servers.url("http", "/whoami"));
@@ -106,7 +106,7 @@ PROMISE(one_gateway, "plain HTTP takes no secret through a proxy, and a tunnel d
   box.prints(as_bearer + servers.url("https", "/whoami"), "known");
 }
 
-PROMISE(one_gateway, "HTTP works as before where it is opened") {
+PROMISE(native_user, "HTTP works as before where it is opened") {
   const SecretServers servers(box);
   const auto url = [&](std::string_view path) { return servers.url("https", path); };
   box.prints(cat(as_bearer, url("/whoami "), url("/hello "), url("/whoami")), "knownhelloknown");
@@ -133,7 +133,7 @@ PROMISE(one_gateway, "HTTP works as before where it is opened") {
              "ready");
 }
 
-PROMISE(one_gateway, "a secret that cannot be read stops the run") {
+PROMISE(native_user, "a secret that cannot be read stops the run") {
   box.flags = {"--secret", "API_KEY@api.test"};
   CHECK(box.run({"true"}).says_once("$API_KEY is not set"));
   for (const std::string value : {" ", "two\nlines-of-it"}) {

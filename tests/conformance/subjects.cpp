@@ -7,7 +7,7 @@ namespace {
 
 BackendUnderTest container(const std::string& engine) {
   return {.name = engine,
-          .gaps = {"terminal", "pinned-rename", "stream-metadata"},
+          .gaps = {"terminal", "pinned-rename", "stream-metadata", "git-config"},
           .gaps_on_old_kernels = {"landlock", "host-sockets"},
           .is_external = true};
 }
@@ -20,10 +20,10 @@ std::vector<BackendUnderTest> backends_under_test() {
                 "metadata"},
        .gaps_on_old_kernels = {"rename", "signals", "unix-sockets", "host-sockets"}},
       {.name = "bubblewrap",
-       .gaps = {"stream-metadata"},
+       .gaps = {"stream-metadata", "git-config"},
        .gaps_on_old_kernels = {"landlock", "host-sockets"}},
       {.name = "firejail",
-       .gaps = {"home-path", "var-tmp", "terminal", "pinned-rename", "stream-metadata"},
+       .gaps = {"home-path", "var-tmp", "terminal", "pinned-rename", "stream-metadata", "git-config"},
        .gaps_on_old_kernels = {"landlock", "host-sockets"},
        .is_external = true},
       container("docker"),
@@ -96,10 +96,21 @@ Subjects gateways() {
   return subjects;
 }
 
-Subjects one_gateway() {
-  Subjects subjects = gateways();
-  std::erase_if(subjects,
-                [](const Subject& one) { return one.backend.name != "native" || one.user.is_root(); });
+Subjects native_user() {
+  Subjects subjects = natives();
+  std::erase_if(subjects, [](const Subject& one) { return one.user.is_root(); });
+  return subjects;
+}
+
+Subjects natives() {
+  Subjects subjects = sandboxes();
+  std::erase_if(subjects, [](const Subject& one) { return one.backend.name != "native"; });
+  return subjects;
+}
+
+Subjects built_in_sandboxes() {
+  Subjects subjects = sandboxes();
+  std::erase_if(subjects, [](const Subject& one) { return one.backend.is_external; });
   return subjects;
 }
 

@@ -40,8 +40,11 @@ Subjects host_sandboxes();
 Subjects containers();
 // Those that can keep a network allowlist.
 Subjects gateways();
-// One of them, for what is the same under all.
-Subjects one_gateway();
+Subjects natives();
+// For what is the same under every backend that has it.
+Subjects native_user();
+// native, landlock and bubblewrap.
+Subjects built_in_sandboxes();
 // Empty unless tests/engines/in_docker runs the tests.
 Subjects choice_in_docker();
 // For promises about the choice of a backend.

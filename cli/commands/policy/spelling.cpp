@@ -11,15 +11,6 @@ namespace {
 
 using config::Type;
 
-std::string unicode_escape(std::string_view character) {
-  const auto lead = static_cast<unsigned char>(character[0]);
-  char32_t point = character.size() == 1 ? lead : lead & (0x7FU >> character.size());
-  for (const char next : character.substr(1)) point = point << 6 | (static_cast<unsigned char>(next) & 0x3FU);
-  const std::string hex = to_hex(std::string{'\0', static_cast<char>(point >> 16),
-                                             static_cast<char>(point >> 8), static_cast<char>(point)});
-  return point > 0xFFFF ? cat("\\U", hex) : cat("\\u", hex.substr(4));
-}
-
 // A pattern that matches its own text, backslashes aside, spells out the secret that it is to hide.
 std::string shown_redact_pattern(const std::string& pattern, const Redactor& redactor) {
   const std::string plain = unescape_glob(pattern);
@@ -58,18 +49,6 @@ Json value_as_json(const config::Key& key, const config::Value& value, const Red
 
 std::string full_name(const config::Key& key, const config::Value& value) {
   return key.is_table() ? cat(key.name, '.', toml_key(value.name)) : replace_all(key.name, "*", value.name);
-}
-
-std::string toml_string(std::string_view bytes) {
-  const std::string valid = to_utf8(bytes);
-  std::string text = "\"";
-  for (std::string_view rest = valid; !rest.empty();) {
-    const std::string_view character = rest.substr(0, utf8_length(rest));
-    if (character == "\"" || character == "\\") text += '\\';
-    text += printable(character) == character ? std::string(character) : unicode_escape(character);
-    rest.remove_prefix(character.size());
-  }
-  return text + '"';
 }
 
 std::string toml_key(std::string_view name) {

@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/base/escape.hpp"
 #include "core/base/json.hpp"
 #include "core/redact/redactor.hpp"
 #include "policy/config/statements.hpp"
@@ -17,8 +18,7 @@ Json value_as_json(const config::Key& key, const config::Value& value, const Red
 // The dotted name, with that of a secret or of a table's entry in its place.
 std::string full_name(const config::Key& key, const config::Value& value);
 
-// All three are safe for a terminal.
-std::string toml_string(std::string_view bytes);
+// Both are safe for a terminal.
 std::string toml_key(std::string_view name);
 std::string toml_value(const Json& value);
 

@@ -1,10 +1,11 @@
 #include "backends/registry.hpp"
+#include "cli/commands/box/session.hpp"
 #include "cli/commands/run/plan.hpp"
 #include "cli/commands/run/report_file.hpp"
+#include "cli/commands/run/request.hpp"
 #include "cli/gateway_program.hpp"
 #include "cli/output/print.hpp"
 #include "cli/planner.hpp"
-#include "core/base/escape.hpp"
 #include "core/base/messages.hpp"
 #include "core/base/path.hpp"
 #include "core/network/secret.hpp"
@@ -12,15 +13,15 @@
 #include "core/redact/redactor.hpp"
 #include "core/run/pipeline.hpp"
 #include "core/sys/caller.hpp"
-#include "core/sys/program.hpp"
 
 namespace sbx {
 namespace {
 
 std::vector<Option> run_options() {
-  std::vector<Option> options{{"command", "SCRIPT", "run this script with bash, instead of a program", 'c'}};
-  for (const Option& option : policy_options()) options.push_back(option);
-  options.insert(options.end(), {{"approve", "", "say yes, if the policy would ask"},
+  std::vector<Option> options = command_options();
+  options.insert(options.end(), {{"explain", "", "report what the sandbox denied, and how to allow it"},
+                                 {"review", "", "hold its changes back, and ask before they land"},
+                                 {"box", "BOX", "keep its changes in this box, from run to run"},
                                  {"name", "NAME", "a name to find the run by"},
                                  {"tag", "KEY=VALUE", "label the run in the log", 0, true},
                                  {"report", "FILE", "write the run's record there"},
@@ -29,37 +30,6 @@ std::vector<Option> run_options() {
                                  {"quiet", "", "print no hints", 'q'},
                                  {"verbose", "", "print each step", 'v'}});
   return options;
-}
-
-Strings argv_from(const Arguments& arguments, const Caller& caller) {
-  const std::optional<std::string> script = arguments.value("command");
-  if (script && !arguments.operands.empty())
-    throw Error("both -c and a program were given", "give one; quote the whole script");
-  if (!script && arguments.operands.empty())
-    throw Error("no command was given", "write sbx run -- PROGRAM [ARG...], or sbx run -c SCRIPT");
-  if (!script) return arguments.operands;
-  Strings argv{find_program("bash", search_path_of(caller.environment), "/") ? "bash" : "sh", "-c", *script};
-  // The shell would take it for options, and what was judged would not be what runs.
-  if (script->starts_with('-') || script->starts_with('+')) argv.insert(argv.end() - 1, "--");
-  return argv;
-}
-
-RunRequest request_from(const Arguments& arguments, const Caller& caller) {
-  RunRequest request{.argv = argv_from(arguments, caller),
-                     .name = arguments.value("name").value_or(""),
-                     .approve = arguments.has("approve")};
-  if (arguments.has("name") && (request.name.empty() || request.name == "last")) {
-    throw Error(cat(shell_quote(request.name), " cannot name a run"), "give --name another");
-  }
-  for (const std::string& tag : arguments.all("tag")) {
-    const std::size_t equals = tag.find('=');
-    if (equals == 0 || equals == std::string::npos)
-      throw Error(cat("--tag ", shell_quote(tag), " has no key and value"), "write --tag KEY=VALUE");
-    request.tags[tag.substr(0, equals)] = tag.substr(equals + 1);
-  }
-  if (arguments.has("json") && !arguments.has("dry-run"))
-    throw Error("--json goes with --dry-run", "for a run's record, use --report FILE");
-  return request;
 }
 
 int print_plan(const RunContext& context, bool as_json) {
@@ -91,7 +61,7 @@ std::string workspace_if_known(const Planner& planner) {
   }
 }
 
-int run_and_report(RunRequest request, const RunContext& context,
+int run_and_report(RunRequest request, const RunContext& context, const Arguments& arguments,
                    const std::optional<std::string>& report_path,
                    std::optional<std::string> fault = std::nullopt) {
   std::optional<ReportFile> report;
@@ -111,6 +81,14 @@ int run_and_report(RunRequest request, const RunContext& context,
   } catch (const Error& failure) {
     warn(failure.message());
   }
+  try {
+    if (request.holding == Holding::review && !result.box.empty()) {
+      unblock_signals();
+      review_box(result.box, arguments);
+    }
+  } catch (const Error& failure) {
+    warn(cat("the changes stay in the box ", result.box, ": ", failure.message()));
+  }
   // A shell tells death by a signal from an exit with 128 + n: only the first ends a loop on Ctrl-C.
   const auto* signalled = std::get_if<Signalled>(&result.outcome);
   if (signalled != nullptr && result.exit_code != exit_code::end_not_recorded) die_of(signalled->signal);
@@ -120,6 +98,8 @@ int run_and_report(RunRequest request, const RunContext& context,
 Command::Work prepare_run(const Arguments& arguments) {
   if (arguments.has("quiet")) set_verbosity(Verbosity::quiet);
   if (arguments.has("verbose")) set_verbosity(Verbosity::verbose);
+  if (arguments.has("json") && !arguments.has("dry-run"))
+    throw Error("--json goes with --dry-run", "for a run's record, use --report FILE");
   Caller caller = current_caller();
   RunRequest request = request_from(arguments, caller);
   return [arguments, caller = std::move(caller), request = std::move(request)] {
@@ -127,7 +107,7 @@ Command::Work prepare_run(const Arguments& arguments) {
     const Backends backends = all_backends();
     const RunContext context{caller, planner, backends, gateway_program()};
     if (arguments.has("dry-run")) return print_plan(context, arguments.has("json"));
-    return run_and_report(request, context, arguments.value("report"));
+    return run_and_report(request, context, arguments, arguments.value("report"));
   };
 }
 
@@ -144,7 +124,7 @@ int reject_run(const Strings& words, const std::string& message) {
       if (word->starts_with("--report=")) report = word->substr(word->find('=') + 1);
       if (*word == "--report" && word + 1 != divider) report = word[1];
     }
-    return run_and_report(request, {caller, PolicyPlanner(caller, {}, request.argv), {}}, report, message);
+    return run_and_report(request, {caller, PolicyPlanner(caller, {}, request.argv), {}}, {}, report, message);
   } catch (const std::exception&) {
     warn(message);
     return exit_code::cannot_start;

@@ -65,7 +65,7 @@ std::string Gateway::listen_inside() {
   Fd names = bound_socket({loopback_v4(), dns_port}, SOCK_DGRAM);
   if (!names) throw system_error("serve names in the sandbox", errno);
   set_option(names.get(), SOL_SOCKET, SO_RCVBUF, 4 << 20);
-  name_server_.emplace(loop_, std::move(names), rules_, stand_ins_, router_,
+  name_server_.emplace(loop_, std::move(names), rules_, stand_ins_, router_, plan_.explains,
                        [this](const NetEvent& event) { report(event); });
   for (const int family : {AF_INET, AF_INET6}) {
     Fd watch = watch_refusals(family);

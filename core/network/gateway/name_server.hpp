@@ -13,14 +13,13 @@ class NameServer {
  public:
   using Report = std::function<void(const NetEvent&)>;
 
-  NameServer(Loop& loop, Fd socket, const HostRules& rules, StandInAddresses& stand_ins, Router& router,
-             Report report)
+  NameServer(Loop& loop, Fd socket, const HostRules& rules, StandInAddresses& stand_ins, Router& router, bool explains, Report report)
       : loop_(loop),
         socket_(loop, std::move(socket)),
         rules_(rules),
         stand_ins_(stand_ins),
         router_(router),
-        report_(std::move(report)) {}
+        explains_(explains), report_(std::move(report)) {}
 
   Task<> serve();
 
@@ -34,6 +33,7 @@ class NameServer {
   const HostRules& rules_;
   StandInAddresses& stand_ins_;
   Router& router_;
+  bool explains_;
   Report report_;
   std::size_t unanswered_ = 0;
   std::map<std::string, std::size_t> reported_types_;

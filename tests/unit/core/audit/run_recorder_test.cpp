@@ -70,7 +70,7 @@ TEST_CASE_FIXTURE(ScratchLog, "a run's events are its own, whatever comes betwee
   run.started(facts);
   record_others();
   CHECK(shown(facts.id)["outcome"] == "running");
-  run.file(facts, "created", "/src/app/.git/commondir");
+  run.queue_file(facts, "created", "/src/app/.git/commondir");
   facts.backend = "landlock";
   run.ended(facts, exit_with(0));
   for (int pass = 0; pass < 2; ++pass, record_others()) {
@@ -96,7 +96,7 @@ TEST_CASE_FIXTURE(ScratchLog, "no secret reaches the files, a report or a messag
   RunRecorder run = recorder();
   run.approval(facts, true, "hunter2");
   run.started(facts);
-  run.file(facts, "created", "/hunter2");
+  run.queue_file(facts, "created", "/hunter2");
   run.ended(facts, end);
   std::string all = run.report(facts, end) + run.redacted("hunter2");
   for (const auto& entry : list_directory(directory))

@@ -161,7 +161,7 @@ TEST_CASE_FIXTURE(ProvenLog, "runs of every shape verify once they are indexed")
   run.approval(waiting, true, "flag");
   run.started(odd);
   run.started(unended);
-  run.file(facts_for({"c"}), "made", "/x");
+  run.queue_file(facts_for({"c"}), "made", "/x");
   record_others();
   odd.backend = "landlock";
   run.ended(odd, {Signalled{9}});

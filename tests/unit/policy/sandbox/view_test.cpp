@@ -134,7 +134,7 @@ TEST_CASE("settings lose their credentials and keep the rest") {
       "SECRET\nproxy = u:SECRET@p.test\n"
       "[url \"https://SECRET@h.test/\"]\ninsteadOf = ssh://git:SECRET@h.test/\n[github]\ntoken = SECRET\n")));
   CHECK_FALSE(mentions(git, "SECRET"));
-  for (const char* kept : {"name = \"N\"", "https://h.test/", "ssh://git@h.test/", "\"p.test\""})
+  for (const char* kept : {"name = N", "https://h.test/", "ssh://git@h.test/", "= p.test"})
     CHECK(mentions(git, kept));
   CHECK(lines_without_credentials(
             "registry=https://u:SECRET@h.test/\n//h.test/:_authToken=SECRET==\n# SECRET\nfund=false\n") ==

@@ -1,0 +1,181 @@
+#include "core/explain/explainer.hpp"
+
+#include <fcntl.h>
+
+#include "core/base/glob.hpp"
+#include "core/base/path.hpp"
+#include "core/explain/variables.hpp"
+#include "core/redact/secret_names.hpp"
+#include "core/sys/files.hpp"
+#include "core/sys/program.hpp"
+
+namespace sbx {
+namespace {
+
+constexpr std::size_t most_seen = 200'000, most_findings = 5'000, most_project_files = 200, most_names = 5;
+// From this many files on, their directory is proposed instead.
+constexpr std::size_t many_files = 3;
+
+std::string program_of(pid_t pid) { return std::string(trim(read_file(cat("/proc/", pid, "/comm")).value_or(""))); }
+
+void add_once(Strings& list, const std::string& item, std::size_t most = most_names) {
+  if (!item.empty() && list.size() < most && !contains(list, item)) list.push_back(item);
+}
+
+void describe(Denial& denial, const Obstacle& obstacle) {
+  switch (obstacle.kind) {
+    case Obstacle::Kind::hidden:
+      denial.reason = "not visible in the sandbox";
+      return;
+    case Obstacle::Kind::read_only:
+      denial.reason = "read-only in the sandbox";
+      return;
+    case Obstacle::Kind::kept_private:
+      denial.reason = "written to a private directory, not to the host";
+      return;
+    case Obstacle::Kind::protected_by_default:
+      denial.reason = "protected, since programs outside the sandbox obey it";
+      denial.is_sensitive = true;
+      return;
+    case Obstacle::Kind::host_socket:
+      denial = {"connect", denial.subject, denial.names, denial.count, denial.programs,
+                "a socket of the host, which only a command without a sandbox can reach", "sandbox.backend", {"none"}};
+      denial.is_sensitive = true;
+      return;
+    case Obstacle::Kind::ruled_out:
+      denial.reason = cat(obstacle.is_write ? "kept from changes by " : "denied by ", obstacle.origin.describe());
+      denial.other_cure = "no grant lifts that; take the rule away";
+      break;
+    case Obstacle::Kind::sbx_own:
+      denial.reason = "sbx's own, or a secret's source";
+      denial.other_cure = "nothing allows that";
+      break;
+  }
+  denial.key.clear();
+  denial.entries.clear();
+}
+
+}  // namespace
+
+void Explainer::observe(const FileAccess& access) {
+  if (access.port != 0) return add_once(programs_by_port_[access.port], program_of(access.pid));
+  if (seen_.size() == most_seen) seen_.clear();
+  if (!seen_.insert(cat(static_cast<char>(access.use), access.path)).second) return;
+  if (access.use == FileUse::read && project_files_.size() < most_project_files &&
+      is_within(access.path, spec_.place.workspace) && !mentions(access.path, "/node_modules/") && !mentions(access.path, "/.git/"))
+    project_files_.insert(access.path);
+  if (std::optional<Obstacle> obstacle = find_obstacle(access, spec_)) add(std::move(*obstacle), program_of(access.pid));
+}
+
+void Explainer::observe_exec(const ExecCall& call) {
+  const std::string file = find_program(call.path, search_path_of(spec_.environment), call.directory).value_or(call.path);
+  const pid_t pid = call.pid;
+  const std::optional<std::string> real = real_path(file);
+  const auto status = real && spec_.files.shows(*real) ? status_of(*real) : std::nullopt;
+  if (!status || !S_ISREG(status->st_mode)) return;
+  std::array<char, 256> start{};
+  const Fd script(::open(real->c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  if (::read(script.get(), start.data(), start.size() - 1) < 3 || start[0] != '#' || start[1] != '!') return;
+  const std::string_view line = trim(&start[2]);
+  const std::string interpreter(line.substr(0, line.find_first_of(" \t\n")));
+  if (!interpreter.starts_with('/')) return;
+  const std::optional<std::string> target = real_path(interpreter);
+  if (target && spec_.files.shows(*target) && spec_.files.shows(real_path(std::string(parent_path(interpreter))).value_or(""))) return;
+  if (auto obstacle = find_obstacle({pid, FileUse::read, interpreter}, spec_)) add(std::move(*obstacle), std::string(base_name(file)));
+}
+
+void Explainer::add(Obstacle obstacle, const std::string& program) {
+  const std::pair key{obstacle.path, obstacle.is_write};
+  if (findings_.size() == most_findings && !findings_.contains(key)) return;
+  const auto [found, is_new] = findings_.try_emplace(key, Finding{obstacle});
+  if (!is_new && found->second.obstacle.was_only_sought) found->second.obstacle = std::move(obstacle);
+  add_once(found->second.programs, program);
+}
+
+Strings Explainer::programs_at(int port) const {
+  const auto found = programs_by_port_.find(port);
+  return found == programs_by_port_.end() ? Strings() : found->second;
+}
+
+bool Explainer::is_credential(const std::string& path) const {
+  const auto is_near = [&path](const std::string& credential) { return is_within(path, credential) || is_within(credential, path); };
+  const PathRule* rule = spec_.files.rule_for(path);
+  const std::string name = to_lower(base_name(path));
+  const auto fits = [&name](std::string_view pattern) { return glob_matches(pattern, name); };
+  return std::ranges::any_of(spec_.credentials, is_near) || (rule != nullptr && rule->access == Access::deny) ||
+         std::ranges::any_of(std::array{".env", ".env.*", "id_*", "*.pem", "*.key", "*.p12", "*.kdbx", "*secret*", "*credential*"}, fits) ||
+         secrecy_of(name.substr(0, name.rfind('.'))) == Secrecy::certain;
+}
+
+// One that holds home, the workspace or credentials, or that all programs share.
+bool Explainer::is_too_wide(const std::string& directory) const {
+  const PathRule* rule = spec_.files.rule_for(directory);
+  return parent_path(directory) == "/" || spec_.files.has_rules_below(directory) || is_credential(directory) ||
+         (rule != nullptr && rule->path == directory) || directory == join_path(spec_.home.path, ".config");
+}
+
+Denial Explainer::denial_for(const std::vector<const Finding*>& group) const {
+  const Obstacle& first = group[0]->obstacle;
+  const std::string directory(parent_path(first.path));
+  Denial denial{first.is_write ? "write" : "read", group.size() == 1 ? first.path : directory};
+  denial.count = group.size();
+  denial.key = "filesystem." + denial.action;
+  denial.was_only_sought = true;
+  Strings grants;
+  for (const Finding* finding : group) {
+    if (group.size() > 1) add_once(denial.names, std::string(base_name(finding->obstacle.path)));
+    for (const std::string& program : finding->programs) add_once(denial.programs, program);
+    add_once(grants, finding->obstacle.grant, most_findings);
+    denial.was_only_sought = denial.was_only_sought && finding->obstacle.was_only_sought;
+    denial.is_sensitive = denial.is_sensitive || is_credential(finding->obstacle.path) || is_credential(finding->obstacle.grant);
+  }
+  const auto is_here = [&directory](const std::string& grant) { return is_within(grant, directory); };
+  const bool takes_directory = grants.size() >= many_files && !denial.is_sensitive && !is_too_wide(directory) &&
+                               std::ranges::all_of(grants, is_here);
+  if (takes_directory || contains(grants, directory)) grants = {directory};
+  for (const std::string& grant : grants) denial.entries.push_back(escape_glob(grant));
+  describe(denial, first);
+  return denial;
+}
+
+std::vector<Denial> Explainer::grouped(bool has_failed) const {
+  std::set<std::string> written;
+  for (const auto& [key, finding] : findings_) {
+    if (finding.obstacle.is_write) written.insert(finding.obstacle.grant);
+  }
+  using GroupKey = std::tuple<bool, std::string, bool, Obstacle::Kind, bool>;
+  std::map<GroupKey, std::vector<const Finding*>> groups;
+  for (const auto& [key, finding] : findings_) {
+    const Obstacle& one = finding.obstacle;
+    if (one.was_only_sought && !has_failed) continue;
+    // Looks on the way to something else say nothing more.
+    const auto next = findings_.lower_bound({one.path + '/', false});
+    if (one.was_only_sought && next != findings_.end() && is_below(next->first.first, one.path)) continue;
+    const auto covers = [&one](const std::string& grant) { return is_within(one.path, grant); };
+    if (!one.is_write && one.kind == Obstacle::Kind::hidden && !is_credential(one.path) && std::ranges::any_of(written, covers)) continue;
+    groups[{one.was_only_sought, std::string(parent_path(one.path)), one.is_write, one.kind, is_credential(one.path)}].push_back(&finding);
+  }
+  std::vector<Denial> denials;
+  denials.reserve(groups.size());
+  for (const auto& [key, group] : groups) denials.push_back(denial_for(group));
+  return denials;
+}
+
+Explanation Explainer::conclude(const Completion& completion, std::vector<Denial> hosts) {
+  for (const std::string& path : completion.left_in_scratch) {
+    std::string grant = path;
+    while (!exists(grant)) grant = parent_path(grant);
+    const PathRule* rule = spec_.files.rule_for(grant);
+    if (rule != nullptr && rule->path != grant) add({Obstacle::Kind::kept_private, true, false, path, grant}, "");
+  }
+  const bool has_failed = exit_code_of(completion.end.outcome) != 0;
+  Explanation explanation{grouped(has_failed), withheld_variables(spec_), sees_files_};
+  std::ranges::move(hosts, std::back_inserter(explanation.denials));
+  if (has_failed) {
+    std::ranges::move(mentioned_variables(explanation.withheld_variables, spec_, project_files_),
+                      std::back_inserter(explanation.denials));
+  }
+  return explanation;
+}
+
+}  // namespace sbx

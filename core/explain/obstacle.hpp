@@ -1,0 +1,31 @@
+#pragma once
+
+#include "core/model/sandbox_spec.hpp"
+#include "core/trace/file_access.hpp"
+
+namespace sbx {
+
+// Why one access fails in the sandbox although the host would have allowed it.
+struct Obstacle {
+  enum class Kind {
+    hidden,
+    read_only,
+    protected_by_default,
+    ruled_out,    // by a rule of the policy, which no grant lifts
+    sbx_own,
+    host_socket,
+    kept_private,  // it was written, but not to the host
+  };
+
+  Kind kind = Kind::hidden;
+  bool is_write = false;
+  bool was_only_sought = false;
+  std::string path;
+  std::string grant;  // the least that would have to be read or written
+  Origin origin;      // of the rule in the way
+};
+
+// The process must still be waiting in its call. Gives nothing for an ordinary miss.
+std::optional<Obstacle> find_obstacle(const FileAccess& access, const SandboxSpec& spec);
+
+}  // namespace sbx
