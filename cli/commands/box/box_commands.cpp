@@ -2,6 +2,7 @@
 
 #include "cli/commands/box/session.hpp"
 #include "cli/output/table.hpp"
+#include "core/base/error.hpp"
 #include "core/base/escape.hpp"
 #include "core/base/json.hpp"
 #include "core/base/messages.hpp"
@@ -25,7 +26,8 @@ Command::Work prepare_box_list(const Arguments& arguments) {
     for (const box::BoxInfo& info : box::list_boxes(current_caller().state_dir)) {
       Json object{{"name", info.name}, {"created", format_time(info.created)}};
       set_text(object, "workspace", info.workspace);
-      as_json ? print(to_json_line(object) + '\n') : table.add({{info.name}, {format_local_time(info.created)}, {info.workspace}});
+      as_json ? print(to_json_line(object) + '\n')
+              : table.add({{info.name}, {format_local_time(info.created)}, {info.workspace}});
     }
     print(table.take_lines());
     return exit_code::yes;
@@ -34,9 +36,13 @@ Command::Work prepare_box_list(const Arguments& arguments) {
 
 Json node_as_json(const box::Node& node) {
   if (!node) return nullptr;
-  const char* type = node.is_directory() ? "directory" : S_ISLNK(node.mode) ? "link" : S_ISREG(node.mode) ? "file" : "special";
+  const char* type = node.is_directory()  ? "directory"
+                     : S_ISLNK(node.mode) ? "link"
+                     : S_ISREG(node.mode) ? "file"
+                                          : "special";
   const mode_t mode = node.permissions();
-  return {{"type", type}, {"mode", cat(mode >> 9, mode >> 6 & 7, mode >> 3 & 7, mode & 7)}, {"size", node.size}};
+  return {
+      {"type", type}, {"mode", cat(mode >> 9, mode >> 6 & 7, mode >> 3 & 7, mode & 7)}, {"size", node.size}};
 }
 
 void print_changes_as_json(BoxSession& session) {
@@ -56,13 +62,16 @@ void print_changes_as_json(BoxSession& session) {
 }
 
 Command::Work prepare_box_diff(const Arguments& arguments) {
-  if (arguments.has("json") && arguments.has("patch")) throw Error("both --json and --patch were given", "give one");
+  if (arguments.has("json") && arguments.has("patch"))
+    throw Error("both --json and --patch were given", "give one");
   return [arguments] {
     BoxSession session(arguments.operands[0]);
     if (arguments.has("json")) {
       print_changes_as_json(session);
     } else if (arguments.has("patch")) {
-      session.write_patch([](const std::string& part) { print(::isatty(STDOUT_FILENO) != 0 ? printable_lines(part) : part); });
+      session.write_patch([](const std::string& part) {
+        print(::isatty(STDOUT_FILENO) != 0 ? printable_lines(part) : part);
+      });
     } else {
       print(session.summary());
     }
@@ -77,10 +86,13 @@ Command::Work prepare_box_apply(const Arguments& arguments) {
     for (const std::string& named : Strings(arguments.operands.begin() + 1, arguments.operands.end())) {
       const std::string path = session.path_named(named);
       const auto has_change_there = [&path](box::Layer& layer) {
-        return std::ranges::any_of(layer.changes(), [&](const box::Change& one) { return is_within(join_path(layer.target(), one.path), path); });
+        return std::ranges::any_of(layer.changes(), [&](const box::Change& one) {
+          return is_within(join_path(layer.target(), one.path), path);
+        });
       };
       if (std::ranges::none_of(session.box().layers(), has_change_there))
-        throw Error(cat("the box has no change at ", shell_quote(named)), cat("see `sbx box diff ", arguments.operands[0], '`'));
+        throw Error(cat("the box has no change at ", shell_quote(named)),
+                    cat("see `sbx box diff ", arguments.operands[0], '`'));
       request.paths.push_back(path);
     }
     return session.apply(request) ? exit_code::yes : exit_code::no;
@@ -107,7 +119,8 @@ Command::Work prepare_box_rm(const Arguments& arguments) {
 
 std::pair<box::Layer&, std::string> file_in_box(BoxSession& session, const std::string& path) {
   box::Layer* layer = session.box().layer_holding(path);
-  if (layer == nullptr && is_below(path, session.box().info().workspace)) layer = &session.box().layer_for(session.box().info().workspace);
+  if (layer == nullptr && is_below(path, session.box().info().workspace))
+    layer = &session.box().layer_for(session.box().info().workspace);
   if (layer == nullptr) throw Error(cat(shell_quote(path), " is a directory"), "name a file");
   return {*layer, std::string(relative_to(path, layer->target()))};
 }
@@ -123,7 +136,8 @@ Command::Work prepare_box_get(const Arguments& arguments) {
     errno = ENOENT;
     const Fd file = tree != nullptr ? tree->open_to_read(name) : Fd();
     if (!file || !copy_stream(file.get(), STDOUT_FILENO))
-      throw system_error("get " + shell_quote(operands[1]), errno, errno == ELOOP ? "sbx follows no links in a box" : "");
+      throw system_error("get " + shell_quote(operands[1]), errno,
+                         errno == ELOOP ? "sbx follows no links in a box" : "");
     return exit_code::yes;
   };
 }
@@ -151,20 +165,33 @@ extern const Command box_diff_command{
     .name = "box diff",
     .summary = "show what a box would change",
     .operands = "BOX",
-    .options = [] { return std::vector<Option>{{"patch", "", "print a patch, as git would", 'p'}, json_option}; },
+    .options =
+        [] {
+          return std::vector<Option>{{"patch", "", "print a patch, as git would", 'p'}, json_option};
+        },
     .prepare = prepare_box_diff};
 extern const Command box_apply_command{
     .name = "box apply",
     .summary = "make a box's changes on the host",
     .operands = "BOX [PATH...]",
-    .options = [] { return std::vector<Option>{{"force", "", "overwrite what has changed on the host meanwhile"}}; },
+    .options =
+        [] {
+          return std::vector<Option>{{"force", "", "overwrite what has changed on the host meanwhile"}};
+        },
     .prepare = prepare_box_apply};
-extern const Command box_reset_command{
-    .name = "box reset", .summary = "forget a box's changes and its home", .operands = "BOX", .prepare = prepare_box_reset};
-extern const Command box_rm_command{.name = "box rm", .summary = "remove a box", .operands = "BOX", .prepare = prepare_box_rm};
-extern const Command box_get_command{
-    .name = "box get", .summary = "print a file as a box has it", .operands = "BOX PATH", .prepare = prepare_box_get};
-extern const Command box_put_command{
-    .name = "box put", .summary = "write stdin to a file in a box", .operands = "BOX PATH", .prepare = prepare_box_put};
+extern const Command box_reset_command{.name = "box reset",
+                                       .summary = "forget a box's changes and its home",
+                                       .operands = "BOX",
+                                       .prepare = prepare_box_reset};
+extern const Command box_rm_command{
+    .name = "box rm", .summary = "remove a box", .operands = "BOX", .prepare = prepare_box_rm};
+extern const Command box_get_command{.name = "box get",
+                                     .summary = "print a file as a box has it",
+                                     .operands = "BOX PATH",
+                                     .prepare = prepare_box_get};
+extern const Command box_put_command{.name = "box put",
+                                     .summary = "write stdin to a file in a box",
+                                     .operands = "BOX PATH",
+                                     .prepare = prepare_box_put};
 
 }  // namespace sbx
