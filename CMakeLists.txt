@@ -62,7 +62,7 @@ endfunction()
 sbx_layer(core nlohmann_json::nlohmann_json SQLiteCpp sbx::sodium sbx::re2 sbx::spdlog sbx::dtl)
 sbx_layer(policy sbx_core sbx::toml)
 sbx_layer(backends sbx_core)
-sbx_layer(cli sbx_policy sbx_backends CLI11::CLI11)
+sbx_layer(cli sbx_policy sbx_backends CLI11::CLI11 Boost::headers)
 set_property(SOURCE cli/arguments/help.cpp PROPERTY COMPILE_DEFINITIONS SBX_VERSION="${PROJECT_VERSION}")
 
 # What carries a sandbox's connections is a program of its own, which sbx holds as bytes.

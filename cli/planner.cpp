@@ -44,6 +44,8 @@ constexpr PolicyFlag policy_flags[] = {
     {{"processes", "N", "stop it if it has more processes at once"}, "limits.processes"},
     {{"file-size", "SIZE", "let no file that it writes grow larger"}, "limits.file_size"},
     {{"max-output", "SIZE", "drop and count its output beyond this"}, "limits.output"},
+    {{"wait-approval", "TIME", "with no terminal, wait this long for `sbx approvals grant`"},
+     "approval.wait"},
     {{"record", "", "keep its output, for `sbx audit replay`"}, "audit.record"},
 };
 
@@ -116,7 +118,8 @@ Policy PolicyPlanner::load_policy(const Place& place) const {
                               settings_from(arguments_)};
   if (arguments_.has("profile") && request.profile.empty())
     throw Error("--profile is empty", "name a profile, or leave the option out");
-  Policy policy = sbx::load_policy(request, caller_, place);
+  Policy policy = sbx::load_policy(
+      request, caller_, {policy_directory_.empty() ? place.directory : policy_directory_, place.workspace});
   check_accepted_gaps(policy.sandbox);
   return policy;
 }

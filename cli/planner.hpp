@@ -16,8 +16,13 @@ void check_accepted_gaps(const SandboxPolicy& policy);
 // Plans a command as those options say.
 class PolicyPlanner final : public Planner {
  public:
-  PolicyPlanner(const Caller& caller, Arguments arguments, Strings argv)
-      : caller_(caller), arguments_(std::move(arguments)), argv_(std::move(argv)) {}
+  // Relative paths in the options start at POLICY_DIRECTORY, if there is one, and else where the command
+  // does.
+  PolicyPlanner(const Caller& caller, Arguments arguments, Strings argv, std::string policy_directory = {})
+      : caller_(caller),
+        arguments_(std::move(arguments)),
+        argv_(std::move(argv)),
+        policy_directory_(std::move(policy_directory)) {}
 
   Place find_place() const override;
   Policy load_policy(const Place& place) const override;
@@ -30,6 +35,7 @@ class PolicyPlanner final : public Planner {
   const Caller& caller_;
   Arguments arguments_;
   Strings argv_;
+  std::string policy_directory_;
 };
 
 }  // namespace sbx

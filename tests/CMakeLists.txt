@@ -38,6 +38,9 @@ add_test(NAME old_kernel COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/old_kernel/run
   ${PROJECT_BINARY_DIR}/old_kernel $<TARGET_FILE:sbx> $<TARGET_FILE:conformance_tests>)
 set_tests_properties(old_kernel PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 77)
 
+add_test(NAME mcp COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/mcp/run ${PROJECT_BINARY_DIR}/mcp $<TARGET_FILE:sbx>)
+set_tests_properties(mcp PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77)
+
 file(GLOB bench_sources CONFIGURE_DEPENDS bench/*.cpp)
 add_executable(bench ${bench_sources})
 target_link_libraries(bench PRIVATE test_support)

@@ -29,7 +29,7 @@ Launch launch_for(const SandboxSpec& spec, std::string_view backend) {
 bool can_have_gateway(std::string_view backend) { return backend == "native" || backend == "bubblewrap"; }
 
 bool takes_cgroup(std::string_view backend) {
-  return contains(std::array{"native", "landlock", "bubblewrap", "none"}, backend);
+  return contains(std::array{"native", "landlock", "bubblewrap", "none", "host"}, backend);
 }
 
 void insist_on_copies(const SandboxSpec& spec) {

@@ -9,14 +9,14 @@ namespace sbx {
 
 struct MountStep {
   enum class Kind {
-    host,       // source: a path of the host
-    scratch,    // a fresh directory that all may write
-    home,       // a fresh directory for the command's user
-    mask,       // an empty file or directory that cannot be read
-    open_mask,  // such a directory, in which later steps make their mount points
-    pin,        // a mask that a later step covers
-    content,    // source: the file's bytes
-    link,       // source: its target
+    host,          // source: a path of the host
+    scratch,       // a fresh directory that all may write
+    home,          // a fresh directory for the command's user
+    mask,          // an empty file or directory that cannot be read
+    open_mask,     // such a directory, in which later steps make their mount points
+    pin,           // a mask that a later step covers
+    content,       // source: the file's bytes
+    link,          // source: its target
     mounted_link,  // the same, but covering a file of the host
     proc,
     read_only,  // what is already at the target

@@ -46,7 +46,8 @@ HostFacts host_facts(const SandboxSpec& spec, std::string_view backend) {
 
 MountedView::MountedView(const SandboxSpec& spec, std::string_view backend, bool keeps_home)
     : launch(launch_for(spec, backend)),
-      rules{.governs_files = landlock_governs_files(spec), .shut = {.namespaces = !spec.user_namespaces, .watches_files = spec.traces_files}},
+      rules{.governs_files = landlock_governs_files(spec),
+            .shut = {.namespaces = !spec.user_namespaces, .watches_files = spec.traces_files}},
       plan(plan_mounts(spec, host_facts(spec, backend))) {
   launch.watched = spec.watched;
   shield_callers_group(landlock::running_abi(), launch, rules.shut);

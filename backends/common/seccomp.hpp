@@ -34,7 +34,8 @@ bool can_trace_execs();
 // Needs no_new_privs. Gives the listener if execs can be traced, and throws if the filter cannot be
 // installed.
 Fd install_filter(FilterOptions shut);
-// From then on, every call that names a file waits for the listener too. Does nothing unless SHUT asks for it.
+// From then on, every call that names a file waits for the listener too. Does nothing unless SHUT asks for
+// it.
 Fd install_file_watch(const FilterOptions& shut);
 
 }  // namespace sbx

@@ -188,7 +188,8 @@ std::string header_text() {
     FilterOptions shut;
     for (std::size_t bit = 0; bit < std::size(filter_switches); ++bit)
       shut.*filter_switches[bit] = (number >> bit & 1) != 0;
-    for (const auto& [code, if_true, if_false, operand] : number < combinations ? compile(shut) : compile_file_watch(number > combinations)) {
+    for (const auto& [code, if_true, if_false, operand] :
+         number < combinations ? compile(shut) : compile_file_watch(number > combinations)) {
       instructions += cat('{', code, ',', +if_true, ',', +if_false, ',', operand, "U},\n");
       ++count;
     }

@@ -28,7 +28,7 @@ class Landlocked final : public Confinement {
               .unix_sockets = !abi.governs_unix_sockets(),
               .shared_namespaces = true,
               .truncation_by_name = !abi.governs_truncation(),
- .watches_files = spec.traces_files},
+              .watches_files = spec.traces_files},
         home_(spec_, launch_, true) {
     launch_.environment["TMPDIR"] = temp_dir();
     // tmux ignores TMPDIR.

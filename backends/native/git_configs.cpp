@@ -29,7 +29,8 @@ void plan_git_configs(MountedView& view, const std::vector<GitConfig>& configs) 
 void copy_git_configs(const std::vector<GitConfig>& configs) {
   for (std::size_t i = 0; i < configs.size(); ++i) {
     const Fd copy(::open(copy_of(i).c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644));
-    if (!copy || !write_all(copy.get(), configs[i].text)) throw system_error(cat("copy ", configs[i].path), errno);
+    if (!copy || !write_all(copy.get(), configs[i].text))
+      throw system_error(cat("copy ", configs[i].path), errno);
   }
 }
 

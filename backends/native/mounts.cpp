@@ -18,8 +18,9 @@ constexpr std::uint64_t inert = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV;
 constexpr mode_t masked_directory_mode = 0111;
 
 Fd clone_tree(int directory, const std::string& name) {
-  return Fd(::open_tree(directory, name.c_str(),
-                        OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE | AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW));
+  return Fd(
+      ::open_tree(directory, name.c_str(),
+                  OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE | AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW));
 }
 
 bool set_attributes(int mount, std::uint64_t attributes, unsigned depth = AT_RECURSIVE) {
@@ -139,7 +140,9 @@ class RootBuilder {
 
   Fd fresh_link(const std::string& target) {
     const std::string name = fresh_name();
-    return ::symlinkat(target.c_str(), backstage_.get(), name.c_str()) == 0 ? clone_tree(backstage_.get(), name) : Fd();
+    return ::symlinkat(target.c_str(), backstage_.get(), name.c_str()) == 0
+               ? clone_tree(backstage_.get(), name)
+               : Fd();
   }
 
   static Fd with(Fd mount, std::uint64_t attributes) {

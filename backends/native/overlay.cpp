@@ -16,11 +16,13 @@ void lay_overlays(const std::vector<HeldDirectory>& held) {
     if (directory.upper.empty()) continue;
     if (::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) != 0) fail(Step::mounts, errno);
     // By descriptor, since commas and colons mean something in the options.
-    const Fd lower = open_without_links(AT_FDCWD, directory.path), upper = open_without_links(AT_FDCWD, directory.upper),
+    const Fd lower = open_without_links(AT_FDCWD, directory.path),
+             upper = open_without_links(AT_FDCWD, directory.upper),
              work = open_without_links(AT_FDCWD, directory.work);
     const auto name = [](const Fd& fd) { return cat("/proc/self/fd/", fd.get()); };
     // Unless it is volatile, its end syncs the whole file system.
-    const std::string options = cat("userxattr,volatile,lowerdir=", name(lower), ",upperdir=", name(upper), ",workdir=", name(work));
+    const std::string options =
+        cat("userxattr,volatile,lowerdir=", name(lower), ",upperdir=", name(upper), ",workdir=", name(work));
     if (::mount("overlay", name(lower).c_str(), "overlay", MS_NOSUID | MS_NODEV, options.c_str()) != 0)
       throw NeedsCopy(cat("no overlay can be laid over ", directory.path, ": ", std::strerror(errno)));
   }

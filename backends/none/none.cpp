@@ -9,7 +9,7 @@ namespace {
 
 class Unconfined final : public Confinement {
  public:
-  explicit Unconfined(const SandboxSpec& spec) : launch_(launch_for(spec, "none")) {
+  Unconfined(const SandboxSpec& spec, std::string_view name) : launch_(launch_for(spec, name)) {
     if (spec.starts_in_home) launch_.environment["PWD"] = launch_.directory = spec.place.directory;
     launch_.environment["SBX_NETWORK"] = "open";
   }
@@ -20,7 +20,7 @@ class Unconfined final : public Confinement {
   Launch launch_;
 };
 
-class NoneBackend final : public Backend {
+class NoneBackend : public Backend {
  public:
   std::string_view name() const override { return "none"; }
   bool confines() const override { return false; }
@@ -36,11 +36,22 @@ class NoneBackend final : public Backend {
   }
 
   std::unique_ptr<Sandbox> prepare(const SandboxSpec& spec) const override {
-    return start_sandbox(std::make_unique<Unconfined>(spec));
+    return start_sandbox(std::make_unique<Unconfined>(spec, name()));
   }
 };
 
+class HostBackend final : public NoneBackend {
+ public:
+  std::string_view name() const override { return "host"; }
+  std::vector<Gap> gaps(const SandboxSpec& /*spec*/) const override { return NoneBackend::gaps({}); }
+};
+
 }  // namespace
+
+const Backend& host_backend() {
+  static const HostBackend backend;
+  return backend;
+}
 
 const Backend& none_backend() {
   static const NoneBackend backend;

@@ -4,7 +4,9 @@
 
 namespace sbx {
 
-// No sandbox. The command still gets the clean environment, the timeout and the end of its whole tree.
+// No sandbox.
 const Backend& none_backend();
+// The same for --host, which a person approves instead, and which is never chosen otherwise.
+const Backend& host_backend();
 
 }  // namespace sbx

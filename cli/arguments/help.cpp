@@ -13,7 +13,9 @@ std::string help_row(const std::string& term, std::string_view text, std::size_t
 
 }  // namespace
 
-std::string version_line() { return "sbx " SBX_VERSION "\n"; }
+std::string_view version() { return SBX_VERSION; }
+
+std::string version_line() { return cat("sbx ", version(), '\n'); }
 
 std::string overview(std::span<const Command* const> commands, std::string_view group) {
   const std::string prefix = group.empty() ? "" : cat(group, ' ');

@@ -24,16 +24,11 @@ Event denial_event(const std::string& run, const Denial& denial, const Redactor&
 
 Denial denial_in(const Json& event) {
   const auto is_set = [&event](const char* key) { return event.contains(key) && event[key] == true; };
-  return {text_field(event, "action"),
-          text_field(event, "subject"),
-          list_field(event, "names"),
-          static_cast<std::size_t>(number_field(event, "count").value_or(1)),
-          list_field(event, "programs"),
-          text_field(event, "reason"),
-          text_field(event, "key"),
-          list_field(event, "entries"),
-          text_field(event, "cure"),
-          is_set("sensitive"),
+  return {text_field(event, "action"),   text_field(event, "subject"),
+          list_field(event, "names"),    static_cast<std::size_t>(number_field(event, "count").value_or(1)),
+          list_field(event, "programs"), text_field(event, "reason"),
+          text_field(event, "key"),      list_field(event, "entries"),
+          text_field(event, "cure"),     is_set("sensitive"),
           is_set("only_sought")};
 }
 

@@ -35,6 +35,9 @@ Event facts_event(Literal type, const RunFacts& facts, const Redactor& redactor)
   event.set_list("gaps", redactor.words(facts.gaps));
   event.set_digest("policy_sha256", facts.policy_sha256);
   event.set_table("tags", tags);
+  if (facts.attempt == 1) return event;
+  event.set_number("attempt", facts.attempt);
+  event.set_text("retry_of", redactor.text(facts.first_attempt));
   return event;
 }
 
@@ -167,6 +170,13 @@ void RunRecorder::approval(const RunFacts& facts, bool granted, std::string_view
   state_->log().append({&event, 1});
 }
 
+void RunRecorder::waiting(const RunFacts& facts, std::string_view awaited) {
+  Event event = facts_event("run.waiting", facts, state_->redactor);
+  event.set_text("for", state_->redactor.text(awaited));
+  state_->log().mark_alive(facts.id);
+  state_->log().append({&event, 1});
+}
+
 void RunRecorder::started(const RunFacts& facts) { started_within(facts, 0); }
 
 bool RunRecorder::started_within(const RunFacts& facts, std::uint64_t max_per_hour) {
@@ -183,12 +193,19 @@ bool RunRecorder::started_within(const RunFacts& facts, std::uint64_t max_per_ho
   return true;
 }
 
-void RunRecorder::queue_file(const RunFacts& facts, std::string_view action, const std::string& path, const Strings& keys) {
+void RunRecorder::queue_file(const RunFacts& facts, std::string_view action, const std::string& path,
+                             const Strings& keys) {
   Event event("file", facts.id);
   event.set_text("action", state_->redactor.text(action));
   event.set_text("path", state_->redactor.text(path));
   if (!keys.empty()) event.set_list("keys", state_->redactor.each(keys));
   state_->queued.push_back(std::move(event));
+}
+
+void RunRecorder::queue_input(const RunFacts& facts, Bytes length) {
+  state_->queued.emplace_back(Event("input", facts.id))
+      .set_number("length", static_cast<std::int64_t>(length));
+  state_->queued_size += 100;
 }
 
 void RunRecorder::queue_hint(const RunFacts& facts, const std::string& text) {
@@ -200,7 +217,8 @@ void RunRecorder::queue_box(const RunFacts& facts, const BoxChange& change) {
 }
 
 void RunRecorder::queue_explanation(const RunFacts& facts, const Explanation& explanation) {
-  for (const Denial& denial : explanation.denials) state_->queued.push_back(denial_event(facts.id, denial, state_->redactor));
+  for (const Denial& denial : explanation.denials)
+    state_->queued.push_back(denial_event(facts.id, denial, state_->redactor));
   Event& event = state_->queued.emplace_back(Event("explanation", facts.id));
   event.set_flag("files_traced", explanation.covers_files);
   event.set_list("withheld", state_->redactor.each(explanation.withheld_variables));

@@ -36,6 +36,7 @@ class RunRecorder {
   // The only record of an attempt that was refused or could not start.
   void not_started(const RunFacts& facts, const RunEnd& end);
   void approval(const RunFacts& facts, bool granted, std::string_view by);
+  void waiting(const RunFacts& facts, std::string_view awaited);
   void started(const RunFacts& facts);
   // Records nothing and gives false if the workspace has had that many runs in the last hour. 0 is no limit.
   bool started_within(const RunFacts& facts, std::uint64_t max_per_hour);
@@ -45,7 +46,9 @@ class RunRecorder {
   // run.
   void queue_exec(const RunFacts& facts, const ExecCall& call, Risk risk, const Ruling* refusal);
   void queue_net(const RunFacts& facts, const NetEvent& connection);
-  void queue_file(const RunFacts& facts, std::string_view action, const std::string& path, const Strings& keys = {});
+  void queue_file(const RunFacts& facts, std::string_view action, const std::string& path,
+                  const Strings& keys = {});
+  void queue_input(const RunFacts& facts, Bytes length);
   void queue_hint(const RunFacts& facts, const std::string& text);
   void queue_box(const RunFacts& facts, const BoxChange& change);
   void queue_explanation(const RunFacts& facts, const Explanation& explanation);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <string>
 #include <string_view>
 
 // sbx's own messages: one printable line each on stderr, starting with "sbx: ".
@@ -9,6 +11,8 @@ enum class Verbosity { quiet, normal, verbose };
 
 void set_verbosity(Verbosity verbosity);
 bool is_verbose();
+// From now on messages go there, without their prefix, instead of to stderr.
+void set_message_sink(std::function<void(const std::string&)> sink);
 
 // Failures, and warnings that protection is missing: shown even under -q.
 void warn(std::string_view message);

@@ -10,8 +10,14 @@ namespace {
 
 class LayerApplier {
  public:
-  LayerApplier(Layer& layer, const Guard& guard, const ApplyRequest& request, ApplyReport& report, std::string draft)
-      : layer_(layer), guard_(guard), request_(request), report_(report), host_(layer.target(), true), draft_(std::move(draft)) {}
+  LayerApplier(Layer& layer, const Guard& guard, const ApplyRequest& request, ApplyReport& report,
+               std::string draft)
+      : layer_(layer),
+        guard_(guard),
+        request_(request),
+        report_(report),
+        host_(layer.target(), true),
+        draft_(std::move(draft)) {}
 
   void apply_all(const std::vector<Change>& changes) {
     std::vector<const Change*> chosen;
@@ -34,8 +40,8 @@ class LayerApplier {
   bool is_chosen(const Change& change) const {
     const bool makes_directory = change.box.is_directory() && !change.host.is_directory();
     return request_.paths.empty() || std::ranges::any_of(request_.paths, [&](const std::string& named) {
-      return is_within(whole(change), named) || (makes_directory && is_below(named, whole(change)));
-    });
+             return is_within(whole(change), named) || (makes_directory && is_below(named, whole(change)));
+           });
   }
 
   bool is_permitted(const Change& change) {
@@ -62,14 +68,16 @@ class LayerApplier {
 
   void carry_settings(const Change& change) {
     constexpr std::size_t largest = 16 << 20;
-    const std::optional<std::string> before = host_.content(change.path, largest), after = layer_.own().content(change.path, largest);
+    const std::optional<std::string> before = host_.content(change.path, largest),
+                                     after = layer_.own().content(change.path, largest);
     if (!before || !after) throw system_error("read it", errno);
     report_.git_configs.emplace_back(whole(change), git::carry_over(whole(change), *before, *after));
   }
 
   void bring_over(const Change& change) {
     const Fd parent = host_.directory(parent_in_tree(change.path), true);
-    if (!parent && (errno == ELOOP || errno == ENOTDIR)) throw Error("on the host, a link or a file is in place of its directory");
+    if (!parent && (errno == ELOOP || errno == ENOTDIR))
+      throw Error("on the host, a link or a file is in place of its directory");
     if (!parent) throw system_error("enter its directory", errno);
     const std::string name(base_name(change.path));
     // Left by an apply that was cut short.
@@ -77,13 +85,15 @@ class LayerApplier {
     if (!change.box || change.box.is_directory()) {
       if (!change.box || !change.host.is_directory()) clear(change, parent, name);
       if (!change.box) return;
-      if (!change.host.is_directory() && !make_directory_in(parent.get(), name)) throw system_error("make it", errno);
+      if (!change.host.is_directory() && !make_directory_in(parent.get(), name))
+        throw system_error("make it", errno);
       return host_.set_mode_at_last(change.path, change.box.permissions());
     }
     try {
       copy_node(layer_.own(), change.path, change.box, parent.get(), draft_);
       change.host.is_directory() ? clear(change, parent, name) : check_unchanged(change);
-      if (::renameat(parent.get(), draft_.c_str(), parent.get(), name.c_str()) != 0) throw system_error("replace it", errno);
+      if (::renameat(parent.get(), draft_.c_str(), parent.get(), name.c_str()) != 0)
+        throw system_error("replace it", errno);
       host_.forget_mode(change.path);
     } catch (const Error&) {
       ::unlinkat(parent.get(), draft_.c_str(), 0);
@@ -91,7 +101,8 @@ class LayerApplier {
     }
   }
 
-  // A large apply takes long enough for somebody to edit a file. Our own work changes the ctime of hard links.
+  // A large apply takes long enough for somebody to edit a file. Our own work changes the ctime of hard
+  // links.
   void check_unchanged(const Change& change) {
     const Node now = host_.node(change.path);
     if (now.inode != change.host.inode || (!now.is_directory() && now.modified != change.host.modified))
@@ -101,8 +112,10 @@ class LayerApplier {
   void clear(const Change& change, const Fd& parent, const std::string& name) {
     check_unchanged(change);
     if (!change.host) return;
-    if (::unlinkat(parent.get(), name.c_str(), change.host.is_directory() ? AT_REMOVEDIR : 0) == 0) return host_.forget_mode(change.path);
-    throw errno == ENOTEMPTY ? Error("on the host, it holds files that have not been deleted") : system_error("delete it", errno);
+    if (::unlinkat(parent.get(), name.c_str(), change.host.is_directory() ? AT_REMOVEDIR : 0) == 0)
+      return host_.forget_mode(change.path);
+    throw errno == ENOTEMPTY ? Error("on the host, it holds files that have not been deleted")
+                             : system_error("delete it", errno);
   }
 
   Layer& layer_;
@@ -124,7 +137,8 @@ bool Guard::forbids(const std::string& path) const {
   const PathRule* rule = files_.rule_for(path);
   const auto holds_it = [&path](const std::string& guarded) { return is_within(path, guarded); };
   const auto is_it = [&path](const PathRule& pin) { return !pin.is_directory && pin.path == path; };
-  return rule == nullptr || rule->access != Access::write || std::ranges::any_of(files_.absent_protected, holds_it) ||
+  return rule == nullptr || rule->access != Access::write ||
+         std::ranges::any_of(files_.absent_protected, holds_it) ||
          std::ranges::any_of(files_.pinned, is_it) || std::ranges::any_of(from_runs_, holds_it);
 }
 

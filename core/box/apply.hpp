@@ -28,13 +28,13 @@ struct ApplyRequest {
 };
 
 struct ApplyReport {
-  Strings applied;                                              // absolute paths
-  std::vector<std::pair<std::string, std::string>> refused;     // and why
+  Strings applied;                                           // absolute paths
+  std::vector<std::pair<std::string, std::string>> refused;  // and why
   std::vector<std::pair<std::string, git::Merge>> git_configs;
 };
 
-// Each step leaves the host's file either as it was or as the box has it, and the box keeps all that is not yet
-// applied. So an apply that was cut short is finished by the next.
+// Each step leaves the host's file either as it was or as the box has it, and the box keeps all that is not
+// yet applied. So an apply that was cut short is finished by the next.
 ApplyReport apply(Box& box, const Guard& guard, const ApplyRequest& request);
 
 }  // namespace sbx::box

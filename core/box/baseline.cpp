@@ -15,7 +15,8 @@ Baseline read_baseline(const std::string& file) {
     if (record.empty()) continue;
     const auto next_word = [&] {
       const std::size_t end = record.find(' ');
-      if (end == std::string_view::npos) throw Error(file + " is damaged", "save what you need with `sbx box get`, and reset the box");
+      if (end == std::string_view::npos)
+        throw Error(file + " is damaged", "save what you need with `sbx box get`, and reset the box");
       return std::exchange(record, record.substr(end + 1)).substr(0, end);
     };
     const auto read = [&](auto& number) {
@@ -38,8 +39,8 @@ Baseline read_baseline(const std::string& file) {
 void write_baseline(const std::string& file, const Baseline& baseline) {
   std::string text;
   for (const auto& [path, base] : baseline) {
-    text += cat(base.host.mode, ' ', base.host.inode, ' ', base.host.size, ' ', base.host.changed, ' ', base.is_unknown ? 1 : 0, ' ',
-                base.box_unchanged_at, ' ', base.digest, ' ', path, '\0');
+    text += cat(base.host.mode, ' ', base.host.inode, ' ', base.host.size, ' ', base.host.changed, ' ',
+                base.is_unknown ? 1 : 0, ' ', base.box_unchanged_at, ' ', base.digest, ' ', path, '\0');
   }
   replace_file(file, text);
 }

@@ -7,8 +7,8 @@ namespace sbx::box {
 // What the host had at a path when the box's version of it parted from that.
 struct Base {
   Node host;
-  std::string digest;       // of the host's content, so that a mere touch there is no conflict
-  bool is_unknown = false;  // the host changed it while the command ran
+  std::string digest;             // of the host's content, so that a mere touch there is no conflict
+  bool is_unknown = false;        // the host changed it while the command ran
   FileTime box_unchanged_at = 0;  // while the box's version has this ctime, it is the same as that
 };
 

@@ -13,28 +13,34 @@ namespace {
 
 constexpr std::string_view box_format = "sbx box 1";
 
-std::string boxes_in(const std::string& state_dir) { return join_path(real_path(state_dir).value_or(state_dir), "boxes"); }
+std::string boxes_in(const std::string& state_dir) {
+  return join_path(real_path(state_dir).value_or(state_dir), "boxes");
+}
 std::string short_digest(std::string_view path) { return sha256_hex(path).substr(0, 16); }
 
 std::optional<BoxInfo> read_info(const std::string& directory) {
   const std::string text = read_file(join_path(directory, "about")).value_or("");
   const std::vector<std::string_view> fields = split(text, '\0');
   if (fields.size() < 4 || fields[0] != box_format) return std::nullopt;
-  return BoxInfo{std::string(fields[1]), std::string(fields[3]), directory, parse_time(fields[2]).value_or(Time())};
+  return BoxInfo{std::string(fields[1]), std::string(fields[3]), directory,
+                 parse_time(fields[2]).value_or(Time())};
 }
 
 }  // namespace
 
 void check_box_name(std::string_view name) {
-  const bool is_plain = to_lower(name).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789._-") == std::string::npos;
+  const bool is_plain =
+      to_lower(name).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789._-") == std::string::npos;
   if (name.empty() || name.size() > 64 || !is_plain || name.starts_with('.') || name.starts_with('-'))
-    throw Error(cat(shell_quote(name), " cannot name a box"), "use up to 64 letters, digits, dots, dashes and underscores");
+    throw Error(cat(shell_quote(name), " cannot name a box"),
+                "use up to 64 letters, digits, dots, dashes and underscores");
 }
 
 std::vector<BoxInfo> list_boxes(const std::string& state_dir) {
   std::vector<BoxInfo> boxes;
   for (const DirectoryEntry& entry : list_directory(boxes_in(state_dir))) {
-    std::optional<BoxInfo> info = entry.name.starts_with('.') ? std::nullopt : read_info(join_path(boxes_in(state_dir), entry.name));
+    std::optional<BoxInfo> info =
+        entry.name.starts_with('.') ? std::nullopt : read_info(join_path(boxes_in(state_dir), entry.name));
     if (info) boxes.push_back(std::move(*info));
   }
   std::ranges::sort(boxes, {}, &BoxInfo::created);
@@ -44,7 +50,8 @@ std::vector<BoxInfo> list_boxes(const std::string& state_dir) {
 BoxInfo find_box(const std::string& state_dir, const std::string& name, const std::string& workspace) {
   std::vector<BoxInfo> named = list_boxes(state_dir);
   std::erase_if(named, [&name](const BoxInfo& info) { return info.name != name; });
-  if (const auto own = std::ranges::find(named, workspace, &BoxInfo::workspace); own != named.end()) return *own;
+  if (const auto own = std::ranges::find(named, workspace, &BoxInfo::workspace); own != named.end())
+    return *own;
   if (named.size() == 1) return named[0];
   if (named.empty()) throw Error(cat("there is no box ", shell_quote(name)), "see `sbx box list`");
   throw Error(cat("several workspaces have a box ", name), "go to the one that you mean");
@@ -53,13 +60,16 @@ BoxInfo find_box(const std::string& state_dir, const std::string& name, const st
 Box::Box(const std::string& state_dir, const std::string& name, const std::string& workspace) {
   check_box_name(name);
   make_directories(join_path(state_dir, "boxes"));
-  info_ = {name, workspace, join_path(boxes_in(state_dir), cat(short_digest(workspace), '-', name)), current_time()};
+  info_ = {name, workspace, join_path(boxes_in(state_dir), cat(short_digest(workspace), '-', name)),
+           current_time()};
   make_directories(info_.directory);
   open();
   is_new_ = !exists(join_path(info_.directory, "about"));
   if (is_new_)
-    replace_file(join_path(info_.directory, "about"), cat(box_format, '\0', name, '\0', format_time(info_.created), '\0', workspace, '\0'));
-  if (!is_new_ && !read_info(info_.directory)) throw Error(cat("the box ", name, " is damaged, or from a later sbx"), "use another name");
+    replace_file(join_path(info_.directory, "about"),
+                 cat(box_format, '\0', name, '\0', format_time(info_.created), '\0', workspace, '\0'));
+  if (!is_new_ && !read_info(info_.directory))
+    throw Error(cat("the box ", name, " is damaged, or from a later sbx"), "use another name");
 }
 
 Box::Box(BoxInfo existing) : info_(std::move(existing)) { open(); }
@@ -69,7 +79,8 @@ void Box::open() {
   if (!lock_) throw system_error("open the box " + info_.name, errno);
   // The processes of a run that was killed take a moment to go.
   for (int tries = 0; ::flock(lock_.get(), LOCK_EX | LOCK_NB) != 0; ++tries) {
-    if (tries == 30) throw Error(cat("the box ", info_.name, " is in use"), "wait for that run to end, or use another box");
+    if (tries == 30)
+      throw Error(cat("the box ", info_.name, " is in use"), "wait for that run to end, or use another box");
     ::usleep(10'000);
   }
   const std::string layers = join_path(info_.directory, "layers");
@@ -77,17 +88,21 @@ void Box::open() {
     if (exists(cat(layers, '/', entry.name, "/target"))) layers_.emplace_back(join_path(layers, entry.name));
   }
   layers_.sort([this](const Layer& a, const Layer& b) {
-    return std::pair(a.target() != info_.workspace, a.target()) < std::pair(b.target() != info_.workspace, b.target());
+    return std::pair(a.target() != info_.workspace, a.target()) <
+           std::pair(b.target() != info_.workspace, b.target());
   });
 }
 
 Layer& Box::layer_for(const std::string& target) {
   const auto found = std::ranges::find(layers_, target, &Layer::target);
-  return found != layers_.end() ? *found : layers_.emplace_back(cat(info_.directory, "/layers/", short_digest(target)), target);
+  return found != layers_.end()
+             ? *found
+             : layers_.emplace_back(cat(info_.directory, "/layers/", short_digest(target)), target);
 }
 
 Layer* Box::layer_holding(std::string_view path) {
-  const auto found = std::ranges::find_if(layers_, [path](const Layer& layer) { return is_below(path, layer.target()); });
+  const auto found =
+      std::ranges::find_if(layers_, [path](const Layer& layer) { return is_below(path, layer.target()); });
   return found == layers_.end() ? nullptr : &*found;
 }
 
@@ -116,7 +131,8 @@ void Box::add_guarded(const Strings& paths) const {
 void Box::reset() {
   for (Layer& layer : layers_) layer.reset();
   for (const char* name : {"guarded", "home"}) {
-    if (!remove_tree(join_path(info_.directory, name)) && errno != ENOENT) throw system_error("reset the box " + info_.name, errno);
+    if (!remove_tree(join_path(info_.directory, name)) && errno != ENOENT)
+      throw system_error("reset the box " + info_.name, errno);
   }
 }
 

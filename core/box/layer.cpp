@@ -7,8 +7,8 @@
 #include "core/base/error.hpp"
 #include "core/sys/files.hpp"
 
-// overlayfs(5) marks a deleted name with a character device, a directory that was made anew as opaque, and a file
-// that it has copied up with its origin.
+// overlayfs(5) marks a deleted name with a character device, a directory that was made anew as opaque, and a
+// file that it has copied up with its origin.
 namespace sbx::box {
 namespace {
 
@@ -17,7 +17,9 @@ constexpr const char* origin_mark = "user.overlay.origin";
 constexpr std::size_t largest_digested = 64 << 20;
 
 bool is_whiteout(const Node& node) { return S_ISCHR(node.mode); }
-bool can_be_copied(const Node& node) { return S_ISREG(node.mode) || S_ISLNK(node.mode) || S_ISFIFO(node.mode) || node.is_directory(); }
+bool can_be_copied(const Node& node) {
+  return S_ISREG(node.mode) || S_ISLNK(node.mode) || S_ISFIFO(node.mode) || node.is_directory();
+}
 
 std::string digest_of(Tree& tree, const std::string& path) {
   const std::optional<std::string> content = tree.content(path, largest_digested);
@@ -25,7 +27,8 @@ std::string digest_of(Tree& tree, const std::string& path) {
 }
 
 bool is_as_stamped(const Node& now, const Node& then) {
-  return now.mode == then.mode && now.inode == then.inode && now.size == then.size && now.changed == then.changed;
+  return now.mode == then.mode && now.inode == then.inode && now.size == then.size &&
+         now.changed == then.changed;
 }
 
 bool has_host_changed(const Base& base, const Change& change, Tree& host) {
@@ -42,7 +45,8 @@ bool has_host_changed(const Base& base, const Change& change, Tree& host) {
 
 void make_like(const std::string& path, const std::string& model) {
   const auto status = status_of(model);
-  if (!status || ::mkdir(path.c_str(), 0700) != 0) throw system_error("make " + path, errno, "check the state directory");
+  if (!status || ::mkdir(path.c_str(), 0700) != 0)
+    throw system_error("make " + path, errno, "check the state directory");
   if (::geteuid() == 0) std::ignore = ::chown(path.c_str(), status->st_uid, status->st_gid);
   ::chmod(path.c_str(), status->st_mode | S_IRWXU);
 }
@@ -80,7 +84,8 @@ HeldDirectory Layer::hold(const FileView& files) {
   if (!is_copy()) {
     const bool is_new = !exists(in_store("upper"));
     // Without attributes of its own, an overlay mounts but cannot replace a directory.
-    if (!is_directory(target_) || (is_new && ::setxattr(store_.c_str(), "user.sbx", "", 0, 0) != 0)) turn_into_copy(files);
+    if (!is_directory(target_) || (is_new && ::setxattr(store_.c_str(), "user.sbx", "", 0, 0) != 0))
+      turn_into_copy(files);
   }
   const std::string root = own().root();
   own_.reset();
@@ -94,7 +99,8 @@ HeldDirectory Layer::hold(const FileView& files) {
 void Layer::turn_into_copy(const FileView& files) {
   if (is_copy()) return;
   if (exists(in_store("upper")) && !changes().empty())
-    throw Error("the box's changes are in an overlay, which cannot be mounted here", "use the native backend, or apply or reset the box");
+    throw Error("the box's changes are in an overlay, which cannot be mounted here",
+                "use the native backend, or apply or reset the box");
   reset();
   const std::string draft = in_store("draft");
   if (!is_directory(target_)) {
@@ -119,14 +125,16 @@ void Layer::turn_into_copy(const FileView& files) {
       } else {
         ::mknodat(parent.get(), name.c_str(), S_IFREG, 0);
       }
-      baseline()[path] = {.host = node, .box_unchanged_at = node.is_directory() ? 0 : copy.node(path).changed};
+      baseline()[path] = {.host = node,
+                          .box_unchanged_at = node.is_directory() ? 0 : copy.node(path).changed};
       return is_shown || files.has_rules_below(whole);
     });
   }
   save_baseline();
   // A file that changes within the tick in which it was copied would keep its stamp.
   for (const FileTime copied = precise_now(); last_tick() <= copied;) ::usleep(500);
-  if (::rename(draft.c_str(), in_store("copy").c_str()) != 0) throw system_error("finish the copy of " + target_, errno);
+  if (::rename(draft.c_str(), in_store("copy").c_str()) != 0)
+    throw system_error("finish the copy of " + target_, errno);
 }
 
 void Layer::reset() {
@@ -136,7 +144,8 @@ void Layer::reset() {
   remove_tree(in_store("draft"));
   ::rename(in_store(is_copy() ? "copy" : "upper").c_str(), in_store("draft").c_str());
   for (const char* name : {"base", "started", "work", "draft"}) {
-    if (!remove_tree(in_store(name)) && errno != ENOENT) throw system_error("remove " + in_store(name), errno);
+    if (!remove_tree(in_store(name)) && errno != ENOENT)
+      throw system_error("remove " + in_store(name), errno);
   }
 }
 
@@ -145,10 +154,15 @@ void Layer::mark_start() const { replace_file(in_store("started"), cat(last_tick
 bool Layer::has_mark(const std::string& path, const char* name) {
   const Fd node = own().node(path).is_directory() ? own().directory(path) : own().open_to_read(path);
   char value = 'y';
-  return node && ::getxattr(name_of(node).c_str(), name, name == opaque_mark ? &value : nullptr, name == opaque_mark ? 1 : 0) >= 0 && value == 'y';
+  return node &&
+         ::getxattr(name_of(node).c_str(), name, name == opaque_mark ? &value : nullptr,
+                    name == opaque_mark ? 1 : 0) >= 0 &&
+         value == 'y';
 }
 
-bool Layer::hides_host(const std::string& path, const Node& node) { return !node.is_directory() || has_mark(path, opaque_mark); }
+bool Layer::hides_host(const std::string& path, const Node& node) {
+  return !node.is_directory() || has_mark(path, opaque_mark);
+}
 
 Layer::Candidates Layer::candidates(Tree& host) {
   Candidates all;
@@ -173,14 +187,16 @@ Layer::Candidates Layer::candidates(Tree& host) {
 
 bool Layer::is_same(const std::string& path, const Node& ours, const Node& theirs, Tree& host) {
   if (ours.mode != theirs.mode) return false;
-  return !ours || ours.is_directory() || (ours.size == theirs.size && have_same_content(own(), host, path, ours));
+  return !ours || ours.is_directory() ||
+         (ours.size == theirs.size && have_same_content(own(), host, path, ours));
 }
 
 Base Layer::first_base(const std::string& path, const Node& theirs, FileTime start, Tree& host) {
   if (is_copy()) return {};
   if (theirs) return {.host = theirs, .is_unknown = !theirs.is_directory() && theirs.changed >= start};
   const std::string parent = parent_in_tree(path);
-  const bool may_be_gone = (parent.empty() ? file_time(status_of(target_).value().st_ctim) : host.node(parent).changed) >= start;
+  const bool may_be_gone =
+      (parent.empty() ? file_time(status_of(target_).value().st_ctim) : host.node(parent).changed) >= start;
   return {.is_unknown = may_be_gone && has_mark(path, origin_mark)};
 }
 
@@ -193,10 +209,12 @@ void Layer::settle_since(FileTime start) {
     const auto known = baseline().find(path);
     if (known != baseline().end() && ours && known->second.box_unchanged_at == ours.changed) continue;
     const Node theirs = host.node(path);
-    Base& base = known != baseline().end() ? known->second : baseline()[path] = first_base(path, theirs, start, host);
+    Base& base =
+        known != baseline().end() ? known->second : baseline()[path] = first_base(path, theirs, start, host);
     if (is_same(path, ours, theirs, host)) {
       base = {.host = theirs, .box_unchanged_at = ours.changed};
-    } else if (ours && base.digest.empty() && theirs && !theirs.is_directory() && is_as_stamped(theirs, base.host)) {
+    } else if (ours && base.digest.empty() && theirs && !theirs.is_directory() &&
+               is_as_stamped(theirs, base.host)) {
       base.digest = digest_of(host, path);
     }
   }
@@ -212,13 +230,16 @@ void Layer::settle() {
 
 std::vector<Change> Layer::changes() {
   std::vector<Change> changes;
-  if (!is_directory(target_)) throw Error(cat("the directory ", target_, " of this box is gone"), "put it back, or remove the box");
+  if (!is_directory(target_))
+    throw Error(cat("the directory ", target_, " of this box is gone"), "put it back, or remove the box");
   settle();
   Tree host(target_, false);
   for (const auto& [path, ours] : candidates(host)) {
     const auto known = baseline().find(path);
     const Base base = known != baseline().end() ? known->second : Base();
-    const bool is_untouched = !ours ? !base.host : ours.is_directory() ? ours.mode == base.host.mode : ours.changed == base.box_unchanged_at;
+    const bool is_untouched = !ours                 ? !base.host
+                              : ours.is_directory() ? ours.mode == base.host.mode
+                                                    : ours.changed == base.box_unchanged_at;
     if (is_untouched) continue;
     Change change{path, host.node(path), ours};
     if (is_same(path, ours, change.host, host)) continue;
@@ -229,7 +250,8 @@ std::vector<Change> Layer::changes() {
 }
 
 void Layer::note_applied(const Change& change, Tree& host) {
-  baseline()[change.path] = {.host = host.node(change.path), .box_unchanged_at = own().node(change.path).changed};
+  baseline()[change.path] = {.host = host.node(change.path),
+                             .box_unchanged_at = own().node(change.path).changed};
 }
 
 Tree* Layer::tree_with(const std::string& path, Tree& host) {
@@ -247,12 +269,14 @@ void Layer::make_way_to(const std::string& path, Tree& host) {
   make_way_to(directory, host);
   Tree* tree = tree_with(directory, host);
   const Node seen = tree != nullptr ? tree->node(directory) : Node();
-  if (seen && !seen.is_directory()) throw Error(cat(directory, " is not a directory"), "sbx follows no links in a box");
+  if (seen && !seen.is_directory())
+    throw Error(cat(directory, " is not a directory"), "sbx follows no links in a box");
   if (tree == &own()) return;
   const Fd parent = own().directory(parent_in_tree(directory), true);
   const std::string name(base_name(directory));
   const bool was_deleted = ::unlinkat(parent.get(), name.c_str(), 0) == 0;
-  if (!make_directory_in(parent.get(), name) || (was_deleted && ::setxattr(name_of(own().directory(directory)).c_str(), opaque_mark, "y", 1, 0) != 0))
+  if (!make_directory_in(parent.get(), name) ||
+      (was_deleted && ::setxattr(name_of(own().directory(directory)).c_str(), opaque_mark, "y", 1, 0) != 0))
     throw system_error("make " + directory, errno);
   own().set_mode_at_last(directory, seen ? seen.permissions() : 0755);
 }
@@ -263,13 +287,16 @@ void Layer::put(const std::string& path, const std::function<bool(int)>& fill) {
   make_way_to(path, host);
   Tree* tree = tree_with(path, host);
   const Node seen = tree != nullptr ? tree->node(path) : Node();
-  if (seen && !S_ISREG(seen.mode)) throw Error(cat(path, " is not a regular file"), "sbx follows no links in a box");
+  if (seen && !S_ISREG(seen.mode))
+    throw Error(cat(path, " is not a regular file"), "sbx follows no links in a box");
   const std::string draft = in_store("put"), name(base_name(path));
   const Fd file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
   const Fd parent = own().directory(parent_in_tree(path), true);
-  if (!file || !fill(file.get()) || ::fchmod(file.get(), seen ? seen.permissions() & 0777 : 0644) != 0) throw system_error("write " + path, errno);
+  if (!file || !fill(file.get()) || ::fchmod(file.get(), seen ? seen.permissions() & 0777 : 0644) != 0)
+    throw system_error("write " + path, errno);
   replace_file(in_store("started"), cat(precise_now()));
-  if (::renameat(AT_FDCWD, draft.c_str(), parent.get(), name.c_str()) != 0) throw system_error("write " + path, errno);
+  if (::renameat(AT_FDCWD, draft.c_str(), parent.get(), name.c_str()) != 0)
+    throw system_error("write " + path, errno);
   own().forget_mode(path);
   hand_over(parent.get(), name);
   settle();

@@ -57,13 +57,18 @@ void Tree::set_mode_at_last(const std::string& path, mode_t permissions) { modes
 
 void Tree::unlock(const Fd& node, const std::string& path, mode_t needed) {
   struct stat status {};
-  if (!may_unlock_ || ::geteuid() == 0 || ::fstat(node.get(), &status) != 0 || (status.st_mode & needed) == needed) return;
-  if (::chmod(name_of(node).c_str(), status.st_mode | needed) == 0) modes_.emplace(path, status.st_mode & 07777);
+  if (!may_unlock_ || ::geteuid() == 0 || ::fstat(node.get(), &status) != 0 ||
+      (status.st_mode & needed) == needed)
+    return;
+  if (::chmod(name_of(node).c_str(), status.st_mode | needed) == 0)
+    modes_.emplace(path, status.st_mode & 07777);
 }
 
 Fd Tree::enter(const Fd& parent, const std::string& path, mode_t needed) {
-  Fd directory = path.empty() ? open_without_links(AT_FDCWD, root_)
-                              : Fd(::openat(parent.get(), std::string(base_name(path)).c_str(), node_only | O_DIRECTORY));
+  Fd directory =
+      path.empty()
+          ? open_without_links(AT_FDCWD, root_)
+          : Fd(::openat(parent.get(), std::string(base_name(path)).c_str(), node_only | O_DIRECTORY));
   if (directory) unlock(directory, path, needed);
   return directory;
 }
@@ -80,10 +85,12 @@ Fd Tree::directory(const std::string& path, bool to_write) {
 Node Tree::node(const std::string& path) {
   const Fd parent = directory(parent_in_tree(path));
   struct stat status {};
-  if (!parent || ::fstatat(parent.get(), std::string(base_name(path)).c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) return {};
+  if (!parent ||
+      ::fstatat(parent.get(), std::string(base_name(path)).c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0)
+    return {};
   const auto real_mode = modes_.find(path);
-  return {real_mode == modes_.end() ? status.st_mode : (status.st_mode & S_IFMT) | real_mode->second, status.st_ino,
-          status.st_size, file_time(status.st_ctim), file_time(status.st_mtim)};
+  return {real_mode == modes_.end() ? status.st_mode : (status.st_mode & S_IFMT) | real_mode->second,
+          status.st_ino, status.st_size, file_time(status.st_ctim), file_time(status.st_mtim)};
 }
 
 Fd Tree::open_to_read(const std::string& path) {
@@ -119,7 +126,8 @@ void Tree::walk(const std::string& path, const std::function<bool(const std::str
   }
   for (const DirectoryEntry& entry : entries) {
     const std::string inside = path_in_tree(path, entry.name);
-    if (const Node found = node(inside); found && visit(inside, found) && found.is_directory()) walk(inside, visit);
+    if (const Node found = node(inside); found && visit(inside, found) && found.is_directory())
+      walk(inside, visit);
   }
 }
 
@@ -130,22 +138,27 @@ bool have_same_content(Tree& one, Tree& other, const std::string& path, const No
   std::string left(64 << 10, '\0'), right = left;
   for (;;) {
     const ssize_t size = ::read(first.get(), left.data(), left.size());
-    if (size < 0 || ::read(second.get(), right.data(), right.size()) != size || left.compare(0, size, right, 0, size) != 0) return false;
+    if (size < 0 || ::read(second.get(), right.data(), right.size()) != size ||
+        left.compare(0, size, right, 0, size) != 0)
+      return false;
     if (size == 0) return true;
   }
 }
 
-void copy_node(Tree& from, const std::string& path, const Node& node, int directory, const std::string& name) {
+void copy_node(Tree& from, const std::string& path, const Node& node, int directory,
+               const std::string& name) {
   bool is_made = false;
   if (S_ISLNK(node.mode)) {
     const std::optional<std::string> target = from.link_target(path);
     is_made = target && ::symlinkat(target->c_str(), directory, name.c_str()) == 0;
   } else if (S_ISFIFO(node.mode)) {
-    is_made = ::mkfifoat(directory, name.c_str(), 0600) == 0 && ::fchmodat(directory, name.c_str(), node.permissions(), AT_SYMLINK_NOFOLLOW) == 0;
+    is_made = ::mkfifoat(directory, name.c_str(), 0600) == 0 &&
+              ::fchmodat(directory, name.c_str(), node.permissions(), AT_SYMLINK_NOFOLLOW) == 0;
   } else if (const Fd source = from.open_to_read(path)) {
     const Fd copy(::openat(directory, name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
     // Root's copy must not become a way to run as root.
-    const mode_t kept = ::geteuid() == 0 ? node.permissions() & ~mode_t{S_ISUID | S_ISGID} : node.permissions();
+    const mode_t kept =
+        ::geteuid() == 0 ? node.permissions() & ~mode_t{S_ISUID | S_ISGID} : node.permissions();
     is_made = copy && copy_bytes(source.get(), copy.get()) && ::fchmod(copy.get(), kept) == 0;
   }
   if (!is_made) throw system_error("copy " + path, errno);

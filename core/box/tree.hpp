@@ -27,7 +27,8 @@ struct Node {
 // A directory tree that a command has written. Paths are relative to its root, and no link is ever followed.
 class Tree {
  public:
-  // A tree that it MAY_UNLOCK gets its owner's rights added where they are missing, for as long as this lives.
+  // A tree that it MAY_UNLOCK gets its owner's rights added where they are missing, for as long as this
+  // lives.
   Tree(std::string root, bool may_unlock);
   Tree(const Tree&) = delete;
   ~Tree();

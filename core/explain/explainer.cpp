@@ -16,7 +16,9 @@ constexpr std::size_t most_seen = 200'000, most_findings = 5'000, most_project_f
 // From this many files on, their directory is proposed instead.
 constexpr std::size_t many_files = 3;
 
-std::string program_of(pid_t pid) { return std::string(trim(read_file(cat("/proc/", pid, "/comm")).value_or(""))); }
+std::string program_of(pid_t pid) {
+  return std::string(trim(read_file(cat("/proc/", pid, "/comm")).value_or("")));
+}
 
 void add_once(Strings& list, const std::string& item, std::size_t most = most_names) {
   if (!item.empty() && list.size() < most && !contains(list, item)) list.push_back(item);
@@ -38,12 +40,20 @@ void describe(Denial& denial, const Obstacle& obstacle) {
       denial.is_sensitive = true;
       return;
     case Obstacle::Kind::host_socket:
-      denial = {"connect", denial.subject, denial.names, denial.count, denial.programs,
-                "a socket of the host, which only a command without a sandbox can reach", "sandbox.backend", {"none"}};
+      denial = {"connect",
+                denial.subject,
+                denial.names,
+                denial.count,
+                denial.programs,
+                "a socket of the host, which only a command without a sandbox can reach",
+                "sandbox.backend",
+                {"none"},
+                "or --host, where sandbox.host_commands allows it and a person approves"};
       denial.is_sensitive = true;
       return;
     case Obstacle::Kind::ruled_out:
-      denial.reason = cat(obstacle.is_write ? "kept from changes by " : "denied by ", obstacle.origin.describe());
+      denial.reason =
+          cat(obstacle.is_write ? "kept from changes by " : "denied by ", obstacle.origin.describe());
       denial.other_cure = "no grant lifts that; take the rule away";
       break;
     case Obstacle::Kind::sbx_own:
@@ -62,13 +72,16 @@ void Explainer::observe(const FileAccess& access) {
   if (seen_.size() == most_seen) seen_.clear();
   if (!seen_.insert(cat(static_cast<char>(access.use), access.path)).second) return;
   if (access.use == FileUse::read && project_files_.size() < most_project_files &&
-      is_within(access.path, spec_.place.workspace) && !mentions(access.path, "/node_modules/") && !mentions(access.path, "/.git/"))
+      is_within(access.path, spec_.place.workspace) && !mentions(access.path, "/node_modules/") &&
+      !mentions(access.path, "/.git/"))
     project_files_.insert(access.path);
-  if (std::optional<Obstacle> obstacle = find_obstacle(access, spec_)) add(std::move(*obstacle), program_of(access.pid));
+  if (std::optional<Obstacle> obstacle = find_obstacle(access, spec_))
+    add(std::move(*obstacle), program_of(access.pid));
 }
 
 void Explainer::observe_exec(const ExecCall& call) {
-  const std::string file = find_program(call.path, search_path_of(spec_.environment), call.directory).value_or(call.path);
+  const std::string file =
+      find_program(call.path, search_path_of(spec_.environment), call.directory).value_or(call.path);
   const pid_t pid = call.pid;
   const std::optional<std::string> real = real_path(file);
   const auto status = real && spec_.files.shows(*real) ? status_of(*real) : std::nullopt;
@@ -80,8 +93,11 @@ void Explainer::observe_exec(const ExecCall& call) {
   const std::string interpreter(line.substr(0, line.find_first_of(" \t\n")));
   if (!interpreter.starts_with('/')) return;
   const std::optional<std::string> target = real_path(interpreter);
-  if (target && spec_.files.shows(*target) && spec_.files.shows(real_path(std::string(parent_path(interpreter))).value_or(""))) return;
-  if (auto obstacle = find_obstacle({pid, FileUse::read, interpreter}, spec_)) add(std::move(*obstacle), std::string(base_name(file)));
+  if (target && spec_.files.shows(*target) &&
+      spec_.files.shows(real_path(std::string(parent_path(interpreter))).value_or("")))
+    return;
+  if (auto obstacle = find_obstacle({pid, FileUse::read, interpreter}, spec_))
+    add(std::move(*obstacle), std::string(base_name(file)));
 }
 
 void Explainer::add(Obstacle obstacle, const std::string& program) {
@@ -98,20 +114,26 @@ Strings Explainer::programs_at(int port) const {
 }
 
 bool Explainer::is_credential(const std::string& path) const {
-  const auto is_near = [&path](const std::string& credential) { return is_within(path, credential) || is_within(credential, path); };
+  const auto is_near = [&path](const std::string& credential) {
+    return is_within(path, credential) || is_within(credential, path);
+  };
   const PathRule* rule = spec_.files.rule_for(path);
   const std::string name = to_lower(base_name(path));
   const auto fits = [&name](std::string_view pattern) { return glob_matches(pattern, name); };
-  return std::ranges::any_of(spec_.credentials, is_near) || (rule != nullptr && rule->access == Access::deny) ||
-         std::ranges::any_of(std::array{".env", ".env.*", "id_*", "*.pem", "*.key", "*.p12", "*.kdbx", "*secret*", "*credential*"}, fits) ||
+  return std::ranges::any_of(spec_.credentials, is_near) ||
+         (rule != nullptr && rule->access == Access::deny) ||
+         std::ranges::any_of(std::array{".env", ".env.*", "id_*", "*.pem", "*.key", "*.p12", "*.kdbx",
+                                        "*secret*", "*credential*"},
+                             fits) ||
          secrecy_of(name.substr(0, name.rfind('.'))) == Secrecy::certain;
 }
 
 // One that holds home, the workspace or credentials, or that all programs share.
 bool Explainer::is_too_wide(const std::string& directory) const {
   const PathRule* rule = spec_.files.rule_for(directory);
-  return parent_path(directory) == "/" || spec_.files.has_rules_below(directory) || is_credential(directory) ||
-         (rule != nullptr && rule->path == directory) || directory == join_path(spec_.home.path, ".config");
+  return parent_path(directory) == "/" || spec_.files.has_rules_below(directory) ||
+         is_credential(directory) || (rule != nullptr && rule->path == directory) ||
+         directory == join_path(spec_.home.path, ".config");
 }
 
 Denial Explainer::denial_for(const std::vector<const Finding*>& group) const {
@@ -127,11 +149,12 @@ Denial Explainer::denial_for(const std::vector<const Finding*>& group) const {
     for (const std::string& program : finding->programs) add_once(denial.programs, program);
     add_once(grants, finding->obstacle.grant, most_findings);
     denial.was_only_sought = denial.was_only_sought && finding->obstacle.was_only_sought;
-    denial.is_sensitive = denial.is_sensitive || is_credential(finding->obstacle.path) || is_credential(finding->obstacle.grant);
+    denial.is_sensitive = denial.is_sensitive || is_credential(finding->obstacle.path) ||
+                          is_credential(finding->obstacle.grant);
   }
   const auto is_here = [&directory](const std::string& grant) { return is_within(grant, directory); };
-  const bool takes_directory = grants.size() >= many_files && !denial.is_sensitive && !is_too_wide(directory) &&
-                               std::ranges::all_of(grants, is_here);
+  const bool takes_directory = grants.size() >= many_files && !denial.is_sensitive &&
+                               !is_too_wide(directory) && std::ranges::all_of(grants, is_here);
   if (takes_directory || contains(grants, directory)) grants = {directory};
   for (const std::string& grant : grants) denial.entries.push_back(escape_glob(grant));
   describe(denial, first);
@@ -152,8 +175,12 @@ std::vector<Denial> Explainer::grouped(bool has_failed) const {
     const auto next = findings_.lower_bound({one.path + '/', false});
     if (one.was_only_sought && next != findings_.end() && is_below(next->first.first, one.path)) continue;
     const auto covers = [&one](const std::string& grant) { return is_within(one.path, grant); };
-    if (!one.is_write && one.kind == Obstacle::Kind::hidden && !is_credential(one.path) && std::ranges::any_of(written, covers)) continue;
-    groups[{one.was_only_sought, std::string(parent_path(one.path)), one.is_write, one.kind, is_credential(one.path)}].push_back(&finding);
+    if (!one.is_write && one.kind == Obstacle::Kind::hidden && !is_credential(one.path) &&
+        std::ranges::any_of(written, covers))
+      continue;
+    groups[{one.was_only_sought, std::string(parent_path(one.path)), one.is_write, one.kind,
+            is_credential(one.path)}]
+        .push_back(&finding);
   }
   std::vector<Denial> denials;
   denials.reserve(groups.size());
@@ -166,7 +193,8 @@ Explanation Explainer::conclude(const Completion& completion, std::vector<Denial
     std::string grant = path;
     while (!exists(grant)) grant = parent_path(grant);
     const PathRule* rule = spec_.files.rule_for(grant);
-    if (rule != nullptr && rule->path != grant) add({Obstacle::Kind::kept_private, true, false, path, grant}, "");
+    if (rule != nullptr && rule->path != grant)
+      add({Obstacle::Kind::kept_private, true, false, path, grant}, "");
   }
   const bool has_failed = exit_code_of(completion.end.outcome) != 0;
   Explanation explanation{grouped(has_failed), withheld_variables(spec_), sees_files_};

@@ -6,15 +6,36 @@ namespace sbx {
 namespace {
 
 constexpr std::string_view system_noise[] = {
-    "/.dockerenv",  "/dev/log",  "/run/.containerenv", "/run/nscd",   "/run/systemd", "/run/utmp",
-    "/var/cache", "/var/db", "/var/lib/sss", "/var/log/wtmp", "/var/mail", "/var/run/nscd"};
+    "/.dockerenv", "/dev/log", "/run/.containerenv", "/run/nscd",     "/run/systemd", "/run/utmp",
+    "/var/cache",  "/var/db",  "/var/lib/sss",       "/var/log/wtmp", "/var/mail",    "/var/run/nscd"};
 
 // Caches and start-up files, for which the private home has its own.
-constexpr std::string_view home_noise[] = {
-    ".bash_history", ".bash_login", ".bash_logout", ".bash_profile", ".bashrc", ".cache", ".cargo/.global-cache",
-    ".cargo/.package-cache", ".cargo/git", ".cargo/registry", ".ccache", ".config/go/telemetry", ".gradle/caches",
-    ".lesshst", ".local/state", ".m2/repository", ".node_repl_history", ".npm", ".profile", ".python_history",
-    ".viminfo", ".wget-hsts", ".zprofile", ".zshenv", ".zshrc", "go/pkg"};
+constexpr std::string_view home_noise[] = {".bash_history",
+                                           ".bash_login",
+                                           ".bash_logout",
+                                           ".bash_profile",
+                                           ".bashrc",
+                                           ".cache",
+                                           ".cargo/.global-cache",
+                                           ".cargo/.package-cache",
+                                           ".cargo/git",
+                                           ".cargo/registry",
+                                           ".ccache",
+                                           ".config/go/telemetry",
+                                           ".gradle/caches",
+                                           ".lesshst",
+                                           ".local/state",
+                                           ".m2/repository",
+                                           ".node_repl_history",
+                                           ".npm",
+                                           ".profile",
+                                           ".python_history",
+                                           ".viminfo",
+                                           ".wget-hsts",
+                                           ".zprofile",
+                                           ".zshenv",
+                                           ".zshrc",
+                                           "go/pkg"};
 
 template <typename Range>
 bool lies_in_one(std::string_view path, const Range& directories) {
@@ -25,7 +46,8 @@ bool lies_in_one(std::string_view path, const Range& directories) {
 bool is_private_without_mounts(const std::string& path, const SandboxSpec& spec) {
   const std::string scratch = join_path(spec.host_temp_dir, "sbx-");
   const bool is_scratch = path.starts_with(scratch) &&
-                          std::min(path.find_first_not_of("0123456789abcdef", scratch.size()), path.size()) == scratch.size() + 12;
+                          std::min(path.find_first_not_of("0123456789abcdef", scratch.size()), path.size()) ==
+                              scratch.size() + 12;
   const auto holds_it = [&path](const HeldDirectory& held) { return is_within(path, held.copy); };
   return is_scratch || is_within(path, spec.home.store) || std::ranges::any_of(spec.held, holds_it) ||
          path.starts_with("/dev/shm/sem.");
@@ -41,7 +63,8 @@ bool is_provided(const std::string& path, const SandboxSpec& spec) {
     return std::ranges::find(files, path, &StandInFile::path) != files.end();
   };
   const PathRule* rule = spec.files.rule_for(path);
-  return path == "/" || path == "/dev" || (rule != nullptr && rule->access == Access::scratch && rule->path == path) ||
+  return path == "/" || path == "/dev" ||
+         (rule != nullptr && rule->access == Access::scratch && rule->path == path) ||
          lies_in_one(path, own) || is_in(spec.files.stand_ins) || is_in(spec.gateway.files);
 }
 

@@ -21,7 +21,8 @@ bool acts_on_entry(FileUse use) {
 bool is_plainly_allowed(const FileAccess& access, const std::string& path, const FileView& files) {
   const PathRule* rule = files.rule_for(path);
   const bool only_reads = access.use == FileUse::look || access.use == FileUse::read;
-  if (access.use == FileUse::connect || !files.shows(path) || (!only_reads && rule->access != Access::write)) return false;
+  if (access.use == FileUse::connect || !files.shows(path) || (!only_reads && rule->access != Access::write))
+    return false;
   const Fd file = open_without_links(AT_FDCWD, access.path);
   struct stat status {};
   return file ? ::fstat(file.get(), &status) == 0 && !S_ISLNK(status.st_mode) : errno != ELOOP;
@@ -29,8 +30,10 @@ bool is_plainly_allowed(const FileAccess& access, const std::string& path, const
 
 class AccessJudge {
  public:
-  AccessJudge(const FileAccess& access, const SandboxSpec& spec) : access_(access), spec_(spec), files_(spec.files) {
-    const std::string_view path = std::string_view(access.path).substr(0, access.path.find_last_not_of('/') + 1);
+  AccessJudge(const FileAccess& access, const SandboxSpec& spec)
+      : access_(access), spec_(spec), files_(spec.files) {
+    const std::string_view path =
+        std::string_view(access.path).substr(0, access.path.find_last_not_of('/') + 1);
     target_ = resolve(acts_on_entry(access.use) ? parent_path(path) : access.path);
     if (!acts_on_entry(access.use) || !target_.found()) return;
     target_.path = absolute_path(base_name(path), target_.path);
@@ -41,7 +44,8 @@ class AccessJudge {
   }
 
   std::optional<Obstacle> judge() {
-    if (target_.state == ResolvedPath::State::blocked || is_provided(target_.path, spec_) || is_noise(target_.path, spec_))
+    if (target_.state == ResolvedPath::State::blocked || is_provided(target_.path, spec_) ||
+        is_noise(target_.path, spec_))
       return std::nullopt;
     switch (access_.use) {
       case FileUse::connect:
@@ -55,7 +59,8 @@ class AccessJudge {
         if (target_.found()) return judge_write(target_.path);
         return access_.may_create && is_directory(parent()) ? judge_write(parent()) : std::nullopt;
       default:
-        return is_parent_there_ && (target_.found() || access_.use == FileUse::create) ? judge_write(parent()) : std::nullopt;
+        return is_parent_there_ && (target_.found() || access_.use == FileUse::create) ? judge_write(parent())
+                                                                                       : std::nullopt;
     }
   }
 
@@ -65,9 +70,11 @@ class AccessJudge {
   std::string parent() const { return std::string(parent_path(target_.path)); }
 
   Inside inside(const std::string& path) const {
-    const auto theirs = link_status_of(cat("/proc/", access_.pid, "/root", path)), ours = link_status_of(path);
+    const auto theirs = link_status_of(cat("/proc/", access_.pid, "/root", path)),
+               ours = link_status_of(path);
     if (!theirs) return Inside::absent;
-    return ours && ours->st_dev == theirs->st_dev && ours->st_ino == theirs->st_ino ? Inside::hosts_own : Inside::another;
+    return ours && ours->st_dev == theirs->st_dev && ours->st_ino == theirs->st_ino ? Inside::hosts_own
+                                                                                    : Inside::another;
   }
 
   const Link* missing_link() const {
@@ -105,12 +112,15 @@ class AccessJudge {
   }
 
   std::optional<Obstacle> judge_socket() const {
-    if (!target_.found() || !S_ISSOCK(target_.mode) || ::access(target_.path.c_str(), W_OK) != 0) return std::nullopt;
+    if (!target_.found() || !S_ISSOCK(target_.mode) || ::access(target_.path.c_str(), W_OK) != 0)
+      return std::nullopt;
     // One that the command has made is its own.
     const auto status = status_of(target_.path);
     const PathRule* rule = files_.rule_for(target_.path);
-    if (rule != nullptr && rule->access == Access::write && status && status->st_mtime >= spec_.planned_at) return std::nullopt;
-    if (!files_.shows(target_.path) && !is_denied(target_.path) && inside(target_.path) == Inside::another) return std::nullopt;
+    if (rule != nullptr && rule->access == Access::write && status && status->st_mtime >= spec_.planned_at)
+      return std::nullopt;
+    if (!files_.shows(target_.path) && !is_denied(target_.path) && inside(target_.path) == Inside::another)
+      return std::nullopt;
     return Obstacle{ObstacleKind::host_socket, false, false, target_.path};
   }
 
@@ -121,7 +131,8 @@ class AccessJudge {
     if (missing_link() == nullptr) {
       if (files_.shows(target_.path)) return std::nullopt;
       const Inside seen = inside(target_.path);
-      if (only_looks ? seen != Inside::absent : seen == Inside::another && !is_denied(target_.path)) return std::nullopt;
+      if (only_looks ? seen != Inside::absent : seen == Inside::another && !is_denied(target_.path))
+        return std::nullopt;
       // Tools list the directories above their project, and get on without.
       if (files_.has_rules_below(target_.path) && !is_denied(target_.path)) return std::nullopt;
     }
@@ -139,8 +150,10 @@ class AccessJudge {
       return obstacle(ObstacleKind::read_only, true, needed);
     }
     // A private directory takes what is written.
-    const bool makes_it = access_.use != FileUse::remove && (access_.use != FileUse::change || access_.may_create);
-    if (rule != nullptr && rule->access == Access::scratch && inside(makes_it ? parent() : target_.path) == Inside::another)
+    const bool makes_it =
+        access_.use != FileUse::remove && (access_.use != FileUse::change || access_.may_create);
+    if (rule != nullptr && rule->access == Access::scratch &&
+        inside(makes_it ? parent() : target_.path) == Inside::another)
       return std::nullopt;
     return obstacle(ObstacleKind::hidden, true, needed);
   }
@@ -150,11 +163,13 @@ class AccessJudge {
     if (!is_parent_there_) return std::nullopt;
     if (!target_.found()) return judge_write(parent());
     const PathRule* rule = files_.rule_for(target_.path);
-    if (inside(target_.path) != Inside::absent || (rule != nullptr && rule->access == Access::scratch)) return std::nullopt;
+    if (inside(target_.path) != Inside::absent || (rule != nullptr && rule->access == Access::scratch))
+      return std::nullopt;
     std::string wanted = target_.path;
     const std::string words = read_file(cat("/proc/", access_.pid, "/cmdline")).value_or("");
     for (const std::string_view word : split(words, '\0')) {
-      if (word.starts_with('/') && is_below(absolute_path(word, "/"), target_.path)) wanted = absolute_path(word, "/");
+      if (word.starts_with('/') && is_below(absolute_path(word, "/"), target_.path))
+        wanted = absolute_path(word, "/");
     }
     const std::string path = wanted;
     while (!is_directory(wanted)) wanted = parent_path(wanted);

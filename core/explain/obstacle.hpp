@@ -11,7 +11,7 @@ struct Obstacle {
     hidden,
     read_only,
     protected_by_default,
-    ruled_out,    // by a rule of the policy, which no grant lifts
+    ruled_out,  // by a rule of the policy, which no grant lifts
     sbx_own,
     host_socket,
     kept_private,  // it was written, but not to the host

@@ -5,9 +5,11 @@
 namespace sbx {
 
 std::string headline_of(const Denial& denial) {
-  std::string text = cat(denial.was_only_sought ? "look for" : denial.action, ' ', shell_quote(denial.subject));
+  std::string text =
+      cat(denial.was_only_sought ? "look for" : denial.action, ' ', shell_quote(denial.subject));
   if (!denial.names.empty())
-    text += cat(" (", denial.count, " files: ", join(denial.names, ", "), denial.count > denial.names.size() ? ", ...)" : ")");
+    text += cat(" (", denial.count, " files: ", join(denial.names, ", "),
+                denial.count > denial.names.size() ? ", ...)" : ")");
   if (!denial.programs.empty()) text += ", by " + join(denial.programs, ", ");
   return cat(text, ": ", denial.reason);
 }
@@ -25,9 +27,12 @@ Strings lines_of(const Denial& denial) {
 }
 
 Strings lines_of(const Explanation& explanation, bool has_failed) {
-  Strings lines{explanation.denials.empty() ? (explanation.covers_files ? "the sandbox denied nothing that the host would have allowed" : "no denial is known")
-                : has_failed                ? "the sandbox denied:"
-                                            : "the command succeeded, although the sandbox denied:"};
+  Strings lines{explanation.denials.empty()
+                    ? (explanation.covers_files
+                           ? "the sandbox denied nothing that the host would have allowed"
+                           : "no denial is known")
+                : has_failed ? "the sandbox denied:"
+                             : "the command succeeded, although the sandbox denied:"};
   for (const Denial& denial : explanation.denials) {
     for (const std::string& line : lines_of(denial)) lines.push_back("  " + line);
   }

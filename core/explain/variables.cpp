@@ -25,32 +25,37 @@ Strings withheld_variables(const SandboxSpec& spec) {
   constexpr std::string_view shells_own[] = {"_", "OLDPWD", "PWD", "SHLVL"};
   Strings names;
   for (const auto& [name, value] : spec.host_environment) {
-    if (!spec.environment.contains(name) && !spec.gateway.variables.contains(name) && !contains(shells_own, name) &&
-        !name.starts_with("SBX_"))
+    if (!spec.environment.contains(name) && !spec.gateway.variables.contains(name) &&
+        !contains(shells_own, name) && !name.starts_with("SBX_"))
       names.push_back(name);
   }
   return names;
 }
 
-std::vector<Denial> mentioned_variables(const Strings& names, const SandboxSpec& spec, const std::set<std::string>& files) {
+std::vector<Denial> mentioned_variables(const Strings& names, const SandboxSpec& spec,
+                                        const std::set<std::string>& files) {
   constexpr std::size_t largest_searched = 256 << 10;
   std::vector<std::pair<std::string, std::string>> texts{{"the command", join(spec.argv, " ")}};
   for (const std::string& file : files) {
     const std::optional<std::string> real = real_path(file);
-    const std::string text = real && spec.files.shows(*real) ? read_file(*real, largest_searched).value_or("") : "";
+    const std::string text =
+        real && spec.files.shows(*real) ? read_file(*real, largest_searched).value_or("") : "";
     texts.emplace_back(base_name(file), text);
   }
   std::vector<Denial> denials;
   for (const std::string& name : names) {
-    const auto where = std::ranges::find_if(texts, [&name](const auto& text) { return has_word(text.second, name); });
+    const auto where =
+        std::ranges::find_if(texts, [&name](const auto& text) { return has_word(text.second, name); });
     if (where == texts.end()) continue;
     Denial denial{"variable", name};
     denial.reason = cat("withheld, and named in ", where->first);
     denial.key = "env.allow";
     denial.entries = {name};
-    denial.is_sensitive = is_secret(secrecy_of(name), spec.host_environment.at(name)) || secrecy_of(name) == Secrecy::certain ||
+    denial.is_sensitive = is_secret(secrecy_of(name), spec.host_environment.at(name)) ||
+                          secrecy_of(name) == Secrecy::certain ||
                           mentions(spec.host_environment.at(name), "@");
-    if (denial.is_sensitive) denial.other_cure = cat("--secret ", name, "@HOST lets it be used without being seen");
+    if (denial.is_sensitive)
+      denial.other_cure = cat("--secret ", name, "@HOST lets it be used without being seen");
     denials.push_back(std::move(denial));
   }
   return denials;

@@ -11,6 +11,7 @@ namespace sbx {
 // The caller's variables that the command does not get, but for a shell's own book-keeping.
 Strings withheld_variables(const SandboxSpec& spec);
 // Those of NAMES that its arguments or FILES mention.
-std::vector<Denial> mentioned_variables(const Strings& names, const SandboxSpec& spec, const std::set<std::string>& files);
+std::vector<Denial> mentioned_variables(const Strings& names, const SandboxSpec& spec,
+                                        const std::set<std::string>& files);
 
 }  // namespace sbx

@@ -14,19 +14,24 @@
 namespace sbx::git {
 namespace {
 
-bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) { return contains(words, word); }
+bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
+  return contains(words, word);
+}
 
 bool has_controls(std::string_view text) {
   return std::ranges::any_of(text, [](unsigned char byte) { return byte < ' ' || byte == 0x7f; });
 }
 
-// "NAME::ADDRESS" and an unknown scheme start a helper, and what begins with a dash could pass for an option of ssh.
+// "NAME::ADDRESS" and an unknown scheme start a helper, and what begins with a dash could pass for an option
+// of ssh.
 bool is_plain_url(std::string_view url) {
   const std::size_t scheme_end = url.find("://");
   const bool has_scheme = scheme_end != std::string_view::npos;
-  const std::size_t word_end = url.find_first_not_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+-.");
+  const std::size_t word_end =
+      url.find_first_not_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+-.");
   if (word_end != std::string_view::npos && url.substr(word_end).starts_with("::")) return false;
-  if (has_scheme && !is_one_of(url.substr(0, scheme_end), {"https", "http", "ssh", "git", "file"})) return false;
+  if (has_scheme && !is_one_of(url.substr(0, scheme_end), {"https", "http", "ssh", "git", "file"}))
+    return false;
   const std::string_view rest = url.substr(has_scheme ? scheme_end + 3 : 0);
   // The user's ssh_config may put the host and the user into a command.
   const bool names_host = has_scheme ? url.starts_with("ssh") : rest.find(':') < rest.find('/');
@@ -71,9 +76,13 @@ std::string without_keys(std::string_view text, const Strings& keys) {
 
 class ConfigLock {
  public:
-  ConfigLock(const Fd& directory, const std::string& path) : directory_(directory), name_(cat(base_name(path), ".lock")) {
-    for (int tries = 0; !Fd(::openat(directory.get(), name_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644)); ++tries) {
-      if (errno != EEXIST || tries == 100) throw system_error(cat("make ", path, ".lock"), errno, "remove it if no git is running");
+  ConfigLock(const Fd& directory, const std::string& path)
+      : directory_(directory), name_(cat(base_name(path), ".lock")) {
+    for (int tries = 0;
+         !Fd(::openat(directory.get(), name_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644));
+         ++tries) {
+      if (errno != EEXIST || tries == 100)
+        throw system_error(cat("make ", path, ".lock"), errno, "remove it if no git is running");
       ::poll(nullptr, 0, 10);
     }
   }
@@ -90,24 +99,31 @@ class ConfigLock {
 bool is_plain(const ConfigEntry& entry) {
   const std::string value = entry.value.value_or("true");
   const std::string& name = entry.name;
-  if (entry.is("branch", "description")) return entry.subsection && !has_controls(*entry.subsection + replace_all(value, "\n", ""));
-  if (has_controls(value) || has_controls(entry.subsection.value_or("")) ) return false;
-  if (value.starts_with('-')) return entry.is("remote", "tagopt") && is_one_of(value, {"--tags", "--no-tags"});
-  if (!entry.subsection) return entry.is("submodule", "active") || (entry.is("remote", "pushdefault") && is_plain_url(value));
+  if (entry.is("branch", "description"))
+    return entry.subsection && !has_controls(*entry.subsection + replace_all(value, "\n", ""));
+  if (has_controls(value) || has_controls(entry.subsection.value_or(""))) return false;
+  if (value.starts_with('-'))
+    return entry.is("remote", "tagopt") && is_one_of(value, {"--tags", "--no-tags"});
+  if (!entry.subsection)
+    return entry.is("submodule", "active") || (entry.is("remote", "pushdefault") && is_plain_url(value));
   if (entry.subsection->starts_with('-')) return false;
   if (entry.section == "branch")
-    return is_one_of(name, {"remote", "pushremote"}) ? is_plain_url(value) : is_one_of(name, {"merge", "rebase"});
-  if (is_one_of(name, {"url", "pushurl"})) return is_one_of(entry.section, {"remote", "submodule"}) && is_plain_url(value);
+    return is_one_of(name, {"remote", "pushremote"}) ? is_plain_url(value)
+                                                     : is_one_of(name, {"merge", "rebase"});
+  if (is_one_of(name, {"url", "pushurl"}))
+    return is_one_of(entry.section, {"remote", "submodule"}) && is_plain_url(value);
   if (entry.section == "remote") return is_one_of(name, {"fetch", "prune", "gh-resolved"});
-  return entry.section == "submodule" && (is_one_of(name, {"active", "branch", "shallow"}) ||
-                                          (name == "update" && is_one_of(value, {"checkout", "rebase", "merge", "none"})));
+  return entry.section == "submodule" &&
+         (is_one_of(name, {"active", "branch", "shallow"}) ||
+          (name == "update" && is_one_of(value, {"checkout", "rebase", "merge", "none"})));
 }
 
 bool is_harmless(const ConfigEntry& entry) {
   return is_plain(entry) || entry.is("user", "name") || entry.is("user", "email") ||
          entry.is("extensions", "objectformat") ||
-         (entry.section == "core" && is_one_of(entry.name, {"repositoryformatversion", "filemode", "bare", "logallrefupdates",
-                                                            "worktree", "ignorecase", "symlinks"}));
+         (entry.section == "core" &&
+          is_one_of(entry.name, {"repositoryformatversion", "filemode", "bare", "logallrefupdates",
+                                 "worktree", "ignorecase", "symlinks"}));
 }
 
 Merge merge_plain_changes(std::string_view before, std::string_view after, std::string_view current) {
@@ -117,13 +133,17 @@ Merge merge_plain_changes(std::string_view before, std::string_view after, std::
   Merge merge;
   for (const auto& [key, entries] : changed) {
     if (entries == old[key] || entries == now[key]) continue;
-    const bool is_carried = now[key] == old[key] && std::ranges::all_of(entries.empty() ? old[key] : entries, is_plain);
+    const bool is_carried =
+        now[key] == old[key] && std::ranges::all_of(entries.empty() ? old[key] : entries, is_plain);
     (is_carried ? merge.carried : merge.dropped).push_back(key);
   }
-  std::ranges::copy_if(wanted, std::back_inserter(merge.added),
-                       [&merge](const ConfigEntry& entry) { return std::ranges::binary_search(merge.carried, entry.key()); });
+  std::ranges::copy_if(wanted, std::back_inserter(merge.added), [&merge](const ConfigEntry& entry) {
+    return std::ranges::binary_search(merge.carried, entry.key());
+  });
   merge.text = without_keys(current, merge.carried);
-  if (!merge.added.empty()) merge.text += cat(merge.text.empty() || merge.text.ends_with('\n') ? "" : "\n", format_config(merge.added));
+  if (!merge.added.empty())
+    merge.text +=
+        cat(merge.text.empty() || merge.text.ends_with('\n') ? "" : "\n", format_config(merge.added));
   return merge;
 }
 
@@ -131,16 +151,20 @@ Merge merge_plain_changes(std::string_view before, std::string_view after, std::
 Merge carry_over(const std::string& path, std::string_view before, std::string_view after) {
   const Fd directory = open_without_links(AT_FDCWD, std::string(parent_path(path)));
   const ConfigLock lock(directory, path);
-  const Fd file(::openat(directory.get(), std::string(base_name(path)).c_str(), O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+  const Fd file(::openat(directory.get(), std::string(base_name(path)).c_str(),
+                         O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
   const std::optional<std::string> current = file ? read_all(file.get(), 16 << 20) : std::nullopt;
   if (!current) throw system_error(cat("open ", path), errno);
   Merge merge = merge_plain_changes(before, after, *current);
   if (merge.carried.empty()) return merge;
   // Blank lines cover the old end until it is cut off, so that the file is whole at every step.
-  const std::string padded = merge.text + std::string(std::max(current->size(), merge.text.size()) - merge.text.size(), '\n');
-  if (::fallocate(file.get(), FALLOC_FL_KEEP_SIZE, 0, std::ssize(padded)) != 0 && (errno == ENOSPC || errno == EDQUOT))
+  const std::string padded =
+      merge.text + std::string(std::max(current->size(), merge.text.size()) - merge.text.size(), '\n');
+  if (::fallocate(file.get(), FALLOC_FL_KEEP_SIZE, 0, std::ssize(padded)) != 0 &&
+      (errno == ENOSPC || errno == EDQUOT))
     throw system_error(cat("write ", path), errno);
-  if (::lseek(file.get(), 0, SEEK_SET) != 0 || !write_all(file.get(), padded) || ::ftruncate(file.get(), std::ssize(merge.text)) != 0)
+  if (::lseek(file.get(), 0, SEEK_SET) != 0 || !write_all(file.get(), padded) ||
+      ::ftruncate(file.get(), std::ssize(merge.text)) != 0)
     throw system_error(cat("write ", path), errno);
   return merge;
 }

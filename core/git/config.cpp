@@ -14,7 +14,8 @@ bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\r'; }
 
 class ConfigParser {
  public:
-  ConfigParser(std::string_view text, std::vector<ConfigSpan>* spans) : text_(text), size_(text.size()), spans_(spans) {
+  ConfigParser(std::string_view text, std::vector<ConfigSpan>* spans)
+      : text_(text), size_(text.size()), spans_(spans) {
     if (text_.starts_with("\xEF\xBB\xBF")) text_.remove_prefix(3);
   }
 
@@ -147,7 +148,9 @@ std::string as_value(const std::string& text) {
 
 std::string ConfigEntry::key() const { return cat(section, '.', subsection ? *subsection + '.' : "", name); }
 
-Config parse_config(std::string_view text, std::vector<ConfigSpan>* spans) { return ConfigParser(text, spans).parse(); }
+Config parse_config(std::string_view text, std::vector<ConfigSpan>* spans) {
+  return ConfigParser(text, spans).parse();
+}
 
 std::string format_config(const Config& config) {
   std::string text, current_header;

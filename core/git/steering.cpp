@@ -57,27 +57,33 @@ class SteeringSearch {
 
   bool is_new(const std::string& path) const {
     struct statx status {};
-    if (::statx(AT_FDCWD, path.c_str(), AT_SYMLINK_NOFOLLOW, STATX_BTIME | STATX_CTIME, &status) != 0) return false;
+    if (::statx(AT_FDCWD, path.c_str(), AT_SYMLINK_NOFOLLOW, STATX_BTIME | STATX_CTIME, &status) != 0)
+      return false;
     return file_time((status.stx_mask & STATX_BTIME) != 0 ? status.stx_btime : status.stx_ctime) >= since_;
   }
 
   void look_at_nested(const std::string& dot_git) {
     const std::string git_dir = git_dir_behind(dot_git).value_or(dot_git);
     // What `git submodule` and `git worktree` make is looked at from the other side.
-    if (is_below(git_dir, join_path(common_dir_, "modules")) || is_below(git_dir, join_path(common_dir_, "worktrees"))) return;
+    if (is_below(git_dir, join_path(common_dir_, "modules")) ||
+        is_below(git_dir, join_path(common_dir_, "worktrees")))
+      return;
     if (is_new(dot_git)) return found.push_back({true, dot_git, ways_to_run_programs(git_dir)});
-    look_at_git_dir(git_dir, has_changed(dot_git) && (git_dir != dot_git || has_changed(std::string(parent_path(dot_git)))));
+    look_at_git_dir(git_dir, has_changed(dot_git) &&
+                                 (git_dir != dot_git || has_changed(std::string(parent_path(dot_git)))));
   }
 
   void look_at_git_dir(const std::string& git_dir, bool may_have_moved) {
     Strings files{"config", "config.worktree", "commondir", "hooks"};
-    for (const DirectoryEntry& hook : list_directory(join_path(git_dir, "hooks"))) files.push_back("hooks/" + hook.name);
+    for (const DirectoryEntry& hook : list_directory(join_path(git_dir, "hooks")))
+      files.push_back("hooks/" + hook.name);
     const auto is_changed = [&](const std::string& name) { return has_changed(join_path(git_dir, name)); };
     if (!may_have_moved && std::ranges::none_of(files, is_changed)) return;
     Strings causes = ways_to_run_programs(git_dir);
     // A linked worktree's own pointer is no news.
     const std::string pointed = read_file(join_path(git_dir, "commondir")).value_or("");
-    if (parent_path(git_dir) == join_path(common_dir_, "worktrees") && trim(pointed) == "../..") std::erase(causes, "commondir");
+    if (parent_path(git_dir) == join_path(common_dir_, "worktrees") && trim(pointed) == "../..")
+      std::erase(causes, "commondir");
     if (!causes.empty()) found.push_back({false, git_dir, std::move(causes)});
   }
 
@@ -101,8 +107,8 @@ Strings ways_to_run_programs(const std::string& git_dir) {
   return causes;
 }
 
-std::vector<Steering> find_steering(const std::string& workspace, const std::string& common_dir, FileTime since,
-                                    std::chrono::microseconds budget) {
+std::vector<Steering> find_steering(const std::string& workspace, const std::string& common_dir,
+                                    FileTime since, std::chrono::microseconds budget) {
   SteeringSearch search(common_dir, since);
   search.search_work_tree(workspace, budget);
   for (const char* name : {"modules", "worktrees"}) search.search_git_dirs(join_path(common_dir, name));

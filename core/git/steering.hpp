@@ -17,9 +17,9 @@ struct Steering {
 // The active hooks and the settings beyond the harmless ones.
 Strings ways_to_run_programs(const std::string& git_dir);
 
-// Among the repositories below WORKSPACE and the submodules of COMMON_DIR. Directories whose entries have changed
-// are always searched, and the others for as long as BUDGET lasts.
-std::vector<Steering> find_steering(const std::string& workspace, const std::string& common_dir, FileTime since,
-                                    std::chrono::microseconds budget);
+// Among the repositories below WORKSPACE and the submodules of COMMON_DIR. Directories whose entries have
+// changed are always searched, and the others for as long as BUDGET lasts.
+std::vector<Steering> find_steering(const std::string& workspace, const std::string& common_dir,
+                                    FileTime since, std::chrono::microseconds budget);
 
 }  // namespace sbx::git

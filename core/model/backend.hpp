@@ -40,6 +40,7 @@ struct Completion {
   Strings left_in_scratch;  // those of the spec's watched paths that the command wrote
   // What has become of each of the spec's, if it was given copies. Nothing for one that is gone or unchanged.
   std::vector<std::optional<std::string>> git_configs;
+  bool was_told_to_stop = false;  // by a signal
 };
 
 // A sandbox whose command has not yet started. Destroying it ends all that is in it.

@@ -12,7 +12,8 @@ Strings Denial::flags() const {
                                                                       {"sandbox.backend", "--backend"}};
   Strings words;
   for (const auto& [name, flag] : flag_of_key) {
-    for (const std::string& entry : name == key ? entries : Strings()) words.insert(words.end(), {flag, entry});
+    for (const std::string& entry : name == key ? entries : Strings())
+      words.insert(words.end(), {flag, entry});
   }
   return words;
 }

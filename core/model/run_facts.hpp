@@ -22,13 +22,15 @@ struct RunFacts {
   Place place;
   Strings argv;
   std::map<std::string, std::string> tags;
+  unsigned attempt = 1;
+  std::string first_attempt;
 
   std::string policy_sha256;
   std::optional<Risk> risk;
   std::optional<Decision> decision;
   std::string rule;  // what made the decision, unless it was simply allowed
   bool allowed = false;
-  std::string approver;  // "flag" or "terminal"; empty unless someone said yes
+  std::string approver;  // "flag", "terminal", "grant" or "client"; empty unless someone said yes
 
   std::string backend;
   Strings gaps;

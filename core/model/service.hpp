@@ -23,6 +23,8 @@ class Service {
 
   // True if the signal was for it rather than for the command.
   virtual bool take_signal(int /*signal*/) { return false; }
+  // A signal that it wants the command to get now, or 0.
+  virtual int next_signal() { return 0; }
   // sbx is about to stop along with the command.
   virtual void pause() {}
   // SIGNAL has ended the command.

@@ -20,7 +20,8 @@ void plan_allowlist(GatewayPlan& plan, const Policy& policy, const Environment& 
 }  // namespace
 
 std::optional<GatewayPlan> plan_gateway(const Policy& policy, const Environment& callers, bool explains) {
-  if (policy.network.mode.value == NetworkMode::open || !(explains || policy.network.needs_gateway())) return std::nullopt;
+  if (policy.network.mode.value == NetworkMode::open || !(explains || policy.network.needs_gateway()))
+    return std::nullopt;
   GatewayPlan plan{.serves_command = explains, .explains = explains, .deny = values_of(policy.network.deny)};
   if (policy.network.mode.value == NetworkMode::allowlist) plan_allowlist(plan, policy, callers);
   const std::vector<Endpoint> to_host = HostRules(plan.allow, plan.deny).loopback_endpoints();

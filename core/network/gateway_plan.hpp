@@ -24,6 +24,7 @@ struct GatewayPlan {
 };
 
 // Nothing where the policy needs no gateway. Throws for what cannot be read or contradicts itself.
-std::optional<GatewayPlan> plan_gateway(const Policy& policy, const Environment& callers, bool explains = false);
+std::optional<GatewayPlan> plan_gateway(const Policy& policy, const Environment& callers,
+                                        bool explains = false);
 
 }  // namespace sbx::net

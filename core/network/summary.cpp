@@ -18,7 +18,8 @@ int port_named_in(const Strings& argv, const std::string& host) {
 
 std::string reason_of(const NetEvent& event) {
   if (event.block == Block::denied) return "network.deny covers it";
-  if (event.block == Block::private_address) return cat("it resolves to ", event.address, ", which is not public");
+  if (event.block == Block::private_address)
+    return cat("it resolves to ", event.address, ", which is not public");
   return event.error;
 }
 
@@ -60,14 +61,16 @@ void Summary::add(const NetEvent& event) {
 Strings Summary::lines(const Strings& argv, bool with_blocked) const {
   Strings lines;
   for (const Host& host : hosts_) {
-    if (with_blocked || !host.first.block) lines.push_back(line_for(host.first, denial_of(host.first, host.missing_rules, argv)));
+    if (with_blocked || !host.first.block)
+      lines.push_back(line_for(host.first, denial_of(host.first, host.missing_rules, argv)));
   }
   if (has_more_)
     lines.emplace_back("more hosts were blocked or failed; `sbx audit show last` lists them all");
   return lines;
 }
 
-std::vector<Denial> Summary::denials(const Strings& argv, const std::function<Strings(int)>& programs_at) const {
+std::vector<Denial> Summary::denials(const Strings& argv,
+                                     const std::function<Strings(int)>& programs_at) const {
   std::vector<Denial> all;
   for (const Host& host : hosts_) {
     if (!host.first.block) continue;

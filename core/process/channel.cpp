@@ -53,6 +53,13 @@ void Channel::identify_senders() const {
     throw system_error("ask who writes to a socket", errno);
 }
 
+bool Channel::send_if_room(const Message& message) const {
+  pollfd room{fd(), POLLOUT, 0};
+  if (::poll(&room, 1, 0) <= 0 || room.revents != POLLOUT) return false;
+  send(message);
+  return true;
+}
+
 void Channel::send(const Message& message) const {
   const Header header{message.kind, message.value, message.detail, message.memory};
   std::string packet(reinterpret_cast<const char*>(&header), sizeof header);
@@ -111,7 +118,8 @@ void fail_set_up(const Channel& channel, const std::exception& failure) {
   const auto* ours = dynamic_cast<const Error*>(&failure);
   channel.send({.kind = Message::Kind::set_up_failed,
                 .value = dynamic_cast<const Unavailable*>(&failure) != nullptr ? unavailable
- : dynamic_cast<const NeedsCopy*>(&failure) != nullptr ? needs_copy : plain_error,
+                         : dynamic_cast<const NeedsCopy*>(&failure) != nullptr ? needs_copy
+                                                                               : plain_error,
                 .text = cat(failure.what(), '\0', ours != nullptr ? ours->cure() : "")});
   ::_exit(exit_code::cannot_start);
 }

@@ -26,7 +26,7 @@ struct Message {
     stopped,        // value: the signal; detail: whether the command has left the caller's process group
     continued,
     left_behind,  // text: a watched path
-    git_config,  // one for each in turn; descriptor: the command's copy, if it has changed
+    git_config,   // one for each in turn; descriptor: the command's copy, if it has changed
     timed_out,
     limit_hit,  // text: its key
     finished,   // value: wait status; detail: CPU milliseconds; memory: peak kilobytes
@@ -35,6 +35,17 @@ struct Message {
     network,  // descriptor: its network namespace
     // From the gateway, which also uses ready, set_up_failed and finished.
     connection,  // text: a packed NetEvent
+
+    // Between a run and its driver, which also use forward and finished.
+    said,      // text: one of sbx's own messages
+    question,  // text: what needs approval
+    answer,    // value: 1 for yes, 0 for no, -1 if nobody could be asked
+    recorded,  // text: the run's id; value: whether its command starts, rather than waits
+    input,     // detail: how many bytes were typed; or, for a background run, text: those bytes
+
+    // Between a background run and those who join it, which also use input, forward and finished.
+    attach,  // value: rows; detail: columns
+    output,  // text
   };
 
   Kind kind;
@@ -46,7 +57,7 @@ struct Message {
   pid_t sender = 0;  // only after identify_senders()
 };
 
-// One end of the socket between the supervisor and the sandbox's init or gateway. The command never holds it.
+// One end of the socket between two of sbx's processes. The command never holds it.
 class Channel {
  public:
   static std::pair<Channel, Channel> make_pair();
@@ -61,6 +72,8 @@ class Channel {
 
   // A peer that has gone shows in receive(), so this reports nothing.
   void send(const Message& message) const;
+  // False if the peer is not reading, or has gone.
+  bool send_if_room(const Message& message) const;
   // Waits for a message; nothing means that the peer has gone.
   std::optional<Message> receive() const;
   bool has_message() const;

@@ -47,7 +47,12 @@ class SignalQueue {
   Fd queue_;
 };
 
-// After a run, which leaves all blocked. Those that have come meanwhile were for its command, and are dropped.
+inline bool means_stop(int signal) {
+  return signal == SIGHUP || signal == SIGINT || signal == SIGQUIT || signal == SIGTERM || signal == SIGKILL;
+}
+
+// After a run, which leaves all blocked. Those that have come meanwhile were for its command, and are
+// dropped.
 void unblock_signals();
 
 // Ends this process as if SIGNAL had, but without a core dump. Returns if it cannot, as in pid 1.

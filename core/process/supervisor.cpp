@@ -118,7 +118,7 @@ class Supervisor final : public Sandbox {
     if (const auto* death = std::get_if<Signalled>(&*outcome_)) {
       for (Service* service : services_) service->died_of(death->signal);
     }
-    return {{*outcome_, usage_}, left_behind_, git_configs_};
+    return {{*outcome_, usage_}, left_behind_, git_configs_, was_told_to_stop_};
   }
 
  private:
@@ -132,8 +132,7 @@ class Supervisor final : public Sandbox {
     while (events[0].revents == 0) {
       ::poll(events.data(), events.size(), 100);
       while (const auto info = signals.next()) {
-        if (!contains(std::array{SIGHUP, SIGINT, SIGQUIT, SIGTERM}, static_cast<int>(info->ssi_signo)))
-          continue;
+        if (!means_stop(static_cast<int>(info->ssi_signo))) continue;
         child_ = -1;
         throw Error("interrupted while the sandbox was being set up");
       }
@@ -165,6 +164,9 @@ class Supervisor final : public Sandbox {
     for (std::size_t i = 0; i < services_.size(); ++i) {
       services_[i]->work(std::span(waits).subspan(bounds[i], bounds[i + 1] - bounds[i]));
     }
+    for (Service* service : services_) {
+      if (const int signal = service->next_signal()) forward(signal, true);
+    }
     if (waits[0].revents == 0 && waits[1].revents == 0) return;
     while (const auto info = signals.next()) take_signal(*info);
     if (waits[0].revents == 0) return;
@@ -176,9 +178,14 @@ class Supervisor final : public Sandbox {
     if (!is_meant_for_command(info)) return;
     if (std::ranges::any_of(services_, [signal](Service* service) { return service->take_signal(signal); }))
       return;
-    channel_.send({Message::Kind::forward, signal, info.ssi_code == SI_KERNEL ? 1 : 0});
+    forward(signal, info.ssi_code == SI_KERNEL);
+  }
+
+  void forward(int signal, bool is_for_group) {
+    channel_.send({Message::Kind::forward, signal, is_for_group ? 1 : 0});
+    was_told_to_stop_ = was_told_to_stop_ || means_stop(signal);
     // With the command gone, this can only mean to stop waiting for a reader of its output.
-    is_impatient_ = usage_ && contains(std::array{SIGHUP, SIGINT, SIGQUIT, SIGTERM}, signal);
+    is_impatient_ = usage_ && means_stop(signal);
   }
 
   void take(const Message& message) {
@@ -196,7 +203,8 @@ class Supervisor final : public Sandbox {
         left_behind_.push_back(message.text);
         break;
       case Message::Kind::git_config:
-        git_configs_.push_back(message.descriptor ? read_all(message.descriptor.get(), 16 << 20) : std::nullopt);
+        git_configs_.push_back(message.descriptor ? read_all(message.descriptor.get(), 16 << 20)
+                                                  : std::nullopt);
         break;
       case Message::Kind::stopped:
         for (Service* service : services_) service->pause();
@@ -220,6 +228,7 @@ class Supervisor final : public Sandbox {
   Services services_;
   std::chrono::steady_clock::time_point started_;
   bool is_impatient_ = false;
+  bool was_told_to_stop_ = false;
   Channel channel_;
   pid_t child_ = -1;
   std::optional<Outcome> outcome_;

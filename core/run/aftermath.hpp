@@ -18,7 +18,8 @@ struct FileNews {
 // For git's config at PATH.
 std::vector<FileNews> news_of(const git::Merge& merge, const std::string& path, const FileView& files);
 // The repositories below the workspace that are new since then, or that have gained ways to run programs.
-std::vector<FileNews> news_of_repositories(const std::string& workspace, FileTime since, std::chrono::microseconds budget);
+std::vector<FileNews> news_of_repositories(const std::string& workspace, FileTime since,
+                                           std::chrono::microseconds budget);
 
 // Finds, when a run ends, what its sandbox could not prevent, and carries git's plain settings over.
 class Aftermath {

@@ -59,7 +59,7 @@ std::string approval_question(const Verdict& verdict, const EnvPolicy& env, cons
   for (const Finding& finding : verdict.findings) {
     if (finding.level >= Risk::high) text += question_row("", cat(finding.text, ": ", finding.reason));
   }
-  return text + sandbox_rows(spec, choice) + "Run it? [y/N] ";
+  return text + sandbox_rows(spec, choice);
 }
 
 }  // namespace sbx

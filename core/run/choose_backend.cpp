@@ -56,7 +56,8 @@ Choice choose_backend(const Backends& backends, const SandboxSpec& spec, const S
     const std::optional<Error> refusal =
         spec.held.empty() || backend->can_hold_changes()
             ? refusal_for(*backend, choice.gaps, policy)
-            : Error(cat("backend ", backend->name(), " cannot hold changes back"), "use native, landlock or bubblewrap");
+            : Error(cat("backend ", backend->name(), " cannot hold changes back"),
+                    "use native, landlock or bubblewrap");
     if (refusal) {
       if (!first_refusal) first_refusal = refusal;
       choice.passed_over.push_back(refusal->what());

@@ -13,7 +13,8 @@ Strings directories_to_hold(const SandboxSpec& spec, Holding holding) {
     const std::string& workspace = spec.place.workspace;
     const bool is_projects = rule.origin.layer == Layer::built_in || is_within(rule.path, workspace);
     if (rule.access != Access::write || (!targets.empty() && is_within(rule.path, targets.back()))) continue;
-    if (holding == Holding::trial ? !is_within(rule.path, "/dev") : is_projects || is_within(workspace, rule.path))
+    if (holding == Holding::trial ? !is_within(rule.path, "/dev")
+                                  : is_projects || is_within(workspace, rule.path))
       targets.push_back(holding != Holding::trial && is_within(rule.path, workspace) ? workspace : rule.path);
   }
   return targets;
@@ -21,22 +22,28 @@ Strings directories_to_hold(const SandboxSpec& spec, Holding holding) {
 
 }  // namespace
 
-HeldChanges::HeldChanges(Holding holding, const std::string& name, SandboxSpec& spec, const RunFacts& facts, RunRecorder& recorder)
+HeldChanges::HeldChanges(Holding holding, const std::string& name, SandboxSpec& spec, const RunFacts& facts,
+                         RunRecorder& recorder)
     : holding_(holding), facts_(facts), recorder_(recorder) {
   if (spec.place.workspace.empty() && holding != Holding::trial)
-    throw Error("there is no workspace here whose changes could be held back", "go to a project, or name one with --workspace");
+    throw Error("there is no workspace here whose changes could be held back",
+                "go to a project, or name one with --workspace");
   const Strings targets = directories_to_hold(spec, holding);
   if (holding != Holding::named) spec.home.store.clear();
   if (targets.empty() && holding != Holding::named) return;
-  box_.emplace(spec.state_dir, holding == Holding::named ? name : "review-" + facts.id.substr(0, 8), spec.place.workspace);
+  box_.emplace(spec.state_dir, holding == Holding::named ? name : "review-" + facts.id.substr(0, 8),
+               spec.place.workspace);
   if (!spec.home.store.empty()) spec.home.store = box_->home_store();
   // Even a workspace that is read-only this time shows the box's version.
   Strings all = targets;
   for (const box::Layer& layer : box_->layers()) {
-    const auto overlaps = [&layer](const std::string& target) { return is_within(target, layer.target()) || is_within(layer.target(), target); };
+    const auto overlaps = [&layer](const std::string& target) {
+      return is_within(target, layer.target()) || is_within(layer.target(), target);
+    };
     if (contains(targets, layer.target())) continue;
     if (std::ranges::any_of(targets, overlaps))
-      throw Error(cat("the box holds ", layer.target(), ", and this run may write around or inside that"), "give it the grants that it had before");
+      throw Error(cat("the box holds ", layer.target(), ", and this run may write around or inside that"),
+                  "give it the grants that it had before");
     if (spec.files.shows(layer.target())) all.push_back(layer.target());
   }
   hold_all(spec, all);
@@ -57,7 +64,8 @@ void HeldChanges::hold_all(SandboxSpec& spec, const Strings& targets) {
     layer.settle();
     for (GitConfig& config : spec.files.git_configs) {
       const std::string path(is_below(config.path, target) ? relative_to(config.path, target) : "");
-      if (!path.empty() && S_ISREG(layer.own().node(path).mode)) config.text = layer.own().content(path, 16 << 20).value_or(config.text);
+      if (!path.empty() && S_ISREG(layer.own().node(path).mode))
+        config.text = layer.own().content(path, 16 << 20).value_or(config.text);
     }
     spec.held.push_back(layer.hold(spec.files));
   }
@@ -71,7 +79,8 @@ void HeldChanges::turn_into_copies(SandboxSpec& spec) {
 }
 
 void HeldChanges::note(const std::string& action) {
-  if (holding_ != Holding::trial) recorder_.queue_box(facts_, {action, box_->info().name, box_->info().workspace});
+  if (holding_ != Holding::trial)
+    recorder_.queue_box(facts_, {action, box_->info().name, box_->info().workspace});
 }
 
 void HeldChanges::begin(const SandboxSpec& spec) {
@@ -80,7 +89,8 @@ void HeldChanges::begin(const SandboxSpec& spec) {
   if (box_->is_new()) note("created");
   Strings guarded = spec.files.absent_protected;
   for (const PathRule& rule : spec.files.rules) {
-    if (rule.access >= Access::protect && !spec.files.has_rules_below(rule.path)) guarded.push_back(rule.path);
+    if (rule.access >= Access::protect && !spec.files.has_rules_below(rule.path))
+      guarded.push_back(rule.path);
   }
   box_->add_guarded(guarded);
   for (const box::Layer& layer : box_->layers()) layer.mark_start();
@@ -96,8 +106,10 @@ std::vector<FileNews> HeldChanges::conclude(const SandboxSpec& spec, const Compl
     if (!completion.git_configs[i] || layer == nullptr) continue;
     git::Merge merge = git::merge_plain_changes(config.text, *completion.git_configs[i], config.text);
     if (!merge.carried.empty())
-      layer->put(std::string(relative_to(config.path, layer->target())), [&merge](int file) { return write_all(file, merge.text); });
-    std::ranges::move(news_of({.dropped = std::move(merge.dropped)}, config.path, spec.files), std::back_inserter(news));
+      layer->put(std::string(relative_to(config.path, layer->target())),
+                 [&merge](int file) { return write_all(file, merge.text); });
+    std::ranges::move(news_of({.dropped = std::move(merge.dropped)}, config.path, spec.files),
+                      std::back_inserter(news));
   }
   if (holding_ == Holding::review && !box_->has_changes()) {
     note("removed");

@@ -10,7 +10,8 @@ namespace sbx {
 class HeldChanges {
  public:
   // Opens or makes the box, and adjusts SPEC.
-  HeldChanges(Holding holding, const std::string& name, SandboxSpec& spec, const RunFacts& facts, RunRecorder& recorder);
+  HeldChanges(Holding holding, const std::string& name, SandboxSpec& spec, const RunFacts& facts,
+              RunRecorder& recorder);
   ~HeldChanges();
 
   void turn_into_copies(SandboxSpec& spec);

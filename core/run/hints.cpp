@@ -107,7 +107,8 @@ bool changes_git_config(const std::vector<std::string_view>& words, bool has_fai
          (has_any({"checkout", "switch", "branch"}) && (has_letter('t') || has_any({"--track"})));
 }
 
-std::optional<std::string> hint_for_git(const std::vector<std::string_view>& words, const SandboxSpec& spec, bool has_failed, bool carries_git_config) {
+std::optional<std::string> hint_for_git(const std::vector<std::string_view>& words, const SandboxSpec& spec,
+                                        bool has_failed, bool carries_git_config) {
   if (has_failed && contains(words, "git") && contains(words, "config") && contains(words, "--global")) {
     return "git's global settings are a read-only copy in the sandbox; change them outside, or use git -c";
   }

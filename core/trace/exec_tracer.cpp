@@ -33,7 +33,10 @@ std::string through_own_links(pid_t pid, const std::string& path) {
 }  // namespace
 
 ExecTracer::ExecTracer(Fd listener, ExecCall command, Guard guard, Observer observer)
-    : listener_(std::move(listener)), command_(std::move(command)), guard_(std::move(guard)), observer_(std::move(observer)) {}
+    : listener_(std::move(listener)),
+      command_(std::move(command)),
+      guard_(std::move(guard)),
+      observer_(std::move(observer)) {}
 
 std::optional<Duration> ExecTracer::add_waits(std::vector<pollfd>& waits) {
   waits.push_back({listener_.get(), POLLIN, 0});
@@ -50,7 +53,8 @@ void ExecTracer::work(std::span<const pollfd> waits) {
   if (::ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_RECV, &request) != 0) return;
   if (pty_peer::is_asked_for(request.known)) return pty_peer::answer(listener_.get(), request.known);
   const bool is_exec = tracee::is_exec(request.known);
-  for (const FileAccess& access : is_exec || !observer_ ? std::vector<FileAccess>() : accesses_of(request.known))
+  for (const FileAccess& access :
+       is_exec || !observer_ ? std::vector<FileAccess>() : accesses_of(request.known))
     observer_(access);
   const int error = is_exec ? decide(request.known) : 0;
   Roomy<seccomp_notif_resp> response{
@@ -75,7 +79,8 @@ int ExecTracer::decide(const seccomp_notif& request) {
     // We give these answers ourselves, so that no file that has appeared meanwhile runs unseen.
     call.path = through_own_links(pid, *path);
     call.file = *path;
-    if (observer_) observer_({pid, FileUse::read, path->starts_with('/') ? *path : join_path(call.directory, *path)});
+    if (observer_)
+      observer_({pid, FileUse::read, path->starts_with('/') ? *path : join_path(call.directory, *path)});
     const tracee::Target target = tracee::look_for(pid, call.file, call.directory);
     if (target != tracee::Target::present) return target == tracee::Target::missing ? ENOENT : EACCES;
     std::optional<Strings> argv = tracee::argv_of(request);

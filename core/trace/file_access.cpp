@@ -50,11 +50,13 @@ std::vector<FileAccess> accesses_of(const seccomp_notif& request) {
     } else {
       access.path = tracee::string_at(access.pid, arguments[call.path], PATH_MAX).value_or("");
     }
-    if (call.use == FileUse::open || call.use == FileUse::open_how) read_open_flags(access, arguments[call.flags]);
+    if (call.use == FileUse::open || call.use == FileUse::open_how)
+      read_open_flags(access, arguments[call.flags]);
     if (!access.path.empty() && !access.path.starts_with('/')) {
       const int start = call.directory < 0 ? AT_FDCWD : static_cast<int>(arguments[call.directory]);
-      const std::string directory = start == AT_FDCWD ? tracee::directory_of(access.pid)
-                                                      : read_link(cat("/proc/", access.pid, "/fd/", start)).value_or("");
+      const std::string directory = start == AT_FDCWD
+                                        ? tracee::directory_of(access.pid)
+                                        : read_link(cat("/proc/", access.pid, "/fd/", start)).value_or("");
       access.path = directory.starts_with('/') ? join_path(directory, access.path) : "";
     }
     if (!access.path.empty() || access.port != 0) accesses.push_back(std::move(access));

@@ -6,12 +6,12 @@
 namespace sbx {
 
 enum class FileUse {
-  look,    // only asks about it
+  look,  // only asks about it
   read,
-  open,    // as its flags say
+  open,      // as its flags say
   open_how,  // as its struct open_how says
-  change,  // the file itself
-  create,  // an entry in its directory
+  change,    // the file itself
+  create,    // an entry in its directory
   make_directory,
   remove,
   connect,  // its argument is a socket's address

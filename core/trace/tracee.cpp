@@ -40,7 +40,8 @@ class Memory {
 
   std::string bytes_at(std::uint64_t address, std::size_t size) {
     std::string bytes;
-    for (std::string_view more; bytes.size() < size && !(more = from(address + bytes.size(), pointers_)).empty();)
+    for (std::string_view more;
+         bytes.size() < size && !(more = from(address + bytes.size(), pointers_)).empty();)
       bytes += more.substr(0, size - bytes.size());
     return bytes;
   }
@@ -91,7 +92,9 @@ class Memory {
 bool is_64_bit(const seccomp_notif& request) { return (request.data.arch & __AUDIT_ARCH_64BIT) != 0; }
 
 // Of an exec. execve is number 11 wherever a 64-bit kernel runs 32-bit programs.
-bool is_execveat(const seccomp_notif& request) { return request.data.nr != (is_native(request) ? SYS_execve : 11); }
+bool is_execveat(const seccomp_notif& request) {
+  return request.data.nr != (is_native(request) ? SYS_execve : 11);
+}
 
 std::uint64_t argument(const seccomp_notif& request, std::size_t index) {
   const std::uint64_t value = request.data.args[index + (is_execveat(request) ? 1 : 0)];
@@ -113,7 +116,9 @@ std::optional<std::string> string_at(pid_t pid, std::uint64_t address, std::size
   return Memory(pid).string_at(address, longest);
 }
 
-std::string bytes_at(pid_t pid, std::uint64_t address, std::size_t size) { return Memory(pid).bytes_at(address, size); }
+std::string bytes_at(pid_t pid, std::uint64_t address, std::size_t size) {
+  return Memory(pid).bytes_at(address, size);
+}
 
 std::optional<std::string> path_of(const seccomp_notif& request) {
   std::optional<std::string> path = Memory(pid_of(request)).string_at(argument(request, 0), PATH_MAX);

@@ -85,7 +85,8 @@ class GitPaths {
     }
   }
 
-  void protect_repository_config(const std::string& path, const std::string& work_tree, bool is_git_dirs_own = false) {
+  void protect_repository_config(const std::string& path, const std::string& work_tree,
+                                 bool is_git_dirs_own = false) {
     const ResolvedPath file = resolve(path);
     protect(file);
     if (!file.found() || !seen_.insert(file.path).second) return;

@@ -186,7 +186,8 @@ SettingList ViewBuilder::restrictions() const {
 Strings ViewBuilder::out_of_reach() const {
   Strings paths;
   for (const auto& [path, node] : nodes_) {
-    if (std::ranges::find(node.restrictions, Firmness::absolute, &Restriction::firmness) != node.restrictions.end())
+    if (std::ranges::find(node.restrictions, Firmness::absolute, &Restriction::firmness) !=
+        node.restrictions.end())
       paths.push_back(path);
   }
   return paths;
@@ -213,8 +214,11 @@ FileView ViewBuilder::build(Strings& notices) const {
   }
   for (const GitConfig& config : git_configs_) {
     const PathRule* rule = view.rule_for(config.path);
-    const auto is_asked_for = [](const Restriction& one, bool) { return one.origin.layer != Layer::built_in; };
-    if (rule != nullptr && rule->path == config.path && rule->access == Access::protect && find_restriction(config.path, is_asked_for) == nullptr)
+    const auto is_asked_for = [](const Restriction& one, bool) {
+      return one.origin.layer != Layer::built_in;
+    };
+    if (rule != nullptr && rule->path == config.path && rule->access == Access::protect &&
+        find_restriction(config.path, is_asked_for) == nullptr)
       view.git_configs.push_back(config);
   }
   pin_ways(view);

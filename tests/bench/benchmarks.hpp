@@ -4,6 +4,7 @@
 
 namespace sbx::bench {
 
-extern const Benchmark startup, firejail, container, check, execs, audit, audit_stress, network, review, explain;
+extern const Benchmark startup, firejail, container, check, execs, audit, audit_stress, network, review,
+    explain, mcp;
 
 }  // namespace sbx::bench

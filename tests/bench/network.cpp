@@ -58,11 +58,6 @@ class ByteServer {
   std::jthread thread_;
 };
 
-double median_of(std::vector<double> values) {
-  std::ranges::sort(values);
-  return values[values.size() / 2];
-}
-
 void measure_network() {
   const Workbench bench;
   const ByteServer server;

@@ -62,7 +62,8 @@ double peak_resident_mb(const Workbench& bench) {
 
 void measure_startup() {
   const Workbench bench;
-  bench.root().write("home/.config/sbx/policy.toml", "[sandbox]\naccept_gaps = ['stream-metadata', 'git-config']\n");
+  bench.root().write("home/.config/sbx/policy.toml",
+                     "[sandbox]\naccept_gaps = ['stream-metadata', 'git-config']\n");
   const std::vector<double> medians = bench.race(
       {sbx_with({"run", "--backend", "native", "--", "true"}), bare_bubblewrap(bench),
        sbx_with({"run", "--backend", "bubblewrap", "--", "true"}), bubblewrap_with_same_view(bench)},

@@ -81,6 +81,11 @@ std::vector<double> Workbench::race(const std::vector<Strings>& commands, int ro
   return medians;
 }
 
+double median_of(std::vector<double> values) {
+  std::ranges::sort(values);
+  return values[values.size() / 2];
+}
+
 Strings sbx_with(const Strings& arguments) {
   Strings argv{test::sbx_binary()};
   argv.insert(argv.end(), arguments.begin(), arguments.end());

@@ -34,6 +34,8 @@ class Workbench {
   Strings environment_;
 };
 
+double median_of(std::vector<double> values);
+
 // The sbx under test, followed by ARGUMENTS.
 Strings sbx_with(const Strings& arguments);
 

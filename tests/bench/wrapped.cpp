@@ -12,9 +12,9 @@ constexpr const char* read_only_in_home[] = {".gitconfig", ".cargo/bin",        
                                              ".local/bin", "project/.git/hooks", "project/.git/config"};
 
 void accept_gaps(const Workbench& bench) {
-  bench.root().write(
-      "home/.config/sbx/policy.toml",
-      "[sandbox]\naccept_gaps = ['stream-metadata', 'git-config', 'terminal', 'pinned-rename', 'home-path', 'var-tmp']\n");
+  bench.root().write("home/.config/sbx/policy.toml",
+                     "[sandbox]\naccept_gaps = ['stream-metadata', 'git-config', 'terminal', "
+                     "'pinned-rename', 'home-path', 'var-tmp']\n");
 }
 
 void measure_firejail() {

@@ -8,8 +8,12 @@ namespace {
 
 // Types, modes, link targets and contents, in order. It opens up what is locked as it goes.
 std::string listing(const Box& box, const std::string& directory) {
-  return box.outside(cat("cd ", directory, "; find . -mindepth 1 -printf '%p %y %m %l\\n' \\( -type l -o -exec chmod u+rwX {} \\; \\) | sort\n",
-                         "find . -type f -exec sha256sum {} + | sort")).out;
+  return box
+      .outside(cat("cd ", directory,
+                   "; find . -mindepth 1 -printf '%p %y %m %l\\n' \\( -type l -o -exec chmod u+rwX {} \\; "
+                   "\\) | sort\n",
+                   "find . -type f -exec sha256sum {} + | sort"))
+      .out;
 }
 
 // Each may fail, and does so in both places alike.
@@ -23,11 +27,14 @@ std::string random_operations(std::mt19937& random, int count) {
   std::string script = "set +e; exec 2>/dev/null\n";
   for (int i = 0; i < count; ++i) {
     const std::string one = path(), other = path(), word = cat(random());
-    script += pick({cat("echo ", word, " >", one), cat("echo ", word, " >>", one), cat("printf '\\0\\377", word, "' >", one), ": >>" + one,
-                    "mkdir -p " + one, "mkdir -p " + one, "rm -f " + one, "rm -rf " + one, cat("rm -rf ", one, "; mkdir ", one),
-                    cat("mv -T ", one, ' ', other), cat("cp -aT ", one, ' ', other), cat("ln -sT nowhere/", word, ' ', one),
-                    cat("chmod ", pick({"700", "755", "775"}), ' ', one), cat("test -f ", one, " && chmod ", pick({"444", "600"}), ' ', one),
-                    "truncate -s 3 " + one}) + '\n';
+    script +=
+        pick({cat("echo ", word, " >", one), cat("echo ", word, " >>", one),
+              cat("printf '\\0\\377", word, "' >", one), ": >>" + one, "mkdir -p " + one, "mkdir -p " + one,
+              "rm -f " + one, "rm -rf " + one, cat("rm -rf ", one, "; mkdir ", one),
+              cat("mv -T ", one, ' ', other), cat("cp -aT ", one, ' ', other),
+              cat("ln -sT nowhere/", word, ' ', one), cat("chmod ", pick({"700", "755", "775"}), ' ', one),
+              cat("test -f ", one, " && chmod ", pick({"444", "600"}), ' ', one), "truncate -s 3 " + one}) +
+        '\n';
   }
   return script + "true";
 }
@@ -59,12 +66,16 @@ PROMISE(built_in_sandboxes, "a box keeps its changes and its home from run to ru
   box.warm_up();
   const std::string before = box.snapshot(".");
   box.flags = {"--box", "work"};
-  box.allows("echo more >>README; git commit -qam more; git remote add origin https://example.test/r || true; echo kept >~/note");
+  box.allows(
+      "echo more >>README; git commit -qam more; git remote add origin https://example.test/r || true; echo "
+      "kept >~/note");
   box.prints("git log -1 --format=%s; cat ~/note", "more\nkept");
   box.prints("git remote", "origin", exactly_unless("git-config"));
   box.prints("pwd -P", box.workspace, exactly_unless("box-path"));
   CHECK(box.snapshot(".") == before);
-  CHECK(box.sbx({"box", "diff", "work"}).out.starts_with(box.declares("git-config") ? "modified  README\nand " : "modified  .git/config\nmodified  README\nand "));
+  CHECK(box.sbx({"box", "diff", "work"})
+            .out.starts_with(box.declares("git-config") ? "modified  README\nand "
+                                                        : "modified  .git/config\nmodified  README\nand "));
   CHECK(Record(box.sbx({"box", "list", "--json"}).out)["workspace"] == box.workspace);
 
   Process running = box.start("echo up; read line");
@@ -90,9 +101,12 @@ PROMISE(built_in_sandboxes, "a box keeps its changes and its home from run to ru
 }
 
 PROMISE(built_in_sandboxes, "apply refuses what has changed on the host, and loses neither side") {
-  for (const char* name : {"edited", "deleted", "touched", "during", "gone", "dir/old", "fine", "opened"}) box.write(name, "base\n");
+  for (const char* name : {"edited", "deleted", "touched", "during", "gone", "dir/old", "fine", "opened"})
+    box.write(name, "base\n");
   box.flags = {"--box", "b"};
-  Process run = box.start("for f in edited touched during gone fine new; do echo box >$f; done; rm -r deleted dir; : >>opened; echo up; read line");
+  Process run = box.start(
+      "for f in edited touched during gone fine new; do echo box >$f; done; rm -r deleted dir; : >>opened; "
+      "echo up; read line");
   run.await("up");
   box.write("during", "host\n");
   run.send("\n");
@@ -100,7 +114,8 @@ PROMISE(built_in_sandboxes, "apply refuses what has changed on the host, and los
   box.set_up("for f in edited deleted new dir/new opened; do echo host >$f; done; touch touched; rm gone");
   const Result result = box.sbx({"box", "apply", "b"});
   CHECK(result.code == 1);
-  CHECK(box.outside("cat edited deleted during new dir/* opened touched fine; test ! -e gone").out == "host\nhost\nhost\nhost\nhost\nhost\nbox\nbox\n");
+  CHECK(box.outside("cat edited deleted during new dir/* opened touched fine; test ! -e gone").out ==
+        "host\nhost\nhost\nhost\nhost\nhost\nbox\nbox\n");
   CHECK(box.sbx({"box", "get", "b", "edited"}).out == "box\n");
   CHECK(box.sbx({"box", "apply", "b", "--force", "edited", "gone"}).ok());
   CHECK(box.outside("cat edited gone during").out == "box\nbox\nhost\n");
@@ -111,7 +126,9 @@ PROMISE(built_in_sandboxes, "apply writes through no link and into no protected 
   box.repository();
   box.write("docs/page", "");
   box.flags = {"--box", "b"};
-  box.inside("echo box >docs/new; echo '# x' >.sbx.toml; echo x >.git/commondir; mkdir later; touch later/x; echo true >.git/hooks/pre-commit || true");
+  box.inside(
+      "echo box >docs/new; echo '# x' >.sbx.toml; echo x >.git/commondir; mkdir later; touch later/x; echo "
+      "true >.git/hooks/pre-commit || true");
   box.set_up("rm -r docs; ln -s ../other docs");
   box.policy("[filesystem]\nprotect = ['later']");
   const std::string before = box.snapshot("../other") + box.snapshot(".");
@@ -125,7 +142,9 @@ PROMISE(built_in_sandboxes, "apply writes through no link and into no protected 
 PROMISE(built_in_sandboxes, "locked files and directories are applied with their modes") {
   box.write("sealed/old", "");
   box.set_up("chmod 555 sealed");
-  const std::string script = "chmod u+w sealed; mv sealed/old sealed/new; chmod u-w sealed; mkdir -p x/y; echo a >x/y/f; mkfifo p; chmod 0 x/y/f x/y x";
+  const std::string script =
+      "chmod u+w sealed; mv sealed/old sealed/new; chmod u-w sealed; mkdir -p x/y; echo a >x/y/f; mkfifo p; "
+      "chmod 0 x/y/f x/y x";
   box.set_up("cp -a . ../direct; cd ../direct; " + script);
   box.flags = {"--box", "b"};
   box.allows(script);
@@ -134,7 +153,9 @@ PROMISE(built_in_sandboxes, "locked files and directories are applied with their
 }
 
 PROMISE(native_user, "an apply that is killed is finished by the next") {
-  const std::string script = "rm -r old; for i in $(seq 40); do mkdir d$i; for j in $(seq 50); do echo $i $j >d$i/$j; done; done; chmod 555 d*";
+  const std::string script =
+      "rm -r old; for i in $(seq 40); do mkdir d$i; for j in $(seq 50); do echo $i $j >d$i/$j; done; done; "
+      "chmod 555 d*";
   box.set_up("mkdir old; touch old/a; cp -a . ../direct; cd ../direct; " + script);
   box.flags = {"--box", "b"};
   box.allows(script);
@@ -160,15 +181,20 @@ PROMISE(native_user, "the changes of a run that is killed stay in its box") {
 }
 
 PROMISE(native_user, "the patch of a box is one that git applies") {
-  box.set_up("seq 30 >lines; printf end >open; touch gone tool; ln -s a link; printf '\\0' >binary; cp -a . ../direct");
+  box.set_up(
+      "seq 30 >lines; printf end >open; touch gone tool; ln -s a link; printf '\\0' >binary; cp -a . "
+      "../direct");
   box.flags = {"--box", "b"};
-  box.allows("sed -i '2d; 5s/$/x/; 20a new' lines; echo more >>open; rm gone; chmod +x tool; ln -sf b link; mkdir d; echo hi >'d/a b'; echo >é");
+  box.allows(
+      "sed -i '2d; 5s/$/x/; 20a new' lines; echo more >>open; rm gone; chmod +x tool; ln -sf b link; mkdir "
+      "d; echo hi >'d/a b'; echo >é");
   const std::string patch = box.write("../patch", box.sbx({"box", "diff", "b", "--patch"}).out);
   box.set_up("cd ../direct; git apply " + patch);
   box.allows("printf '\\1\\0' >binary");
   CHECK(mentions(box.sbx({"box", "diff", "b", "-p"}).out, "Binary files a/binary and b/binary differ"));
   const Record first = Record::lines(box.sbx({"box", "diff", "b", "--json"}).out).at(0);
-  CHECK(Strings{first["path"], first["change"], first["box/size"], first["conflict"]} == Strings{"binary", "modified", "2", "false"});
+  CHECK(Strings{first["path"], first["change"], first["box/size"], first["conflict"]} ==
+        Strings{"binary", "modified", "2", "false"});
   CHECK(box.sbx({"box", "apply", "b", "lines", "open", "gone", "tool", "link", "d/a b", "é"}).ok());
   CHECK(listing(box, ".") == listing(box, "../direct"));
 }
@@ -181,7 +207,8 @@ PROMISE(built_in_sandboxes, "get and put stay within the box") {
   box.flags = {"--box", "b"};
   box.allows("ln -s ../other own-link; ln -s ../other/notes file-link; rm -r gone");
   const std::string before = box.snapshot("../other") + box.snapshot(".");
-  for (const std::string& path : Strings{"../other/notes", box.other + "/notes", "hosts-link/notes", "own-link/notes", "file-link", "."}) {
+  for (const std::string& path : Strings{"../other/notes", box.other + "/notes", "hosts-link/notes",
+                                         "own-link/notes", "file-link", "."}) {
     CAPTURE(path);
     const Result got = box.sbx({"box", "get", "b", path});
     CHECK((got.code == 1 && got.out.empty()));

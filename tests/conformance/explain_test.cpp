@@ -8,17 +8,20 @@ std::string printed_flags(const Result& result) {
   constexpr std::string_view label = "flag:   ";
   std::string flags;
   for (const std::string& line : result.messages()) {
-    if (const std::size_t at = line.find(label); at != std::string::npos) flags += ' ' + line.substr(at + label.size());
+    if (const std::size_t at = line.find(label); at != std::string::npos)
+      flags += ' ' + line.substr(at + label.size());
   }
   return flags;
 }
 
 // SCRIPT must fail, be explained with exactly those flags, and work with them and with the policy lines.
-void check_advice(const Box& box, const std::string& script, const std::string& expected, const std::string& options = "") {
+void check_advice(const Box& box, const std::string& script, const std::string& expected,
+                  const std::string& options = "") {
   CAPTURE(script);
   const auto run = [&](const std::string& more) {
-    return box.outside(cat("exec sbx run ", box.backend.name == "native" ? "" : "--backend " + box.backend.name, ' ', options, more,
-                           " -- sh -ec ", sh_word(script)));
+    return box.outside(cat("exec sbx run ",
+                           box.backend.name == "native" ? "" : "--backend " + box.backend.name, ' ', options,
+                           more, " -- sh -ec ", sh_word(script)));
   };
   const Result failed = run(" --explain");
   CHECK(!failed.ok());
@@ -35,7 +38,8 @@ PROMISE(built_in_sandboxes, "the advice for a hidden input or output makes the c
   check_advice(box, "cat " + input, "--read " + input);
   check_advice(box, "cp ../other/input.csv .", "--read " + input);
   box.write("../other/out/old", "");
-  check_advice(box, cat("echo $$ >", box.other, "/out/report.$(date +%N)"), cat("--write ", box.other, "/out"));
+  check_advice(box, cat("echo $$ >", box.other, "/out/report.$(date +%N)"),
+               cat("--write ", box.other, "/out"));
   for (const char* name : {"a", "b", "c"}) box.plant(cat("../other/data/", name));
   check_advice(box, "cd ../other/data; cat a b c", cat("--read ", box.other, "/data"));
 }
@@ -47,7 +51,8 @@ PROMISE(native_user, "the advice for other hidden files makes the command work")
   check_advice(box, "cc main.c", cat("--read ", other, "/include/lib.h"));
   for (const char* name : {"a", "b", "c"}) box.plant(cat("../other/many/", name));
   check_advice(box, "cat ../other/many/a ../other/many/b ../other/many/c", cat("--read ", other, "/many"));
-  check_advice(box, "cat ~/.config/tool/settings", "--read " + box.write("../home/.config/tool/settings", ""));
+  check_advice(box, "cat ~/.config/tool/settings",
+               "--read " + box.write("../home/.config/tool/settings", ""));
   check_advice(box, "../other/bin/tool", "--read " + box.program("../other/bin/tool", "true"));
   box.set_up("cp /bin/dash ../other/shell; ln -s ../other/linked link");
   box.write("script", cat("#!", other, "/shell\ntrue\n"), 0755);
@@ -58,7 +63,8 @@ PROMISE(native_user, "the advice for other hidden files makes the command work")
   box.write("../other/log", "");
   check_advice(box, "echo more >>../other/log", cat("--write ", other, "/log"), "--read " + other);
   box.write("../other/build/keep", "");
-  check_advice(box, cat("mkdir -p ", other, "/build/a/b"), cat("--write ", other, "/build"), "--read " + other + "/build");
+  check_advice(box, cat("mkdir -p ", other, "/build/a/b"), cat("--write ", other, "/build"),
+               "--read " + other + "/build");
 }
 
 PROMISE(native_user, "the advice for protection, hosts, sockets and variables makes the command work") {
@@ -72,8 +78,10 @@ PROMISE(native_user, "the advice for protection, hosts, sockets and variables ma
   box.launch.environment["BUILD_MODE"] = "fast";
   box.write("Makefile", "all:\n\ttest -n '$(BUILD_MODE)'\n");
   check_advice(box, "make", "--env BUILD_MODE");
-  const std::string with_socket = cat("from socket import *\ns = socket(AF_UNIX); a = '", box.other, "/daemon.sock'\n");
-  Process daemon({"sh", "-c", python(with_socket + "s.bind(a); s.listen(); print('up'); input()")}, box.launch);
+  const std::string with_socket =
+      cat("from socket import *\ns = socket(AF_UNIX); a = '", box.other, "/daemon.sock'\n");
+  Process daemon({"sh", "-c", python(with_socket + "s.bind(a); s.listen(); print('up'); input()")},
+                 box.launch);
   daemon.await("up");
   check_advice(box, python(with_socket + "s.connect(a)"), "--backend none");
 }
@@ -96,9 +104,13 @@ PROMISE(native_user, "a report names the program, marks credentials, and offers 
 
 PROMISE(built_in_sandboxes, "a successful build is explained with nothing") {
   box.repository();
-  for (const char* name : {"home/.bashrc", "home/.cache/x/y", "home/.npm/z", "package.json", "other/unrelated"}) box.write(cat("../", name), "{}");
+  for (const char* name :
+       {"home/.bashrc", "home/.cache/x/y", "home/.npm/z", "package.json", "other/unrelated"})
+    box.write(cat("../", name), "{}");
   box.write("main.c", "#include <stdio.h>\nint main(void) { return puts(\"hi\") < 0; }\n");
-  box.write("Makefile", "all:\n\tcc -o main main.c\n\t./main\n\tpython3 -c 'import json, tempfile; tempfile.mkdtemp()'\n\tgit add . && git commit -qm built\n");
+  box.write("Makefile",
+            "all:\n\tcc -o main main.c\n\t./main\n\tpython3 -c 'import json, tempfile; "
+            "tempfile.mkdtemp()'\n\tgit add . && git commit -qm built\n");
   box.warm_up();
   box.flags = {"--explain"};
   const Result result = box.inside("make");
@@ -126,7 +138,8 @@ PROMISE(built_in_sandboxes, "learn proposes a policy that lets the command throu
   box.plant("../other/in/first");
   box.plant("../home/data/second");
   box.write("../other/out/old", "");
-  const std::string script = cat("cat ", box.other, "/in/first ", box.home, "/data/second; echo made >made; mktemp ", box.other, "/out/XXXXXX");
+  const std::string script = cat("cat ", box.other, "/in/first ", box.home,
+                                 "/data/second; echo made >made; mktemp ", box.other, "/out/XXXXXX");
   const std::string before = box.snapshot("../other") + box.snapshot(".");
   const Result learned = box.sbx({"learn", "--backend", box.backend.name, "--", "sh", "-ec", script});
   CHECK(learned.ok());
@@ -143,7 +156,9 @@ PROMISE(built_in_sandboxes, "learn proposes a policy that lets the command throu
 PROMISE(native_user, "learn names hosts without reaching them, and never grants credentials") {
   const Servers servers(box);
   box.plant("../home/.aws/credentials");
-  const Result learned = box.sbx({"learn", "--json", "-c", cat("cat ~/.aws/credentials >/dev/null; echo $API_KEY; curl -fsS ", servers.url("http", "/hello"))});
+  const Result learned = box.sbx(
+      {"learn", "--json", "-c",
+       cat("cat ~/.aws/credentials >/dev/null; echo $API_KEY; curl -fsS ", servers.url("http", "/hello"))});
   const Record proposal(learned.out);
   CHECK(proposal.texts("network.allow") == Strings{"api.test:" + servers.http});
   CHECK(proposal.texts("filesystem.read").empty());

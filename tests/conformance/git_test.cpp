@@ -207,21 +207,27 @@ PROMISE(sandboxes, "changes to git's config take effect or sbx names the rule in
       {{"git", "submodule", "update", "--init"}, "submodule.library.url"}};
   for (const auto& [argv, key] : changes) {
     const Result result = box.run(argv);
-    CHECK((box.declares("git-config") ? result.says_once(".git/config") : box.exec({"git", "config", key}).ok()));
+    CHECK((box.declares("git-config") ? result.says_once(".git/config")
+                                      : box.exec({"git", "config", key}).ok()));
     if (!box.declares("git-config")) CHECK((result.ok() && result.messages().empty()));
   }
 }
 
 PROMISE(natives, "plain settings are carried over in place, and the rest is named") {
   box.repository();
-  box.set_up("echo '# mine' >>.git/config; git remote add old https://example.test/old; git config alias.st status\n"
-             "git remote add origin .; git fetch -q origin; git update-ref refs/remotes/origin/topic HEAD; stat -c %i .git/config >inode");
-  const Result result = box.inside("git switch -q topic; git remote remove old; git config core.fsmonitor false; git config --unset alias.st\n"
-                                   "git remote add helper ext::true; git config remote.origin.uploadpack true");
+  box.set_up(
+      "echo '# mine' >>.git/config; git remote add old https://example.test/old; git config alias.st status\n"
+      "git remote add origin .; git fetch -q origin; git update-ref refs/remotes/origin/topic HEAD; stat -c "
+      "%i .git/config >inode");
+  const Result result = box.inside(
+      "git switch -q topic; git remote remove old; git config core.fsmonitor false; git config --unset "
+      "alias.st\n"
+      "git remote add helper ext::true; git config remote.origin.uploadpack true");
   CHECK(result.ok());
   CHECK(result.says_once("alias.st, core.fsmonitor, remote.helper.url, remote.origin.uploadpack"));
   CHECK(box.outside("git config --local -l | grep -v '^core.\\|fetch='").out ==
-        "alias.st=status\nremote.origin.url=.\nbranch.topic.remote=origin\nbranch.topic.merge=refs/heads/topic\n");
+        "alias.st=status\nremote.origin.url=.\nbranch.topic.remote=origin\nbranch.topic.merge=refs/heads/"
+        "topic\n");
   CHECK(mentions(box.read(".git/config"), "# mine"));
   CHECK_FALSE(mentions(box.read(".git/config"), "fsmonitor"));
   CHECK(box.outside("stat -c %i .git/config").out == box.read("inode"));
@@ -229,7 +235,8 @@ PROMISE(natives, "plain settings are carried over in place, and the rest is name
   CHECK(mentions(box.sbx({"why"}).out, "--write " + box.path(".git/config")));
 }
 
-PROMISE(natives, "a setting that the host changes meanwhile is kept, and a copy replaced by a link is not followed") {
+PROMISE(natives,
+        "a setting that the host changes meanwhile is kept, and a copy replaced by a link is not followed") {
   box.repository();
   Process run = box.start("git remote add mine https://example.test/a; echo added; read line");
   run.await("added");
@@ -251,7 +258,9 @@ PROMISE(sandboxes, "a nested repository that appears or gains a hook is reported
   CHECK(mentions(box.sbx({"audit", "show", "last", "--json"}).out, "repository-created"));
   CHECK(box.inside("echo 'gitdir: /nowhere' >a/b/.git").says_once(box.path("a/b/.git")));
   CHECK(box.inside("echo true >vendor/old/.git/hooks/pre-commit").says_once("hooks/pre-commit"));
-  CHECK(box.inside("mkdir -p .git/modules/m; cd .git/modules/m; touch HEAD; git config -f config core.pager cat").says_once("core.pager"));
+  CHECK(box.inside(
+               "mkdir -p .git/modules/m; cd .git/modules/m; touch HEAD; git config -f config core.pager cat")
+            .says_once("core.pager"));
 }
 
 PROMISE(sandboxes, "a change to git's hooks or config that cannot be prevented is reported") {

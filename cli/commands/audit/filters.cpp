@@ -59,6 +59,12 @@ std::optional<std::int64_t> count_from(const Arguments& arguments, std::string_v
   return count;
 }
 
+std::optional<Duration> duration_from(const Arguments& arguments, std::string_view option) {
+  const std::optional<std::string> text = arguments.value(option);
+  if (text && !parse_duration(*text)) throw bad_value(option, *text, "write a time such as 90s");
+  return text ? parse_duration(*text) : std::nullopt;
+}
+
 std::vector<Option> run_filter_options() {
   return {{"since", "TIME", "started at or after TIME: 2h, yesterday, a date or a time"},
           {"until", "TIME", "started at or before TIME"},

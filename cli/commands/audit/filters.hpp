@@ -17,6 +17,8 @@ Strings choices_from(const Arguments& arguments, std::string_view option,
 std::optional<std::int64_t> count_from(const Arguments& arguments, std::string_view option,
                                        const std::string& cure);
 
+std::optional<Duration> duration_from(const Arguments& arguments, std::string_view option);
+
 std::vector<Option> run_filter_options();
 // Throws for wrong usage.
 RunFilter run_filter_from(const Arguments& arguments, const Caller& caller);

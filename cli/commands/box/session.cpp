@@ -37,19 +37,27 @@ bool is_gits_book_keeping(const std::string& path, const box::Guard& guard) {
 
 std::string line_for(const box::Change& change, const std::string& name, bool is_forbidden) {
   const box::Node& node = change.box ? change.box : change.host;
-  std::string text = cat(change.kind(), std::string(10 - change.kind().size(), ' '), printable(name), node.is_directory() ? "/" : "");
+  std::string text = cat(change.kind(), std::string(10 - change.kind().size(), ' '), printable(name),
+                         node.is_directory() ? "/" : "");
   if (S_ISLNK(change.box.mode)) text += " (a link)";
-  if (change.box && change.host && change.box.type() == change.host.type() && change.box.mode != change.host.mode) {
+  if (change.box && change.host && change.box.type() == change.host.type() &&
+      change.box.mode != change.host.mode) {
     const mode_t mode = change.box.permissions();
     text += cat(" (mode ", mode >> 9 != 0 ? cat(mode >> 9) : "", mode >> 6 & 7, mode >> 3 & 7, mode & 7, ')');
   }
-  return cat(text, is_forbidden ? " (protected)" : change.is_conflict ? " (changed on the host too)" : "", '\n');
+  return cat(text,
+             is_forbidden         ? " (protected)"
+             : change.is_conflict ? " (changed on the host too)"
+                                  : "",
+             '\n');
 }
 
 }  // namespace
 
 BoxSession::BoxSession(const std::string& name, const Arguments& options)
-    : caller_(current_caller()), options_(options), box_(box::find_box(caller_.state_dir, name, workspace_here(caller_, options))) {}
+    : caller_(current_caller()),
+      options_(options),
+      box_(box::find_box(caller_.state_dir, name, workspace_here(caller_, options))) {}
 
 const box::Guard& BoxSession::guard() {
   if (guard_) return *guard_;
@@ -92,7 +100,8 @@ void BoxSession::write_patch(const std::function<void(const std::string&)>& sink
     box::Tree host(layer.target(), false);
     for (const box::Change& change : layer.changes()) {
       const std::string path = join_path(layer.target(), change.path);
-      if (!is_gits_book_keeping(path, guard()) && !guard().hides(path)) sink(box::patch_for(change, shown(path), host, layer.own()));
+      if (!is_gits_book_keeping(path, guard()) && !guard().hides(path))
+        sink(box::patch_for(change, shown(path), host, layer.own()));
     }
   }
 }
@@ -106,25 +115,30 @@ bool BoxSession::apply(const box::ApplyRequest& request) {
   for (std::size_t i = 0; i < std::min(report.refused.size(), most_lines); ++i)
     warn(cat("did not apply ", shell_quote(shown(report.refused[i].first)), ": ", report.refused[i].second));
   std::vector<FileNews> news;
-  if (std::ranges::any_of(report.applied, [](const std::string& path) { return mentions(path + '/', "/.git/"); }))
+  if (std::ranges::any_of(report.applied,
+                          [](const std::string& path) { return mentions(path + '/', "/.git/"); }))
     news = news_of_repositories(box_.info().workspace, start, std::chrono::seconds(2));
-  for (const auto& [path, merge] : report.git_configs) std::ranges::move(news_of(merge, path, guard().files()), std::back_inserter(news));
+  for (const auto& [path, merge] : report.git_configs)
+    std::ranges::move(news_of(merge, path, guard().files()), std::back_inserter(news));
   for (const FileNews& one : news) {
     if (!one.warning.empty()) warn(one.warning);
   }
   record("applied", report.applied);
   note(cat("applied ", report.applied.size(), report.applied.size() == 1 ? " change" : " changes"));
   if (!report.refused.empty())
-    warn(cat(report.refused.size(), " stay in the box ", box_.info().name, "; `sbx box apply --force` overwrites the host's changes"));
+    warn(cat(report.refused.size(), " stay in the box ", box_.info().name,
+             "; `sbx box apply --force` overwrites the host's changes"));
   return report.refused.empty();
 }
 
 void BoxSession::record(const std::string& action, const Strings& paths) {
   const PolicyPlanner planner = planner_of(caller_, options_, box_.info().workspace);
   // A box can outlast its workspace.
-  const AuditPolicy audit = is_directory(box_.info().workspace) ? planner.load_policy(planner.find_place()).audit : planner.fallback_audit();
-  const Event event = box_event("", {action, box_.info().name, box_.info().workspace, paths}, user_name(caller_.uid),
-                                Redactor(caller_.environment, audit.redact));
+  const AuditPolicy audit = is_directory(box_.info().workspace)
+                                ? planner.load_policy(planner.find_place()).audit
+                                : planner.fallback_audit();
+  const Event event = box_event("", {action, box_.info().name, box_.info().workspace, paths},
+                                user_name(caller_.uid), Redactor(caller_.environment, audit.redact));
   try {
     LogWriter(log_settings(audit, caller_)).append({&event, 1});
   } catch (const std::exception& failure) {
@@ -134,12 +148,15 @@ void BoxSession::record(const std::string& action, const Strings& paths) {
 }
 
 void review_box(const std::string& name, const Arguments& options) {
-  constexpr std::string_view choices = "Apply these changes, keep them in a box, discard them, or see the patch? [a/K/d/p] ";
+  constexpr std::string_view choices =
+      "Apply these changes, keep them in a box, discard them, or see the patch? [a/K/d/p] ";
   BoxSession session(name, options);
-  std::optional<std::string> answer = ask_for_word(cat("sbx: the command would change:\n", session.summary(), choices));
+  std::optional<std::string> answer =
+      ask_for_word(cat("sbx: the command would change:\n", session.summary(), choices));
   while (answer && !contains(std::array{"a", "apply", "d", "discard", "k", "keep", ""}, *answer)) {
     std::string patch;
-    if (answer == "p" || answer == "patch") session.write_patch([&patch](const std::string& part) { patch += printable_lines(part); });
+    if (answer == "p" || answer == "patch")
+      session.write_patch([&patch](const std::string& part) { patch += printable_lines(part); });
     answer = ask_for_word(cat(patch, choices));
   }
   const bool discards = answer == "d" || answer == "discard";
@@ -147,7 +164,8 @@ void review_box(const std::string& name, const Arguments& options) {
     session.record("removed");
     return session.box().remove();
   }
-  warn(cat("the changes are kept in the box ", name, "; see `sbx box diff ", name, "` and `sbx box apply ", name, '`'));
+  warn(cat("the changes are kept in the box ", name, "; see `sbx box diff ", name, "` and `sbx box apply ",
+           name, '`'));
 }
 
 }  // namespace sbx

@@ -16,7 +16,8 @@ class BoxSession {
   const box::Guard& guard();
   // Relative to the workspace, where it lies there.
   std::string shown(const std::string& path) const;
-  // A relative PATH starts here if this is within the box's workspace, and else at that. Throws if it leads out.
+  // A relative PATH starts here if this is within the box's workspace, and else at that. Throws if it leads
+  // out.
   std::string path_named(const std::string& path);
 
   // A line for each change, but one for all in git's own directory. Empty if there is none.

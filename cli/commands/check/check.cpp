@@ -3,10 +3,10 @@
 #include "cli/commands/check/verdict_text.hpp"
 #include "cli/output/print.hpp"
 #include "cli/planner.hpp"
+#include "cli/runner.hpp"
 #include "core/base/error.hpp"
 #include "core/base/escape.hpp"
 #include "core/base/messages.hpp"
-#include "core/network/secret.hpp"
 #include "core/redact/redactor.hpp"
 #include "core/sys/caller.hpp"
 #include "policy/risk/judge.hpp"
@@ -61,8 +61,7 @@ int check_commands(const Arguments& arguments) {
   const PolicyPlanner planner(caller, arguments, arguments.operands);
   const Place place = planner.find_place();
   const Policy policy = planner.load_policy(place);
-  Redactor redactor(caller.environment, policy.audit.redact);
-  for (const std::string& value : net::secret_values(policy, caller.environment)) redactor.learn(value);
+  const auto redactor = redactor_for(policy, caller);
   for (const std::string& notice : policy.notices) note(notice);
   const ScriptJudge judge_text = [&](std::string_view script) {
     return without_secrets(judge_script(script, policy, caller, place), redactor);

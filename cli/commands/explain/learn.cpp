@@ -3,18 +3,14 @@
 
 #include <nlohmann/json.hpp>
 
-#include "backends/registry.hpp"
 #include "cli/arguments/parse.hpp"
 #include "cli/commands/explain/proposal.hpp"
 #include "cli/commands/run/request.hpp"
-#include "cli/gateway_program.hpp"
 #include "cli/output/print.hpp"
-#include "cli/planner.hpp"
+#include "cli/runner.hpp"
 #include "core/base/escape.hpp"
 #include "core/base/messages.hpp"
 #include "core/base/pack.hpp"
-#include "core/network/secret.hpp"
-#include "core/redact/redactor.hpp"
 #include "core/sys/caller.hpp"
 #include "core/sys/files.hpp"
 
@@ -32,21 +28,27 @@ struct Trial {
   auto fields() { return std::tie(exit_code, has_run, explanation); }
 };
 
-// In a process of its own, as every run has. Only the first is heard: the others can read more than the policy shows.
+// In a process of its own, as every run has. Only the first is heard: the others can read more than the
+// policy shows.
 Trial run_trial(const Caller& caller, const Arguments& arguments, RunRequest request, bool is_first) {
   const Fd report = memory_file("");
   const pid_t child = ::fork();
   if (child < 0) throw system_error("start a process", errno);
   if (child == 0) {
     const int nothing = ::open("/dev/null", O_RDWR | O_CLOEXEC);
-    for (const int stream : is_first ? std::vector<int>() : std::vector{STDIN_FILENO, STDERR_FILENO}) ::dup2(nothing, stream);
+    for (const int stream : is_first ? std::vector<int>() : std::vector{STDIN_FILENO, STDERR_FILENO})
+      ::dup2(nothing, stream);
     ::dup2(STDERR_FILENO, STDOUT_FILENO);
     request.explain = true;
     request.holding = Holding::trial;
     request.via = "learn";
-    const RunResult result = run_pipeline(request, {caller, PolicyPlanner(caller, arguments, request.argv), all_backends(), gateway_program()});
-    const bool has_run = !std::holds_alternative<Refused>(result.outcome) && result.exit_code != exit_code::cannot_start;
-    write_all(report.get(), pack(Trial{result.exit_code, has_run || std::holds_alternative<Exited>(result.outcome), result.explanation}));
+    const RunResult result =
+        run_pipeline(request, context_for(caller, PolicyPlanner(caller, arguments, request.argv)));
+    const bool has_run =
+        !std::holds_alternative<Refused>(result.outcome) && result.exit_code != exit_code::cannot_start;
+    write_all(report.get(),
+              pack(Trial{result.exit_code, has_run || std::holds_alternative<Exited>(result.outcome),
+                         result.explanation}));
     ::_exit(0);
   }
   retry([child] { return ::waitpid(child, nullptr, 0); });
@@ -61,33 +63,38 @@ Arguments with_flags(Arguments arguments, const Strings& flags) {
 }
 
 std::string verdict_on(const Trial& last, const Proposal& proposal, bool could_try_again) {
-  if (proposal.needs_hosts()) return "It was not tried with these hosts, so it may need more: learn again with --policy.";
-  if (!could_try_again) return "It was tried only once, since it can reach the network: learn again with --policy.";
+  if (proposal.needs_hosts())
+    return "It was not tried with these hosts, so it may need more: learn again with --policy.";
+  if (!could_try_again)
+    return "It was tried only once, since it can reach the network: learn again with --policy.";
   if (!last.has_run) return "It could not be tried with all of this.";
-  return last.exit_code == 0 ? "With this it succeeded." : cat("With this it still failed, with status ", last.exit_code, '.');
+  return last.exit_code == 0 ? "With this it succeeded."
+                             : cat("With this it still failed, with status ", last.exit_code, '.');
 }
 
 int learn(const Caller& caller, const Arguments& arguments, const RunRequest& request) {
   constexpr int most_trials = 12;
   Trial trial = run_trial(caller, arguments, request, true);
   if (!trial.has_run) return trial.exit_code;
-  if (!trial.explanation.covers_files) throw Error("nothing can be learned without tracing", "see `sbx doctor`");
+  if (!trial.explanation.covers_files)
+    throw Error("nothing can be learned without tracing", "see `sbx doctor`");
   const PolicyPlanner planner(caller, arguments, request.argv);
   const Policy policy = planner.load_policy(planner.find_place());
   // It would repeat what it did there, and could send off what it may now read.
   const bool can_try_again = policy.network.mode.value == NetworkMode::off;
 
   Proposal proposal(real_path(caller.home).value_or(caller.home));
-  for (int count = 1; proposal.add(trial.explanation.denials) && can_try_again && count < most_trials; ++count) {
+  for (int count = 1; proposal.add(trial.explanation.denials) && can_try_again && count < most_trials;
+       ++count) {
     note("trying again, unheard and with its writes held back, with " + shell_join(proposal.trial_flags()));
     trial = run_trial(caller, with_flags(arguments, proposal.trial_flags()), request, false);
   }
-  Redactor redactor(caller.environment, policy.audit.redact);
-  for (const std::string& value : net::secret_values(policy, caller.environment)) redactor.learn(value);
   Strings words;
-  for (const Redacted& word : redactor.words(request.argv)) words.push_back(word.bytes());
-  const std::string toml = proposal.as_toml({"What `" + shell_join(words) + "` needs beyond its policy. Read it before you use it.",
-                                             verdict_on(trial, proposal, can_try_again)});
+  for (const Redacted& word : redactor_for(policy, caller)->words(request.argv))
+    words.push_back(word.bytes());
+  const std::string toml = proposal.as_toml(
+      {"What `" + shell_join(words) + "` needs beyond its policy. Read it before you use it.",
+       verdict_on(trial, proposal, can_try_again)});
   Json object = proposal.as_json();
   object["policy"] = toml;
   object["exit_code"] = trial.exit_code;
@@ -104,7 +111,9 @@ std::vector<Option> learn_options() {
 Command::Work prepare_learn(const Arguments& arguments) {
   Caller caller = current_caller();
   RunRequest request = request_from(arguments, caller);
-  return [arguments, caller = std::move(caller), request = std::move(request)] { return learn(caller, arguments, request); };
+  return [arguments, caller = std::move(caller), request = std::move(request)] {
+    return learn(caller, arguments, request);
+  };
 }
 
 }  // namespace

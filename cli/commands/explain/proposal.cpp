@@ -11,12 +11,14 @@
 namespace sbx {
 namespace {
 
-constexpr std::string_view proposed_keys[] = {"filesystem.read", "filesystem.write", "network.allow", "env.allow"};
+constexpr std::string_view proposed_keys[] = {"filesystem.read", "filesystem.write", "network.allow",
+                                              "env.allow"};
 
 // Not a forge's set, which reaches far more than any one of its hosts.
 std::optional<std::string> registry_of(const std::string& host) {
   for (const net::HostSet& set : net::host_sets()) {
-    if (!set.name.starts_with("@git") && contains(split(set.patterns, ' '), host)) return std::string(set.name);
+    if (!set.name.starts_with("@git") && contains(split(set.patterns, ' '), host))
+      return std::string(set.name);
   }
   return std::nullopt;
 }
@@ -24,13 +26,15 @@ std::optional<std::string> registry_of(const std::string& host) {
 // Empty where that might be a public suffix, such as co.uk.
 std::string wildcard_over(const std::string& host) {
   const std::optional<net::HostPattern> pattern = net::HostPattern::parse(host);
-  const std::vector<std::string_view> labels = pattern ? split(pattern->name, '.') : std::vector<std::string_view>();
+  const std::vector<std::string_view> labels =
+      pattern ? split(pattern->name, '.') : std::vector<std::string_view>();
   if (labels.size() < 3 || (labels.size() == 3 && labels[1].size() <= 3 && labels[2].size() == 2)) return {};
   return '*' + host.substr(host.find('.'));
 }
 
 bool covers(const Denial& wide, const Denial& narrow, const std::string& entry) {
-  if (!narrow.key.starts_with("filesystem.") || (wide.key != narrow.key && wide.key != "filesystem.write")) return false;
+  if (!narrow.key.starts_with("filesystem.") || (wide.key != narrow.key && wide.key != "filesystem.write"))
+    return false;
   return std::ranges::any_of(wide.entries, [&](const std::string& one) {
     return wide.key == narrow.key ? is_below(entry, one) : is_within(entry, one);
   });
@@ -43,7 +47,8 @@ bool Proposal::add(const std::vector<Denial>& denials) {
   for (const Denial& denial : denials) {
     std::vector<Denial>& list = denial.is_sensitive || denial.entries.empty() ? left_out_ : granted_;
     const auto is_same = [&denial](const Denial& known) {
-      return known.key == denial.key && known.entries == denial.entries && (!known.entries.empty() || known.subject == denial.subject);
+      return known.key == denial.key && known.entries == denial.entries &&
+             (!known.entries.empty() || known.subject == denial.subject);
     };
     if (std::ranges::any_of(list, is_same)) continue;
     list.push_back(denial);
@@ -60,22 +65,29 @@ Strings Proposal::trial_flags() const {
   return flags;
 }
 
-bool Proposal::needs_hosts() const { return std::ranges::find(granted_, "network.allow", &Denial::key) != granted_.end(); }
+bool Proposal::needs_hosts() const {
+  return std::ranges::find(granted_, "network.allow", &Denial::key) != granted_.end();
+}
 
 std::string Proposal::generalised(std::string_view key, const std::string& entry) const {
   constexpr std::ptrdiff_t many_hosts = 3;
-  if (key.starts_with("filesystem.")) return is_below(entry, home_) ? cat("~/", relative_to(entry, home_)) : entry;
+  if (key.starts_with("filesystem."))
+    return is_below(entry, home_) ? cat("~/", relative_to(entry, home_)) : entry;
   if (key != "network.allow") return entry;
   const std::string wildcard = wildcard_over(entry);
-  const auto is_sibling = [&](const Denial& other) { return other.key == key && wildcard_over(other.entries[0]) == wildcard; };
-  return registry_of(entry).value_or(!wildcard.empty() && std::ranges::count_if(granted_, is_sibling) >= many_hosts ? wildcard : entry);
+  const auto is_sibling = [&](const Denial& other) {
+    return other.key == key && wildcard_over(other.entries[0]) == wildcard;
+  };
+  return registry_of(entry).value_or(
+      !wildcard.empty() && std::ranges::count_if(granted_, is_sibling) >= many_hosts ? wildcard : entry);
 }
 
 std::vector<Proposal::Entry> Proposal::entries_of(std::string_view key) const {
   std::vector<Entry> entries;
   for (const Denial& denial : granted_) {
     for (const std::string& entry : denial.key == key ? denial.entries : Strings()) {
-      if (std::ranges::any_of(granted_, [&](const Denial& other) { return covers(other, denial, entry); })) continue;
+      if (std::ranges::any_of(granted_, [&](const Denial& other) { return covers(other, denial, entry); }))
+        continue;
       const std::string text = generalised(key, entry);
       auto found = std::ranges::find(entries, text, &Entry::text);
       if (found == entries.end()) found = entries.insert(found, {text});
@@ -101,7 +113,8 @@ std::string Proposal::as_toml(const Strings& heading) const {
     }
     text += "]\n";
   }
-  if (!left_out_.empty()) text += "\n# NOT GRANTED. The command also tried these, which are for you to decide:\n";
+  if (!left_out_.empty())
+    text += "\n# NOT GRANTED. The command also tried these, which are for you to decide:\n";
   for (const Denial& denial : left_out_) {
     for (const std::string& line : lines_of(denial)) text += cat("#   ", printable(line), '\n');
   }

@@ -23,7 +23,8 @@ struct KnownDenials {
 NetEvent net_event_in(const Json& event) {
   NetEvent connection{text_field(event, "host"), static_cast<int>(number_field(event, "port").value_or(0))};
   for (int block = 0; block <= static_cast<int>(Block::overloaded); ++block) {
-    if (name_of(static_cast<Block>(block)) == text_field(event, "reason")) connection.block = static_cast<Block>(block);
+    if (name_of(static_cast<Block>(block)) == text_field(event, "reason"))
+      connection.block = static_cast<Block>(block);
   }
   connection.address = text_field(event, "address");
   connection.missing_rule = text_field(event, "missing_rule");
@@ -45,11 +46,20 @@ KnownDenials denials_of(const LogReader& log, const Json& run) {
     if (type == "denial") denials.push_back(denial_in(event));
     if (type == "denial" && action == "exec") {
       denials.back().subject = join(last_exec, " ").substr(0, 200);
-      denials.back().other_cure = cat("stopped by ", text_field(event, "rule"), "; `sbx check` says which setting decides");
+      denials.back().other_cure =
+          cat("stopped by ", text_field(event, "rule"), "; `sbx check` says which setting decides");
     }
     if (type == "file" && action == "git-config-dropped") {
-      denials.push_back({"write", text_field(event, "path"), {}, 1, {}, "protected, so these were dropped: " + join(list_field(event, "keys"), ", "),
-                         "filesystem.write", {text_field(event, "path")}, "", true});
+      denials.push_back({"write",
+                         text_field(event, "path"),
+                         {},
+                         1,
+                         {},
+                         "protected, so these were dropped: " + join(list_field(event, "keys"), ", "),
+                         "filesystem.write",
+                         {text_field(event, "path")},
+                         "",
+                         true});
     }
     if (type != "explanation") return;
     known.was_traced = true;
@@ -57,7 +67,8 @@ KnownDenials denials_of(const LogReader& log, const Json& run) {
     known.explanation.covers_files = event.value("files_traced", Json()) == true;
   });
   const Strings argv = list_field(run, "argv");
-  if (!known.was_traced) std::ranges::move(network.denials(argv, [](int) { return Strings(); }), std::back_inserter(denials));
+  if (!known.was_traced)
+    std::ranges::move(network.denials(argv, [](int) { return Strings(); }), std::back_inserter(denials));
   std::ranges::move(network.lines(argv, false), std::back_inserter(known.hints));
   return known;
 }
@@ -77,8 +88,8 @@ Json denial_as_json(const Denial& denial) {
 }
 
 void print_why_as_json(const Json& run, const KnownDenials& known, const Strings& rerun) {
-  Json object{{"run", run["id"]}, {"outcome", run["outcome"]}, {"error", run["error"]}, {"limit", run["limit"]},
-              {"traced", known.was_traced}, {"denials", Json::array()}};
+  Json object{{"run", run["id"]},      {"outcome", run["outcome"]},  {"error", run["error"]},
+              {"limit", run["limit"]}, {"traced", known.was_traced}, {"denials", Json::array()}};
   for (const Denial& denial : known.explanation.denials) object["denials"].push_back(denial_as_json(denial));
   set_texts(object, "withheld", known.explanation.withheld_variables);
   set_texts(object, "hints", known.hints);
@@ -87,23 +98,28 @@ void print_why_as_json(const Json& run, const KnownDenials& known, const Strings
 }
 
 void print_why_as_text(const Json& run, const KnownDenials& known, const Strings& rerun) {
-  Strings lines{cat("run ", short_id(text_field(run, "id")), " (", outcome_cell(run).text, "): ", shell_join(list_field(run, "argv")))};
+  Strings lines{cat("run ", short_id(text_field(run, "id")), " (", outcome_cell(run).text,
+                    "): ", shell_join(list_field(run, "argv")))};
   const std::string error = text_field(run, "error"), limit = text_field(run, "limit");
   if (!error.empty()) lines.push_back(error);
   if (!limit.empty()) lines.push_back(limit_message(limit));
-  if (run["outcome"] == "timed_out") lines.emplace_back("it ran out of time; raise limits.timeout or --timeout");
+  if (run["outcome"] == "timed_out")
+    lines.emplace_back("it ran out of time; raise limits.timeout or --timeout");
   if (known.was_traced || !known.explanation.denials.empty())
     std::ranges::move(lines_of(known.explanation, has_failed(run)), std::back_inserter(lines));
   lines.insert(lines.end(), known.hints.begin(), known.hints.end());
   if (!rerun.empty()) {
-    lines.emplace_back("its files were not traced; to see what the sandbox hid or denied, add --explain to the options that it had:");
+    lines.emplace_back(
+        "its files were not traced; to see what the sandbox hid or denied, add --explain to the options that "
+        "it had:");
     lines.push_back("  " + shell_join(rerun));
   }
   for (const std::string& line : lines) print(printable(line) + '\n');
 }
 
 Command::Work prepare_why(const Arguments& arguments) {
-  return [reference = arguments.operands.empty() ? "last" : arguments.operands[0], as_json = arguments.has("json")] {
+  return [reference = arguments.operands.empty() ? "last" : arguments.operands[0],
+          as_json = arguments.has("json")] {
     const Caller caller = current_caller();
     const LogReader log(audit_directory(caller));
     const Json run = log.run(resolve_run(log, reference, caller));
@@ -111,7 +127,8 @@ Command::Work prepare_why(const Arguments& arguments) {
     Strings rerun;
     if (!known.was_traced && run["allowed"] == true) {
       rerun = {"sbx", "run", "--explain"};
-      if (const std::string directory = text_field(run, "cwd"); directory != current_directory()) rerun.insert(rerun.end(), {"-C", directory});
+      if (const std::string directory = text_field(run, "cwd"); directory != current_directory())
+        rerun.insert(rerun.end(), {"-C", directory});
       rerun.emplace_back("--");
       std::ranges::move(list_field(run, "argv"), std::back_inserter(rerun));
     }

@@ -1,5 +1,6 @@
 #include "cli/commands/run/request.hpp"
 
+#include "cli/commands/audit/filters.hpp"
 #include "cli/planner.hpp"
 #include "core/base/escape.hpp"
 #include "core/box/box.hpp"
@@ -44,7 +45,20 @@ RunRequest request_from(const Arguments& arguments, const Caller& caller) {
     request.tags[tag.substr(0, equals)] = tag.substr(equals + 1);
   }
   request.explain = arguments.has("explain");
-  if (arguments.has("review") && arguments.has("box")) throw Error("both --review and --box were given", "give one");
+  constexpr std::pair<const char*, const char*> contradictions[] = {
+      {"review", "box"},   {"review", "retries"}, {"host", "review"}, {"host", "box"},
+      {"host", "explain"}, {"host", "backend"},   {"host", "dry-run"}};
+  for (const auto& [one, other] : contradictions) {
+    if (arguments.has(one) && arguments.has(other))
+      throw Error(cat("both --", one, " and --", other, " were given"), "give one");
+  }
+  if (arguments.has("pty") && !arguments.has("detach"))
+    throw Error("--pty goes with --detach", "a run in the foreground has your terminal");
+  request.on_host = arguments.has("host");
+  request.is_background = arguments.has("detach");
+  const std::int64_t retries = count_from(arguments, "retries", "give a number from 0 to 1000").value_or(0);
+  if (retries > 1000) throw Error("--retries is too large", "give a number from 0 to 1000");
+  request.retries = static_cast<unsigned>(retries);
   if (arguments.has("review")) request.holding = Holding::review;
   if (arguments.has("box")) {
     request.holding = Holding::named;

@@ -1,16 +1,13 @@
-#include "backends/registry.hpp"
 #include "cli/commands/box/session.hpp"
 #include "cli/commands/run/plan.hpp"
 #include "cli/commands/run/report_file.hpp"
 #include "cli/commands/run/request.hpp"
-#include "cli/gateway_program.hpp"
 #include "cli/output/print.hpp"
-#include "cli/planner.hpp"
+#include "cli/runner.hpp"
+#include "core/background/job_host.hpp"
 #include "core/base/messages.hpp"
 #include "core/base/path.hpp"
-#include "core/network/secret.hpp"
 #include "core/process/signals.hpp"
-#include "core/redact/redactor.hpp"
 #include "core/run/pipeline.hpp"
 #include "core/sys/caller.hpp"
 
@@ -22,6 +19,10 @@ std::vector<Option> run_options() {
   options.insert(options.end(), {{"explain", "", "report what the sandbox denied, and how to allow it"},
                                  {"review", "", "hold its changes back, and ask before they land"},
                                  {"box", "BOX", "keep its changes in this box, from run to run"},
+                                 {"host", "", "run it outside any sandbox, if a person approves"},
+                                 {"detach", "", "run it in the background, and print its id", 'd'},
+                                 {"pty", "", "with --detach, give it a terminal"},
+                                 {"retries", "N", "run it again if it fails, up to so many times"},
                                  {"name", "NAME", "a name to find the run by"},
                                  {"tag", "KEY=VALUE", "label the run in the log", 0, true},
                                  {"report", "FILE", "write the run's record there"},
@@ -36,10 +37,7 @@ int print_plan(const RunContext& context, bool as_json) {
   try {
     Rehearsal plan = rehearse(context);
     // A plan often ends up in a CI log.
-    Redactor redactor(context.caller.environment, plan.policy.audit.redact);
-    for (const std::string& value : net::secret_values(plan.policy, context.caller.environment))
-      redactor.learn(value);
-    const std::vector<Redacted> words = redactor.words(plan.spec.argv);
+    const std::vector<Redacted> words = redactor_for(plan.policy, context.caller)->words(plan.spec.argv);
     std::ranges::transform(words, plan.spec.argv.begin(), &Redacted::bytes);
     for (const std::string& notice : plan.policy.notices) warn(notice);
     for (const std::string& notice : plan.spec.notices) warn(notice);
@@ -75,7 +73,8 @@ int run_and_report(RunRequest request, const RunContext& context, const Argument
     if (!fault) fault = failure.message();
   }
   request.wants_record = report.has_value();
-  const RunResult result = fault ? fail_attempt(request, context, *fault) : run_pipeline(request, context);
+  const RunResult result =
+      fault ? fail_attempt(request, context, *fault) : run_with_retries(request, context);
   try {
     if (report) report->write(result.record);
   } catch (const Error& failure) {
@@ -91,8 +90,25 @@ int run_and_report(RunRequest request, const RunContext& context, const Argument
   }
   // A shell tells death by a signal from an exit with 128 + n: only the first ends a loop on Ctrl-C.
   const auto* signalled = std::get_if<Signalled>(&result.outcome);
-  if (signalled != nullptr && result.exit_code != exit_code::end_not_recorded) die_of(signalled->signal);
+  if (signalled != nullptr && request.driver == nullptr && result.exit_code != exit_code::end_not_recorded)
+    die_of(signalled->signal);
   return result.exit_code;
+}
+
+int run_in_background(RunRequest request, const RunContext& context, const Arguments& arguments) {
+  Detached detached;
+  try {
+    const auto redactor =
+        redactor_for(context.planner.load_policy(context.planner.find_place()), context.caller);
+    detached = detach({context.caller.state_dir, arguments.has("pty"), *redactor}, [&](RunDriver& driver) {
+      request.driver = &driver;
+      return run_and_report(request, context, arguments, arguments.value("report"));
+    });
+  } catch (const Error& failure) {
+    return run_and_report(request, context, arguments, arguments.value("report"), failure.message());
+  }
+  if (!detached.id.empty()) print(detached.id + '\n');
+  return detached.exit_code;
 }
 
 Command::Work prepare_run(const Arguments& arguments) {
@@ -104,9 +120,9 @@ Command::Work prepare_run(const Arguments& arguments) {
   RunRequest request = request_from(arguments, caller);
   return [arguments, caller = std::move(caller), request = std::move(request)] {
     const PolicyPlanner planner(caller, arguments, request.argv);
-    const Backends backends = all_backends();
-    const RunContext context{caller, planner, backends, gateway_program()};
+    const RunContext context = context_for(caller, planner);
     if (arguments.has("dry-run")) return print_plan(context, arguments.has("json"));
+    if (request.is_background) return run_in_background(request, context, arguments);
     return run_and_report(request, context, arguments, arguments.value("report"));
   };
 }
@@ -124,7 +140,8 @@ int reject_run(const Strings& words, const std::string& message) {
       if (word->starts_with("--report=")) report = word->substr(word->find('=') + 1);
       if (*word == "--report" && word + 1 != divider) report = word[1];
     }
-    return run_and_report(request, {caller, PolicyPlanner(caller, {}, request.argv), {}}, {}, report, message);
+    return run_and_report(request, {caller, PolicyPlanner(caller, {}, request.argv), {}}, {}, report,
+                          message);
   } catch (const std::exception&) {
     warn(message);
     return exit_code::cannot_start;

@@ -57,7 +57,8 @@ Task<> NameServer::answer(dns::Query query, sockaddr_storage client) {
           .host = query.name, .block = Block::overloaded, .error = "too many names were looked up"};
     if (!route.event.block && !route.is_unknown_name) status = dns::Status::failure;
     if (!address) report_once(query, route.event);
-    if (explains_ && route.event.block == Block::not_allowed && is_host_name(query.name)) address = stand_ins_.address_of(query.name);
+    if (explains_ && route.event.block == Block::not_allowed && is_host_name(query.name))
+      address = stand_ins_.address_of(query.name);
   }
   const std::string packet = dns::answer(query, address ? dns::Status::ok : status, address);
   ::sendto(socket_.fd(), packet.data(), packet.size(), 0, reinterpret_cast<const sockaddr*>(&client),

@@ -13,13 +13,15 @@ class NameServer {
  public:
   using Report = std::function<void(const NetEvent&)>;
 
-  NameServer(Loop& loop, Fd socket, const HostRules& rules, StandInAddresses& stand_ins, Router& router, bool explains, Report report)
+  NameServer(Loop& loop, Fd socket, const HostRules& rules, StandInAddresses& stand_ins, Router& router,
+             bool explains, Report report)
       : loop_(loop),
         socket_(loop, std::move(socket)),
         rules_(rules),
         stand_ins_(stand_ins),
         router_(router),
-        explains_(explains), report_(std::move(report)) {}
+        explains_(explains),
+        report_(std::move(report)) {}
 
   Task<> serve();
 

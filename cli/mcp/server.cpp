@@ -1,0 +1,286 @@
+#include "cli/mcp/server.hpp"
+
+#include "cli/arguments/help.hpp"
+#include "core/audit/run_record.hpp"
+#include "core/base/digest.hpp"
+#include "core/base/escape.hpp"
+
+namespace sbx::mcp {
+namespace {
+
+constexpr std::size_t most_calls = 256;
+constexpr std::chrono::minutes patience_with_person{15};
+
+constexpr std::string_view instructions =
+    "Run commands and work on files through these tools. Each is judged by the user's policy, confined and "
+    "recorded. "
+    "If something is refused or blocked, tell the user what sbx says; only they can allow it.";
+
+Json server_info() { return {{"name", "sbx"}, {"version", version()}}; }
+
+bool is_stateless(const Json& request) { return !meta_of(request, "protocolVersion").is_null(); }
+
+bool takes_forms(const Json& capabilities) {
+  const Json& elicitation = member(capabilities, "elicitation");
+  return elicitation.is_object() && (elicitation.contains("form") || !elicitation.contains("url"));
+}
+
+Json result_response(const Json& id, Json result, bool stateless) {
+  if (stateless) {
+    if (!result.contains("resultType")) result["resultType"] = "complete";
+    result["_meta"] = {{"io.modelcontextprotocol/serverInfo", server_info()}};
+  }
+  return {{"jsonrpc", "2.0"}, {"id", id}, {"result", std::move(result)}};
+}
+
+Json all_versions() {
+  Json versions = Json::array({stateless_version});
+  for (const std::string_view version : session_versions) versions.push_back(version);
+  return versions;
+}
+
+// Null if it is a request that can be served.
+Json fault_in(const Json& request) {
+  const Json& id = member(request, "id");
+  const bool has_id = id.is_string() || id.is_number_integer();
+  const Json& params = member(request, "params");
+  if (request.is_discarded()) return error_response(nullptr, fault::parse, "Not JSON, or nested too deeply");
+  if (member(request, "jsonrpc") != "2.0" || !member(request, "method").is_string() || !has_id)
+    return error_response(has_id ? id : Json(), fault::invalid_request, "Not a single JSON-RPC 2.0 request");
+  if (!params.is_null() && !params.is_object())
+    return error_response(id, fault::invalid_params, "params must be an object");
+  if (!is_stateless(request)) return nullptr;
+  if (const Json& version = meta_of(request, "protocolVersion"); version != stateless_version) {
+    Json response = error_response(id, fault::unsupported_version, "Unsupported protocol version");
+    response["error"]["data"] = {{"supported", all_versions()}, {"requested", version}};
+    return response;
+  }
+  return meta_of(request, "clientCapabilities").is_object()
+             ? Json()
+             : error_response(id, fault::invalid_params, "_meta lacks the client's capabilities");
+}
+
+Json elicitation_of(const std::string& question) {
+  const Json approve{{"type", "boolean"}, {"title", "Allow this, once"}};
+  return {{"method", "elicitation/create"},
+          {"params",
+           {{"mode", "form"},
+            {"message", to_utf8(question)},
+            {"requestedSchema",
+             {{"type", "object"}, {"properties", {{"approve", approve}}}, {"required", {"approve"}}}}}}};
+}
+
+bool is_yes(const Json& answer) {
+  return member(answer, "action") == "accept" && member(member(answer, "content"), "approve") == true;
+}
+
+// An argument that is null counts as one that is not given.
+Json arguments_in(const Json& params) {
+  Json arguments = Json::object();
+  for (const auto& item : member(params, "arguments").items()) {
+    if (!item.value().is_null()) arguments[item.key()] = item.value();
+  }
+  return arguments;
+}
+
+}  // namespace
+
+Server::Server(const Workplace& workplace) : workplace_(workplace), tools_(command_tools()) {
+  for (std::vector<Tool> more : {terminal_tools(), file_tools(), std::vector{approve_tool()}})
+    std::ranges::move(more, std::back_inserter(tools_));
+  const bool has_host = workplace.policy().sandbox.host_commands.value;
+  std::erase_if(tools_, [&](const Tool& tool) {
+    return (tool.needs == Tool::Needs::box && workplace.box().empty()) ||
+           (tool.needs == Tool::Needs::host_commands && !has_host);
+  });
+}
+
+bool Server::receive(const std::string& client, const Json& message, const std::shared_ptr<Reply>& reply) {
+  const Json& method = member(message, "method");
+  if (member(message, "jsonrpc") == "2.0" && method.is_string() && !message.contains("id")) {
+    const Json& id = member(member(message, "params"), "requestId");
+    if (method == "notifications/cancelled")
+      cancel_if([&](const Call& call) { return call.client == client && call.id == id; });
+    return false;
+  }
+  if (method.is_null() && (message.contains("result") || message.contains("error"))) {
+    take_answer(client, message);
+    return false;
+  }
+  if (const Json fault = fault_in(message); !fault.is_null()) {
+    reply->send(fault, true);
+  } else if (method == "tools/call") {
+    call_tool(client, message, reply);
+  } else {
+    reply->send(respond(clients_[client], message), true);
+  }
+  return true;
+}
+
+Json Server::respond(Client& client, const Json& request) const {
+  const Json &id = request["id"], &method = request["method"], &params = member(request, "params");
+  const Json capabilities{{"tools", Json::object()}};
+  const bool stateless = is_stateless(request);
+  Json result = Json::object();
+  if (method == "initialize" && !stateless) {
+    client.can_elicit = takes_forms(member(params, "capabilities"));
+    const std::string wanted = text_field(params, "protocolVersion");
+    result = {{"protocolVersion", contains(session_versions, wanted) ? wanted : session_versions[0]},
+              {"capabilities", capabilities},
+              {"serverInfo", server_info()},
+              {"instructions", instructions}};
+  } else if (method == "server/discover" && stateless) {
+    result = {{"supportedVersions", all_versions()},
+              {"capabilities", capabilities},
+              {"instructions", instructions}};
+  } else if (method == "tools/list") {
+    for (const Tool& tool : tools_) result["tools"].push_back(tool.definition());
+  } else if (method != "ping" || stateless) {
+    return error_response(id, fault::no_such_method, "Method not found");
+  }
+  if (stateless) result.update({{"ttlMs", 60'000}, {"cacheScope", "private"}});
+  return result_response(id, std::move(result), stateless);
+}
+
+void Server::call_tool(const std::string& client, const Json& request, const std::shared_ptr<Reply>& reply) {
+  const Json &id = request["id"], &params = member(request, "params"),
+             &arguments = member(params, "arguments");
+  const auto tool = std::ranges::find(tools_, text_field(params, "name"), &Tool::name);
+  const auto refuse = [&](int code, std::string_view message) {
+    reply->send(error_response(id, code, message), true);
+  };
+  if (tool == tools_.end()) return refuse(fault::invalid_params, "Unknown tool");
+  if (!arguments.is_null() && !arguments.is_object())
+    return refuse(fault::invalid_params, "arguments must be an object");
+  if (params.contains("requestState"))
+    return resume(client, request, reply)
+               ? void()
+               : refuse(fault::invalid_params, "That requestState is not valid, or has been used");
+  if (calls_.size() >= most_calls) return refuse(fault::internal, "Too many calls at once");
+  Client& known = clients_[client];
+  const bool stateless = is_stateless(request);
+  calls_.push_back({client,
+                    id,
+                    reply,
+                    &*tool,
+                    {workplace_, known.processes, arguments_in(params)},
+                    stateless,
+                    stateless ? takes_forms(meta_of(request, "clientCapabilities")) : known.can_elicit});
+  if (advance(calls_.back())) calls_.pop_back();
+}
+
+// The state is a random name for a call that waits here, and is good once.
+bool Server::resume(const std::string& client, const Json& request, const std::shared_ptr<Reply>& reply) {
+  const Json& params = request["params"];
+  const auto call = std::ranges::find_if(calls_, [&](const Call& one) {
+    return !one.reply && one.client == client && params["requestState"] == one.question_id &&
+           params["name"] == one.tool->name &&
+           nlohmann::json(arguments_in(params)) == nlohmann::json(one.use.arguments);
+  });
+  if (call == calls_.end()) return false;
+  call->id = request["id"];
+  call->reply = reply;
+  call->question_id.clear();
+  if (const Json& answer = member(member(params, "inputResponses"), "approval"); !answer.is_null())
+    call->use.process->answer(is_yes(answer));
+  if (advance(*call)) calls_.erase(call);
+  return true;
+}
+
+void Server::take_answer(const std::string& client, const Json& response) {
+  for (Call& call : calls_) {
+    if (call.client != client || call.is_stateless || call.question_id.empty() ||
+        member(response, "id") != call.question_id)
+      continue;
+    call.use.process->answer(response.contains("result") ? std::optional(is_yes(response["result"]))
+                                                         : std::nullopt);
+    call.question_id.clear();
+  }
+}
+
+void Server::cancel_if(const std::function<bool(const Call&)>& is_meant) {
+  calls_.remove_if([&](const Call& call) {
+    if (!is_meant(call)) return false;
+    if (call.use.process) call.use.process->kill();
+    return true;
+  });
+}
+
+void Server::forget(const std::string& client) {
+  cancel_if([&client](const Call& call) { return call.client == client; });
+  for (const std::shared_ptr<Process>& process : clients_[client].processes) process->kill();
+  clients_.erase(client);
+}
+
+std::optional<ToolResult> Server::poll_tool(Call& call) {
+  try {
+    if (!call.pending) {
+      // A box serves one run at a time.
+      const auto is_at_work = [](const Call& other) {
+        return other.use.process && other.tool->name != "approve";
+      };
+      const bool uses_box = call.tool->needs == Tool::Needs::box ||
+                            contains(std::array{"exec", "read_file", "write_file"}, call.tool->name);
+      if (!workplace_.box().empty() && uses_box && std::ranges::any_of(calls_, is_at_work))
+        return std::nullopt;
+      call.tool->check(call.use.arguments);
+      call.pending = call.tool->call(call.use);
+      if (call.use.process) processes_.push_back(call.use.process);
+    }
+    return call.pending();
+  } catch (const std::exception& failure) {
+    return ToolResult{.is_error = true, .text = to_utf8(workplace_.redacted(message_of(failure)))};
+  }
+}
+
+bool Server::advance(Call& call) {
+  if (!call.reply) return false;
+  const std::optional<ToolResult> result = poll_tool(call);
+  if (!result) {
+    if (call.use.process && call.use.process->question && call.question_id.empty()) pass_question_on(call);
+    return false;
+  }
+  const bool has_structure = !result->structured.is_null();
+  const Json text{{"type", "text"},
+                  {"text", has_structure ? to_json_line(result->structured) : result->text}};
+  Json answer{{"content", Json::array({text})}, {"isError", result->is_error}};
+  if (has_structure) answer["structuredContent"] = result->structured;
+  call.reply->send(result_response(call.id, std::move(answer), call.is_stateless), true);
+  return true;
+}
+
+void Server::pass_question_on(Call& call) {
+  Process& process = *call.use.process;
+  if (!call.can_elicit) return process.answer(std::nullopt);
+  call.question_id = random_hex(16);
+  call.asked = Clock::now();
+  Json request = elicitation_of(workplace_.redacted(*process.question));
+  if (call.is_stateless) {
+    const Json result{{"resultType", "input_required"},
+                      {"inputRequests", {{"approval", request}}},
+                      {"requestState", call.question_id}};
+    return std::exchange(call.reply, nullptr)
+        ->send(result_response(std::exchange(call.id, Json::value_t::discarded), result, true), true);
+  }
+  request.update({{"jsonrpc", "2.0"}, {"id", call.question_id}});
+  call.reply->send(request, false);
+}
+
+void Server::take_turn(std::vector<pollfd>& waits, Duration longest) {
+  // Calls that wait for a time are looked at this often.
+  constexpr Duration tick{20};
+  const std::size_t others = waits.size();
+  for (const std::shared_ptr<Process>& process : processes_) process->add_waits(waits);
+  ::poll(waits.data(), waits.size(),
+         static_cast<int>((calls_.empty() ? longest : std::min(longest, tick)).count()));
+  const pollfd* own = waits.data() + others;
+  for (const std::shared_ptr<Process>& process : processes_) process->work(std::exchange(own, own + 3));
+  cancel_if([](const Call& call) {
+    return call.reply ? call.reply->is_abandoned() : Clock::now() - call.asked > patience_with_person;
+  });
+  for (auto call = calls_.begin(); call != calls_.end();)
+    call = advance(*call) ? calls_.erase(call) : std::next(call);
+  processes_.remove_if([](const std::shared_ptr<Process>& process) { return process->is_reaped(); });
+}
+
+}  // namespace sbx::mcp

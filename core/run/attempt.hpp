@@ -1,0 +1,18 @@
+#pragma once
+
+#include "core/model/run_request.hpp"
+#include "core/run/journal.hpp"
+
+namespace sbx {
+
+// What the steps of one run share.
+struct Attempt {
+  const RunRequest& request;
+  const RunContext& context;
+  RunFacts facts;
+  std::optional<Journal> journal;  // once the policy is loaded
+
+  RunRecorder& recorder() { return journal->recorder(); }
+};
+
+}  // namespace sbx

@@ -1,0 +1,88 @@
+import assert from 'node:assert/strict';
+import http from 'node:http';
+import {test} from 'node:test';
+
+import {eventually, World} from './harness.js';
+
+const meta = version => ({
+  'io.modelcontextprotocol/protocolVersion': version,
+  'io.modelcontextprotocol/clientCapabilities': {elicitation: {}}
+});
+const request = (method, params) => JSON.stringify({jsonrpc: '2.0', id: 1, method, params});
+
+test('bad messages get their errors, and the server lives on', async t => {
+  const {server, next, exit} = new World(t).serve();
+  const cases = [
+    ['{"jsonrpc"', -32700], ['\xff', -32700], ['['.repeat(1e6), -32700], ['[]', -32600], ['7', -32600],
+    ['{"id":1,"method":"ping"}', -32600], ['{"jsonrpc":"2.0","id":null,"method":"ping"}', -32600],
+    [request('ping', {pad: 'x'.repeat(9e6)}), -32600], [request('nothing'), -32601],
+    [request('ping', 7), -32602], [request('tools/call', {name: 'nothing'}), -32602],
+    [request('tools/call'), -32602], [request('tools/call', {name: 'exec', arguments: []}), -32602],
+    [request('tools/list', {_meta: meta('1999-01-01')}), -32022]
+  ];
+  for (const [text, code] of cases) {
+    server.stdin.write(`${text}\n`);
+    assert.equal((await next()).error.code, code, text.slice(0, 80));
+  }
+  server.stdin.end(`{"jsonrpc":"2.0","method":"unknown"}\r\n\n${
+      request('tools/call', {name: 'exec', arguments: {command: 'echo alive'}})}`);
+  assert.equal((await next()).result.structuredContent.stdout, 'alive\n');
+  assert.deepEqual(await exit, [0, null]);
+});
+
+test('an answer is good once, and only for the call that it was asked for', async t => {
+  const world = new World(t, `[commands]\nask = ['touch']`);
+  const {server, next} = world.serve();
+  const call = (command, more) => {
+    server.stdin.write(`${
+        request('tools/call', {name: 'exec', arguments: {command}, _meta: meta('2026-07-28'), ...more})}\n`);
+    return next();
+  };
+  const inputResponses = {approval: {action: 'accept', content: {approve: true}}};
+  const {requestState, resultType} = (await call('touch a', {inputResponses})).result;
+  assert.equal(resultType, 'input_required');
+  assert.equal((await call('touch b', {inputResponses, requestState})).error.code, -32602);
+  assert(!world.has('a'));
+  assert.equal((await call('touch a', {inputResponses, requestState})).result.resultType, 'complete');
+  assert.equal((await call('touch a', {inputResponses, requestState})).error.code, -32602);
+  assert(world.has('a') && !world.has('b'));
+});
+
+test('commands end when the server is killed', async t => {
+  const world = new World(t);
+  const {server} = world.serve();
+  server.stdin.write(`${request('tools/call', {name: 'exec', arguments: {command: ': >up; sleep 60'}})}\n`);
+  await eventually(() => world.has('up'));
+  server.kill('SIGKILL');
+  await eventually(() => world.records('audit', '--json')[0].outcome === 'signalled');
+});
+
+test('HTTP wants the token, a local origin and matching headers', async t => {
+  const {url, token} = await new World(t).serve('--http').next();
+  const usual = {
+    'authorization': `Bearer ${token}`,
+    'mcp-protocol-version': '2026-07-28',
+    'mcp-method': 'tools/list'
+  };
+  const status = (headers, body = request('tools/list', {_meta: meta('2026-07-28')}), method = 'POST') =>
+      new Promise((resolve, reject) => {
+        http.request(
+                url, {method, headers: {...usual, ...headers}, agent: false},
+                reply => resolve(reply.resume().statusCode))
+            .on('error', reject)
+            .end(body);
+      });
+  assert.match(url, /^http:\/\/127\.0\.0\.1:/);
+  assert.equal(await status({authorization: 'Bearer wrong'}), 401);
+  for (const origin of ['https://evil.test', 'http://localhost.evil.test', 'null'])
+    assert.equal(await status({origin}), 403);
+  assert.equal(await status({host: 'evil.test'}), 403);
+  assert.equal(await status({'mcp-method': 'tools/call'}), 400);
+  assert.equal(await status({'mcp-method': 'nothing'}, request('nothing', {_meta: meta('2026-07-28')})), 404);
+  assert.equal(
+      await status({'mcp-protocol-version': '2025-11-25', 'mcp-session-id': 'gone'}, request('ping')), 404);
+  assert.equal(await status({}, '{'), 400);
+  assert.equal(await status({}, 'x'.repeat(9e6)), 413);
+  assert.equal(await status({}, '', 'GET'), 405);
+  assert.equal(await status({origin: 'http://localhost:3000'}), 200);
+});

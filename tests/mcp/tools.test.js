@@ -1,0 +1,173 @@
+import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import {test} from 'node:test';
+
+import {eventually, token, World} from './harness.js';
+
+const yes = {
+  action: 'accept',
+  content: {approve: true}
+};
+const asksForTouch = `[commands]\nask = ['touch']\ndeny = ['mkdir']\n`;
+
+for (const way of [false, true].flatMap(
+         isStateless => [false, true].map(isHttp => ({isStateless, isHttp})))) {
+  const label = `${way.isStateless ? 'stateless' : 'with a session'} over ${way.isHttp ? 'HTTP' : 'stdio'}`;
+
+  test(`exec and check, ${label}`, async t => {
+    const world = new World(t, `${asksForTouch}[limits]\ntimeout = '3s'`);
+    world.write('.env', 'A=hidden');
+    world.write('sub/leak', token);
+    const {call, names} = await world.connect(way, {options: ['--read', 'sub']});
+    assert(!['host_exec', 'diff', 'reset'].some(name => names.includes(name)));
+    const result = await call('exec', {command: 'pwd; cat leak; echo oops >&2; exit 3', cwd: 'sub'});
+    assert.deepEqual(
+        [result.stdout, result.stderr, result.exit_code], [`${world.path('sub')}\n[REDACTED]`, 'oops\n', 3]);
+    assert.equal(world.records('audit', '--json')[0].via, 'mcp');
+    assert.match((await call('exec', {command: 'cat .env'})).messages.join(), /denied by profile agent/);
+    assert.match(
+        (await call('exec', {command: 'curl -s http://api.test', explain: true})).messages.join(),
+        /--allow-host api.test/);
+    assert.equal((await call('exec', {command: 'sleep 30', timeout_seconds: 0.1})).outcome, 'timed_out');
+    assert.match(
+        (await call('exec', {command: 'sleep 30', timeout_seconds: 999})).messages[0], /timed out after 3s/);
+    const big = await call('exec', {command: `python3 -c "print('a' + 'é' * 500000 + 'end')"`});
+    assert(big.truncated && Buffer.byteLength(big.stdout) <= 65536 && big.stdout.endsWith('éend\n'));
+    assert.match(big.stdout, /^aé+\n\[sbx: truncated, \d+ bytes left out\]\né+end\n$/);
+    assert.equal((await call('check', {command: 'touch x'})).decision, 'ask');
+    assert.equal((await call('exec', {command: 'mkdir x'})).outcome, 'refused');
+    for (const input
+             of [{command: 'touch x', approve: true}, {command: 'touch x', cwd: '../home'}, {command: 7}, {}])
+      assert((await call('exec', input)).isError);
+    assert(!world.has('x') && !world.has('../home/x'));
+  });
+
+  test(`start, wait, kill and cancellation, ${label}`, async t => {
+    const world = new World(t);
+    const {call} = await world.connect(way);
+    const {id} =
+        await call('start', {command: 'echo early; until test -e go; do sleep 0.02; done; echo late'});
+    await eventually(async () => (await call('wait', {id, timeout_seconds: 0})).stdout === 'early\n');
+    assert.equal((await call('wait', {id, timeout_seconds: 0.05})).outcome, 'running');
+    world.write('go', '');
+    const ended = await call('wait', {id});
+    assert.deepEqual([ended.stdout, ended.exit_code], ['early\nlate\n', 0]);
+    assert.equal((await call('kill', {id: (await call('start', {command: 'sleep 60'})).id})).exit_code, 137);
+    const stop = new AbortController();
+    const cancelled = assert.rejects(call('exec', {command: ': >up; sleep 60'}, stop.signal));
+    await eventually(() => world.has('up'));
+    stop.abort();
+    await cancelled;
+    await eventually(() => world.records('audit', '--json')[0].outcome === 'signalled');
+  });
+
+  test(`a Python REPL, ${label}`, async t => {
+    const world = new World(t);
+    const {call} = await world.connect(way);
+    const {id} = await call('pty_create', {command: 'python3 -q', columns: 99});
+    let output = '';
+    const sees = text => eventually(
+        async () => (output += (await call('pty_read', {id, settle_ms: 20})).output).includes(text));
+    await sees('>>> ');
+    await call('pty_write', {id, text: 'import os; 6 * 7, os.get_terminal_size().columns\n'});
+    await sees('(42, 99)');
+    assert.equal((await call('pty_read', {id, timeout_ms: 0})).output.includes('42'), false);
+    await call('pty_write', {id, text: `print('x' * 300000); open('printed', 'w').close()\n`});
+    await eventually(() => world.has('printed'));
+    assert((await call('pty_read', {id})).dropped_bytes > 200000);
+    assert.deepEqual((await call('pty_list')).terminals.map(one => [one.id, one.outcome]), [[id, 'running']]);
+    await call('pty_close', {id});
+    assert.deepEqual((await call('pty_list')).terminals, []);
+    const inputs =
+        world.records('audit', 'show', id, '--json')[0].events.filter(event => event.type === 'input');
+    assert.deepEqual(inputs.map(event => event.length), [49, 50]);
+    assert(!world.sbx('audit', 'export').stdout.includes('get_terminal_size'));
+  });
+
+  test(`files and a box, ${label}`, async t => {
+    const world = new World(t);
+    world.run('git', 'init', '-q');
+    world.write('../other/notes', 'private');
+    world.write('.env', 'private');
+    world.write('large', Buffer.alloc(2 ** 20 + 1));
+    fs.symlinkSync('../other/notes', world.path('link'));
+    const {call} = await world.connect(way, {options: ['--box', 'agent']});
+    assert.equal((await call('diff')).summary, '');
+    const bytes = Buffer.alloc(2 ** 20, 0xfe).toString('base64');
+    await Promise.all([
+      call('write_file', {path: 'new/text', content: 'é\n'}),
+      call('write_file', {path: 'bytes', content: bytes, encoding: 'base64'})
+    ]);
+    assert.equal((await call('read_file', {path: 'new/text'})).content, 'é\n');
+    assert((await call('read_file', {path: 'bytes'})).content === bytes);
+    for (const path of ['../other/notes', 'link', '.env', 'large', 'missing', '.'])
+      assert((await call('read_file', {path})).isError, path);
+    for (const path of ['../other/notes', 'link', '.git/hooks/pre-commit', '/tmp/lost'])
+      assert((await call('write_file', {path, content: 'x'})).isError, path);
+    assert.equal(fs.readFileSync(world.path('../other/notes'), 'utf8'), 'private');
+    assert(!world.has('new'));
+    assert.match((await call('diff')).patch, /\+\+\+ b\/new\/text\n@@ -0,0 \+1,1 @@\n\+é\n/);
+    await call('reset');
+    assert((await call('read_file', {path: 'new/text'})).isError);
+    assert(world.records('audit', 'export')
+               .some(event => event.action === 'write' && event.path === world.path('new/text')));
+  });
+
+  test(`questions go to the person, ${label}`, async t => {
+    const world = new World(t, `${asksForTouch}[sandbox]\nhost_commands = true`);
+    const questions = [];
+    const person = ({message}) =>
+        (questions.push(message), /granted|host-made|WebFetch/.test(message) ? yes : {action: 'decline'});
+    const {call} = await world.connect(way, {person});
+    assert.equal((await call('exec', {command: 'touch granted'})).exit_code, 0);
+    assert.equal(world.records('audit', '--json')[0].approver, 'client');
+    assert.equal((await call('exec', {command: 'touch declined'})).outcome, 'refused');
+    assert.equal((await call('host_exec', {command: 'echo $SBX_BACKEND >../host-made'})).exit_code, 0);
+    assert.deepEqual(
+        ['granted', 'declined', '../host-made'].map(name => world.has(name)), [true, false, true]);
+    assert.match(questions[2], /NONE/);
+
+    const approve = async (tool_name, input) => JSON.parse((await call('approve', {tool_name, input})).text);
+    const wrapped = await approve(
+        'Bash', {command: `echo "it's $SBX_BACKEND"\ncat .env ../host-made`, description: 'kept'});
+    assert.equal(wrapped.updatedInput.description, 'kept');
+    assert.equal(world.run('sh', '-c', wrapped.updatedInput.command).stdout, `it's native\n`);
+    const once = (await approve('Bash', {command: 'touch granted-too'})).updatedInput.command;
+    assert.deepEqual([1, 2].map(() => world.run('sh', '-c', once).status), [0, 126]);
+    world.write('.env', '');
+    const uses = [
+      ['Bash', {command: 'mkdir x'}, 'deny'], ['Read', {file_path: 'README'}, 'allow'],
+      ['Read', {file_path: '../host-made'}, 'deny'], ['Edit', {file_path: 'src/new'}, 'allow'],
+      ['Write', {file_path: '.sbx.toml'}, 'deny'], ['Write', {file_path: '/etc/x'}, 'deny'],
+      ['Grep', {pattern: 'A'}, 'deny'], ['WebFetch', {url: 'https://api.test'}, 'allow'],
+      ['Deploy', {}, 'deny']
+    ];
+    for (const [tool, input, expected] of uses)
+      assert.equal((await approve(tool, input)).behavior, expected, JSON.stringify([tool, input]));
+    assert.equal(questions.length, 6);
+  });
+
+  test(`a client that cannot ask waits for a grant, ${label}`, async t => {
+    const world = new World(t, asksForTouch);
+    const {call} = await world.connect(way, {options: ['--wait-approval', '1m']});
+    for (const [tool, input] of [
+             ['exec', {command: 'touch x'}], ['approve', {tool_name: 'Deploy', input: {}}]]) {
+      const result = call(tool, input);
+      await eventually(() => world.records('approvals', '--json').length === 1);
+      world.sbx('approvals', 'grant', world.records('approvals', '--json')[0].id);
+      assert.match((await result).text, /"exit_code":0|"allow"/);
+    }
+  });
+
+  test(`a client's processes are its own, and end with it, ${label}`, async t => {
+    const world = new World(t);
+    const first = await world.connect(way);
+    const second = await world.connect(way, {address: first.address, name: 'another'});
+    const {id} = await first.call('pty_create');
+    assert.deepEqual((await second.call('pty_list')).terminals, []);
+    for (const tool of ['pty_read', 'pty_close', 'wait']) assert((await second.call(tool, {id})).isError);
+    // Stateless HTTP has no way to say goodbye.
+    await (way.isStateless && way.isHttp ? first.call('pty_close', {id}) : first.client.close());
+    await eventually(() => world.records('audit', '--json')[0].outcome === 'signalled');
+  });
+}
