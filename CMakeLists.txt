@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(sbx VERSION 0.1.0 DESCRIPTION "A sandboxed shell runner with an audit log" LANGUAGES C CXX)
 
 option(SBX_WERROR "Treat compiler warnings as errors" OFF)
+option(SBX_SANITIZE "Build with AddressSanitizer and UBSan, and with clang also the fuzzer" OFF)
 option(BUILD_TESTING "Build the tests and benchmarks" ON)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -16,11 +17,17 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
 
+if(SBX_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
+    $<$<CXX_COMPILER_ID:Clang>:-fsanitize=fuzzer-no-link>)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
 add_library(sbx_options INTERFACE)
 target_include_directories(sbx_options INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_options(sbx_options INTERFACE
   -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers
-  -fstack-protector-strong -ffunction-sections -fdata-sections
+  -fPIE -fstack-protector-strong -fstack-clash-protection -ffunction-sections -fdata-sections
   $<$<BOOL:${SBX_WERROR}>:-Werror>
   # GCC 12 sees overlaps and uninitialised values inside std::string and std::optional that are not there.
   # It also takes sources that are compiled together for headers.
@@ -43,7 +50,7 @@ endfunction()
 
 add_library(sbx_linking INTERFACE)
 target_link_options(sbx_linking INTERFACE
-  -static-libstdc++ -static-libgcc LINKER:--gc-sections,--as-needed,-z,relro,-z,now)
+  -pie -static-libstdc++ -static-libgcc LINKER:--gc-sections,--as-needed,-z,relro,-z,now,-z,noexecstack)
 include(CheckLinkerFlag)
 check_linker_flag(CXX "LINKER:--fatal-warnings,-z,pack-relative-relocs" SBX_PACKS_RELOCATIONS)
 if(SBX_PACKS_RELOCATIONS)
@@ -99,14 +106,7 @@ target_include_directories(sbx_cli PRIVATE ${PROJECT_BINARY_DIR}/generated)
 add_executable(sbx cli/main.cpp cli/lazy_libm.cpp)
 target_link_libraries(sbx PRIVATE sbx_cli sbx_linking)
 
-install(TARGETS sbx)
-install(FILES backends/native/sbx.apparmor DESTINATION ${CMAKE_INSTALL_DATADIR}/sbx)
-install(FILES man/sbx.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
-install(FILES man/sbx-audit.5 man/sbx-policy.5 DESTINATION ${CMAKE_INSTALL_MANDIR}/man5)
-install(FILES man/sbx-security.7 DESTINATION ${CMAKE_INSTALL_MANDIR}/man7)
-install(FILES completions/sbx.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME sbx)
-install(FILES completions/_sbx DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions)
-install(FILES completions/sbx.fish DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)
+include(cmake/Install.cmake)
 
 if(BUILD_TESTING)
   enable_testing()

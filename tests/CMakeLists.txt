@@ -22,6 +22,7 @@ function(sbx_test_suite directory)
 endfunction()
 
 sbx_test_suite(unit sbx_cli sbx_gateway)
+target_sources(unit_tests PRIVATE fuzz/targets.cpp)
 sbx_test_suite(cli sbx_cli)
 sbx_test_suite(conformance)
 
@@ -40,6 +41,15 @@ set_tests_properties(old_kernel PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 77)
 
 add_test(NAME mcp COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/mcp/run ${PROJECT_BINARY_DIR}/mcp $<TARGET_FILE:sbx>)
 set_tests_properties(mcp PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77)
+
+add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/run ${PROJECT_BINARY_DIR})
+set_tests_properties(install PROPERTIES TIMEOUT 1200)
+
+if(SBX_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  add_executable(fuzzer fuzz/main.cpp fuzz/targets.cpp)
+  target_link_libraries(fuzzer PRIVATE sbx_policy)
+  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+endif()
 
 file(GLOB bench_sources CONFIGURE_DEPENDS bench/*.cpp)
 add_executable(bench ${bench_sources})

@@ -38,7 +38,7 @@ class Namespaced final : public Confinement {
     if (spec_.network.mode.value != NetworkMode::open) network.emplace();
     await_adoption();
     streams_.reopen_input_files(spec_.files);
-    lay_overlays(spec_.held);
+    lay_overlays(spec_);
     if (spec_.run_as) {
       hand_pipes_to(*spec_.run_as);
       create_files_as(*spec_.run_as);

@@ -6,14 +6,18 @@
 #include <cstring>
 
 #include "backends/native/host_faults.hpp"
+#include "core/base/path.hpp"
 #include "core/model/backend.hpp"
 #include "core/sys/beneath.hpp"
 
 namespace sbx::native {
 
-void lay_overlays(const std::vector<HeldDirectory>& held) {
-  for (const HeldDirectory& directory : held) {
+void lay_overlays(const SandboxSpec& spec) {
+  for (const HeldDirectory& directory : spec.held) {
     if (directory.upper.empty()) continue;
+    // The private home would be reached through the overlay.
+    if (is_within(directory.upper, directory.path))
+      throw NeedsCopy(cat("the box lies inside ", directory.path));
     if (::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) != 0) fail(Step::mounts, errno);
     // By descriptor, since commas and colons mean something in the options.
     const Fd lower = open_without_links(AT_FDCWD, directory.path),

@@ -5,6 +5,6 @@
 namespace sbx::native {
 
 // In init's own mount namespace, before the root is built from it. Throws NeedsCopy if the kernel will not.
-void lay_overlays(const std::vector<HeldDirectory>& held);
+void lay_overlays(const SandboxSpec& spec);
 
 }  // namespace sbx::native

@@ -24,6 +24,18 @@ void add_once(Strings& list, const std::string& item, std::size_t most = most_na
   if (!item.empty() && list.size() < most && !contains(list, item)) list.push_back(item);
 }
 
+// Of two with one cure, the one about more files stands for both.
+void add_unless_same_cure(std::vector<Denial>& denials, Denial denial) {
+  const auto same = std::ranges::find_if(denials, [&denial](const Denial& other) {
+    return other.subject == denial.subject && other.key == denial.key && other.entries == denial.entries &&
+           other.reason == denial.reason && other.is_sensitive == denial.is_sensitive;
+  });
+  if (same == denials.end()) return denials.push_back(std::move(denial));
+  if (denial.count > same->count) std::swap(denial, *same);
+  same->was_only_sought = same->was_only_sought && denial.was_only_sought;
+  for (const std::string& program : denial.programs) add_once(same->programs, program);
+}
+
 void describe(Denial& denial, const Obstacle& obstacle) {
   switch (obstacle.kind) {
     case Obstacle::Kind::hidden:
@@ -184,7 +196,7 @@ std::vector<Denial> Explainer::grouped(bool has_failed) const {
   }
   std::vector<Denial> denials;
   denials.reserve(groups.size());
-  for (const auto& [key, group] : groups) denials.push_back(denial_for(group));
+  for (const auto& [key, group] : groups) add_unless_same_cure(denials, denial_for(group));
   return denials;
 }
 

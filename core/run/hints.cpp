@@ -108,14 +108,14 @@ bool changes_git_config(const std::vector<std::string_view>& words, bool has_fai
 }
 
 std::optional<std::string> hint_for_git(const std::vector<std::string_view>& words, const SandboxSpec& spec,
-                                        bool has_failed, bool carries_git_config) {
+                                        bool has_failed, bool keeps_git_changes) {
   if (has_failed && contains(words, "git") && contains(words, "config") && contains(words, "--global")) {
     return "git's global settings are a read-only copy in the sandbox; change them outside, or use git -c";
   }
   if (has_failed && contains(words, "git") && contains(words, "worktree") && !contains(words, "add")) {
     return "the pointer files of git's worktrees are protected; move or remove worktrees outside the sandbox";
   }
-  if (carries_git_config || !changes_git_config(words, has_failed)) return std::nullopt;
+  if (keeps_git_changes || !changes_git_config(words, has_failed)) return std::nullopt;
   const auto config = std::ranges::find_if(spec.files.rules, [](const PathRule& rule) {
     return rule.access == Access::protect && rule.path.ends_with(".git/config");
   });
@@ -139,7 +139,7 @@ Strings paths_to_watch(const SandboxSpec& spec) {
   return watched;
 }
 
-Strings hints_after(const SandboxSpec& spec, const Completion& completion) {
+Strings hints_after(const SandboxSpec& spec, const Completion& completion, bool protects_paths) {
   Strings hints;
   const std::vector<std::string_view> words = words_in(spec.argv);
   if (!completion.left_in_scratch.empty()) hints.push_back(hint_for_left(completion.left_in_scratch, spec));
@@ -147,7 +147,7 @@ Strings hints_after(const SandboxSpec& spec, const Completion& completion) {
   const Outcome& outcome = completion.end.outcome;
   const bool has_failed = std::holds_alternative<FailedToStart>(outcome) ||
                           (std::holds_alternative<Exited>(outcome) && exit_code_of(outcome) != 0);
-  if (auto hint = hint_for_git(words, spec, has_failed, !completion.git_configs.empty())) {
+  if (auto hint = hint_for_git(words, spec, has_failed, !protects_paths || !completion.git_configs.empty())) {
     hints.push_back(std::move(*hint));
     return hints;
   }

@@ -8,6 +8,6 @@ namespace sbx {
 // The paths in scratch directories that the arguments name.
 Strings paths_to_watch(const SandboxSpec& spec);
 
-Strings hints_after(const SandboxSpec& spec, const Completion& completion);
+Strings hints_after(const SandboxSpec& spec, const Completion& completion, bool protects_paths);
 
 }  // namespace sbx

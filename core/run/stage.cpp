@@ -144,7 +144,7 @@ void Stage::take_stock(const Completion& completion) {
                                                     : std::vector<Denial>());
       recorder.queue_explanation(facts, explanation_);
     } else if (is_confined) {
-      hints_ = hints_after(spec_, completion);
+      hints_ = hints_after(spec_, completion, !contains(facts.gaps, "protected-paths"));
     }
   } catch (const std::exception& failure) {
     news_.push_back({.warning = cat("what the command has changed cannot be told: ", message_of(failure))});

@@ -98,6 +98,16 @@ void add_program_paths(ViewBuilder& view, const SandboxSpec& spec, const HomePat
   }
 }
 
+void add_step_script(ViewBuilder& view, const Strings& argv, const Caller& caller, const HomePaths& home) {
+  const std::string directory = caller.variable("RUNNER_TEMP");
+  if (!directory.starts_with('/')) return;
+  for (const std::string& word : argv) {
+    const auto status =
+        parent_path(word) == absolute_path(directory, "/") ? link_status_of(word) : std::nullopt;
+    if (status && S_ISREG(status->st_mode)) offer_unless_sensitive(view, word, home);
+  }
+}
+
 void add_own_paths(ViewBuilder& view, const Caller& caller, const Policy& policy, const Place& place) {
   for (const std::string& directory : {caller.state_dir, caller.config_dir, policy.audit.dir.value}) {
     if (directory.empty()) continue;

@@ -154,6 +154,7 @@ SandboxSpec describe_sandbox(const Strings& argv, const Policy& policy, const Ca
   add_system_paths(view, caller, policy.network.mode.value);
   add_home_paths(view, home);
   add_program_paths(view, spec, home);
+  if (policy.profile.value == "ci") add_step_script(view, argv, caller, home);
   add_own_paths(view, caller, policy, place);
   spec.files = view.build(spec.notices);
   spec.out_of_reach = view.out_of_reach();

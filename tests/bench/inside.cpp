@@ -16,8 +16,19 @@ void measure_execs() {
   compare(bench, "2,000 programs", "i=0; while [ $i -lt 2000 ]; do /bin/true; i=$((i + 1)); done", 9, 1.05);
 }
 
+void measure_inside() {
+  const Workbench bench;
+  bench.root().write("home/project/main.cpp",
+                     "#include <iostream>\n#include <regex>\n"
+                     "int main() { std::cout << std::regex_match(\"a\", std::regex(\"a\")); }\n");
+  compare(bench, "a compile", "c++ -O1 main.cpp", 7, 1.03);
+  compare(bench, "grep -r", "grep -rc 'mutex.*lock' /usr/include | cat", 15, 1.03);
+  compare(bench, "a pipe of 1 GB", "head -c 1G /dev/zero | cat", 15, 1.03);
+}
+
 }  // namespace
 
+extern const Benchmark inside{"inside", measure_inside};
 extern const Benchmark execs{"execs", measure_execs};
 
 }  // namespace sbx::bench

@@ -1,10 +1,13 @@
 #include <sys/wait.h>
 
+#include <cstdio>
 #include <thread>
+#include <utility>
 
 #include "core/base/escape.hpp"
 #include "core/base/path.hpp"
 #include "core/sys/files.hpp"
+#include "core/sys/program.hpp"
 #include "tests/bench/workbench.hpp"
 #include "tests/support/record.hpp"
 
@@ -70,14 +73,37 @@ void measure_startup() {
       500);
   show("sbx run -- true", medians[0], "ms");
   show("bare bubblewrap, the same isolation", medians[1], "ms");
-  show_at_most("ratio", medians[0] / medians[1], "", 1.0);
+  show_at_most("ratio", medians[0] / medians[1], "", 0.8);
   show_at_most("backend bubblewrap, over the bare tool", medians[2] - medians[1], "ms", 5);
   show("and over the tool with all the same path rules", medians[2] - medians[3], "ms");
   show_at_most("supervisor, peak resident", peak_resident_mb(bench), "MB", 10);
 }
 
+void measure_peers() {
+  const Workbench bench;
+  const std::string settings =
+      bench.root().write("srt.json", R"({"network": {"allowedDomains": [], "deniedDomains": []},
+        "filesystem": {"denyRead": ["~/.ssh"], "allowWrite": ["."], "denyWrite": []}})");
+  Strings names{"sbx", "bubblewrap"};
+  std::vector<Strings> commands{sbx_with({"run", "--", "true"}), bare_bubblewrap(bench)};
+  for (Strings peer : {Strings{"firejail", "--quiet", "--net=none", "true"},
+                       Strings{"srt", "--settings", settings, "true"}}) {
+    const char* search_path = std::getenv("PATH");
+    const auto program = find_program(peer[0], search_path != nullptr ? search_path : "", "/");
+    if (!program) {
+      std::printf("  %s is not installed\n", peer[0].c_str());
+      continue;
+    }
+    names.push_back(std::exchange(peer[0], *program));
+    commands.push_back(std::move(peer));
+  }
+  const std::vector<double> medians = bench.race(commands, 20);
+  for (std::size_t i = 0; i < names.size(); ++i) show(names[i], medians[i], "ms");
+}
+
 }  // namespace
 
+extern const Benchmark peers{"peers", measure_peers};
 extern const Benchmark startup{"startup", measure_startup};
 
 }  // namespace sbx::bench

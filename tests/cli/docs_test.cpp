@@ -34,9 +34,30 @@ TEST_CASE("the manual's pages are well formed") {
   }
 }
 
+TEST_CASE("the help and the completions have every option") {
+  const Fixture box;
+  for (const Command* command : all_commands()) {
+    const std::vector<std::string_view> name = split(command->name, ' ');
+    const Strings words(name.begin(), name.end());
+    const std::string help = box.sbx(words + Strings{"--help"}).out;
+    const std::string offered = box.sbx(Strings{"__complete"} + words + Strings{"--"}).out;
+    for (const Option& option : options_of(*command)) {
+      CHECK_MESSAGE(mentions(help, cat("--", option.name)), command->name, " --", option.name);
+      CHECK_MESSAGE(mentions(offered, cat("--", option.name, '\t')), command->name, " --", option.name);
+    }
+  }
+}
+
+// Gives the id of the run that made the box.
+std::string make_things_to_complete(const Fixture& box) {
+  box.write("only-file.toml", "");
+  box.sbx({"run", "--box", "only-sketch", "--", "true"});
+  return box.audit().at(0)["id"];
+}
+
 // What the shell puts on its line when Tab is pressed after TYPED.
 void check_completion(Fixture& box, const Strings& shell, const std::string& set_up) {
-  box.write("only-file.toml", "");
+  const std::string id = make_things_to_complete(box);
   box.launch.terminal = true;
   box.launch.environment["TERM"] = "dumb";
   Process session(shell, box.launch);
@@ -46,6 +67,8 @@ void check_completion(Fixture& box, const Strings& shell, const std::string& set
                                                                {"sbx run --prof", "ile"},
                                                                {"sbx run --profile superv", "ised"},
                                                                {"sbx run --policy only-f", "ile.toml"},
+                                                               {"sbx box diff only-s", "ketch"},
+                                                               {"sbx why " + id.substr(0, 4), id.substr(4)},
                                                                {"sbx run -- sha256s", "um"}};
   for (const auto& [typed, rest] : cases) {
     session.send(typed + "\t");
@@ -67,7 +90,7 @@ USE_CASE("zsh completes commands, options, values, files and programs") {
 }
 
 USE_CASE("fish completes commands, options, values, files and programs") {
-  box.write("only-file.toml", "");
+  const std::string id = make_things_to_complete(box);
   const auto offered = [&box](const std::string& line) {
     return box.exec({"fish", "-c", "sbx completions fish | source; complete -C $argv[1]", line}).out;
   };
@@ -75,6 +98,8 @@ USE_CASE("fish completes commands, options, values, files and programs") {
   CHECK(offered("sbx run --prof").starts_with("--profile\t"));
   CHECK(offered("sbx run --profile superv") == "supervised\n");
   CHECK(offered("sbx run --policy only-f").starts_with("only-file.toml"));
+  CHECK(offered("sbx run --box only") == "only-sketch\n");
+  CHECK(offered("sbx logs " + id.substr(0, 4)) == id + '\n');
   CHECK(offered("sbx run -- sha256s").starts_with("sha256sum"));
 }
 

@@ -29,8 +29,8 @@ std::string random_operations(std::mt19937& random, int count) {
     const std::string one = path(), other = path(), word = cat(random());
     script +=
         pick({cat("echo ", word, " >", one), cat("echo ", word, " >>", one),
-              cat("printf '\\0\\377", word, "' >", one), ": >>" + one, "mkdir -p " + one, "mkdir -p " + one,
-              "rm -f " + one, "rm -rf " + one, cat("rm -rf ", one, "; mkdir ", one),
+              cat("printf '\\0\\377", word, "' >", one), "true >>" + one, "mkdir -p " + one,
+              "mkdir -p " + one, "rm -f " + one, "rm -rf " + one, cat("rm -rf ", one, "; mkdir ", one),
               cat("mv -T ", one, ' ', other), cat("cp -aT ", one, ' ', other),
               cat("ln -sT nowhere/", word, ' ', one), cat("chmod ", pick({"700", "755", "775"}), ' ', one),
               cat("test -f ", one, " && chmod ", pick({"444", "600"}), ' ', one), "truncate -s 3 " + one}) +
@@ -226,7 +226,7 @@ PROMISE(native_user, "a review asks at a terminal, and else keeps a box") {
   box.flags = {"--review"};
   CHECK(box.run({"true"}).err.empty());
   CHECK(box.sbx({"box", "list"}).out.empty());
-  const Result unattended = box.inside("touch kept ~/note; exit 3");
+  const Result unattended = box.inside("touch kept; cd; touch note; exit 3");
   CHECK(unattended.code == 3);
   const std::string name = Record(box.sbx({"box", "list", "--json"}).out)["name"];
   CHECK(unattended.says_once("sbx box apply " + name));

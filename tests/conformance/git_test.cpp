@@ -209,7 +209,10 @@ PROMISE(sandboxes, "changes to git's config take effect or sbx names the rule in
     const Result result = box.run(argv);
     CHECK((box.declares("git-config") ? result.says_once(".git/config")
                                       : box.exec({"git", "config", key}).ok()));
-    if (!box.declares("git-config")) CHECK((result.ok() && result.messages().empty()));
+    if (box.declares("git-config")) continue;
+    CHECK(result.ok());
+    // Git finds a submodule's work tree without that key, which could send a checkout anywhere.
+    CHECK((result.messages().empty() || result.says_once("changes to core.worktree;")));
   }
 }
 

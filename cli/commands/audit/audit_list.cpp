@@ -1,6 +1,8 @@
 #include "cli/commands/audit/filters.hpp"
 #include "cli/commands/audit/run_text.hpp"
+#include "cli/output/markdown.hpp"
 #include "core/audit/run_record.hpp"
+#include "core/base/error.hpp"
 #include "core/base/escape.hpp"
 #include "core/sys/caller.hpp"
 #include "policy/config/load.hpp"
@@ -34,16 +36,39 @@ void print_runs_as_table(const LogReader& log, const RunFilter& filter) {
   print(table.take_lines());
 }
 
+void print_runs_as_markdown(const LogReader& log, const RunFilter& filter) {
+  print(markdown::heading_rows({"Run", "Started", "Took", "Risk", "Backend", "Outcome", "Command"}));
+  log.each_run(filter, [](const Json& record) {
+    print(
+        markdown::row({markdown::code_cell(short_id(text_field(record, "id"))), time_text(record, "started"),
+                       duration_text(record, "duration_ms"), printable(risk_cell(record).text),
+                       printable(text_field(record, "backend")), printable(outcome_cell(record).text),
+                       markdown::code_cell(shell_join(list_field(record, "argv")))}));
+  });
+}
+
+using RunPrinter = void (*)(const LogReader&, const RunFilter&);
+
+RunPrinter run_printer_for(const Arguments& arguments) {
+  const std::string format = arguments.value("format").value_or(arguments.has("json") ? "json" : "table");
+  if (format == "json") return print_runs_as_json;
+  if (arguments.has("json")) throw Error(cat("--json contradicts --format ", format), "give one of them");
+  if (format == "table") return print_runs_as_table;
+  if (format == "markdown") return print_runs_as_markdown;
+  throw Error(cat("--format cannot be ", shell_quote(format)), "choose from table, json, markdown");
+}
+
 std::vector<Option> audit_list_options() {
   std::vector<Option> options = run_filter_options();
+  options.push_back({"format", "table|json|markdown", "how to print them"});
   options.push_back(json_option);
   return options;
 }
 
 Command::Work prepare_audit_list(const Arguments& arguments) {
-  return [filter = run_filter_from(arguments, current_caller()), as_json = arguments.has("json")] {
+  return [filter = run_filter_from(arguments, current_caller()), print_runs = run_printer_for(arguments)] {
     const LogReader log(audit_directory(current_caller()));
-    (as_json ? print_runs_as_json : print_runs_as_table)(log, filter);
+    print_runs(log, filter);
     return exit_code::yes;
   };
 }

@@ -64,7 +64,7 @@ int check_commands(const Arguments& arguments) {
   const auto redactor = redactor_for(policy, caller);
   for (const std::string& notice : policy.notices) note(notice);
   const ScriptJudge judge_text = [&](std::string_view script) {
-    return without_secrets(judge_script(script, policy, caller, place), redactor);
+    return without_secrets(judge_script(script, policy, caller, place), *redactor);
   };
   if (arguments.has("batch")) {
     answer_batch(judge_text);
@@ -72,8 +72,8 @@ int check_commands(const Arguments& arguments) {
   }
   const std::optional<std::string> script = arguments.value("command");
   const Verdict verdict =
-      script ? judge_text(*script) : without_secrets(planner.judge(policy, place), redactor);
-  print(arguments.has("json") ? verdict_as_json(verdict) : for_people(verdict, arguments, redactor));
+      script ? judge_text(*script) : without_secrets(planner.judge(policy, place), *redactor);
+  print(arguments.has("json") ? verdict_as_json(verdict) : for_people(verdict, arguments, *redactor));
   return exit_code_for(verdict.decision);
 }
 

@@ -34,7 +34,7 @@ struct AuditCommands : ScratchLog {
   void record_both() const {
     RunRecorder run = recorder();
     run.started(build);
-    run.file(build, "created", "/src/\x1b[1m");
+    run.queue_file(build, "created", "/src/\x1b[1m");
     run.ended(build, exit_with(0));
     recorder().not_started(odd, {Refused{"no\x1b[0m"}});
   }

@@ -1,0 +1,91 @@
+#include <unistd.h>
+
+#include "core/sys/files.hpp"
+#include "tests/support/cases.hpp"
+#include "tests/support/fixture.hpp"
+#include "tests/support/paths.hpp"
+
+namespace sbx::test {
+namespace {
+
+// What follows START on each line of DOCUMENT that has it after its indentation.
+Strings lines_after(const std::string& document, std::string_view start) {
+  const std::string text = read_file(cat(source_dir(), '/', document)).value();
+  Strings found;
+  for (const std::string_view line : split(text, '\n')) {
+    if (trim(line).starts_with(start)) found.emplace_back(trim(line).substr(start.size()));
+  }
+  return found;
+}
+
+USE_CASE("the README's examples work") {
+  box.repository();
+  box.write("Makefile", "all test check:\n\t@echo made\n");
+  box.write("../home/data/input", "");
+  for (const char* name : {"job.sh", "codemod.sh", "../home/bin/npm", "../home/bin/gh"})
+    box.program(name, "true");
+  box.launch.environment["PATH"] = box.home + "/bin:" + box.launch.environment["PATH"];
+  box.launch.environment["GH_TOKEN"] = canary;
+  const Strings examples = lines_after("README.md", "sbx ");
+  int tried = 0;
+  for (const std::string& example : examples) {
+    if (example.starts_with("runs ") || mentions(example, "--image")) continue;
+    CAPTURE(example);
+    // Whatever port is free.
+    const Result result =
+        box.outside("sbx " + replace_all(example, "3000", cat(20'000 + ::getpid() % 10'000)));
+    CHECK(result.code == (example.starts_with("check") ? 3 : 0));
+    ++tried;
+  }
+  CHECK(tried > 15);
+  CHECK(box.sbx({"wait", "ci"}).ok());
+}
+
+USE_CASE("the recipe for GitHub Actions runs a step, which cannot steer later ones") {
+  const std::string script =
+      box.write("../other/step",
+                "echo answer=42 >>\"$GITHUB_OUTPUT\"; test ! -r ../other/second\n"
+                "! echo A=1 >>../other/commands/ENV && ! echo /x >>../other/commands/PATH");
+  box.write("../other/second", "");
+  box.launch.environment["RUNNER_TEMP"] = box.other;
+  for (const std::string name : {"OUTPUT", "ENV", "PATH", "STEP_SUMMARY"})
+    box.launch.environment["GITHUB_" + name] = box.write("../other/commands/" + name, "");
+  const std::string step = replace_all(lines_after("docs/recipes.md", "shell: ").at(0), "{0}", script);
+  box.outside(step);
+  CHECK(box.read("../other/commands/OUTPUT") == "answer=42\n");
+  CHECK(box.read("../other/commands/ENV") + box.read("../other/commands/PATH") == "");
+  CHECK_FALSE(box.outside(replace_all(step, "--profile ci", "")).ok());
+
+  box.write(box.user_policy, cat("filesystem.write = ['", box.other, "/commands/EN*']"));
+  box.outside(step);
+  CHECK(box.read("../other/commands/ENV") == "A=1\n");
+
+  CHECK(box.outside("sbx audit" + lines_after("docs/recipes.md", "run: sbx audit").at(0)).ok());
+  CHECK(split(trim(box.read("../other/commands/STEP_SUMMARY")), '\n').size() == 5);
+}
+
+USE_CASE("the recipe for GitLab passes the job's description on, but not its token") {
+  box.write("Makefile", "test:\n\t@echo $$CI_COMMIT_SHA$$CI_JOB_TOKEN\n");
+  box.program("../home/bin/npm", "make -s test");
+  box.launch.environment["PATH"] = box.home + "/bin:" + box.launch.environment["PATH"];
+  box.launch.environment["CI_COMMIT_SHA"] = "abc";
+  box.launch.environment["CI_JOB_TOKEN"] = canary;
+  const Strings lines = lines_after("docs/recipes.md", "- sbx ");
+  CHECK(box.outside("sbx " + join(lines, "\nsbx ")).out == "abc\nabc\n");
+  CHECK(box.sbx({"audit", "verify", "sbx-audit.jsonl"}).ok());
+}
+
+USE_CASE("in Markdown a command stays text") {
+  box.sbx({"run", "--", "echo", "a|b ``<b>[x](y)\n# z"});
+  const Result result = box.sbx({"audit", "--format", "markdown"});
+  const std::vector<std::string_view> lines = split(trim(result.out), '\n');
+  REQUIRE(lines.size() == 3);
+  CHECK(lines[1] == "| --- | --- | --- | --- | --- | --- | --- |");
+  CHECK(lines[2].ends_with(R"(| exit 0 | ``` echo $'a\|b ``<b>[x](y)\n# z' ``` |)"));
+  CHECK(box.sbx({"audit", "--format", "html"}).code == 2);
+  CHECK(box.sbx({"audit", "--format", "markdown", "--json"}).code == 2);
+  CHECK(box.sbx({"audit", "--format", "json"}).out == box.sbx({"audit", "--json"}).out);
+}
+
+}  // namespace
+}  // namespace sbx::test
