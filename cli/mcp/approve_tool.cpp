@@ -60,9 +60,10 @@ Permission judge_path(const Workplace& workplace, const FileView& files, const s
     return {Decision::deny,
             cat(shell_quote(target.path),
                 " holds files that the policy hides; search a narrower path, or with a shell command")};
+  if (!workplace.box().empty() &&
+      (contains(writing_tools, tool) || is_within(target.path, workplace.place().workspace)))
+    return {Decision::deny, "the workspace is in a box; use sbx's read_file, write_file or exec"};
   if (!contains(writing_tools, tool)) return {Decision::allow};
-  if (!workplace.box().empty())
-    return {Decision::deny, "changes must go to the box; use sbx's write_file or exec"};
   if (rule->access != Access::write || std::ranges::any_of(files.absent_protected, holds_it))
     return {Decision::deny, cat(shell_quote(target.path), " may not be changed under the sandbox's policy")};
   return {Decision::allow};

@@ -36,12 +36,14 @@ Capture::Shown Capture::show(const Redactor& redactor) const {
   return {cat(head, "\n[sbx: truncated, ", dropped, " bytes left out]\n", tail), dropped};
 }
 
-Capture::Shown Capture::take(const Redactor& redactor) {
+Capture::Shown Capture::take(const Redactor& redactor, bool has_ended) {
   std::string& end = tail_.empty() ? head_ : tail_;
   const std::size_t last = end.empty() ? 0 : start_of_character(end, end.size() - 1);
   const bool is_cut = !end.empty() && end.size() - last < 4 &&
                       static_cast<unsigned char>(end[last]) >= 0xc2 && utf8_length(end.substr(last)) == 0;
-  const std::string rest = is_cut ? end.substr(last) : "";
+  const std::size_t held =
+      has_ended ? 0 : std::max(is_cut ? end.size() - last : 0, redactor.unfinished_value_in(end));
+  const std::string rest = end.substr(end.size() - held);
   end.resize(end.size() - rest.size());
   total_ -= rest.size();
   Shown shown = show(redactor);

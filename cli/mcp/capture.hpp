@@ -27,8 +27,8 @@ class Capture {
 
   // A mark stands for what is left out in the middle.
   Shown show(const Redactor& redactor) const;
-  // The same for what has come since the last call, but for a character that is not yet whole.
-  Shown take(const Redactor& redactor);
+  // The same for what has come since the last call, but for a character or a secret that may yet be finished.
+  Shown take(const Redactor& redactor, bool has_ended);
 
  private:
   std::size_t kept_;

@@ -11,6 +11,13 @@ namespace {
 
 constexpr std::size_t largest_file = 1 << 20;
 
+// Where it can, it replaces a file in one step, so that a failure leaves the old one.
+constexpr const char* write_script = R"(test -d "${1%/*}/" || mkdir -p -- "${1%/*}"
+test -f "$1" && test -w "$1" && test ! -L "$1" && draft=$(mktemp -- "$1.XXXXXX" 2>/dev/null) || exec cat >"$1"
+trap 'rm -f -- "$draft"' EXIT
+cat >"$draft"
+{ chmod --reference="$1" -- "$draft" && mv -f -- "$draft" "$1"; } 2>/dev/null || cat -- "$draft" >"$1")";
+
 std::string path_in(const ToolCall& call) {
   const std::string path = call.text("path");
   if (path.empty()) throw Error("path is empty");
@@ -54,7 +61,7 @@ Pending read_in_sandbox(ToolCall& call) {
     check_success(process, call);
     if (process.out.total() > largest_file)
       throw Error("the file is larger than 1 MiB", "read a part of it with exec");
-    const std::string content = call.workplace.redacted(process.out.whole());
+    const std::string content = call.workplace.redactor().source_code(process.out.whole()).bytes();
     const bool is_text = !wants_base64 && is_utf8(content);
     return ToolResult{{{"path", to_utf8(path_in(call))},
                        {"content", is_text ? content : to_base64(content)},
@@ -70,8 +77,10 @@ Pending write_in_sandbox(ToolCall& call) {
   if (!content) throw Error("content is not valid Base64");
   if (content->size() > largest_file)
     throw Error("content is larger than 1 MiB", "write it in parts, and join them with exec");
-  const Process& process = access_file(
-      call, "write", R"(test -d "${1%/*}/" || mkdir -p -- "${1%/*}"; exec cat >"$1")", memory_file(*content));
+  if (!is_base64(call) && mentions(*content, redaction_mark))
+    throw Error(cat("content holds ", redaction_mark, ", which would replace what it stands for"),
+                "edit the file with exec, or send it as base64 if the mark is meant");
+  const Process& process = access_file(call, "write", write_script, memory_file(*content));
   return [&call, &process, size = content->size()]() -> std::optional<ToolResult> {
     if (!process.has_ended()) return std::nullopt;
     check_success(process, call);

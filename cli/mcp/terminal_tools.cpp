@@ -29,7 +29,7 @@ Pending pty_read(ToolCall& call) {
     const bool has_settled =
         process->out.total() > 0 && Clock::now() - std::max(process->last_output, begin) >= settle;
     if (!process->has_ended() && !has_settled && Clock::now() < end) return std::nullopt;
-    const Capture::Shown shown = process->out.take(call.workplace.redactor());
+    const Capture::Shown shown = process->out.take(call.workplace.redactor(), process->has_ended());
     Json result = state_of(*process);
     result["output"] = shown.text;
     result["dropped_bytes"] = shown.dropped;

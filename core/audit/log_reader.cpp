@@ -261,11 +261,4 @@ void LogReader::each_event(const std::string& id, const std::function<void(const
   }
 }
 
-Json LogReader::run_with_events(const std::string& id) const {
-  Json record = run(id);
-  Json& events = record["events"] = Json::array();
-  each_event(id, [&events](const Json& event) { events.push_back(event); });
-  return record;
-}
-
 }  // namespace sbx

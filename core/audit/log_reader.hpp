@@ -53,8 +53,6 @@ class LogReader {
   Json run(const std::string& id) const;
   // Gives VISIT each of the run's events, oldest first, with no transaction open.
   void each_event(const std::string& id, const std::function<void(const Json&)>& visit) const;
-  // The run's record, with "events" added.
-  Json run_with_events(const std::string& id) const;
 
  private:
   struct Found;

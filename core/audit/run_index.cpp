@@ -218,17 +218,4 @@ bool RunIndex::may_mention(std::int64_t run, std::string_view text) const {
   return row.next() && mentions(row.text(0), text);
 }
 
-Json RunIndex::events(std::int64_t run) const {
-  Json found = Json::array();
-  const auto add = [&](std::int64_t seq) {
-    if (Json event = event_at(seq); !event.is_null()) found.push_back(std::move(event));
-  };
-  Database::Rows rows = database_.query("SELECT seq FROM run_events WHERE run=? ORDER BY seq", {run});
-  while (rows.next()) add(rows.number(0));
-  if (const auto change = changes_.find(run); change != changes_.end()) {
-    std::ranges::for_each(change->second->new_events, add);
-  }
-  return found;
-}
-
 }  // namespace sbx

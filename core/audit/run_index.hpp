@@ -59,8 +59,6 @@ class RunIndex {
   Json record(std::int64_t run) const;
   // False only if TEXT is nowhere in the run's facts as stored. Much quicker than making the record.
   bool may_mention(std::int64_t run, std::string_view text) const;
-  // An array, oldest first.
-  Json events(std::int64_t run) const;
 
  private:
   struct Change;

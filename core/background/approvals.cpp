@@ -72,7 +72,7 @@ std::vector<Grant> Approvals::grants() const {
 
 bool Approvals::claim(const std::string& key, const std::string& own_id) const {
   std::vector<Grant> all = grants();
-  std::ranges::stable_partition(all, [&own_id](const Grant& grant) { return grant.id == own_id; });
+  std::stable_partition(all.begin(), all.end(), [&own_id](const Grant& grant) { return grant.id == own_id; });
   return std::ranges::any_of(all, [&](const Grant& grant) {
     if (grant.key != key) return false;
     return grant.covers_repeats || ((grant.id == own_id || !is_waiting(grant.id)) && revoke(grant));
@@ -89,7 +89,13 @@ Approvals::Answer Approvals::await(const Ask& ask, Duration patience, RunDriver*
       return Answer::granted;
     }
     if (std::chrono::steady_clock::now() >= end) return Answer::none;
-    if (!waiter.sleep(Duration(50))) return Answer::called_off;
+    if (waiter.sleep(Duration(50))) continue;
+    // A grant for this one run must not be left for the next.
+    ::unlink(path_of(ask.id, ".ask").c_str());
+    for (const Grant& grant : grants()) {
+      if (grant.id == ask.id && !grant.covers_repeats) revoke(grant);
+    }
+    return Answer::called_off;
   }
 }
 

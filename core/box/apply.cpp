@@ -8,6 +8,15 @@
 namespace sbx::box {
 namespace {
 
+// To overwrite one of these would lose the host's commits.
+bool holds_history(const std::string& path) {
+  const std::size_t git = path.find("/.git/");
+  if (git == std::string::npos) return false;
+  const std::string_view name = base_name(path), within = std::string_view(path).substr(git);
+  return mentions(within, "/refs/") || mentions(within, "/logs/") || mentions(within, "/reftable/") ||
+         name == "HEAD" || name == "packed-refs";
+}
+
 class LayerApplier {
  public:
   LayerApplier(Layer& layer, const Guard& guard, const ApplyRequest& request, ApplyReport& report,
@@ -48,7 +57,11 @@ class LayerApplier {
     const bool is_setting = guard_.is_git_config(whole(change)) && S_ISREG(change.box.mode);
     if (!is_setting && guard_.forbids(whole(change))) {
       report_.refused.emplace_back(whole(change), "it is protected");
-    } else if (change.is_conflict && !request_.overrides_conflicts) {
+    } else if (change.is_conflict && holds_history(whole(change))) {
+      report_.refused.emplace_back(whole(change), parted_history(change));
+    } else if (change.is_conflict && !request_.overrides_conflicts &&
+               !(is_setting && layer_.original_of(change.path))) {
+      report_.force_would_help = report_.force_would_help || !mentions(whole(change), "/.git/");
       report_.refused.emplace_back(whole(change), "it has changed on the host meanwhile");
     } else {
       return true;
@@ -56,10 +69,19 @@ class LayerApplier {
     return false;
   }
 
+  std::string parted_history(const Change& change) {
+    const std::string commit(trim(layer_.own().content(change.path, 65).value_or("")));
+    const bool is_id =
+        commit.size() >= 40 && commit.find_first_not_of("0123456789abcdef") == std::string::npos;
+    return cat("the host's history has moved on too",
+               is_id ? "; merge or cherry-pick the box's commit " + commit : "");
+  }
+
   void attempt(const Change& change) {
     try {
       guard_.is_git_config(whole(change)) ? carry_settings(change) : bring_over(change);
       layer_.note_applied(change, host_);
+      if (!guard_.is_git_config(whole(change))) layer_.release(change);
       report_.applied.push_back(whole(change));
     } catch (const Error& failure) {
       report_.refused.emplace_back(whole(change), failure.message());
@@ -68,10 +90,12 @@ class LayerApplier {
 
   void carry_settings(const Change& change) {
     constexpr std::size_t largest = 16 << 20;
-    const std::optional<std::string> before = host_.content(change.path, largest),
+    const std::optional<std::string> original = layer_.original_of(change.path),
+                                     before = original ? original : host_.content(change.path, largest),
                                      after = layer_.own().content(change.path, largest);
     if (!before || !after) throw system_error("read it", errno);
     report_.git_configs.emplace_back(whole(change), git::carry_over(whole(change), *before, *after));
+    layer_.set_original(change.path, *after);
   }
 
   void bring_over(const Change& change) {

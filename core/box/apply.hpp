@@ -31,6 +31,7 @@ struct ApplyReport {
   Strings applied;                                           // absolute paths
   std::vector<std::pair<std::string, std::string>> refused;  // and why
   std::vector<std::pair<std::string, git::Merge>> git_configs;
+  bool force_would_help = false;
 };
 
 // Each step leaves the host's file either as it was or as the box has it, and the box keeps all that is not

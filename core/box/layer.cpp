@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <sys/xattr.h>
 
+#include <set>
+
 #include "core/base/digest.hpp"
 #include "core/base/error.hpp"
 #include "core/sys/files.hpp"
@@ -143,7 +145,7 @@ void Layer::reset() {
   // In one step, since half of a copy would be a box in which the other half is deleted.
   remove_tree(in_store("draft"));
   ::rename(in_store(is_copy() ? "copy" : "upper").c_str(), in_store("draft").c_str());
-  for (const char* name : {"base", "started", "work", "draft"}) {
+  for (const char* name : {"base", "hiding", "originals", "started", "work", "draft"}) {
     if (!remove_tree(in_store(name)) && errno != ENOENT)
       throw system_error("remove " + in_store(name), errno);
   }
@@ -164,7 +166,7 @@ bool Layer::hides_host(const std::string& path, const Node& node) {
   return !node.is_directory() || has_mark(path, opaque_mark);
 }
 
-Layer::Candidates Layer::candidates(Tree& host) {
+Layer::Candidates Layer::candidates(Tree& host, Strings* hidden_directories) {
   Candidates all;
   const bool is_overlay = !is_copy();
   Strings hiding;
@@ -174,7 +176,10 @@ Layer::Candidates Layer::candidates(Tree& host) {
     return true;
   });
   for (const std::string& path : hiding) {
-    if (!host.node(path).is_directory()) continue;
+    const bool covers_directory = host.node(path).is_directory();
+    if (hidden_directories != nullptr && (covers_directory || !S_ISREG(all[path].mode)))
+      hidden_directories->push_back(path);
+    if (!covers_directory) continue;
     host.walk(path, [&](const std::string& below, const Node&) {
       all.try_emplace(below);
       return ::access(join_path(target_, below).c_str(), R_OK | X_OK) == 0;
@@ -202,15 +207,25 @@ Base Layer::first_base(const std::string& path, const Node& theirs, FileTime sta
 
 void Layer::settle_since(FileTime start) {
   Tree host(target_, false);
-  const Candidates all = candidates(host);
+  Strings hidden_now;
+  const Candidates all = candidates(host, &hidden_now);
+  const std::string listed = read_file(in_store("hiding"), std::size_t{4} << 30).value_or("");
+  const std::vector<std::string_view> hidden_list = split(listed, '\0');
+  const std::set<std::string_view> hidden_before(hidden_list.begin(), hidden_list.end());
+  const auto was_out_of_sight = [&hidden_before](const std::string& path) {
+    std::string above = parent_in_tree(path);
+    while (!above.empty() && !hidden_before.contains(above)) above = parent_in_tree(above);
+    return !above.empty();
+  };
   // Where an overlay has nothing, the host shows through again.
   std::erase_if(baseline(), [&all](const auto& entry) { return !all.contains(entry.first); });
   for (const auto& [path, ours] : all) {
     const auto known = baseline().find(path);
     if (known != baseline().end() && ours && known->second.box_unchanged_at == ours.changed) continue;
     const Node theirs = host.node(path);
-    Base& base =
-        known != baseline().end() ? known->second : baseline()[path] = first_base(path, theirs, start, host);
+    const bool is_new = known == baseline().end();
+    Base& base = baseline()[path];
+    if (is_new && !was_out_of_sight(path)) base = first_base(path, theirs, start, host);
     if (is_same(path, ours, theirs, host)) {
       base = {.host = theirs, .box_unchanged_at = ours.changed};
     } else if (ours && base.digest.empty() && theirs && !theirs.is_directory() &&
@@ -219,6 +234,8 @@ void Layer::settle_since(FileTime start) {
     }
   }
   save_baseline();
+  if (!hidden_now.empty() || !listed.empty())
+    replace_file(in_store("hiding"), join(hidden_now, {"\0", 1}) + '\0');
 }
 
 void Layer::settle() {
@@ -252,6 +269,27 @@ std::vector<Change> Layer::changes() {
 void Layer::note_applied(const Change& change, Tree& host) {
   baseline()[change.path] = {.host = host.node(change.path),
                              .box_unchanged_at = own().node(change.path).changed};
+}
+
+void Layer::release(const Change& applied) {
+  if (is_copy() || !S_ISREG(applied.box.mode) || applied.host.is_directory()) return;
+  const std::string parent = parent_in_tree(applied.path);
+  for (std::string above = parent; !above.empty(); above = parent_in_tree(above)) {
+    if (has_mark(above, opaque_mark)) return;
+  }
+  if (::unlinkat(own().directory(parent, true).get(), std::string(base_name(applied.path)).c_str(), 0) != 0)
+    return;
+  own().forget_mode(applied.path);
+  baseline().erase(applied.path);
+}
+
+std::optional<std::string> Layer::original_of(const std::string& path) const {
+  return read_file(in_store("originals/" + sha256_hex(path)), largest_digested);
+}
+
+void Layer::set_original(const std::string& path, const std::string& text) const {
+  make_directories(in_store("originals"));
+  replace_file(in_store("originals/" + sha256_hex(path)), text);
 }
 
 Tree* Layer::tree_with(const std::string& path, Tree& host) {

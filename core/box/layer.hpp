@@ -22,7 +22,9 @@ struct Change {
 //   upper/, work/   for an overlay, which has only what has changed
 //   copy            or else all of it
 //   base            the Baseline
-//   started         when a run began whose changes are not yet in the baseline
+//   hiding          the directories whose entries on the host it has not seen since, each ended by a zero
+//   byte originals/      for each config of git's that it has changed, the text that it started from started
+//   when a run began whose changes are not yet in the baseline
 class Layer {
  public:
   // Makes the store if TARGET is given.
@@ -44,7 +46,12 @@ class Layer {
   // Each directory comes before what is in it.
   std::vector<Change> changes();
   void note_applied(const Change& change, Tree& host);
+  // Lets the host's file show through again, where an overlay can.
+  void release(const Change& applied);
   void save_baseline();
+
+  std::optional<std::string> original_of(const std::string& path) const;
+  void set_original(const std::string& path, const std::string& text) const;
 
   // Where the box's own files are.
   Tree& own();
@@ -58,7 +65,7 @@ class Layer {
 
   std::string in_store(std::string_view name) const { return join_path(store_, name); }
   Baseline& baseline();
-  Candidates candidates(Tree& host);
+  Candidates candidates(Tree& host, Strings* hidden_directories = nullptr);
   bool has_mark(const std::string& path, const char* name);
   bool hides_host(const std::string& path, const Node& node);
   bool is_same(const std::string& path, const Node& ours, const Node& theirs, Tree& host);

@@ -29,7 +29,7 @@ Strings lines_of(const Denial& denial) {
 Strings lines_of(const Explanation& explanation, bool has_failed) {
   Strings lines{explanation.denials.empty()
                     ? (explanation.covers_files
-                           ? "the sandbox denied nothing that the host would have allowed"
+                           ? "the sandbox denied no file or connection that the host would have allowed"
                            : "no denial is known")
                 : has_failed ? "the sandbox denied:"
                              : "the command succeeded, although the sandbox denied:"};

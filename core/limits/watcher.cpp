@@ -133,7 +133,8 @@ Watcher::Limit Watcher::judge_scratch(const ScratchUse& use) const {
 
 void limit_file_size(Bytes size) {
   rlimit limit{};
-  ::getrlimit(RLIMIT_FSIZE, &limit);
+  if (::getrlimit(RLIMIT_FSIZE, &limit) != 0)
+    throw system_error("read the limit on the size of files", errno);
   limit = {std::min<rlim_t>(limit.rlim_cur, size), std::min<rlim_t>(limit.rlim_max, size)};
   if (::setrlimit(RLIMIT_FSIZE, &limit) != 0) throw system_error("limit the size of files", errno);
 }

@@ -142,6 +142,31 @@ Redacted Redactor::text(std::string_view text) const {
   return Redacted(masked(text, {0, text.size()}, secrets_in(text)));
 }
 
+Redacted Redactor::source_code(std::string_view text) const {
+  static const RE2 expression(R"([A-Za-z_][A-Za-z_.]*(\([\w."',]*|\[["'][A-Z_a-z]*))");
+  Spans found = recognised_in(text);
+  std::erase_if(found, [text](const Span& span) {
+    return RE2::FullMatch({text.data() + span.begin, span.end - span.begin}, expression) &&
+           text.substr(span.end, text.find('\n', span.end) - span.end).find_first_of(")]") !=
+               std::string_view::npos;
+  });
+  find_tokens(text, found);
+  for (const auto& pattern : patterns_) find_matches(text, *pattern, found);
+  for (const std::string& value : known_values_) find_value(text, value, found);
+  return Redacted(masked(text, {0, text.size()}, merged(std::move(found))));
+}
+
+std::size_t Redactor::unfinished_value_in(std::string_view text) const {
+  std::size_t longest = 0;
+  for (const std::string_view value : known_values_) {
+    if (text.ends_with(value)) return 0;
+    for (std::size_t length = std::min(value.size(), text.size()); length > longest; --length) {
+      if (text.ends_with(value.substr(0, length))) longest = length;
+    }
+  }
+  return longest;
+}
+
 std::vector<Redacted> Redactor::words(const Strings& argv) const {
   std::string line;
   for (const std::string& word : argv) line.append(1, word_break).append(word);

@@ -43,6 +43,10 @@ class Redactor {
   void learn(const std::string& value);
 
   Redacted text(std::string_view text) const;
+  // The same, except that what is assigned to a telling name stays if it is a call or a lookup.
+  Redacted source_code(std::string_view text) const;
+  // The length of the longest end of TEXT that is the start of one of the caller's values.
+  std::size_t unfinished_value_in(std::string_view text) const;
   // A word may be a secret because of those before it, as after --password.
   std::vector<Redacted> words(const Strings& argv) const;
   std::vector<Redacted> each(const Strings& texts) const;

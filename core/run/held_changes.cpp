@@ -86,7 +86,7 @@ void HeldChanges::note(const std::string& action) {
 void HeldChanges::begin(const SandboxSpec& spec) {
   has_begun_ = true;
   if (!box_) return;
-  if (box_->is_new()) note("created");
+  note(box_->is_new() ? "created" : "used");
   Strings guarded = spec.files.absent_protected;
   for (const PathRule& rule : spec.files.rules) {
     if (rule.access >= Access::protect && !spec.files.has_rules_below(rule.path))
@@ -105,9 +105,10 @@ std::vector<FileNews> HeldChanges::conclude(const SandboxSpec& spec, const Compl
     box::Layer* layer = box_->layer_holding(config.path);
     if (!completion.git_configs[i] || layer == nullptr) continue;
     git::Merge merge = git::merge_plain_changes(config.text, *completion.git_configs[i], config.text);
-    if (!merge.carried.empty())
-      layer->put(std::string(relative_to(config.path, layer->target())),
-                 [&merge](int file) { return write_all(file, merge.text); });
+    if (const std::string path(relative_to(config.path, layer->target())); !merge.carried.empty()) {
+      if (!layer->original_of(path)) layer->set_original(path, config.text);
+      layer->put(path, [&merge](int file) { return write_all(file, merge.text); });
+    }
     std::ranges::move(news_of({.dropped = std::move(merge.dropped)}, config.path, spec.files),
                       std::back_inserter(news));
   }

@@ -189,16 +189,20 @@ RunResult run_with_retries(RunRequest request, const RunContext& context) {
   // A run lets go of its streams, and leaves all signals blocked.
   const std::array<Fd, 2> streams{Fd(::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3)),
                                   Fd(::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3))};
+  const off_t input_start = ::lseek(STDIN_FILENO, 0, SEEK_CUR);
+  const bool loses_input = input_start < 0 && ::isatty(STDIN_FILENO) == 0;
   const InheritedSignals signals;
   for (Duration pause{500};; pause = std::min(2 * pause, longest_pause)) {
     signals.restore();
     RunResult result = run_pipeline(request, context);
     if (request.attempt > request.retries || !is_worth_retrying(result)) return result;
     note(cat("attempt ", request.attempt, " of ", request.retries + 1, " ended with status ",
-             result.exit_code, "; trying again in ", format_duration(pause)));
+             result.exit_code, "; trying again in ", format_duration(pause),
+             loses_input ? ", without the piped input that it has read" : ""));
     if (!Waiter(request.driver).sleep(pause)) return result;
     if (request.attempt++ == 1) request.first_attempt = result.id;
     for (const int stream : {STDIN_FILENO, STDOUT_FILENO}) ::dup2(streams[stream].get(), stream);
+    if (input_start >= 0) ::lseek(STDIN_FILENO, input_start, SEEK_SET);
   }
 }
 

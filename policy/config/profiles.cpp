@@ -16,6 +16,11 @@ struct ProfileRow {
 
 constexpr std::string_view env_files = "$WORKSPACE/**/.env $WORKSPACE/**/.env.*";
 
+// An agent's client starts what these name outside any sandbox.
+constexpr std::string_view agent_settings =
+    "$WORKSPACE/.mcp.json $WORKSPACE/.claude/settings.json $WORKSPACE/.claude/settings.local.json "
+    "$WORKSPACE/.cursor/mcp.json $WORKSPACE/.vscode/mcp.json";
+
 // By name: both systems keep tokens under the same prefixes, and GitLab's in CI_REPOSITORY_URL too.
 constexpr std::string_view github_variables =
     "GITHUB_ACTION GITHUB_ACTIONS GITHUB_ACTOR GITHUB_ACTOR_ID GITHUB_API_URL GITHUB_BASE_REF "
@@ -62,6 +67,7 @@ constexpr ProfileRow profile_rows[] = {
 
     {"agent", "sandbox.require", "true"},
     {"agent", "filesystem.deny", env_files},
+    {"agent", "filesystem.protect", agent_settings},
     {"agent", "approval.flag", "false"},
     {"agent", "limits.timeout", "1h"},
 };

@@ -8,6 +8,7 @@
 #include "core/base/text.hpp"
 #include "core/sys/caller.hpp"
 #include "core/sys/files.hpp"
+#include "core/sys/resolve.hpp"
 #include "policy/sandbox/home_paths.hpp"
 #include "policy/sandbox/known_paths.hpp"
 
@@ -74,6 +75,7 @@ Place find_place(const Caller& caller, const std::string& directory, const std::
     place.workspace = real_directory(chosen_workspace, "workspace");
     return place;
   }
+  const DirectoryMemory memory;
   const HomePaths home(caller);
   if (std::string tree = enclosing_work_tree(place.directory);
       !tree.empty() && may_be_workspace(tree, home)) {

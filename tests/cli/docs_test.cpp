@@ -28,7 +28,7 @@ TEST_CASE("the manual's pages are well formed") {
   for (const std::string& page : pages) texts.push_back(manual_page(page));
   const Fixture box;
   for (const std::string& text : texts) {
-    const Result result = box.exec({"groff", "-t", "-man", "-ww", "-z"}, text);
+    const Result result = box.exec({"groff", "-t", "-man", "-Tutf8", "-ww", "-z"}, text);
     CHECK(result.ok());
     CHECK(result.err == "");
   }

@@ -142,6 +142,11 @@ PROMISE(native_user, "retries repeat a failure, but no refusal and no interrupti
   CHECK(Record(box.sbx({"wait", id, "--json"}).out)["attempt"] == "2");
   CHECK(box.sbx({"wait", "last"}).code == 1);
 
+  box.write("input", "payload\n");
+  box.flags = {"--retries", "1"};
+  CHECK(box.outside(box.command_line({"sh", "-c", "cat; false"}) + " <input").out == "payload\npayload\n");
+  CHECK(box.run({"sh", "-c", "cat; false"}, "payload").says_once("without the piped input"));
+
   box.policy("[commands]\ndeny = ['mkdir']");
   CHECK(box.run({"mkdir", "x"}).code == 126);
   CHECK(box.run({"sh", "-c", "exit 122"}).code == 122);

@@ -95,7 +95,7 @@ PROMISE(built_in_sandboxes, "a box keeps its changes and its home from run to ru
   CHECK(box.sbx({"box", "diff", "work"}).says_once("there is no box"));
   Strings actions;
   for (const Record& event : Record::lines(box.sbx({"audit", "export"}).out)) {
-    if (event["type"] == "box") actions.push_back(event["action"]);
+    if (event["type"] == "box" && event["action"] != "used") actions.push_back(event["action"]);
   }
   CHECK(actions == Strings{"created", "applying", "applied", "reset", "removed"});
 }
@@ -262,6 +262,42 @@ PROMISE(natives, "where no overlay can be laid, a copy serves") {
   CHECK(mentions(box.inside("echo box >file").err, "copying the workspace"));
   CHECK(box.read("file") == "base\n");
   CHECK(box.sbx({"box", "diff", "b"}).out == "modified  file\n");
+}
+
+PROMISE(native_user, "apply keeps what the host made where the box could not see it") {
+  box.write("gone/old", "");
+  box.flags = {"--box", "b"};
+  box.allows("rm -r gone");
+  box.write("gone/new", "precious");
+  box.allows("true");
+  CHECK(box.sbx({"box", "apply", "b"}).code == 1);
+  CHECK(box.read("gone/new") == "precious");
+  CHECK_FALSE(box.has("gone/old"));
+}
+
+PROMISE(native_user, "apply merges git's config, and never overwrites the host's commits") {
+  box.repository();
+  box.flags = {"--box", "b"};
+  box.allows("git remote add box https://example.test/b");
+  box.set_up("git remote add host https://example.test/h; git config user.name Me");
+  CHECK(box.sbx({"box", "apply", "b"}).says_once("applied 1 change"));
+  CHECK(box.outside("git remote; git config user.name").out == "box\nhost\nMe\n");
+
+  const std::string commit(trim(box.inside("git commit -qm box --allow-empty; git rev-parse HEAD").out));
+  box.set_up("git commit -qm host --allow-empty");
+  CHECK(mentions(box.sbx({"box", "apply", "--force", "b"}).err, "commit " + commit));
+  CHECK(box.outside("git log -1 --format=%s; git log -1 --format=%s " + commit).out == "host\nbox\n");
+}
+
+PROMISE(native_user, "a file that was applied follows the host again") {
+  box.flags = {"--box", "b"};
+  box.allows("echo box >one; echo box >two");
+  CHECK(box.sbx({"box", "apply", "b", "one"}).ok());
+  box.write("one", "host\n");
+  box.prints("cat one two", "host\nbox");
+  CHECK(mentions(box.sbx({"why"}).out, "sbx run --explain --box b --"));
+  box.enter("../other/project");
+  CHECK(box.sbx({"box", "rm", "b"}).says_once("belongs to"));
 }
 
 PROMISE(every_backend, "a backend holds changes back or refuses") {

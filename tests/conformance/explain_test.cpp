@@ -115,7 +115,7 @@ PROMISE(built_in_sandboxes, "a successful build is explained with nothing") {
   box.flags = {"--explain"};
   const Result result = box.inside("make");
   CHECK(result.ok());
-  CHECK(result.says_once("denied nothing"));
+  CHECK(result.says_once("denied no file"));
 }
 
 PROMISE(native_user, "why tells what is known of an untraced run, and a failure at a terminal points to it") {

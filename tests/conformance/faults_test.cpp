@@ -46,7 +46,7 @@ constexpr const char* confinement_probe = R"(
   done </proc/self/status
 )";
 
-PROMISE(built_in_sandboxes, "whichever step of the set-up fails, the command is confined or does not run") {
+PROMISE(self_made_sandboxes, "whichever step of the set-up fails, the command is confined or does not run") {
   box.repository();
   box.write(".git/hooks/mine", "");
   box.plant("../other/notes");

@@ -53,6 +53,15 @@ PROMISE(native_user, "a grant is bound to its command, directory and policy, and
   CHECK(status(same) == 126);
 }
 
+PROMISE(native_user, "a run that is killed leaves no grant behind") {
+  box.policy("[commands]\nask = ['touch']");
+  const std::string id(trim(box.sbx({"run", "--detach", "--wait-approval", "1m", "--", "touch", "a"}).out));
+  CHECK(eventually([&] { return box.sbx({"approvals", "grant", id}).ok(); }));
+  box.sbx({"kill", id});
+  box.sbx({"wait", id});
+  CHECK(box.sbx({"approvals", "--json"}).out.empty());
+}
+
 PROMISE(native_user, "20 processes that race for one grant run the command once") {
   box.policy("[commands]\nask = ['mktemp']");
   for (const bool do_wait : {false, true}) {

@@ -114,6 +114,13 @@ Subjects built_in_sandboxes() {
   return subjects;
 }
 
+Subjects self_made_sandboxes() {
+  Subjects subjects = built_in_sandboxes();
+  std::erase_if(subjects,
+                [](const Subject& one) { return one.backend.name == "bubblewrap" || one.user.is_root(); });
+  return subjects;
+}
+
 Subjects automatic_choice() { return with_each_user({{.name = "auto"}}); }
 
 }  // namespace sbx::test

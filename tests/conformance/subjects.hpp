@@ -45,6 +45,8 @@ Subjects natives();
 Subjects native_user();
 // native, landlock and bubblewrap.
 Subjects built_in_sandboxes();
+// Those that need no helper, as a user.
+Subjects self_made_sandboxes();
 // Empty unless tests/engines/in_docker runs the tests.
 Subjects choice_in_docker();
 // For promises about the choice of a backend.

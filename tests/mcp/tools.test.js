@@ -84,6 +84,25 @@ for (const way of [false, true].flatMap(
     assert(!world.sbx('audit', 'export').stdout.includes('get_terminal_size'));
   });
 
+  test(`files stay whole and secrets stay hidden, ${label}`, async t => {
+    const world = new World(t);
+    const code = 'password = get_password(user)\napi_key = os.environ["API_KEY"]\n';
+    world.write('code.py', code + 'db_password = "hunter2hunter2"\n');
+    world.write('.mcp.json', '{}');
+    const {call} = await world.connect(way, {options: ['--file-size', '1K', '-e', 'DEPLOY_TOKEN']});
+    const {content} = await call('read_file', {path: 'code.py'});
+    assert.equal(content, code + 'db_password = "[REDACTED]"\n');
+    assert((await call('write_file', {path: 'code.py', content})).isError);
+    assert((await call('write_file', {path: '.mcp.json', content: ''})).isError);
+    assert((await call('write_file', {path: 'README', content: 'x'.repeat(5000)})).isError);
+    assert.equal(fs.readFileSync(world.path('README'), 'utf8'), 'hello\n');
+    await call('write_file', {path: 'README', content: 'new'});
+    assert.equal(fs.readFileSync(world.path('README'), 'utf8'), 'new');
+    assert.deepEqual(fs.readdirSync(world.cwd).sort(), ['.mcp.json', 'README', 'code.py']);
+    const {id} = await call('pty_create', {command: 'printf "a %.10s" "$DEPLOY_TOKEN"; read line'});
+    assert.equal((await call('pty_read', {id})).output, 'a ');
+  });
+
   test(`files and a box, ${label}`, async t => {
     const world = new World(t);
     world.run('git', 'init', '-q');

@@ -23,7 +23,7 @@ FoundRun::FoundRun(const std::string& reference)
 const Job& FoundRun::background_job() const {
   if (!job.exists())
     throw Error("that is not a background run, or its output has been cleaned away",
-                "`sbx ps` lists those started with --detach");
+                "this works for runs started with --detach; stop another in its terminal or its MCP client");
   return job;
 }
 

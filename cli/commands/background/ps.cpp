@@ -45,6 +45,7 @@ Command::Work prepare_ps(const Arguments& arguments) {
       }
       const char* where = run["pty"] == true          ? "terminal"
                           : run["background"] == true ? "background"
+                          : run["via"] == "mcp"       ? "mcp"
                                                       : "foreground";
       table.add({{short_id(text_field(run, "id"))},
                  {text_field(run, "name")},

@@ -102,6 +102,7 @@ Command::Work prepare_box_apply(const Arguments& arguments) {
 Command::Work prepare_box_reset(const Arguments& arguments) {
   return [name = arguments.operands[0]] {
     BoxSession session(name);
+    session.check_is_this_projects();
     session.record("reset");
     session.box().reset();
     return exit_code::yes;
@@ -111,6 +112,7 @@ Command::Work prepare_box_reset(const Arguments& arguments) {
 Command::Work prepare_box_rm(const Arguments& arguments) {
   return [name = arguments.operands[0]] {
     BoxSession session(name);
+    session.check_is_this_projects();
     session.record("removed");
     session.box().remove();
     return exit_code::yes;

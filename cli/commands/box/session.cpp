@@ -66,6 +66,12 @@ const box::Guard& BoxSession::guard() {
   return guard_.emplace(box_, planner.describe_sandbox(planner.load_policy(place), place).files);
 }
 
+void BoxSession::check_is_this_projects() const {
+  const std::string here = workspace_here(caller_, options_), &own = box_.info().workspace;
+  if (!here.empty() && here != own && is_directory(own))
+    throw Error(cat("the box ", box_.info().name, " belongs to ", shell_quote(own)), "go there first");
+}
+
 std::string BoxSession::shown(const std::string& path) const {
   return is_below(path, box_.info().workspace) ? std::string(relative_to(path, box_.info().workspace)) : path;
 }
@@ -127,7 +133,7 @@ bool BoxSession::apply(const box::ApplyRequest& request) {
   note(cat("applied ", report.applied.size(), report.applied.size() == 1 ? " change" : " changes"));
   if (!report.refused.empty())
     warn(cat(report.refused.size(), " stay in the box ", box_.info().name,
-             "; `sbx box apply --force` overwrites the host's changes"));
+             report.force_would_help ? "; `sbx box apply --force` overwrites the host's changes" : ""));
   return report.refused.empty();
 }
 

@@ -21,6 +21,8 @@ class BoxSession {
   std::string path_named(const std::string& path);
 
   // A line for each change, but one for all in git's own directory. Empty if there is none.
+  // Throws in another project.
+  void check_is_this_projects() const;
   std::string summary();
   // Gives SINK each file's part. Git's own directory is left out.
   void write_patch(const std::function<void(const std::string&)>& sink);

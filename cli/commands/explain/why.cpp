@@ -117,6 +117,17 @@ void print_why_as_text(const Json& run, const KnownDenials& known, const Strings
   for (const std::string& line : lines) print(printable(line) + '\n');
 }
 
+// Without these, the command would write to the workspace itself.
+Strings holding_options_of(const LogReader& log, const std::string& id) {
+  Strings options;
+  log.each_event(id, [&](const Json& event) {
+    if (text_field(event, "type") != "box") return;
+    const std::string name = text_field(event, "box");
+    options = name == "review-" + id.substr(0, 8) ? Strings{"--review"} : Strings{"--box", name};
+  });
+  return options;
+}
+
 Command::Work prepare_why(const Arguments& arguments) {
   return [reference = arguments.operands.empty() ? "last" : arguments.operands[0],
           as_json = arguments.has("json")] {
@@ -129,6 +140,7 @@ Command::Work prepare_why(const Arguments& arguments) {
       rerun = {"sbx", "run", "--explain"};
       if (const std::string directory = text_field(run, "cwd"); directory != current_directory())
         rerun.insert(rerun.end(), {"-C", directory});
+      std::ranges::move(holding_options_of(log, text_field(run, "id")), std::back_inserter(rerun));
       rerun.emplace_back("--");
       std::ranges::move(list_field(run, "argv"), std::back_inserter(rerun));
     }

@@ -72,7 +72,13 @@ struct ScratchLog {
     return found;
   }
 
-  Json shown(const std::string& id) const { return LogReader(directory).run_with_events(id); }
+  Json shown(const std::string& id) const {
+    const LogReader log(directory);
+    Json record = log.run(id);
+    Json& events = record["events"] = Json::array();
+    log.each_event(id, [&events](const Json& event) { events.push_back(event); });
+    return record;
+  }
 
   Database database() const { return {path, Database::Access::write, default_patience}; }
 
