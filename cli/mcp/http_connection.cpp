@@ -124,7 +124,8 @@ void HttpConnection::end_stream() {
 void HttpConnection::send(const Json& message, bool is_last) {
   if (is_last && !is_streaming_) {
     const Json& code = member(member(message, "error"), "code");
-    const bool is_malformed = code == fault::parse || code == fault::invalid_request;
+    const bool is_malformed =
+        code.is_number() && contains(std::array{fault::parse, fault::invalid_request}, code.get<int>());
     return respond(code.is_null() || !(errors_set_status || is_malformed) ? 200
                    : code == fault::no_such_method                        ? 404
                                                                           : 400,

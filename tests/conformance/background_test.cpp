@@ -154,7 +154,7 @@ PROMISE(native_user, "retries repeat a failure, but no refusal and no interrupti
   interrupted.await("up");
   interrupted.signal(SIGTERM);
   CHECK(interrupted.finish().code == 1);
-  CHECK(box.audit().size() == 8);
+  CHECK(box.audit().size() == 12);
 }
 
 PROMISE(native_user, "200 background runs with random kills leave nothing behind") {

@@ -1,6 +1,7 @@
 #include <csignal>
 #include <random>
 
+#include "core/base/path.hpp"
 #include "tests/conformance/promise.hpp"
 
 namespace sbx::test {
@@ -26,12 +27,13 @@ std::string random_operations(std::mt19937& random, int count) {
   };
   std::string script = "set +e; exec 2>/dev/null\n";
   for (int i = 0; i < count; ++i) {
+    // What cp leaves of a directory copied into itself depends on the order of inodes.
     const std::string one = path(), other = path(), word = cat(random());
     script +=
         pick({cat("echo ", word, " >", one), cat("echo ", word, " >>", one),
               cat("printf '\\0\\377", word, "' >", one), "true >>" + one, "mkdir -p " + one,
               "mkdir -p " + one, "rm -f " + one, "rm -rf " + one, cat("rm -rf ", one, "; mkdir ", one),
-              cat("mv -T ", one, ' ', other), cat("cp -aT ", one, ' ', other),
+              cat("mv -T ", one, ' ', other), cat("cp -aT ", one, ' ', is_within(other, one) ? "e" : other),
               cat("ln -sT nowhere/", word, ' ', one), cat("chmod ", pick({"700", "755", "775"}), ' ', one),
               cat("test -f ", one, " && chmod ", pick({"444", "600"}), ' ', one), "truncate -s 3 " + one}) +
         '\n';

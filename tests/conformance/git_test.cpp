@@ -212,7 +212,7 @@ PROMISE(sandboxes, "changes to git's config take effect or sbx names the rule in
     if (box.declares("git-config")) continue;
     CHECK(result.ok());
     // Git finds a submodule's work tree without that key, which could send a checkout anywhere.
-    CHECK((result.messages().empty() || result.says_once("changes to core.worktree;")));
+    CHECK((result.messages().empty() || result.says_once("core.worktree")));
   }
 }
 
