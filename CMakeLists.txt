@@ -78,6 +78,10 @@ list(FILTER gateway_sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(sbx_gateway STATIC ${gateway_sources})
 sbx_compile_together(sbx_gateway)
 target_link_libraries(sbx_gateway PUBLIC sbx_core Boost::headers OpenSSL::SSL)
+if(SBX_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  # Clang 14 cannot assemble coroutines with this check.
+  target_compile_options(sbx_gateway PRIVATE -fno-sanitize=function)
+endif()
 add_executable(gateway core/network/gateway/main.cpp)
 target_link_libraries(gateway PRIVATE sbx_gateway sbx_linking)
 add_custom_command(OUTPUT generated/gateway

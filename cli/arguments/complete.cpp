@@ -8,27 +8,29 @@ namespace {
 
 class Candidates {
  public:
-  explicit Candidates(std::string_view typed) : typed_(typed) {}
+  explicit Candidates(std::string_view typed, std::string_view prefix = {})
+      : typed_(typed), prefix_(prefix) {}
 
   void add(std::string_view word, std::string_view help = {}) {
     if (!word.starts_with(typed_) || contains(seen_, word) || printable(word) != word) return;
     seen_.emplace_back(word);
-    text_ += cat(word, help.empty() ? "" : "\t", help, '\n');
+    text_ += cat(prefix_, word, help.empty() ? "" : "\t", help, '\n');
   }
 
   const std::string& text() const { return text_; }
 
  private:
-  std::string_view typed_;
+  std::string_view typed_, prefix_;
   Strings seen_;
   std::string text_ = "words\n";
 };
 
-std::string complete_value(std::string_view placeholder, std::string_view typed, const ValueSource& values) {
+std::string complete_value(std::string_view placeholder, std::string_view typed, const ValueSource& values,
+                           std::string_view prefix = {}) {
   if (placeholder.starts_with('[')) placeholder = placeholder.substr(1, placeholder.size() - 2);
   if (placeholder == "FILE" || placeholder == "PATH") return "files\n";
   if (placeholder == "DIR") return "directories\n";
-  Candidates candidates(typed);
+  Candidates candidates(typed, prefix);
   if (mentions(placeholder, "|")) {
     for (const std::string_view choice : split(placeholder, '|')) candidates.add(choice);
   }
@@ -55,6 +57,11 @@ std::string complete_arguments(const Command& command, const Strings& words, std
     operand_count += is_operand ? 1 : 0;
     const Option* option = option_awaiting_value(options, words[i]);
     if (option != nullptr && ++i == last) return complete_value(option->value, words[last], values);
+  }
+  const std::string_view typed = words[last];
+  if (const std::size_t sign = typed.find('='); sign != std::string_view::npos) {
+    if (const Option* option = option_awaiting_value(options, typed.substr(0, sign)))
+      return complete_value(option->value, typed.substr(sign + 1), values, typed.substr(0, sign + 1));
   }
   const std::vector<std::string_view> operands = split(command.operands, ' ');
   if (!words[last].starts_with('-') && command.takes_program()) return cat("command ", last, '\n');

@@ -1,3 +1,4 @@
+#include <cerrno>
 #include <completion_scripts.hpp>
 
 #include "cli/arguments/command.hpp"
@@ -17,7 +18,9 @@ Command::Work prepare_completions(const Arguments& arguments) {
   if (script.empty())
     throw Error(cat("there are no completions for ", shell_quote(shell)), "name bash, zsh or fish");
   return [script] {
-    print(script);
+    // For a program that was installed under another name.
+    const std::string name = shell_quote(program_invocation_short_name);
+    print(replace_all(replace_all(script, "_sbx sbx", "_sbx " + name), "--command sbx", "--command " + name));
     return exit_code::yes;
   };
 }

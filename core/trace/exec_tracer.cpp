@@ -53,14 +53,21 @@ void ExecTracer::work(std::span<const pollfd> waits) {
   if (::ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_RECV, &request) != 0) return;
   if (pty_peer::is_asked_for(request.known)) return pty_peer::answer(listener_.get(), request.known);
   const bool is_exec = tracee::is_exec(request.known);
-  for (const FileAccess& access :
-       is_exec || !observer_ ? std::vector<FileAccess>() : accesses_of(request.known))
-    observer_(access);
+  if (!is_exec && observer_) observe(request.known, accesses_of(request.known));
   const int error = is_exec ? decide(request.known) : 0;
   Roomy<seccomp_notif_resp> response{
       {request.known.id, 0, -error,
        error == 0 ? static_cast<std::uint32_t>(SECCOMP_USER_NOTIF_FLAG_CONTINUE) : 0}};
   ::ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_SEND, &response);
+}
+
+// Otherwise its id may be another process's by now, and what was read none of our business.
+bool ExecTracer::is_waiting(const seccomp_notif& request) const {
+  return ::ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_ID_VALID, &request.id) == 0 || errno != ENOENT;
+}
+
+void ExecTracer::observe(const seccomp_notif& request, const std::vector<FileAccess>& accesses) const {
+  if (!accesses.empty() && is_waiting(request)) std::ranges::for_each(accesses, std::cref(observer_));
 }
 
 int ExecTracer::decide(const seccomp_notif& request) {
@@ -80,7 +87,8 @@ int ExecTracer::decide(const seccomp_notif& request) {
     call.path = through_own_links(pid, *path);
     call.file = *path;
     if (observer_)
-      observer_({pid, FileUse::read, path->starts_with('/') ? *path : join_path(call.directory, *path)});
+      observe(request,
+              {{pid, FileUse::read, path->starts_with('/') ? *path : join_path(call.directory, *path)}});
     const tracee::Target target = tracee::look_for(pid, call.file, call.directory);
     if (target != tracee::Target::present) return target == tracee::Target::missing ? ENOENT : EACCES;
     std::optional<Strings> argv = tracee::argv_of(request);
@@ -88,10 +96,7 @@ int ExecTracer::decide(const seccomp_notif& request) {
     call.argv = std::move(*argv);
     if (call.argv.empty()) call.argv.emplace_back();
   }
-  // Otherwise the id may be another process's by now, and what was read none of our business.
-  if (::ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_ID_VALID, &request.id) != 0 && errno == ENOENT)
-    return EINTR;
-  return submit(std::move(call));
+  return is_waiting(request) ? submit(std::move(call)) : EINTR;
 }
 
 int ExecTracer::submit(ExecCall call) {

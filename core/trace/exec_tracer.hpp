@@ -31,6 +31,8 @@ class ExecTracer final : public Service {
 
  private:
   // 0, or the error for the call.
+  bool is_waiting(const seccomp_notif& request) const;
+  void observe(const seccomp_notif& request, const std::vector<FileAccess>& accesses) const;
   int decide(const seccomp_notif& request);
   int submit(ExecCall call);
 

@@ -63,13 +63,16 @@ void check_completion(Fixture& box, const Strings& shell, const std::string& set
   Process session(shell, box.launch);
   session.send(set_up + "; echo set''up\n");
   session.await("setup");
-  const std::vector<std::pair<std::string, std::string>> cases{{"sbx doc", "tor"},
-                                                               {"sbx run --prof", "ile"},
-                                                               {"sbx run --profile superv", "ised"},
-                                                               {"sbx run --policy only-f", "ile.toml"},
-                                                               {"sbx box diff only-s", "ketch"},
-                                                               {"sbx why " + id.substr(0, 4), id.substr(4)},
-                                                               {"sbx run -- sha256s", "um"}};
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"sbx doc", "tor"},
+      {"sbx run --prof", "ile"},
+      {"sbx run --profile superv", "ised"},
+      {"sbx run --policy only-f", "ile.toml"},
+      {"sbx box diff only-s", "ketch"},
+      {"sbx why " + id.substr(0, 4), id.substr(4)},
+      {"sbx run --profile=untr", "usted"},
+      {"sbx run -e A=b --allow-host a:80 -- sha512s", "um"},
+      {"sbx run -- sha256s", "um"}};
   for (const auto& [typed, rest] : cases) {
     session.send(typed + "\t");
     session.await(rest);
@@ -98,6 +101,7 @@ USE_CASE("fish completes commands, options, values, files and programs") {
   CHECK(offered("sbx run --prof").starts_with("--profile\t"));
   CHECK(offered("sbx run --profile superv") == "supervised\n");
   CHECK(offered("sbx run --policy only-f").starts_with("only-file.toml"));
+  CHECK(offered("sbx run --profile=untr") == "--profile=untrusted\n");
   CHECK(offered("sbx run --box only") == "only-sketch\n");
   CHECK(offered("sbx logs " + id.substr(0, 4)) == id + '\n');
   CHECK(offered("sbx run -- sha256s").starts_with("sha256sum"));

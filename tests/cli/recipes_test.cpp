@@ -82,6 +82,8 @@ USE_CASE("in Markdown a command stays text") {
   REQUIRE(lines.size() == 3);
   CHECK(lines[1] == "| --- | --- | --- | --- | --- | --- | --- |");
   CHECK(lines[2].ends_with(R"(| exit 0 | ``` echo $'a\|b ``<b>[x](y)\n# z' ``` |)"));
+  box.sbx({"run", "--", "echo", std::string(3000, 'x')});
+  CHECK(box.sbx({"audit", "--format", "markdown"}).out.size() < 1000);
   CHECK(box.sbx({"audit", "--format", "html"}).code == 2);
   CHECK(box.sbx({"audit", "--format", "markdown", "--json"}).code == 2);
   CHECK(box.sbx({"audit", "--format", "json"}).out == box.sbx({"audit", "--json"}).out);

@@ -57,6 +57,11 @@ PROMISE(sandboxes, "a rule for what the sandbox itself provides is refused") {
   }
 }
 
+PROMISE(native_user, "no hint advises a flag for sbx's own files") {
+  box.warm_up();
+  CHECK(box.run({"cat", box.state + "/audit.db"}).says_once("no flag opens"));
+}
+
 PROMISE(every_backend, "wrong usage leaves no earlier report in place") {
   box.warm_up();
   box.flags = {"--no-such-option"};

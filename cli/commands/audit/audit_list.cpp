@@ -39,11 +39,13 @@ void print_runs_as_table(const LogReader& log, const RunFilter& filter) {
 void print_runs_as_markdown(const LogReader& log, const RunFilter& filter) {
   print(markdown::heading_rows({"Run", "Started", "Took", "Risk", "Backend", "Outcome", "Command"}));
   log.each_run(filter, [](const Json& record) {
-    print(
-        markdown::row({markdown::code_cell(short_id(text_field(record, "id"))), time_text(record, "started"),
-                       duration_text(record, "duration_ms"), printable(risk_cell(record).text),
-                       printable(text_field(record, "backend")), printable(outcome_cell(record).text),
-                       markdown::code_cell(shell_join(list_field(record, "argv")))}));
+    constexpr std::size_t longest = 200;
+    std::string command = shell_join(list_field(record, "argv"));
+    if (command.size() > longest) command = command.substr(0, longest) + "...";
+    print(markdown::row({markdown::code_cell(short_id(text_field(record, "id"))),
+                         time_text(record, "started"), duration_text(record, "duration_ms"),
+                         printable(risk_cell(record).text), printable(text_field(record, "backend")),
+                         printable(outcome_cell(record).text), markdown::code_cell(command)}));
   });
 }
 
