@@ -94,8 +94,10 @@ target_link_libraries(sbx_cli PUBLIC sbx_gateway_program)
 
 add_executable(filter_compiler backends/filter_compiler/main.cpp)
 target_link_libraries(filter_compiler PRIVATE sbx_options sbx::seccomp)
+# libseccomp leaks, which would stop a sanitized build.
 add_custom_command(OUTPUT generated/seccomp_programs.hpp
-  COMMAND filter_compiler generated/seccomp_programs.hpp DEPENDS filter_compiler)
+  COMMAND ${CMAKE_COMMAND} -E env ASAN_OPTIONS=detect_leaks=0 $<TARGET_FILE:filter_compiler> generated/seccomp_programs.hpp
+  DEPENDS filter_compiler)
 add_custom_target(generated_headers DEPENDS generated/seccomp_programs.hpp)
 add_dependencies(sbx_backends generated_headers)
 target_include_directories(sbx_backends PRIVATE ${PROJECT_BINARY_DIR}/generated)

@@ -47,7 +47,9 @@ USE_CASE("policy show tells how each profile differs from the defaults") {
        {"sandbox.require=true", "filesystem.home=temporary", "filesystem.deny", "limits.timeout=1h",
         "limits.memory=8G", "limits.processes=4096"}},
       {"ci", {"sandbox.require=true", "filesystem.home=temporary", "env.allow", "approval.prompt=false"}},
-      {"agent", {"sandbox.require=true", "filesystem.deny", "approval.flag=false", "limits.timeout=1h"}}};
+      {"agent",
+       {"sandbox.require=true", "filesystem.protect", "filesystem.deny", "approval.flag=false",
+        "limits.timeout=1h"}}};
   const Record defaults = shown_policy(box);
   for (const auto& [profile, expected] : differences) {
     const Record policy = shown_policy(box, {"--profile", profile});
