@@ -277,8 +277,8 @@ void Layer::release(const Change& applied) {
   for (std::string above = parent; !above.empty(); above = parent_in_tree(above)) {
     if (has_mark(above, opaque_mark)) return;
   }
-  if (::unlinkat(own().directory(parent, true).get(), std::string(base_name(applied.path)).c_str(), 0) != 0)
-    return;
+  // A directory that is locked stays so: a kill would leave it with the wrong mode.
+  if (::unlinkat(own().directory(parent).get(), std::string(base_name(applied.path)).c_str(), 0) != 0) return;
   own().forget_mode(applied.path);
   baseline().erase(applied.path);
 }
