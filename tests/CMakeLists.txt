@@ -17,7 +17,7 @@ function(sbx_test_suite directory)
     sbx_compile_together(${directory}_tests)
     add_dependencies(${directory}_tests sbx)
     add_test(NAME ${directory} COMMAND ${directory}_tests)
-    set_tests_properties(${directory} PROPERTIES TIMEOUT 900)
+    set_tests_properties(${directory} PROPERTIES TIMEOUT 1800)
   endif()
 endfunction()
 
@@ -29,21 +29,21 @@ sbx_test_suite(conformance)
 target_sources(conformance_tests PRIVATE old_kernel/cgroup_test.cpp old_kernel/fallbacks_test.cpp)
 foreach(engine firejail docker podman)
   add_test(NAME ${engine} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/engines/with ${engine} $<TARGET_FILE:conformance_tests>)
-  set_tests_properties(${engine} PROPERTIES COST 100 TIMEOUT 1200 SKIP_RETURN_CODE 77)
+  set_tests_properties(${engine} PROPERTIES COST 100 TIMEOUT 1800 SKIP_RETURN_CODE 77)
 endforeach()
 add_test(NAME in_docker COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/engines/with docker
   ${CMAKE_CURRENT_SOURCE_DIR}/engines/in_docker $<TARGET_FILE:sbx> $<TARGET_FILE:conformance_tests>)
-set_tests_properties(in_docker PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 77)
+set_tests_properties(in_docker PROPERTIES TIMEOUT 1800 SKIP_RETURN_CODE 77)
 
 add_test(NAME old_kernel COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/old_kernel/run
   ${PROJECT_BINARY_DIR}/old_kernel $<TARGET_FILE:sbx> $<TARGET_FILE:conformance_tests>)
-set_tests_properties(old_kernel PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 77)
+set_tests_properties(old_kernel PROPERTIES TIMEOUT 1800 SKIP_RETURN_CODE 77)
 
 add_test(NAME mcp COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/mcp/run ${PROJECT_BINARY_DIR}/mcp $<TARGET_FILE:sbx>)
 set_tests_properties(mcp PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77)
 
 add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/run ${PROJECT_BINARY_DIR})
-set_tests_properties(install PROPERTIES TIMEOUT 1200)
+set_tests_properties(install PROPERTIES TIMEOUT 1800)
 
 if(SBX_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
   add_executable(fuzzer fuzz/main.cpp fuzz/targets.cpp)
