@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 
@@ -16,6 +17,12 @@ std::string_view base_name(std::string_view path);
 // Whether PATH is DIRECTORY or lies below it. Both are absolute and normal.
 bool is_within(std::string_view path, std::string_view directory);
 bool is_below(std::string_view path, std::string_view directory);
+
+template <typename Directories>
+bool is_within_any(std::string_view path, const Directories& directories) {
+  return std::ranges::any_of(directories, [path](std::string_view one) { return is_within(path, one); });
+}
+
 // PATH without its leading DIRECTORY and slash; PATH must be within it.
 std::string_view relative_to(std::string_view path, std::string_view directory);
 

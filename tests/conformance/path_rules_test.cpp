@@ -161,26 +161,29 @@ PROMISE(sandboxes, "globs deny at any depth and a directory as a whole") {
   box.hides("cat top.pem a/b/c/deep.pem data/first", unless_denied);
 }
 
-int visits_during_a_run(const Box& box, const std::string& directory) {
+// The command marks its start by touching the directory. The search for new repositories comes after that,
+// and goes as far as its time lets it.
+int visits_before_the_command(const Box& box, const std::string& directory) {
   const Fd watch(::inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
   // Closes are watched only because the kernel merges equal events that follow each other.
-  CHECK(::inotify_add_watch(watch.get(), directory.c_str(), IN_OPEN | IN_CLOSE) >= 0);
-  box.warm_up();
+  CHECK(::inotify_add_watch(watch.get(), directory.c_str(), IN_OPEN | IN_CLOSE | IN_ATTRIB) >= 0);
+  box.allows(cat("touch -c ", sh_word(directory)));
   int visits = 0;
   for (inotify_event event{}; ::read(watch.get(), &event, sizeof event) > 0;) {
+    if ((event.mask & IN_ATTRIB) != 0) return visits;
     if ((event.mask & IN_OPEN) != 0) ++visits;
   }
-  return visits;
+  return -1;
 }
 
 PROMISE(sandboxes, "the workspace is walked once for all globs and only if one has **") {
   box.set_up("mkdir -p src/deep/down");
   box.policy("[filesystem]\ndeny = ['*.pem', 'src/*.key']");
-  CHECK(visits_during_a_run(box, box.path("src/deep/down")) == 0);
+  CHECK(visits_before_the_command(box, box.path("src/deep/down")) == 0);
   Strings globs;
   for (int i = 0; i < 15; ++i) globs.push_back(cat("'**/*.secret", i, '\''));
   box.policy(cat("[filesystem]\ndeny = [", join(globs, ", "), "]"));
-  CHECK(visits_during_a_run(box, box.path("src/deep/down")) == 1);
+  CHECK(visits_before_the_command(box, box.path("src/deep/down")) == 1);
 }
 
 }  // namespace
