@@ -36,6 +36,8 @@ class Filter {
   Filter() : context_(::seccomp_init(SCMP_ACT_ALLOW), ::seccomp_release) {
     check(context_ ? 0 : -ENOMEM);
     check(::seccomp_attr_set(context_.get(), SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(ENOSYS)));
+    // A tree of numbers instead of a list: the kernel runs the filter for every number when it loads it.
+    check(::seccomp_attr_set(context_.get(), SCMP_FLTATR_CTL_OPTIMIZE, 2));
     // 32-bit programs run, under the same rules.
     if (::seccomp_arch_native() == SCMP_ARCH_X86_64) check(::seccomp_arch_add(context_.get(), SCMP_ARCH_X86));
     if (::seccomp_arch_native() == SCMP_ARCH_AARCH64)

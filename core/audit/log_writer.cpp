@@ -17,6 +17,9 @@ constexpr std::int64_t most_unindexed_events = 64;
 // Every open goes through the write-ahead log, unless another process has the file open.
 constexpr int most_write_ahead_pages = 128;
 
+constexpr std::string_view insert_event = "INSERT INTO events VALUES(?,?)";
+constexpr std::string_view move_head = "UPDATE head SET seq=?,hash=?";
+
 // Under the caller's `ulimit -f`, a write past the limit would end sbx without a word. The command must
 // still get the signal as the caller left it.
 class FileSizeErrors {
@@ -82,6 +85,11 @@ LogWriter::LogWriter(const LogSettings& settings) : LogWriter(settings.directory
   if (!settings.syslog_socket.empty()) syslog_.emplace(settings.syslog_socket);
 }
 
+void LogWriter::prepare_to_append() {
+  head_of(*database_);
+  for (const std::string_view sql : {insert_event, move_head}) database_->query(sql);
+}
+
 void LogWriter::append(std::span<const Event> events) { append_if(events, nullptr); }
 
 bool LogWriter::append_if(std::span<const Event> events, const std::function<bool(Database&)>& condition) {
@@ -117,11 +125,11 @@ bool LogWriter::commit(std::span<const Event> events, const std::function<bool(D
   Head head = head_of(database);
   for (const Event& event : events) {
     const std::string record = event.record(++head.seq, current_time(), head.hash);
-    database.run("INSERT INTO events VALUES(?,?)", {head.seq, record});
+    database.run(insert_event, {head.seq, record});
     head.hash = sha256_hex(record);
     if (stored != nullptr) stored->push_back(record);
   }
-  database.run("UPDATE head SET seq=?,hash=?", {head.seq, head.hash});
+  database.run(move_head, {head.seq, head.hash});
   if (head.seq - head.indexed >= most_unindexed_events) RunIndex::catch_up(database);
   transaction.commit();
   if (database.write_ahead_pages() >= most_write_ahead_pages) database.checkpoint();

@@ -30,6 +30,8 @@ class LogWriter {
   // How long to wait for other writers from now on.
   void set_patience(Duration patience) { database_->set_patience(patience_ = patience); }
 
+  // Does ahead what the first append would have to.
+  void prepare_to_append();
   // All or none, in one transaction.
   void append(std::span<const Event> events);
   // Only if CONDITION holds, with no other writer between the two.

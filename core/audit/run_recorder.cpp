@@ -154,7 +154,9 @@ RunRecorder::~RunRecorder() = default;
 
 void RunRecorder::learn_secret(const std::string& value) { state_->redactor.learn(value); }
 
-void RunRecorder::open() { state_->log(); }
+void RunRecorder::open() { state_->log().prepare_to_append(); }
+
+void RunRecorder::close() { state_->writer.reset(); }
 
 void RunRecorder::not_started(const RunFacts& facts, const RunEnd& end) {
   Event event = std::holds_alternative<Refused>(end.outcome)

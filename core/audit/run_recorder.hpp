@@ -32,6 +32,7 @@ class RunRecorder {
   void learn_secret(const std::string& value);
   // Optional: does the slow part of the first write now, while the sandbox is being set up.
   void open();
+  void close();
 
   // The only record of an attempt that was refused or could not start.
   void not_started(const RunFacts& facts, const RunEnd& end);

@@ -47,11 +47,13 @@ struct Completion {
 class Sandbox {
  public:
   virtual ~Sandbox() = default;
+  // Returns once no step is left that could make the backend Unavailable. Set-up goes on meanwhile.
+  virtual void await_viable() = 0;
   // Returns once all confinement is in place, and throws if any step of it failed.
   virtual void await_ready() = 0;
   // Once it is ready: the seccomp listener that is told of each exec. Closed where there is none.
   virtual Fd take_exec_listener() = 0;
-  // Once it is ready: its network namespace, if the spec wants a gateway and the backend can have one.
+  // Once it is viable: its network namespace, if the spec wants a gateway and the backend can have one.
   virtual Fd take_network() = 0;
   // Starts the command and stays with it until nothing of it is left.
   virtual Completion run(const Services& services) = 0;

@@ -20,6 +20,7 @@ struct Message {
 
     // From the sandbox.
     joined,         // a remote init has started
+    viable,         // init has done its part of the set-up
     ready,          // descriptor: the listener for execs
     set_up_failed,  // text: the problem, a zero byte, the cure; value: the error's type
     exec_failed,    // value: errno; ENOEXEC for a file whose interpreter is missing

@@ -217,6 +217,7 @@ void run_init(Confinement& confinement, const InheritedSignals& signals, const C
   // An init that has been stopped would not see the channel close.
   if (confinement.has_pid_namespace()) ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (confinement.launch().lends_network) lend_network(channel);
+  channel.send({Message::Kind::viable});
 
   Init init(confinement, channel, terminal, std::move(cgroup));
   init.start_command(signals);

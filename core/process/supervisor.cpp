@@ -86,18 +86,19 @@ class Supervisor final : public Sandbox {
     channel_.send({.kind = Message::Kind::proceed, .descriptor = cgroup_ ? cgroup_->directory() : Fd()});
   }
 
-  void await_ready() override {
+  void await_viable() override {
+    if (is_viable_) return;
     if (confinement_->launch().is_remote) await_helper();
-    std::optional<Message> message = channel_.receive();
-    if (message && message->kind == Message::Kind::network) {
-      network_ = std::move(message->descriptor);
-      message = channel_.receive();
-    }
-    if (message && message->kind == Message::Kind::set_up_failed) throw_set_up_failure(*message);
-    if (!message || message->kind != Message::Kind::ready)
-      throw Error("the sandbox died while it was being set up", "run `sbx doctor`");
-    exec_listener_ = std::move(message->descriptor);
-    if (cgroup_) cgroup_->admit(message->sender);
+    if (confinement_->launch().lends_network) network_ = expect(Message::Kind::network).descriptor;
+    expect(Message::Kind::viable);
+    is_viable_ = true;
+  }
+
+  void await_ready() override {
+    await_viable();
+    Message ready = expect(Message::Kind::ready);
+    exec_listener_ = std::move(ready.descriptor);
+    if (cgroup_) cgroup_->admit(ready.sender);
   }
 
   Fd take_exec_listener() override { return std::move(exec_listener_); }
@@ -122,6 +123,14 @@ class Supervisor final : public Sandbox {
   }
 
  private:
+  Message expect(Message::Kind step) const {
+    std::optional<Message> message = channel_.receive();
+    if (message && message->kind == Message::Kind::set_up_failed) throw_set_up_failure(*message);
+    if (!message || message->kind != step)
+      throw Error("the sandbox died while it was being set up", "run `sbx doctor`");
+    return std::move(*message);
+  }
+
   // Giving up leaves the keeper to clean up by itself, which may take as long.
   void await_helper() {
     const std::optional<Duration> patience = confinement_->launch().patience;
@@ -227,6 +236,7 @@ class Supervisor final : public Sandbox {
   Fd exec_listener_, network_;
   Services services_;
   std::chrono::steady_clock::time_point started_;
+  bool is_viable_ = false;
   bool is_impatient_ = false;
   bool was_told_to_stop_ = false;
   Channel channel_;

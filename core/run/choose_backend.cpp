@@ -68,7 +68,7 @@ Choice choose_backend(const Backends& backends, const SandboxSpec& spec, const S
     try {
       choice.sandbox = backend->prepare(spec);
       meanwhile();
-      choice.sandbox->await_ready();
+      choice.sandbox->await_viable();
       return choice;
     } catch (const Unavailable& fault) {
       choice.sandbox.reset();

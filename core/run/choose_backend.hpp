@@ -10,7 +10,7 @@ namespace sbx {
 struct Choice {
   const Backend* backend = nullptr;
   std::vector<Gap> gaps;
-  std::unique_ptr<Sandbox> sandbox;  // ready to run
+  std::unique_ptr<Sandbox> sandbox;  // viable; see Sandbox::await_ready
   Strings passed_over;               // for each earlier backend, why it was not taken
 };
 

@@ -47,6 +47,7 @@ class Run : Attempt {
       stage->connect();
       if (!record_start(policy.commands.max_per_hour.value))
         return refuse_for_rate(policy.commands.max_per_hour);
+      stage->choice().sandbox->await_ready();
       stage->announce();
       if (request.driver != nullptr) request.driver->tell_recorded(facts.id, true);
       return conclude(*stage, stage->run(verdict));
@@ -117,6 +118,8 @@ class Run : Attempt {
     result.was_told_to_stop = completion.was_told_to_stop;
     result.wrote_to_scratch = !completion.left_in_scratch.empty();
     stage.report(result);
+    // Now, while the kernel takes the sandbox apart.
+    recorder().close();
     return result;
   }
 
@@ -221,6 +224,7 @@ Rehearsal rehearse(const RunContext& context) {
   SandboxSpec traceless = rehearsal.spec;
   traceless.home.store.clear();
   Choice choice = choose_backend(context.backends, traceless, rehearsal.policy.sandbox, [] {});
+  choice.sandbox->await_ready();
   rehearsal.backend = choice.backend->name();
   rehearsal.gaps = std::move(choice.gaps);
   rehearsal.passed_over = std::move(choice.passed_over);

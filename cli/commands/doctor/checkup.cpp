@@ -24,6 +24,7 @@ std::optional<Error> fault_of(Step step) {
 
 void check_choice(Checkup& checkup, const SandboxSpec& spec, const Policy& policy) {
   Choice choice = choose_backend(all_backends(), spec, policy.sandbox, [] {});
+  choice.sandbox->await_ready();
   checkup.chosen = choice.backend->name();
   checkup.chosen_confines = choice.backend->confines();
   checkup.passed_over = std::move(choice.passed_over);
