@@ -6,6 +6,7 @@
 #include "cli/output/print.hpp"
 #include "core/audit/run_record.hpp"
 #include "core/base/digest.hpp"
+#include "core/base/escape.hpp"
 #include "core/network/address.hpp"
 
 namespace sbx::mcp {
@@ -92,8 +93,9 @@ class HttpServer {
     ConnectionPointer stream;
   };
 
-  static void turn_away(HttpConnection& connection, int status, std::string_view message) {
-    connection.respond(status, error_response(nullptr, fault::invalid_request, message));
+  static void turn_away(HttpConnection& connection, int status, std::string_view reason,
+                        const Json& message = Json()) {
+    connection.respond(status, error_response(member(message, "id"), fault::invalid_request, reason));
   }
 
   bool admit(HttpConnection& connection, const HttpRequest& request) const {
@@ -120,15 +122,10 @@ class HttpServer {
     const Json message = parse_message(request.body);
     const bool is_post = request.method == "POST";
     connection->client.clear();
-    connection->errors_set_status = !meta_of(message, "protocolVersion").is_null();
+    connection->errors_set_status = is_stateless(message);
     if (is_post && !message.is_object()) return void(server_.receive("", message, connection));
-    if (is_post && (connection->errors_set_status || version == stateless_version)) {
-      if (message.contains("id") && !headers_match(request, message))
-        return connection->respond(400, error_response(member(message, "id"), fault::header_mismatch,
-                                                       "The MCP headers do not match the body"));
-      // With no session, all that tells clients apart is what they call themselves.
-      return pass_on(connection, "as " + sha256_hex(to_json_line(meta_of(message, "clientInfo"))), message);
-    }
+    if (is_post && (connection->errors_set_status || version == stateless_version))
+      return handle_stateless(connection, request, message);
     if (is_post && member(message, "method") == "initialize") {
       const std::string id = random_hex(16);
       connection->more_headers = cat("Mcp-Session-Id: ", id, "\r\n");
@@ -138,12 +135,13 @@ class HttpServer {
       connection->more_headers = "Allow: POST\r\n";
       return turn_away(*connection, 405, "Use POST");
     }
+    if (!version.empty() && !contains(session_versions, version) && version != stateless_version)
+      return connection->respond(400, version_refusal(member(message, "id"), to_utf8(version)));
     const auto known = clients_.find("session " + session);
     if (known == clients_.end())
-      return turn_away(*connection, session.empty() ? 400 : 404,
-                       "There is no such session; initialize first");
-    if (!version.empty() && !contains(session_versions, version))
-      return turn_away(*connection, 400, "Unsupported protocol version");
+      return turn_away(*connection, session.empty() ? 400 : 404, "There is no such session; initialize first",
+                       message);
+    if (version == stateless_version) return turn_away(*connection, 400, "That version has no sessions");
     if (is_post) return pass_on(connection, known->first, message);
     if (request.method == "GET") {
       connection->client = known->first;
@@ -155,9 +153,21 @@ class HttpServer {
     connection->respond(200, nullptr);
   }
 
+  void handle_stateless(const ConnectionPointer& connection, const HttpRequest& request,
+                        const Json& message) {
+    const Json& id = member(message, "id");
+    if (message.contains("id") && !meta_of(message, "protocolVersion").is_string())
+      return connection->respond(400, error_response(id, fault::invalid_params, lacks_version));
+    if (message.contains("id") && !headers_match(request, message))
+      return connection->respond(
+          400, error_response(id, fault::header_mismatch, "The MCP headers do not match the body"));
+    // With no session, all that tells clients apart is what they call themselves.
+    pass_on(connection, "as " + sha256_hex(to_json_line(meta_of(message, "clientInfo"))), message);
+  }
+
   void pass_on(const ConnectionPointer& connection, const std::string& client, const Json& message) {
     if (!clients_.contains(client) && clients_.size() >= most_clients)
-      return turn_away(*connection, 503, "Too many clients");
+      return turn_away(*connection, 503, "Too many clients", message);
     clients_[connection->client = client].seen = Clock::now();
     if (!server_.receive(client, message, connection)) connection->respond(202, nullptr);
   }

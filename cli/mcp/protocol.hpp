@@ -23,7 +23,13 @@ inline constexpr int parse = -32700, invalid_request = -32600, no_such_method = 
                      unsupported_version = -32022;
 }
 
+inline constexpr std::string_view lacks_version = "_meta lacks the protocol version";
+
+// Without an id unless ID is a valid one: MCP, unlike JSON-RPC, has no null there.
 Json error_response(const Json& id, int code, std::string_view message);
+Json all_versions();
+Json version_refusal(const Json& id, const std::string& requested);
+
 // Discarded, in the library's sense, if it is not JSON or is nested too deeply.
 Json parse_message(std::string_view text);
 
@@ -31,5 +37,10 @@ Json parse_message(std::string_view text);
 const Json& member(const Json& object, std::string_view key);
 // One of the protocol's own in the _meta of a request.
 const Json& meta_of(const Json& message, std::string_view key);
+
+// Whether it is meant as one, even if its _meta is incomplete.
+bool is_stateless(const Json& request);
+// The error response, or null if it is a request that can be served.
+Json fault_in(const Json& request);
 
 }  // namespace sbx::mcp

@@ -18,8 +18,6 @@ constexpr std::string_view instructions =
 
 Json server_info() { return {{"name", "sbx"}, {"version", version()}}; }
 
-bool is_stateless(const Json& request) { return !meta_of(request, "protocolVersion").is_null(); }
-
 bool takes_forms(const Json& capabilities) {
   const Json& elicitation = member(capabilities, "elicitation");
   return elicitation.is_object() && (elicitation.contains("form") || !elicitation.contains("url"));
@@ -31,33 +29,6 @@ Json result_response(const Json& id, Json result, bool stateless) {
     result["_meta"] = {{"io.modelcontextprotocol/serverInfo", server_info()}};
   }
   return {{"jsonrpc", "2.0"}, {"id", id}, {"result", std::move(result)}};
-}
-
-Json all_versions() {
-  Json versions = Json::array({stateless_version});
-  for (const std::string_view version : session_versions) versions.push_back(version);
-  return versions;
-}
-
-// Null if it is a request that can be served.
-Json fault_in(const Json& request) {
-  const Json& id = member(request, "id");
-  const bool has_id = id.is_string() || id.is_number_integer();
-  const Json& params = member(request, "params");
-  if (request.is_discarded()) return error_response(nullptr, fault::parse, "Not JSON, or nested too deeply");
-  if (member(request, "jsonrpc") != "2.0" || !member(request, "method").is_string() || !has_id)
-    return error_response(has_id ? id : Json(), fault::invalid_request, "Not a single JSON-RPC 2.0 request");
-  if (!params.is_null() && !params.is_object())
-    return error_response(id, fault::invalid_params, "params must be an object");
-  if (!is_stateless(request)) return nullptr;
-  if (const Json& version = meta_of(request, "protocolVersion"); version != stateless_version) {
-    Json response = error_response(id, fault::unsupported_version, "Unsupported protocol version");
-    response["error"]["data"] = {{"supported", all_versions()}, {"requested", version}};
-    return response;
-  }
-  return meta_of(request, "clientCapabilities").is_object()
-             ? Json()
-             : error_response(id, fault::invalid_params, "_meta lacks the client's capabilities");
 }
 
 Json elicitation_of(const std::string& question) {
@@ -129,11 +100,13 @@ Json Server::respond(Client& client, const Json& request) const {
               {"capabilities", capabilities},
               {"serverInfo", server_info()},
               {"instructions", instructions}};
-  } else if (method == "server/discover" && stateless) {
+  } else if (method == "server/discover") {
     result = {{"supportedVersions", all_versions()},
               {"capabilities", capabilities},
               {"instructions", instructions}};
   } else if (method == "tools/list") {
+    if (const Json& cursor = member(params, "cursor"); !cursor.is_null() && cursor != Json(""))
+      return error_response(id, fault::invalid_params, "No such cursor: the list has one page");
     for (const Tool& tool : tools_) result["tools"].push_back(tool.definition());
   } else if (method != "ping" || stateless) {
     return error_response(id, fault::no_such_method, "Method not found");

@@ -8,7 +8,27 @@ const meta = version => ({
   'io.modelcontextprotocol/protocolVersion': version,
   'io.modelcontextprotocol/clientCapabilities': {elicitation: {}}
 });
-const request = (method, params) => JSON.stringify({jsonrpc: '2.0', id: 1, method, params});
+const message = (method, params, id) => ({jsonrpc: '2.0', id, method, params});
+const request = (method, params) => JSON.stringify(message(method, params, 1));
+const statelessly = (method, params) => message(method, {...params, _meta: meta('2026-07-28')}, 1);
+
+// Gives functions that send a message, give the next one, and do both.
+function overStdio(world) {
+  const {server, next} = world.serve();
+  const send = body => server.stdin.write(`${JSON.stringify(body)}\n`);
+  return {send, next, ask: body => (send(body), next())};
+}
+
+// Gives a function that posts a message.
+async function overHttp(world) {
+  const {url, token} = await world.serve('--http').next();
+  return async (body, headers) => {
+    const reply = await fetch(
+        url, {method: 'POST', body: JSON.stringify(body), headers: {authorization: `Bearer ${token}`, ...headers}});
+    const text = await reply.text();
+    return {status: reply.status, session: reply.headers.get('mcp-session-id'), body: text && JSON.parse(text)};
+  };
+}
 
 test('bad messages get their errors, and the server lives on', async t => {
   const {server, next, exit} = new World(t).serve();
@@ -18,7 +38,9 @@ test('bad messages get their errors, and the server lives on', async t => {
     [request('ping', {pad: 'x'.repeat(9e6)}), -32600], [request('nothing'), -32601],
     [request('ping', 7), -32602], [request('tools/call', {name: 'nothing'}), -32602],
     [request('tools/call'), -32602], [request('tools/call', {name: 'exec', arguments: []}), -32602],
-    [request('tools/list', {_meta: meta('1999-01-01')}), -32022]
+    [request('tools/list', {_meta: meta('1999-01-01')}), -32022], [request('tools/list', {_meta: meta()}), -32602],
+    [request('tools/list', {_meta: meta(2026)}), -32602], [request('server/discover'), -32602],
+    [request('tools/list', {cursor: 'unknown'}), -32602]
   ];
   for (const [text, code] of cases) {
     server.stdin.write(`${text}\n`);
@@ -85,4 +107,24 @@ test('HTTP wants the token, a local origin and matching headers', async t => {
   assert.equal(await status({}, 'x'.repeat(9e6)), 413);
   assert.equal(await status({}, '', 'GET'), 405);
   assert.equal(await status({origin: 'http://localhost:3000'}), 200);
+});
+
+test('an error has the id of its request, or none', async t => {
+  const world = new World(t);
+  assert(!('id' in await overStdio(world).ask(7)));
+  const post = await overHttp(world);
+  assert(!('id' in (await post(message('ping', {}, 5), {authorization: 'Bearer wrong'})).body));
+  const {status, body} = await post(message('ping', {}, 5), {'mcp-session-id': 'gone'});
+  assert.deepEqual([status, body.id], [404, 5]);
+});
+
+test('HTTP tells a missing version from an unknown one', async t => {
+  const post = await overHttp(new World(t));
+  const list = version =>
+      post(message('tools/list', {}, 1), {'mcp-protocol-version': version, 'mcp-method': 'tools/list'});
+  const missing = await list('2026-07-28');
+  assert.deepEqual([missing.status, missing.body.error.code], [400, -32602]);
+  const {status, body: {error}} = await list('2099-01-01');
+  assert.deepEqual([status, error.code, error.data.requested], [400, -32022, '2099-01-01']);
+  assert(error.data.supported.includes('2026-07-28'));
 });
