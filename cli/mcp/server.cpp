@@ -125,6 +125,8 @@ void Server::call_tool(const std::string& client, const Json& request, const std
   if (tool == tools_.end()) return refuse(fault::invalid_params, "Unknown tool");
   if (!arguments.is_null() && !arguments.is_object())
     return refuse(fault::invalid_params, "arguments must be an object");
+  if (const Json& answers = member(params, "inputResponses"); !answers.is_null() && !answers.is_object())
+    return refuse(fault::invalid_params, "inputResponses must be an object");
   if (params.contains("requestState"))
     return resume(client, request, reply)
                ? void()
@@ -153,6 +155,7 @@ bool Server::resume(const std::string& client, const Json& request, const std::s
   if (call == calls_.end()) return false;
   call->id = request["id"];
   call->reply = reply;
+  call->can_elicit = takes_forms(meta_of(request, "clientCapabilities"));
   call->question_id.clear();
   if (const Json& answer = member(member(params, "inputResponses"), "approval"); !answer.is_null())
     call->use.process->answer(is_yes(answer));

@@ -128,3 +128,14 @@ test('HTTP tells a missing version from an unknown one', async t => {
   assert.deepEqual([status, error.code, error.data.requested], [400, -32022, '2099-01-01']);
   assert(error.data.supported.includes('2026-07-28'));
 });
+
+test('a retry without an answer is asked again, if it says that it can be', async t => {
+  const {ask} = overStdio(new World(t, `[commands]\nask = ['touch']`));
+  const call = more => statelessly('tools/call', {name: 'exec', arguments: {command: 'touch a'}, ...more});
+  let {requestState} = (await ask(call())).result;
+  assert.equal((await ask(call({requestState, inputResponses: 'yes'}))).error.code, -32602);
+  ({requestState} = (await ask(call({requestState}))).result);
+  const unable = call({requestState});
+  unable.params._meta['io.modelcontextprotocol/clientCapabilities'] = {};
+  assert.equal((await ask(unable)).result.structuredContent.outcome, 'refused');
+});
