@@ -156,6 +156,9 @@ class HttpServer {
   void handle_stateless(const ConnectionPointer& connection, const HttpRequest& request,
                         const Json& message) {
     const Json& id = member(message, "id");
+    // These clients cancel by closing the connection. An id may be that of another client with the same name.
+    if (!message.contains("id") && member(message, "method") == "notifications/cancelled")
+      return connection->respond(202, nullptr);
     if (message.contains("id") && !meta_of(message, "protocolVersion").is_string())
       return connection->respond(400, error_response(id, fault::invalid_params, lacks_version));
     if (message.contains("id") && !headers_match(request, message))

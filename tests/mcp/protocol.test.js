@@ -139,3 +139,15 @@ test('a retry without an answer is asked again, if it says that it can be', asyn
   unable.params._meta['io.modelcontextprotocol/clientCapabilities'] = {};
   assert.equal((await ask(unable)).result.structuredContent.outcome, 'refused');
 });
+
+test('over stateless HTTP, a notification cancels nobody\'s call', async t => {
+  const world = new World(t);
+  const post = await overHttp(world);
+  const headers = {'mcp-protocol-version': '2026-07-28', 'mcp-method': 'tools/call', 'mcp-name': 'exec'};
+  const command = ': >up; until test -e go; do sleep 0.02; done';
+  const result = post(statelessly('tools/call', {name: 'exec', arguments: {command}}), headers);
+  await eventually(() => world.has('up'));
+  assert.equal((await post(message('notifications/cancelled', {requestId: 1}), headers)).status, 202);
+  world.write('go', '');
+  assert.equal((await result).body.result.structuredContent.exit_code, 0);
+});
