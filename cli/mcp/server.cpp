@@ -45,6 +45,18 @@ bool is_yes(const Json& answer) {
   return member(answer, "action") == "accept" && member(member(answer, "content"), "approve") == true;
 }
 
+// Nothing here ever changes, so a subscription is granted no notifications, and ends at once.
+void answer_subscription(const Json& id, Reply& reply) {
+  const Json subscription{{"io.modelcontextprotocol/subscriptionId", id}};
+  reply.send({{"jsonrpc", "2.0"},
+              {"method", "notifications/subscriptions/acknowledged"},
+              {"params", {{"_meta", subscription}, {"notifications", Json::object()}}}},
+             false);
+  Json response = result_response(id, Json::object(), true);
+  response["result"]["_meta"].update(subscription);
+  reply.send(response, true);
+}
+
 // An argument that is null counts as one that is not given.
 Json arguments_in(const Json& params) {
   Json arguments = Json::object();
@@ -82,6 +94,8 @@ bool Server::receive(const std::string& client, const Json& message, const std::
     reply->send(fault, true);
   } else if (method == "tools/call") {
     call_tool(client, message, reply);
+  } else if (method == "subscriptions/listen" && is_stateless(message)) {
+    answer_subscription(message["id"], *reply);
   } else {
     reply->send(respond(clients_[client], message), true);
   }

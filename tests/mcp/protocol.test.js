@@ -151,3 +151,12 @@ test('over stateless HTTP, a notification cancels nobody\'s call', async t => {
   world.write('go', '');
   assert.equal((await result).body.result.structuredContent.exit_code, 0);
 });
+
+test('a subscription is acknowledged with no notifications, and ends', async t => {
+  const {ask, next} = overStdio(new World(t));
+  const {method, params} = await ask(statelessly('subscriptions/listen', {notifications: {toolsListChanged: true}}));
+  assert.equal(method, 'notifications/subscriptions/acknowledged');
+  assert.deepEqual(params, {_meta: {'io.modelcontextprotocol/subscriptionId': 1}, notifications: {}});
+  const {id, result} = await next();
+  assert.deepEqual([id, result.resultType, result._meta['io.modelcontextprotocol/subscriptionId']], [1, 'complete', 1]);
+});
