@@ -123,7 +123,9 @@ class HttpServer {
     const bool is_post = request.method == "POST";
     connection->client.clear();
     connection->errors_set_status = is_stateless(message);
-    if (is_post && !message.is_object()) return void(server_.receive("", message, connection));
+    const bool may_be_batch = message.is_array() && !session.empty();
+    if (is_post && !message.is_object() && !may_be_batch)
+      return void(server_.receive("", message, connection));
     if (is_post && (connection->errors_set_status || version == stateless_version))
       return handle_stateless(connection, request, message);
     if (is_post && member(message, "method") == "initialize") {

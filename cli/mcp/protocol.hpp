@@ -13,6 +13,8 @@ inline constexpr std::string_view stateless_version = "2026-07-28";
 // Newest first.
 inline constexpr std::string_view session_versions[] = {"2025-11-25", "2025-06-18", "2025-03-26",
                                                         "2024-11-05"};
+// The only one in which a message may be an array of them.
+inline constexpr std::string_view batching_version = "2025-03-26";
 
 // Room for a file of 1 MiB in which every byte is escaped.
 inline constexpr std::size_t largest_message = 8 << 20;

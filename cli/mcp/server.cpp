@@ -16,6 +16,25 @@ constexpr std::string_view instructions =
     "recorded. "
     "If something is refused or blocked, tell the user what sbx says; only they can allow it.";
 
+// Sends the responses to a batch as one, when its last call has been answered or cancelled and so lets go.
+class BatchReply final : public Reply {
+ public:
+  explicit BatchReply(std::shared_ptr<Reply> whole) : whole_(std::move(whole)) {}
+  BatchReply(const BatchReply&) = delete;
+  ~BatchReply() override {
+    if (!responses_.empty()) whole_->send(responses_, true);
+  }
+
+  void send(const Json& message, bool is_last) override {
+    is_last ? responses_.push_back(message) : whole_->send(message, false);
+  }
+  bool is_abandoned() const override { return whole_->is_abandoned(); }
+
+ private:
+  std::shared_ptr<Reply> whole_;
+  Json responses_ = Json::array();
+};
+
 Json server_info() { return {{"name", "sbx"}, {"version", version()}}; }
 
 bool takes_forms(const Json& capabilities) {
@@ -79,6 +98,28 @@ Server::Server(const Workplace& workplace) : workplace_(workplace), tools_(comma
 }
 
 bool Server::receive(const std::string& client, const Json& message, const std::shared_ptr<Reply>& reply) {
+  const auto known = clients_.find(client);
+  const bool is_batch = known != clients_.end() && known->second.may_batch && message.is_array() &&
+                        !message.empty() && message.size() <= most_calls;
+  return is_batch ? receive_batch(client, message, reply) : receive_one(client, message, reply);
+}
+
+bool Server::receive_batch(const std::string& client, const Json& messages,
+                           const std::shared_ptr<Reply>& reply) {
+  const std::shared_ptr<Reply> batch = std::make_shared<BatchReply>(reply);
+  bool will_respond = false;
+  for (const Json& message : messages) {
+    const bool is_misplaced = is_stateless(message) || member(message, "method") == "initialize";
+    if (is_misplaced)
+      batch->send(error_response(member(message, "id"), fault::invalid_request, "Not allowed in a batch"),
+                  true);
+    if (is_misplaced || receive_one(client, message, batch)) will_respond = true;
+  }
+  return will_respond;
+}
+
+bool Server::receive_one(const std::string& client, const Json& message,
+                         const std::shared_ptr<Reply>& reply) {
   const Json& method = member(message, "method");
   if (member(message, "jsonrpc") == "2.0" && method.is_string() && !message.contains("id")) {
     const Json& id = member(member(message, "params"), "requestId");
@@ -110,6 +151,7 @@ Json Server::respond(Client& client, const Json& request) const {
   if (method == "initialize" && !stateless) {
     client.can_elicit = takes_forms(member(params, "capabilities"));
     const std::string wanted = text_field(params, "protocolVersion");
+    client.may_batch = wanted == batching_version;
     result = {{"protocolVersion", contains(session_versions, wanted) ? wanted : session_versions[0]},
               {"capabilities", capabilities},
               {"serverInfo", server_info()},

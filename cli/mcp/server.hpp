@@ -34,7 +34,7 @@ class Server {
 
  private:
   struct Client {
-    bool can_elicit = false;
+    bool can_elicit = false, may_batch = false;
     Processes processes;
   };
   struct Call {
@@ -49,6 +49,8 @@ class Server {
     Clock::time_point asked;
   };
 
+  bool receive_batch(const std::string& client, const Json& messages, const std::shared_ptr<Reply>& reply);
+  bool receive_one(const std::string& client, const Json& message, const std::shared_ptr<Reply>& reply);
   Json respond(Client& client, const Json& request) const;
   void call_tool(const std::string& client, const Json& request, const std::shared_ptr<Reply>& reply);
   bool resume(const std::string& client, const Json& request, const std::shared_ptr<Reply>& reply);

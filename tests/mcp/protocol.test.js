@@ -160,3 +160,32 @@ test('a subscription is acknowledged with no notifications, and ends', async t =
   const {id, result} = await next();
   assert.deepEqual([id, result.resultType, result._meta['io.modelcontextprotocol/subscriptionId']], [1, 'complete', 1]);
 });
+
+test('batches are served under 2025-03-26, and under no other version', async t => {
+  const world = new World(t);
+  const hello = protocolVersion =>
+      message('initialize', {protocolVersion, capabilities: {}, clientInfo: {name: 'tests', version: '1'}}, 0);
+  const initialized = message('notifications/initialized');
+  const exec = (command, id) => message('tools/call', {name: 'exec', arguments: {command}}, id);
+  const batch = [initialized, exec('echo hi', 1), message('ping', {}, 2), hello('2025-03-26')];
+  const check = responses => {
+    const [refused, ran, pinged] = responses.sort((a, b) => a.id - b.id);
+    assert.deepEqual(
+        [responses.length, refused.error.code, ran.result.structuredContent.stdout, pinged.result], [3, -32600, 'hi\n', {}]);
+  };
+
+  const {send, ask} = overStdio(world);
+  await ask(hello('2025-03-26'));
+  send([initialized]);
+  check(await ask(batch));
+  send([exec('sleep 60', 3), message('ping', {}, 4)]);
+  assert.deepEqual((await ask(message('notifications/cancelled', {requestId: 3}))).map(one => one.id), [4]);
+
+  const post = await overHttp(world);
+  const open = async version => ({'mcp-session-id': (await post(hello(version))).session});
+  const session = await open('2025-03-26');
+  assert.equal((await post([initialized], session)).status, 202);
+  check((await post(batch, session)).body);
+  assert.equal((await post([], session)).status, 400);
+  assert.equal((await post(batch, await open('2025-06-18'))).status, 400);
+});
