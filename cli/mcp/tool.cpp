@@ -20,6 +20,11 @@ Json schema_of(const std::vector<Field>& fields) {
 }
 
 bool has_type(const Json& value, std::string_view type) {
+  // To JSON Schema, 24.0 is an integer too.
+  if (type == "integer" && value.is_number_float()) {
+    const double number = value.get<double>();
+    return number >= 0 && number <= 1e15 && number == static_cast<double>(static_cast<std::int64_t>(number));
+  }
   if (type == "integer") return value.is_number_integer() && value >= 0;
   return type == value.type_name() && (type != "number" || value >= 0);
 }

@@ -189,3 +189,12 @@ test('batches are served under 2025-03-26, and under no other version', async t 
   assert.equal((await post([], session)).status, 400);
   assert.equal((await post(batch, await open('2025-06-18'))).status, 400);
 });
+
+test('a whole number with a fraction of zero is an integer', async t => {
+  const {server, next} = new World(t).serve();
+  for (const [rows, isError] of [['24.5', true], ['24.0', false]]) {
+    const call = request('tools/call', {name: 'pty_create', arguments: {rows: 'ROWS'}});
+    server.stdin.write(`${call.replace('"ROWS"', rows)}\n`);
+    assert.equal((await next()).result.isError, isError);
+  }
+});
