@@ -1,6 +1,6 @@
 #include <sys/prctl.h>
 
-#include "cli/commands/audit/filters.hpp"
+#include "cli/arguments/values.hpp"
 #include "cli/mcp/transports.hpp"
 #include "core/base/digest.hpp"
 #include "core/box/box.hpp"

@@ -1,4 +1,4 @@
-#include "cli/commands/audit/after_option.hpp"
+#include "cli/arguments/values.hpp"
 #include "cli/output/print.hpp"
 #include "core/audit/export/export.hpp"
 #include "core/sys/caller.hpp"
@@ -14,7 +14,7 @@ ExportFormat export_format_named(const std::string& name) {
   if (name == "jsonl") return ExportFormat::jsonl;
   if (name == "csv") return ExportFormat::csv;
   if (name == "otlp") return ExportFormat::otlp;
-  throw Error(cat("--format cannot be ", shell_quote(name)), "choose from jsonl, csv, otlp, asciicast");
+  throw bad_value("format", name, "choose from jsonl, csv, otlp, asciicast");
 }
 
 std::vector<Option> audit_export_options() {
@@ -28,7 +28,7 @@ Command::Work prepare_audit_export(const Arguments& arguments) {
     throw Error("--format asciicast takes a RUN and no --after, and the other formats take no RUN");
   if (is_recording) return audit_replay_command.prepare(arguments);
   return [format = export_format_named(arguments.value("format").value_or("jsonl")),
-          after = after_from(arguments)] {
+          after = count_from(arguments, "after", "give the seq of a record, or 0")] {
     export_log(audit_directory(current_caller()), format, after, print);
     return exit_code::yes;
   };

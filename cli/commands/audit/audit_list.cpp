@@ -1,3 +1,4 @@
+#include "cli/arguments/values.hpp"
 #include "cli/commands/audit/filters.hpp"
 #include "cli/commands/audit/run_text.hpp"
 #include "cli/output/markdown.hpp"
@@ -57,7 +58,7 @@ RunPrinter run_printer_for(const Arguments& arguments) {
   if (arguments.has("json")) throw Error(cat("--json contradicts --format ", format), "give one of them");
   if (format == "table") return print_runs_as_table;
   if (format == "markdown") return print_runs_as_markdown;
-  throw Error(cat("--format cannot be ", shell_quote(format)), "choose from table, json, markdown");
+  throw bad_value("format", format, "choose from table, json, markdown");
 }
 
 std::vector<Option> audit_list_options() {

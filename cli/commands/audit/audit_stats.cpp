@@ -1,6 +1,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "cli/arguments/values.hpp"
 #include "cli/commands/audit/filters.hpp"
 #include "cli/output/table.hpp"
 #include "core/audit/run_summaries.hpp"

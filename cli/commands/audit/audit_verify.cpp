@@ -2,9 +2,10 @@
 
 #include <nlohmann/json.hpp>
 
-#include "cli/commands/audit/after_option.hpp"
+#include "cli/arguments/values.hpp"
 #include "cli/output/print.hpp"
 #include "core/audit/proof/verify.hpp"
+#include "core/base/escape.hpp"
 #include "core/base/json.hpp"
 #include "core/base/messages.hpp"
 #include "core/sys/caller.hpp"
@@ -95,8 +96,9 @@ std::vector<Option> audit_verify_options() {
 }
 
 Command::Work prepare_audit_verify(const Arguments& arguments) {
-  const Expectation expected{.public_key = to_lower(arguments.value("key").value_or("")),
-                             .after = after_from(arguments).value_or(0)};
+  const Expectation expected{
+      .public_key = to_lower(arguments.value("key").value_or("")),
+      .after = count_from(arguments, "after", "give the seq of a record, or 0").value_or(0)};
   if (arguments.has("key") && !is_public_key(expected.public_key))
     throw Error("--key is not a public key", "give the 64 hex digits of a seal's public_key");
   if (arguments.has("key") && !arguments.has("seal")) throw Error("--key needs --seal");

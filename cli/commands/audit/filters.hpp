@@ -1,6 +1,5 @@
 #pragma once
 
-#include <span>
 #include <string>
 #include <vector>
 
@@ -9,15 +8,6 @@
 #include "core/model/caller.hpp"
 
 namespace sbx {
-
-Error bad_value(std::string_view option, std::string_view value, const std::string& cure);
-// These throw for wrong usage. "--risk high,critical" is the same as giving the option twice.
-Strings choices_from(const Arguments& arguments, std::string_view option,
-                     std::span<const std::string_view> known);
-std::optional<std::int64_t> count_from(const Arguments& arguments, std::string_view option,
-                                       const std::string& cure);
-
-std::optional<Duration> duration_from(const Arguments& arguments, std::string_view option);
 
 std::vector<Option> run_filter_options();
 // Throws for wrong usage.

@@ -2,7 +2,7 @@
 #include <sys/ioctl.h>
 #include <termios.h>
 
-#include "cli/commands/audit/filters.hpp"
+#include "cli/arguments/values.hpp"
 #include "cli/commands/background/found_run.hpp"
 #include "core/base/messages.hpp"
 #include "core/process/signals.hpp"

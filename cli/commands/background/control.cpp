@@ -4,7 +4,7 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 
-#include "cli/commands/audit/filters.hpp"
+#include "cli/arguments/values.hpp"
 #include "cli/commands/background/found_run.hpp"
 #include "cli/output/print.hpp"
 #include "core/audit/run_record.hpp"

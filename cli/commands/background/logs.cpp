@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "cli/commands/audit/filters.hpp"
+#include "cli/arguments/values.hpp"
 #include "cli/commands/background/found_run.hpp"
 #include "cli/output/print.hpp"
 #include "cli/output/terminal_filter.hpp"

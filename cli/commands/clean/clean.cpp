@@ -3,7 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "cli/commands/audit/filters.hpp"
+#include "cli/arguments/values.hpp"
 #include "cli/output/print.hpp"
 #include "core/background/approvals.hpp"
 #include "core/background/job.hpp"

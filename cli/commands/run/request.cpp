@@ -1,6 +1,6 @@
 #include "cli/commands/run/request.hpp"
 
-#include "cli/commands/audit/filters.hpp"
+#include "cli/arguments/values.hpp"
 #include "cli/planner.hpp"
 #include "core/base/escape.hpp"
 #include "core/box/box.hpp"
