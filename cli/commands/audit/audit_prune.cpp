@@ -2,6 +2,7 @@
 
 #include "cli/arguments/command.hpp"
 #include "cli/output/print.hpp"
+#include "cli/output/text.hpp"
 #include "core/audit/prune/prune.hpp"
 #include "core/base/error.hpp"
 #include "core/base/escape.hpp"
@@ -23,16 +24,13 @@ std::string pruning_json(const Pruning& done, const PruneRequest& request) {
 }
 
 std::string pruning_text(const Pruning& done, const PruneRequest& request) {
-  const auto counted = [](std::int64_t count, std::string_view noun) {
-    return cat(count, ' ', noun, count == 1 ? "" : "s");
-  };
   std::string text = done.events == 0
                          ? "nothing to prune"
-                         : cat(request.dry_run ? "would prune " : "pruned ", counted(done.runs, "run"),
-                               " in ", counted(done.events, "record"), ", up to ", done.through);
+                         : cat(request.dry_run ? "would prune " : "pruned ", with_noun(done.runs, "run"),
+                               " in ", with_noun(done.events, "record"), ", up to ", done.through);
   if (done.events > 0 && done.freed >= 1 << 20) text += cat(", and freed ", done.freed >> 20, " MiB");
   if (done.held_by.empty()) return text;
-  return cat(text, "; keeping ", counted(done.held, "older record"), " for run ", printable(done.held_by),
+  return cat(text, "; keeping ", with_noun(done.held, "older record"), " for run ", printable(done.held_by),
              ", which is live or overlaps what stays");
 }
 

@@ -4,6 +4,7 @@
 #include "cli/arguments/values.hpp"
 #include "cli/commands/audit/filters.hpp"
 #include "cli/output/table.hpp"
+#include "cli/output/text.hpp"
 #include "core/audit/run_summaries.hpp"
 #include "core/model/risk.hpp"
 #include "core/sys/caller.hpp"
@@ -96,7 +97,7 @@ void fold_last_rows(TallyRows& rows, std::string_view grouping) {
 
 std::string counts_as_tables(const RunCounts& counts, const Strings& chosen) {
   const Tally& total = counts.total();
-  std::string text = cat(total.runs, total.runs == 1 ? " run, " : " runs, ", total.failed, " failed\n");
+  std::string text = cat(with_noun(total.runs, "run"), ", ", total.failed, " failed\n");
   for (std::size_t grouping = 0; total.runs > 0 && grouping < std::size(groupings); ++grouping) {
     if (!chosen.empty() && !contains(chosen, groupings[grouping])) continue;
     TallyRows rows = counts.rows(grouping);

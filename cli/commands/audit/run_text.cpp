@@ -3,6 +3,7 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 
+#include "cli/output/text.hpp"
 #include "core/audit/run_record.hpp"
 #include "core/base/escape.hpp"
 #include "core/base/path.hpp"
@@ -140,7 +141,6 @@ Cell event_cell(const Json& event) {
   return {holds_facts(event) ? shell_join(list_field(event, "argv")) : own_fields_text(event)};
 }
 
-// Values are never cut short here, so this is no table.
 std::string field_lines(const Json& run) {
   const auto plain = [&run](std::string_view key) { return Cell{text_field(run, key)}; };
   const std::pair<std::string_view, Cell> fields[] = {{"run", plain("id")},
@@ -160,13 +160,11 @@ std::string field_lines(const Json& run) {
                                                       {"gaps", {join(list_field(run, "gaps"), ", ")}},
                                                       {"policy", plain("policy_sha256")},
                                                       {"tags", {shell_join(table_field(run, "tags"))}}};
-  constexpr std::size_t label_width = 11;
   std::string text;
   for (const auto& [label, cell] : fields) {
     if (cell.text.empty()) continue;
     const std::string value = printable(cell.text);
-    text += cat(styled(Style::bold, label), std::string(label_width - label.size(), ' '),
-                cell.style ? styled(*cell.style, value) : value, '\n');
+    text += labelled_line(label, cell.style ? styled(*cell.style, value) : value);
   }
   return text;
 }

@@ -1,5 +1,6 @@
 #include "cli/commands/box/session.hpp"
 
+#include "cli/output/text.hpp"
 #include "cli/planner.hpp"
 #include "core/audit/box_event.hpp"
 #include "core/audit/log_writer.hpp"
@@ -37,8 +38,7 @@ bool is_gits_book_keeping(const std::string& path, const box::Guard& guard) {
 
 std::string line_for(const box::Change& change, const std::string& name, bool is_forbidden) {
   const box::Node& node = change.box ? change.box : change.host;
-  std::string text = cat(change.kind(), std::string(10 - change.kind().size(), ' '), printable(name),
-                         node.is_directory() ? "/" : "");
+  std::string text = cat(padded(change.kind(), 10), printable(name), node.is_directory() ? "/" : "");
   if (S_ISLNK(change.box.mode)) text += " (a link)";
   if (change.box && change.host && change.box.type() == change.host.type() &&
       change.box.mode != change.host.mode) {
@@ -130,7 +130,7 @@ bool BoxSession::apply(const box::ApplyRequest& request) {
     if (!one.warning.empty()) warn(one.warning);
   }
   record("applied", report.applied);
-  note(cat("applied ", report.applied.size(), report.applied.size() == 1 ? " change" : " changes"));
+  note("applied " + with_noun(std::ssize(report.applied), "change"));
   if (!report.refused.empty())
     warn(cat(report.refused.size(), " stay in the box ", box_.info().name,
              report.force_would_help ? "; `sbx box apply --force` overwrites the host's changes" : ""));

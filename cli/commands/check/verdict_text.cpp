@@ -4,6 +4,7 @@
 
 #include "cli/commands/check/excerpt.hpp"
 #include "cli/output/table.hpp"
+#include "cli/output/text.hpp"
 #include "core/base/escape.hpp"
 
 namespace sbx {
@@ -36,14 +37,6 @@ std::vector<TextRange> offending_parts(const Verdict& verdict, std::span<const F
 
 Style style_of(Risk level) {
   return level >= Risk::high ? Style::red : level == Risk::medium ? Style::yellow : Style::green;
-}
-
-std::string shortened(std::string_view text) {
-  constexpr std::size_t longest = 200;
-  if (text.size() <= longest) return std::string(text);
-  std::size_t end = longest;
-  while (end > 0 && (static_cast<unsigned char>(text[end]) & 0xC0) == 0x80) --end;
-  return cat(text.substr(0, end), "...");
 }
 
 std::string finding_lines(const Finding& finding) {

@@ -2,6 +2,7 @@
 
 #include "cli/commands/doctor/checkup.hpp"
 #include "cli/output/print.hpp"
+#include "cli/output/text.hpp"
 #include "cli/planner.hpp"
 #include "core/base/escape.hpp"
 #include "core/base/json.hpp"
@@ -11,25 +12,21 @@
 namespace sbx {
 namespace {
 
-std::string doctor_row(std::string_view label, std::string_view text) {
-  constexpr std::size_t width = 11;
-  return cat(styled(Style::bold, label), std::string(width - label.size(), ' '), text, '\n');
-}
-
-std::string detail_row(std::string_view text) { return doctor_row("", printable(text)); }
+std::string detail_row(std::string_view text) { return labelled_line("", printable(text)); }
 
 std::string fault_rows(std::string_view label, const Error& fault) {
-  return doctor_row(label, cat(styled(Style::red, "fails"), ": ", printable(fault.what()))) +
+  return labelled_line(label, cat(styled(Style::red, "fails"), ": ", printable(fault.what()))) +
          (fault.cure().empty() ? "" : detail_row(cat("cure: ", fault.cure())));
 }
 
 std::string backend_rows(const BackendHealth& backend) {
   if (backend.fault) return fault_rows(backend.name, *backend.fault);
-  std::string text = doctor_row(backend.name, cat(styled(Style::green, "works"),
-                                                  backend.gaps.empty() ? ", with no gaps" : ", with gaps:"));
+  std::string text = labelled_line(
+      backend.name,
+      cat(styled(Style::green, "works"), backend.gaps.empty() ? ", with no gaps" : ", with gaps:"));
   Strings cures;
   for (const Gap& gap : backend.gaps) {
-    text += doctor_row("", cat(styled(Style::yellow, gap.id), ": ", gap.summary));
+    text += labelled_line("", cat(styled(Style::yellow, gap.id), ": ", gap.summary));
     if (!contains(cures, gap.cure)) cures.emplace_back(gap.cure);
   }
   return cures.empty() ? text : text + detail_row(cat("cure: ", join(cures, "; ")));
@@ -41,7 +38,7 @@ std::string choice_rows(const Checkup& checkup) {
   const std::string why = is_named ? cat("named by ", checkup.policy->sandbox.backend.origin.describe())
                           : checkup.chosen_confines ? "the first that works and enforces the policy"
                                                     : "no sandbox works here";
-  std::string text = doctor_row(
+  std::string text = labelled_line(
       "auto",
       cat(styled(checkup.chosen_confines ? Style::green : Style::red, checkup.chosen), ": ", printable(why)));
   for (const std::string& reason : checkup.passed_over) text += detail_row(cat("not ", reason));
@@ -53,19 +50,19 @@ std::string limit_rows(const Checkup& checkup) {
       detail_row(cat("private temporary directories hold ", format_size(checkup.scratch_bound)));
   const std::optional<Error>& why = checkup.limits.why_no_cgroup;
   if (!why) {
-    return doctor_row("limits", cat(styled(Style::green, "cgroup"), ": the kernel keeps them, in ",
-                                    printable(checkup.limits.cgroup))) +
+    return labelled_line("limits", cat(styled(Style::green, "cgroup"), ": the kernel keeps them, in ",
+                                       printable(checkup.limits.cgroup))) +
            scratch;
   }
   if (checkup.limits.stops_runs) return fault_rows("limits", *why) + scratch;
-  return doctor_row("limits", "watcher: sbx looks every 20 ms, so a run can overshoot") +
+  return labelled_line("limits", "watcher: sbx looks every 20 ms, so a run can overshoot") +
          detail_row(why->what()) + detail_row(cat("for a cgroup: ", why->cure())) + scratch;
 }
 
 std::string policy_rows(const Checkup& checkup) {
   if (checkup.policy_fault) return fault_rows("policy", *checkup.policy_fault);
   const Policy& policy = *checkup.policy;
-  std::string text = doctor_row(
+  std::string text = labelled_line(
       "policy", cat("profile ", policy.profile.value, policy.files.empty() ? ", and no files" : ", then:"));
   for (const PolicyFile& file : policy.files)
     text += detail_row(cat(file.path, file.trusted ? "" : " (not trusted, so it can only tighten)"));
@@ -79,15 +76,15 @@ std::string log_rows(const Checkup& checkup) {
   const std::string state =
       log.format == 0 ? "will be made by the first run"
                       : cat(log.runs, " runs, ", log.events, " events, ", (log.size + 1023) / 1024, " KiB");
-  return doctor_row("audit log", cat(printable(log.path), ": ", state));
+  return labelled_line("audit log", cat(printable(log.path), ": ", state));
 }
 
 std::string checkup_as_text(const Checkup& checkup) {
   const std::string landlock =
       checkup.landlock_abi > 0 ? cat("Landlock ABI ", checkup.landlock_abi) : "no Landlock";
-  std::string text = doctor_row("kernel", cat("Linux ", printable(checkup.kernel), ", ", landlock));
-  text += doctor_row("workspace", checkup.workspace.empty() ? "none: commands start in a private home"
-                                                            : printable(checkup.workspace));
+  std::string text = labelled_line("kernel", cat("Linux ", printable(checkup.kernel), ", ", landlock));
+  text += labelled_line("workspace", checkup.workspace.empty() ? "none: commands start in a private home"
+                                                               : printable(checkup.workspace));
   text += choice_rows(checkup) + limit_rows(checkup) + policy_rows(checkup) + log_rows(checkup) + '\n';
   for (const BackendHealth& backend : checkup.backends) text += backend_rows(backend);
   return text;

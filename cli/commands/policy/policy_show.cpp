@@ -2,7 +2,8 @@
 
 #include "cli/commands/policy/common.hpp"
 #include "cli/commands/policy/spelling.hpp"
-#include "cli/output/table.hpp"
+#include "cli/output/print.hpp"
+#include "cli/output/text.hpp"
 #include "cli/planner.hpp"
 #include "core/base/escape.hpp"
 #include "core/base/messages.hpp"
@@ -46,8 +47,7 @@ Json shown_value(const config::Key& key, const config::Value& value, const Redac
 
 std::string line_with_origin(const std::string& text, const Origin& origin) {
   constexpr std::size_t column = 34;
-  const std::string gap(column - std::min(display_width(text), column - 2), ' ');
-  return cat(text, gap, styled(Style::dim, cat("# ", printable(origin.describe()))), '\n');
+  return cat(padded(text + ' ', column), styled(Style::dim, cat("# ", printable(origin.describe()))), '\n');
 }
 
 std::string key_as_toml(const ShownKey& shown, std::string_view name, const Redactor& redactor) {

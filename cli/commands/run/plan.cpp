@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "cli/output/text.hpp"
 #include "core/base/escape.hpp"
 #include "core/base/json.hpp"
 
@@ -46,7 +47,7 @@ std::vector<std::pair<std::string_view, Strings>> network_rules(const SandboxSpe
 
 std::string plan_row(std::string_view label, std::string_view value) {
   constexpr std::size_t width = 13;
-  return cat(label, std::string(width - std::min(label.size(), width - 1), ' '), printable(value), '\n');
+  return cat(padded(label, width), printable(value), '\n');
 }
 
 }  // namespace

@@ -1,0 +1,18 @@
+#include "cli/output/text.hpp"
+
+#include <doctest/doctest.h>
+
+namespace sbx {
+
+TEST_CASE("padding counts columns, and always leaves a blank") {
+  CHECK(padded("日本", 6) == "日本  ");
+  CHECK(padded("longer", 4) == "longer ");
+}
+
+TEST_CASE("long text is cut between characters") {
+  const std::string start(199, 'x');
+  CHECK(shortened(start + "y") == start + "y");
+  CHECK(shortened(start + "é") == start + "...");
+}
+
+}  // namespace sbx
