@@ -89,5 +89,14 @@ USE_CASE("in Markdown a command stays text") {
   CHECK(box.sbx({"audit", "--format", "json"}).out == box.sbx({"audit", "--json"}).out);
 }
 
+USE_CASE("in Markdown a run that did not start has its reason") {
+  box.write(box.user_policy, "[commands]\ndeny = ['mkdir']");
+  box.sbx({"run", "--", "mkdir", "made"});
+  box.sbx({"run", "--", "no-such-program"});
+  const std::string table = box.sbx({"audit", "--format", "markdown"}).out;
+  CHECK(mentions(table, "| refused `(medium risk, commands.deny): matches the deny pattern"));
+  CHECK(mentions(table, "| failed `no-such-program: command not found"));
+}
+
 }  // namespace
 }  // namespace sbx::test

@@ -2,6 +2,7 @@
 #include "cli/commands/audit/filters.hpp"
 #include "cli/commands/audit/run_text.hpp"
 #include "cli/output/markdown.hpp"
+#include "cli/output/text.hpp"
 #include "core/audit/run_record.hpp"
 #include "core/base/error.hpp"
 #include "core/base/escape.hpp"
@@ -37,16 +38,22 @@ void print_runs_as_table(const LogReader& log, const RunFilter& filter) {
   print(table.take_lines());
 }
 
+// Who reads a CI job's summary cannot ask `sbx why`.
+std::string outcome_in_markdown(const Json& record) {
+  const std::string outcome = outcome_cell(record).text;
+  std::string reason = text_field(record, "error");
+  if (reason.starts_with(outcome + ' ')) reason.erase(0, outcome.size() + 1);
+  return cat(printable(outcome), reason.empty() ? "" : " ", markdown::code_cell(shortened(reason)));
+}
+
 void print_runs_as_markdown(const LogReader& log, const RunFilter& filter) {
   print(markdown::heading_rows({"Run", "Started", "Took", "Risk", "Backend", "Outcome", "Command"}));
   log.each_run(filter, [](const Json& record) {
-    constexpr std::size_t longest = 200;
-    std::string command = shell_join(list_field(record, "argv"));
-    if (command.size() > longest) command = command.substr(0, longest) + "...";
+    const std::string command = shortened(shell_join(list_field(record, "argv")));
     print(markdown::row({markdown::code_cell(short_id(text_field(record, "id"))),
                          time_text(record, "started"), duration_text(record, "duration_ms"),
                          printable(risk_cell(record).text), printable(text_field(record, "backend")),
-                         printable(outcome_cell(record).text), markdown::code_cell(command)}));
+                         outcome_in_markdown(record), markdown::code_cell(command)}));
   });
 }
 
