@@ -1,6 +1,7 @@
 #include "cli/mcp/command_tools.hpp"
 
 #include "cli/commands/check/verdict_json.hpp"
+#include "cli/commands/check/verdict_secrets.hpp"
 #include "core/audit/run_record.hpp"
 
 namespace sbx::mcp {
@@ -91,12 +92,8 @@ Pending check(ToolCall& call) {
   const Workplace& workplace = call.workplace;
   const PolicyPlanner planner =
       workplace.planner_for(workplace.request_for_script(call.text("command")), call.text("cwd"));
-  Verdict verdict = planner.judge(workplace.policy(), planner.find_place());
-  for (Finding& finding : verdict.findings) {
-    finding.text = workplace.redacted(finding.text);
-    finding.reason = workplace.redacted(finding.reason);
-  }
-  for (std::string& program : verdict.programs) program = workplace.redacted(program);
+  const Verdict verdict =
+      without_secrets(planner.judge(workplace.policy(), planner.find_place()), workplace.redactor());
   return at_once(Json::parse(verdict_as_json(verdict)));
 }
 

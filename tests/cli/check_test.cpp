@@ -81,6 +81,14 @@ USE_CASE("check prints no secret, and still marks the right part") {
     CHECK(!mentions(output, canary));
 }
 
+USE_CASE("check prints no secret as a program's name, or in a syntax error") {
+  box.launch.environment["API_TOKEN"] = canary;
+  for (const std::string& script : {cat(canary, " x"), cat("if a; then b; fi ", canary)}) {
+    CHECK(!mentions(box.sbx({"check", "-c", script}).out, canary));
+    CHECK(!mentions(box.sbx({"check", "--json", "-c", script}).out, canary));
+  }
+}
+
 USE_CASE("check --json gives the verdict, its findings and the ruling") {
   box.write(box.user_policy, rules_to_check);
   const Result result = box.sbx({"check", "--json", "-c", "cd src && true --grave"});

@@ -35,6 +35,7 @@ for (const way of [false, true].flatMap(
     assert(big.truncated && Buffer.byteLength(big.stdout) <= 65536 && big.stdout.endsWith('éend\n'));
     assert.match(big.stdout, /^aé+\n\[sbx: truncated, \d+ bytes left out\]\né+end\n$/);
     assert.equal((await call('check', {command: 'touch x'})).decision, 'ask');
+    assert(!(await call('check', {command: `if a; then b; fi ${token}`})).text.includes(token));
     assert.equal((await call('exec', {command: 'mkdir x'})).outcome, 'refused');
     for (const input
              of [{command: 'touch x', approve: true}, {command: 'touch x', cwd: '../home'}, {command: 7}, {}])

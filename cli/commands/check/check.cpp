@@ -1,5 +1,6 @@
 #include "cli/commands/check/batch.hpp"
 #include "cli/commands/check/verdict_json.hpp"
+#include "cli/commands/check/verdict_secrets.hpp"
 #include "cli/commands/check/verdict_text.hpp"
 #include "cli/output/print.hpp"
 #include "cli/planner.hpp"
@@ -25,12 +26,6 @@ std::vector<Option> check_options() {
 int exit_code_for(Decision decision) {
   constexpr int codes[] = {exit_code::yes, 3, 4};
   return codes[static_cast<std::size_t>(decision)];
-}
-
-// A verdict often ends up in a CI log.
-Verdict without_secrets(Verdict verdict, const Redactor& redactor) {
-  for (Finding& finding : verdict.findings) finding.text = redactor.text(finding.text).bytes();
-  return verdict;
 }
 
 // Moves a range of SOURCE to where its text is in SHOWN, which is SOURCE redacted.
