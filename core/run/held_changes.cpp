@@ -22,6 +22,8 @@ Strings directories_to_hold(const SandboxSpec& spec, Holding holding) {
 
 }  // namespace
 
+std::string review_box_name(const std::string& run_id) { return "review-" + run_id.substr(0, 8); }
+
 HeldChanges::HeldChanges(Holding holding, const std::string& name, SandboxSpec& spec, const RunFacts& facts,
                          RunRecorder& recorder)
     : holding_(holding), facts_(facts), recorder_(recorder) {
@@ -31,7 +33,7 @@ HeldChanges::HeldChanges(Holding holding, const std::string& name, SandboxSpec& 
   const Strings targets = directories_to_hold(spec, holding);
   if (holding != Holding::named) spec.home.store.clear();
   if (targets.empty() && holding != Holding::named) return;
-  box_.emplace(spec.state_dir, holding == Holding::named ? name : "review-" + facts.id.substr(0, 8),
+  box_.emplace(spec.state_dir, holding == Holding::named ? name : review_box_name(facts.id),
                spec.place.workspace);
   if (!spec.home.store.empty()) spec.home.store = box_->home_store();
   // Even a workspace that is read-only this time shows the box's version.

@@ -6,6 +6,8 @@
 
 namespace sbx {
 
+std::string review_box_name(const std::string& run_id);
+
 // A run's box.
 class HeldChanges {
  public:

@@ -8,6 +8,7 @@
 #include "core/explain/text.hpp"
 #include "core/limits/message.hpp"
 #include "core/network/summary.hpp"
+#include "core/run/held_changes.hpp"
 #include "core/sys/caller.hpp"
 #include "policy/config/load.hpp"
 
@@ -123,7 +124,7 @@ Strings holding_options_of(const LogReader& log, const std::string& id) {
   log.each_event(id, [&](const Json& event) {
     if (text_field(event, "type") != "box") return;
     const std::string name = text_field(event, "box");
-    options = name == "review-" + id.substr(0, 8) ? Strings{"--review"} : Strings{"--box", name};
+    options = name == review_box_name(id) ? Strings{"--review"} : Strings{"--box", name};
   });
   return options;
 }
