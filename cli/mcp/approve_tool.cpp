@@ -40,12 +40,9 @@ Permission judge_shell(const Workplace& workplace, Json input) {
 
 Permission judge_path(const Workplace& workplace, const FileView& files, const std::string& named,
                       const std::string& tool) {
-  const std::string path = is_within(named, "~") ? join_path(workplace.caller().home, relative_to(named, "~"))
-                           : named.starts_with('/') ? named
-                                                    : join_path(workplace.place().directory, named);
+  const std::string path = workplace.path_named(named);
   const ResolvedPath target = resolve(path);
   const PathRule* rule = files.rule_for(target.path);
-  const auto holds_it = [&target](const std::string& other) { return is_within(target.path, other); };
   const auto is_hidden_below = [&target](const PathRule& other) {
     return (other.access == Access::deny || other.access == Access::scratch) &&
            is_below(other.path, target.path);
@@ -64,7 +61,7 @@ Permission judge_path(const Workplace& workplace, const FileView& files, const s
       (contains(writing_tools, tool) || is_within(target.path, workplace.place().workspace)))
     return {Decision::deny, "the workspace is in a box; use sbx's read_file, write_file or exec"};
   if (!contains(writing_tools, tool)) return {Decision::allow};
-  if (rule->access != Access::write || std::ranges::any_of(files.absent_protected, holds_it))
+  if (rule->access != Access::write || is_within_any(target.path, files.absent_protected))
     return {Decision::deny, cat(shell_quote(target.path), " may not be changed under the sandbox's policy")};
   return {Decision::allow};
 }

@@ -21,9 +21,7 @@ cat >"$draft"
 std::string path_in(const ToolCall& call) {
   const std::string path = call.text("path");
   if (path.empty()) throw Error("path is empty");
-  return is_within(path, "~")    ? join_path(call.workplace.caller().home, relative_to(path, "~"))
-         : path.starts_with('/') ? path
-                                 : join_path(call.workplace.place().directory, path);
+  return call.workplace.path_named(path);
 }
 
 bool is_base64(const ToolCall& call) {

@@ -32,6 +32,11 @@ Workplace::Workplace(Caller caller, Arguments options)
   for (const std::string& notice : loaded.notices) warn(redacted(notice));
 }
 
+std::string Workplace::path_named(const std::string& path) const {
+  if (is_within(path, "~")) return join_path(caller_.home, relative_to(path, "~"));
+  return path.starts_with('/') ? path : join_path(place_.directory, path);
+}
+
 Policy Workplace::policy() const { return PolicyPlanner(caller_, options_, {}).load_policy(place_); }
 
 FileView Workplace::files() const {

@@ -16,6 +16,9 @@ class Workplace {
   // Empty unless it serves one.
   std::string box() const { return options_.value("box").value_or(""); }
 
+  // Absolute, but not normal: a link decides where ".." leads.
+  std::string path_named(const std::string& path) const;
+
   // As it is now: its files may have changed.
   Policy policy() const;
   FileView files() const;

@@ -55,7 +55,7 @@ void print_changes_as_json(BoxSession& session) {
       object["host"] = node_as_json(change.host);
       object["box"] = node_as_json(change.box);
       object["conflict"] = change.is_conflict;
-      object["protected"] = session.guard().forbids(path) && !session.guard().is_git_config(path);
+      object["protected"] = session.is_protected(path);
       print(to_json_line(object) + '\n');
     }
   }

@@ -94,7 +94,7 @@ std::string BoxSession::summary() {
       if (is_gits_book_keeping(path, guard()) && !change.is_conflict) {
         ++in_git;
       } else {
-        text += line_for(change, shown(path), guard().forbids(path) && !guard().is_git_config(path));
+        text += line_for(change, shown(path), is_protected(path));
       }
     }
   }

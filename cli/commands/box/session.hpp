@@ -20,9 +20,12 @@ class BoxSession {
   // out.
   std::string path_named(const std::string& path);
 
-  // A line for each change, but one for all in git's own directory. Empty if there is none.
+  // Git's config does not count, since its plain changes are carried over.
+  bool is_protected(const std::string& path) { return guard().forbids(path) && !guard().is_git_config(path); }
   // Throws in another project.
   void check_is_this_projects() const;
+
+  // A line for each change, but one for all in git's own directory. Empty if there is none.
   std::string summary();
   // Gives SINK each file's part. Git's own directory is left out.
   void write_patch(const std::function<void(const std::string&)>& sink);
