@@ -28,6 +28,7 @@ class Candidates {
 std::string complete_value(std::string_view placeholder, std::string_view typed, const ValueSource& values,
                            std::string_view prefix = {}) {
   if (placeholder.starts_with('[')) placeholder = placeholder.substr(1, placeholder.size() - 2);
+  if (placeholder.ends_with("...")) placeholder.remove_suffix(3);
   if (placeholder == "FILE" || placeholder == "PATH") return "files\n";
   if (placeholder == "DIR") return "directories\n";
   Candidates candidates(typed, prefix);
@@ -65,6 +66,7 @@ std::string complete_arguments(const Command& command, const Strings& words, std
   }
   const std::vector<std::string_view> operands = split(command.operands, ' ');
   if (!words[last].starts_with('-') && command.takes_program()) return cat("command ", last, '\n');
+  if (command.operands.ends_with("...]")) operand_count = std::min(operand_count, operands.size() - 1);
   if (!words[last].starts_with('-') && operand_count < operands.size())
     return complete_value(operands[operand_count], words[last], values);
   Candidates candidates(words[last]);

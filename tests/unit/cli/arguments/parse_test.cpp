@@ -47,6 +47,8 @@ TEST_CASE("completion follows the commands' own declarations") {
   CHECK(completed({"audit", "--fail"}).starts_with("words\n--failed\t"));
   CHECK(completed({"run", "--backend", "n"}) == "words\nnative\nnone\n");
   CHECK(completed({"run", "--read", ""}) == "files\n");
+  CHECK(completed({"box", "apply", "sketch", ""}) == "files\n");
+  CHECK(completed({"box", "apply", "sketch", "first", ""}) == "files\n");
   CHECK(completed({"run", "--read", "x", "--", "gi"}) == "command 4\n");
   CHECK(completed({"run", "git", "--no"}) == "command 1\n");
 }
