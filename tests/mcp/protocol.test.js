@@ -23,10 +23,17 @@ function overStdio(world) {
 async function overHttp(world) {
   const {url, token} = await world.serve('--http').next();
   return async (body, headers) => {
-    const reply = await fetch(
-        url, {method: 'POST', body: JSON.stringify(body), headers: {authorization: `Bearer ${token}`, ...headers}});
+    const reply = await fetch(url, {
+      method: 'POST',
+      body: JSON.stringify(body),
+      headers: {authorization: `Bearer ${token}`, ...headers}
+    });
     const text = await reply.text();
-    return {status: reply.status, session: reply.headers.get('mcp-session-id'), body: text && JSON.parse(text)};
+    return {
+      status: reply.status,
+      session: reply.headers.get('mcp-session-id'),
+      body: text && JSON.parse(text)
+    };
   };
 }
 
@@ -38,9 +45,9 @@ test('bad messages get their errors, and the server lives on', async t => {
     [request('ping', {pad: 'x'.repeat(9e6)}), -32600], [request('nothing'), -32601],
     [request('ping', 7), -32602], [request('tools/call', {name: 'nothing'}), -32602],
     [request('tools/call'), -32602], [request('tools/call', {name: 'exec', arguments: []}), -32602],
-    [request('tools/list', {_meta: meta('1999-01-01')}), -32022], [request('tools/list', {_meta: meta()}), -32602],
-    [request('tools/list', {_meta: meta(2026)}), -32602], [request('server/discover'), -32602],
-    [request('tools/list', {cursor: 'unknown'}), -32602]
+    [request('tools/list', {_meta: meta('1999-01-01')}), -32022],
+    [request('tools/list', {_meta: meta()}), -32602], [request('tools/list', {_meta: meta(2026)}), -32602],
+    [request('server/discover'), -32602], [request('tools/list', {cursor: 'unknown'}), -32602]
   ];
   for (const [text, code] of cases) {
     server.stdin.write(`${text}\n`);
@@ -154,24 +161,27 @@ test('over stateless HTTP, a notification cancels nobody\'s call', async t => {
 
 test('a subscription is acknowledged with no notifications, and ends', async t => {
   const {ask, next} = overStdio(new World(t));
-  const {method, params} = await ask(statelessly('subscriptions/listen', {notifications: {toolsListChanged: true}}));
+  const {method, params} =
+      await ask(statelessly('subscriptions/listen', {notifications: {toolsListChanged: true}}));
   assert.equal(method, 'notifications/subscriptions/acknowledged');
   assert.deepEqual(params, {_meta: {'io.modelcontextprotocol/subscriptionId': 1}, notifications: {}});
   const {id, result} = await next();
-  assert.deepEqual([id, result.resultType, result._meta['io.modelcontextprotocol/subscriptionId']], [1, 'complete', 1]);
+  assert.deepEqual(
+      [id, result.resultType, result._meta['io.modelcontextprotocol/subscriptionId']], [1, 'complete', 1]);
 });
 
 test('batches are served under 2025-03-26, and under no other version', async t => {
   const world = new World(t);
-  const hello = protocolVersion =>
-      message('initialize', {protocolVersion, capabilities: {}, clientInfo: {name: 'tests', version: '1'}}, 0);
+  const hello = protocolVersion => message(
+      'initialize', {protocolVersion, capabilities: {}, clientInfo: {name: 'tests', version: '1'}}, 0);
   const initialized = message('notifications/initialized');
   const exec = (command, id) => message('tools/call', {name: 'exec', arguments: {command}}, id);
   const batch = [initialized, exec('echo hi', 1), message('ping', {}, 2), hello('2025-03-26')];
   const check = responses => {
     const [refused, ran, pinged] = responses.sort((a, b) => a.id - b.id);
     assert.deepEqual(
-        [responses.length, refused.error.code, ran.result.structuredContent.stdout, pinged.result], [3, -32600, 'hi\n', {}]);
+        [responses.length, refused.error.code, ran.result.structuredContent.stdout, pinged.result],
+        [3, -32600, 'hi\n', {}]);
   };
 
   const {send, ask} = overStdio(world);
