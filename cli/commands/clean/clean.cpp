@@ -8,6 +8,7 @@
 #include "core/background/approvals.hpp"
 #include "core/background/job.hpp"
 #include "core/base/escape.hpp"
+#include "core/base/json.hpp"
 #include "core/base/messages.hpp"
 #include "core/base/path.hpp"
 #include "core/sys/caller.hpp"
