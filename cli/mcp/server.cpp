@@ -16,9 +16,26 @@ constexpr std::string_view instructions =
     "recorded. "
     "If something is refused or blocked, tell the user what sbx says; only they can allow it.";
 
-Json server_info() { return {{"name", "sbx"}, {"version", version()}}; }
+// Sends the responses to a batch as one, when its last call has been answered or cancelled and so lets go.
+class BatchReply final : public Reply {
+ public:
+  explicit BatchReply(std::shared_ptr<Reply> whole) : whole_(std::move(whole)) {}
+  BatchReply(const BatchReply&) = delete;
+  ~BatchReply() override {
+    if (!responses_.empty()) whole_->send(responses_, true);
+  }
 
-bool is_stateless(const Json& request) { return !meta_of(request, "protocolVersion").is_null(); }
+  void send(const Json& message, bool is_last) override {
+    is_last ? responses_.push_back(message) : whole_->send(message, false);
+  }
+  bool is_abandoned() const override { return whole_->is_abandoned(); }
+
+ private:
+  std::shared_ptr<Reply> whole_;
+  Json responses_ = Json::array();
+};
+
+Json server_info() { return {{"name", "sbx"}, {"version", version()}}; }
 
 bool takes_forms(const Json& capabilities) {
   const Json& elicitation = member(capabilities, "elicitation");
@@ -33,33 +50,6 @@ Json result_response(const Json& id, Json result, bool stateless) {
   return {{"jsonrpc", "2.0"}, {"id", id}, {"result", std::move(result)}};
 }
 
-Json all_versions() {
-  Json versions = Json::array({stateless_version});
-  for (const std::string_view version : session_versions) versions.push_back(version);
-  return versions;
-}
-
-// Null if it is a request that can be served.
-Json fault_in(const Json& request) {
-  const Json& id = member(request, "id");
-  const bool has_id = id.is_string() || id.is_number_integer();
-  const Json& params = member(request, "params");
-  if (request.is_discarded()) return error_response(nullptr, fault::parse, "Not JSON, or nested too deeply");
-  if (member(request, "jsonrpc") != "2.0" || !member(request, "method").is_string() || !has_id)
-    return error_response(has_id ? id : Json(), fault::invalid_request, "Not a single JSON-RPC 2.0 request");
-  if (!params.is_null() && !params.is_object())
-    return error_response(id, fault::invalid_params, "params must be an object");
-  if (!is_stateless(request)) return nullptr;
-  if (const Json& version = meta_of(request, "protocolVersion"); version != stateless_version) {
-    Json response = error_response(id, fault::unsupported_version, "Unsupported protocol version");
-    response["error"]["data"] = {{"supported", all_versions()}, {"requested", version}};
-    return response;
-  }
-  return meta_of(request, "clientCapabilities").is_object()
-             ? Json()
-             : error_response(id, fault::invalid_params, "_meta lacks the client's capabilities");
-}
-
 Json elicitation_of(const std::string& question) {
   const Json approve{{"type", "boolean"}, {"title", "Allow this, once"}};
   return {{"method", "elicitation/create"},
@@ -72,6 +62,18 @@ Json elicitation_of(const std::string& question) {
 
 bool is_yes(const Json& answer) {
   return member(answer, "action") == "accept" && member(member(answer, "content"), "approve") == true;
+}
+
+// Nothing here ever changes, so a subscription is granted no notifications, and ends at once.
+void answer_subscription(const Json& id, Reply& reply) {
+  const Json subscription{{"io.modelcontextprotocol/subscriptionId", id}};
+  reply.send({{"jsonrpc", "2.0"},
+              {"method", "notifications/subscriptions/acknowledged"},
+              {"params", {{"_meta", subscription}, {"notifications", Json::object()}}}},
+             false);
+  Json response = result_response(id, Json::object(), true);
+  response["result"]["_meta"].update(subscription);
+  reply.send(response, true);
 }
 
 // An argument that is null counts as one that is not given.
@@ -96,6 +98,28 @@ Server::Server(const Workplace& workplace) : workplace_(workplace), tools_(comma
 }
 
 bool Server::receive(const std::string& client, const Json& message, const std::shared_ptr<Reply>& reply) {
+  const auto known = clients_.find(client);
+  const bool is_batch = known != clients_.end() && known->second.may_batch && message.is_array() &&
+                        !message.empty() && message.size() <= most_calls;
+  return is_batch ? receive_batch(client, message, reply) : receive_one(client, message, reply);
+}
+
+bool Server::receive_batch(const std::string& client, const Json& messages,
+                           const std::shared_ptr<Reply>& reply) {
+  const std::shared_ptr<Reply> batch = std::make_shared<BatchReply>(reply);
+  bool will_respond = false;
+  for (const Json& message : messages) {
+    const bool is_misplaced = is_stateless(message) || member(message, "method") == "initialize";
+    if (is_misplaced)
+      batch->send(error_response(member(message, "id"), fault::invalid_request, "Not allowed in a batch"),
+                  true);
+    if (is_misplaced || receive_one(client, message, batch)) will_respond = true;
+  }
+  return will_respond;
+}
+
+bool Server::receive_one(const std::string& client, const Json& message,
+                         const std::shared_ptr<Reply>& reply) {
   const Json& method = member(message, "method");
   if (member(message, "jsonrpc") == "2.0" && method.is_string() && !message.contains("id")) {
     const Json& id = member(member(message, "params"), "requestId");
@@ -111,6 +135,8 @@ bool Server::receive(const std::string& client, const Json& message, const std::
     reply->send(fault, true);
   } else if (method == "tools/call") {
     call_tool(client, message, reply);
+  } else if (method == "subscriptions/listen" && is_stateless(message)) {
+    answer_subscription(message["id"], *reply);
   } else {
     reply->send(respond(clients_[client], message), true);
   }
@@ -125,15 +151,18 @@ Json Server::respond(Client& client, const Json& request) const {
   if (method == "initialize" && !stateless) {
     client.can_elicit = takes_forms(member(params, "capabilities"));
     const std::string wanted = text_field(params, "protocolVersion");
+    client.may_batch = wanted == batching_version;
     result = {{"protocolVersion", contains(session_versions, wanted) ? wanted : session_versions[0]},
               {"capabilities", capabilities},
               {"serverInfo", server_info()},
               {"instructions", instructions}};
-  } else if (method == "server/discover" && stateless) {
+  } else if (method == "server/discover") {
     result = {{"supportedVersions", all_versions()},
               {"capabilities", capabilities},
               {"instructions", instructions}};
   } else if (method == "tools/list") {
+    if (const Json& cursor = member(params, "cursor"); !cursor.is_null() && cursor != Json(""))
+      return error_response(id, fault::invalid_params, "No such cursor: the list has one page");
     for (const Tool& tool : tools_) result["tools"].push_back(tool.definition());
   } else if (method != "ping" || stateless) {
     return error_response(id, fault::no_such_method, "Method not found");
@@ -152,6 +181,8 @@ void Server::call_tool(const std::string& client, const Json& request, const std
   if (tool == tools_.end()) return refuse(fault::invalid_params, "Unknown tool");
   if (!arguments.is_null() && !arguments.is_object())
     return refuse(fault::invalid_params, "arguments must be an object");
+  if (const Json& answers = member(params, "inputResponses"); !answers.is_null() && !answers.is_object())
+    return refuse(fault::invalid_params, "inputResponses must be an object");
   if (params.contains("requestState"))
     return resume(client, request, reply)
                ? void()
@@ -180,6 +211,7 @@ bool Server::resume(const std::string& client, const Json& request, const std::s
   if (call == calls_.end()) return false;
   call->id = request["id"];
   call->reply = reply;
+  call->can_elicit = takes_forms(meta_of(request, "clientCapabilities"));
   call->question_id.clear();
   if (const Json& answer = member(member(params, "inputResponses"), "approval"); !answer.is_null())
     call->use.process->answer(is_yes(answer));

@@ -8,7 +8,34 @@ const meta = version => ({
   'io.modelcontextprotocol/protocolVersion': version,
   'io.modelcontextprotocol/clientCapabilities': {elicitation: {}}
 });
-const request = (method, params) => JSON.stringify({jsonrpc: '2.0', id: 1, method, params});
+const message = (method, params, id) => ({jsonrpc: '2.0', id, method, params});
+const request = (method, params) => JSON.stringify(message(method, params, 1));
+const statelessly = (method, params) => message(method, {...params, _meta: meta('2026-07-28')}, 1);
+
+// Gives functions that send a message, give the next one, and do both.
+function overStdio(world) {
+  const {server, next} = world.serve();
+  const send = body => server.stdin.write(`${JSON.stringify(body)}\n`);
+  return {send, next, ask: body => (send(body), next())};
+}
+
+// Gives a function that posts a message.
+async function overHttp(world) {
+  const {url, token} = await world.serve('--http').next();
+  return async (body, headers) => {
+    const reply = await fetch(url, {
+      method: 'POST',
+      body: JSON.stringify(body),
+      headers: {authorization: `Bearer ${token}`, ...headers}
+    });
+    const text = await reply.text();
+    return {
+      status: reply.status,
+      session: reply.headers.get('mcp-session-id'),
+      body: text && JSON.parse(text)
+    };
+  };
+}
 
 test('bad messages get their errors, and the server lives on', async t => {
   const {server, next, exit} = new World(t).serve();
@@ -18,7 +45,9 @@ test('bad messages get their errors, and the server lives on', async t => {
     [request('ping', {pad: 'x'.repeat(9e6)}), -32600], [request('nothing'), -32601],
     [request('ping', 7), -32602], [request('tools/call', {name: 'nothing'}), -32602],
     [request('tools/call'), -32602], [request('tools/call', {name: 'exec', arguments: []}), -32602],
-    [request('tools/list', {_meta: meta('1999-01-01')}), -32022]
+    [request('tools/list', {_meta: meta('1999-01-01')}), -32022],
+    [request('tools/list', {_meta: meta()}), -32602], [request('tools/list', {_meta: meta(2026)}), -32602],
+    [request('server/discover'), -32602], [request('tools/list', {cursor: 'unknown'}), -32602]
   ];
   for (const [text, code] of cases) {
     server.stdin.write(`${text}\n`);
@@ -85,4 +114,97 @@ test('HTTP wants the token, a local origin and matching headers', async t => {
   assert.equal(await status({}, 'x'.repeat(9e6)), 413);
   assert.equal(await status({}, '', 'GET'), 405);
   assert.equal(await status({origin: 'http://localhost:3000'}), 200);
+});
+
+test('an error has the id of its request, or none', async t => {
+  const world = new World(t);
+  assert(!('id' in await overStdio(world).ask(7)));
+  const post = await overHttp(world);
+  assert(!('id' in (await post(message('ping', {}, 5), {authorization: 'Bearer wrong'})).body));
+  const {status, body} = await post(message('ping', {}, 5), {'mcp-session-id': 'gone'});
+  assert.deepEqual([status, body.id], [404, 5]);
+});
+
+test('HTTP tells a missing version from an unknown one', async t => {
+  const post = await overHttp(new World(t));
+  const list = version =>
+      post(message('tools/list', {}, 1), {'mcp-protocol-version': version, 'mcp-method': 'tools/list'});
+  const missing = await list('2026-07-28');
+  assert.deepEqual([missing.status, missing.body.error.code], [400, -32602]);
+  const {status, body: {error}} = await list('2099-01-01');
+  assert.deepEqual([status, error.code, error.data.requested], [400, -32022, '2099-01-01']);
+  assert(error.data.supported.includes('2026-07-28'));
+});
+
+test('a retry without an answer is asked again, if it says that it can be', async t => {
+  const {ask} = overStdio(new World(t, `[commands]\nask = ['touch']`));
+  const call = more => statelessly('tools/call', {name: 'exec', arguments: {command: 'touch a'}, ...more});
+  let {requestState} = (await ask(call())).result;
+  assert.equal((await ask(call({requestState, inputResponses: 'yes'}))).error.code, -32602);
+  ({requestState} = (await ask(call({requestState}))).result);
+  const unable = call({requestState});
+  unable.params._meta['io.modelcontextprotocol/clientCapabilities'] = {};
+  assert.equal((await ask(unable)).result.structuredContent.outcome, 'refused');
+});
+
+test('over stateless HTTP, a notification cancels nobody\'s call', async t => {
+  const world = new World(t);
+  const post = await overHttp(world);
+  const headers = {'mcp-protocol-version': '2026-07-28', 'mcp-method': 'tools/call', 'mcp-name': 'exec'};
+  const command = ': >up; until test -e go; do sleep 0.02; done';
+  const result = post(statelessly('tools/call', {name: 'exec', arguments: {command}}), headers);
+  await eventually(() => world.has('up'));
+  assert.equal((await post(message('notifications/cancelled', {requestId: 1}), headers)).status, 202);
+  world.write('go', '');
+  assert.equal((await result).body.result.structuredContent.exit_code, 0);
+});
+
+test('a subscription is acknowledged with no notifications, and ends', async t => {
+  const {ask, next} = overStdio(new World(t));
+  const {method, params} =
+      await ask(statelessly('subscriptions/listen', {notifications: {toolsListChanged: true}}));
+  assert.equal(method, 'notifications/subscriptions/acknowledged');
+  assert.deepEqual(params, {_meta: {'io.modelcontextprotocol/subscriptionId': 1}, notifications: {}});
+  const {id, result} = await next();
+  assert.deepEqual(
+      [id, result.resultType, result._meta['io.modelcontextprotocol/subscriptionId']], [1, 'complete', 1]);
+});
+
+test('batches are served under 2025-03-26, and under no other version', async t => {
+  const world = new World(t);
+  const hello = protocolVersion => message(
+      'initialize', {protocolVersion, capabilities: {}, clientInfo: {name: 'tests', version: '1'}}, 0);
+  const initialized = message('notifications/initialized');
+  const exec = (command, id) => message('tools/call', {name: 'exec', arguments: {command}}, id);
+  const batch = [initialized, exec('echo hi', 1), message('ping', {}, 2), hello('2025-03-26')];
+  const check = responses => {
+    const [refused, ran, pinged] = responses.sort((a, b) => a.id - b.id);
+    assert.deepEqual(
+        [responses.length, refused.error.code, ran.result.structuredContent.stdout, pinged.result],
+        [3, -32600, 'hi\n', {}]);
+  };
+
+  const {send, ask} = overStdio(world);
+  await ask(hello('2025-03-26'));
+  send([initialized]);
+  check(await ask(batch));
+  send([exec('sleep 60', 3), message('ping', {}, 4)]);
+  assert.deepEqual((await ask(message('notifications/cancelled', {requestId: 3}))).map(one => one.id), [4]);
+
+  const post = await overHttp(world);
+  const open = async version => ({'mcp-session-id': (await post(hello(version))).session});
+  const session = await open('2025-03-26');
+  assert.equal((await post([initialized], session)).status, 202);
+  check((await post(batch, session)).body);
+  assert.equal((await post([], session)).status, 400);
+  assert.equal((await post(batch, await open('2025-06-18'))).status, 400);
+});
+
+test('a whole number with a fraction of zero is an integer', async t => {
+  const {server, next} = new World(t).serve();
+  for (const [rows, isError] of [['24.5', true], ['24.0', false]]) {
+    const call = request('tools/call', {name: 'pty_create', arguments: {rows: 'ROWS'}});
+    server.stdin.write(`${call.replace('"ROWS"', rows)}\n`);
+    assert.equal((await next()).result.isError, isError);
+  }
 });

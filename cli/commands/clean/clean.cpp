@@ -3,11 +3,12 @@
 
 #include <nlohmann/json.hpp>
 
-#include "cli/commands/audit/filters.hpp"
+#include "cli/arguments/values.hpp"
 #include "cli/output/print.hpp"
 #include "core/background/approvals.hpp"
 #include "core/background/job.hpp"
 #include "core/base/escape.hpp"
+#include "core/base/json.hpp"
 #include "core/base/messages.hpp"
 #include "core/base/path.hpp"
 #include "core/sys/caller.hpp"
