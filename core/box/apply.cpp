@@ -159,11 +159,9 @@ bool Guard::hides(const std::string& path) const {
 
 bool Guard::forbids(const std::string& path) const {
   const PathRule* rule = files_.rule_for(path);
-  const auto holds_it = [&path](const std::string& guarded) { return is_within(path, guarded); };
   const auto is_it = [&path](const PathRule& pin) { return !pin.is_directory && pin.path == path; };
-  return rule == nullptr || rule->access != Access::write ||
-         std::ranges::any_of(files_.absent_protected, holds_it) ||
-         std::ranges::any_of(files_.pinned, is_it) || std::ranges::any_of(from_runs_, holds_it);
+  return rule == nullptr || rule->access != Access::write || is_within_any(path, files_.absent_protected) ||
+         std::ranges::any_of(files_.pinned, is_it) || is_within_any(path, from_runs_);
 }
 
 bool Guard::is_git_config(const std::string& path) const {

@@ -6,6 +6,7 @@
 #include "core/base/digest.hpp"
 #include "core/base/error.hpp"
 #include "core/base/escape.hpp"
+#include "core/box/stored_list.hpp"
 #include "core/sys/files.hpp"
 
 namespace sbx::box {
@@ -19,11 +20,9 @@ std::string boxes_in(const std::string& state_dir) {
 std::string short_digest(std::string_view path) { return sha256_hex(path).substr(0, 16); }
 
 std::optional<BoxInfo> read_info(const std::string& directory) {
-  const std::string text = read_file(join_path(directory, "about")).value_or("");
-  const std::vector<std::string_view> fields = split(text, '\0');
+  const Strings fields = read_list(join_path(directory, "about"));
   if (fields.size() < 4 || fields[0] != box_format) return std::nullopt;
-  return BoxInfo{std::string(fields[1]), std::string(fields[3]), directory,
-                 parse_time(fields[2]).value_or(Time())};
+  return BoxInfo{fields[1], fields[3], directory, parse_time(fields[2]).value_or(Time())};
 }
 
 }  // namespace
@@ -66,8 +65,8 @@ Box::Box(const std::string& state_dir, const std::string& name, const std::strin
   open();
   is_new_ = !exists(join_path(info_.directory, "about"));
   if (is_new_)
-    replace_file(join_path(info_.directory, "about"),
-                 cat(box_format, '\0', name, '\0', format_time(info_.created), '\0', workspace, '\0'));
+    write_list(join_path(info_.directory, "about"),
+               {std::string(box_format), name, format_time(info_.created), workspace});
   if (!is_new_ && !read_info(info_.directory))
     throw Error(cat("the box ", name, " is damaged, or from a later sbx"), "use another name");
 }
@@ -110,14 +109,7 @@ bool Box::has_changes() {
   return std::ranges::any_of(layers_, [](Layer& layer) { return !layer.changes().empty(); });
 }
 
-Strings Box::guarded() const {
-  const std::string text = read_file(join_path(info_.directory, "guarded"), 64 << 20).value_or("");
-  Strings paths;
-  for (const std::string_view path : split(text, '\0')) {
-    if (!path.empty()) paths.emplace_back(path);
-  }
-  return paths;
-}
+Strings Box::guarded() const { return read_list(join_path(info_.directory, "guarded")); }
 
 void Box::add_guarded(const Strings& paths) const {
   Strings all = guarded();
@@ -125,7 +117,7 @@ void Box::add_guarded(const Strings& paths) const {
   all.insert(all.end(), paths.begin(), paths.end());
   std::ranges::sort(all);
   all.erase(std::unique(all.begin(), all.end()), all.end());
-  if (all.size() != before) replace_file(join_path(info_.directory, "guarded"), join(all, {"\0", 1}) + '\0');
+  if (all.size() != before) write_list(join_path(info_.directory, "guarded"), all);
 }
 
 void Box::reset() {

@@ -3,47 +3,15 @@
 #include <fcntl.h>
 #include <sys/xattr.h>
 
-#include <set>
-
 #include "core/base/digest.hpp"
 #include "core/base/error.hpp"
+#include "core/box/overlay.hpp"
 #include "core/sys/files.hpp"
 
-// overlayfs(5) marks a deleted name with a character device, a directory that was made anew as opaque, and a
-// file that it has copied up with its origin.
 namespace sbx::box {
 namespace {
 
-constexpr const char* opaque_mark = "user.overlay.opaque";
-constexpr const char* origin_mark = "user.overlay.origin";
-constexpr std::size_t largest_digested = 64 << 20;
-
-bool is_whiteout(const Node& node) { return S_ISCHR(node.mode); }
-bool can_be_copied(const Node& node) {
-  return S_ISREG(node.mode) || S_ISLNK(node.mode) || S_ISFIFO(node.mode) || node.is_directory();
-}
-
-std::string digest_of(Tree& tree, const std::string& path) {
-  const std::optional<std::string> content = tree.content(path, largest_digested);
-  return content ? sha256_hex(*content) : "";
-}
-
-bool is_as_stamped(const Node& now, const Node& then) {
-  return now.mode == then.mode && now.inode == then.inode && now.size == then.size &&
-         now.changed == then.changed;
-}
-
-bool has_host_changed(const Base& base, const Change& change, Tree& host) {
-  const Node& now = change.host;
-  if (now.is_directory() && base.host.is_directory())
-    return change.box.is_directory() && (now.mode | S_IRWXU) != (base.host.mode | S_IRWXU);
-  // These two are also what an apply leaves that was cut short.
-  if (now.is_directory() && change.box.is_directory()) return false;
-  if (!now && base.host && base.host.is_directory() != change.box.is_directory()) return false;
-  if (base.is_unknown) return true;
-  if (is_as_stamped(now, base.host)) return false;
-  return now.mode != base.host.mode || base.digest.empty() || base.digest != digest_of(host, change.path);
-}
+constexpr std::size_t largest_original = 64 << 20;
 
 void make_like(const std::string& path, const std::string& model) {
   const auto status = status_of(model);
@@ -71,15 +39,6 @@ Tree& Layer::own() {
   if (!own_ && !is_copy() && !exists(in_store("upper"))) make_like(in_store("upper"), target_);
   if (!own_) own_ = std::make_unique<Tree>(in_store(is_copy() ? "copy" : "upper"), true);
   return *own_;
-}
-
-Baseline& Layer::baseline() {
-  if (!baseline_) baseline_ = read_baseline(in_store("base"));
-  return *baseline_;
-}
-
-void Layer::save_baseline() {
-  if (!baseline().empty() || exists(in_store("base"))) write_baseline(in_store("base"), baseline());
 }
 
 HeldDirectory Layer::hold(const FileView& files) {
@@ -151,140 +110,8 @@ void Layer::reset() {
   }
 }
 
-void Layer::mark_start() const { replace_file(in_store("started"), cat(last_tick())); }
-
-bool Layer::has_mark(const std::string& path, const char* name) {
-  const Fd node = own().node(path).is_directory() ? own().directory(path) : own().open_to_read(path);
-  char value = 'y';
-  return node &&
-         ::getxattr(name_of(node).c_str(), name, name == opaque_mark ? &value : nullptr,
-                    name == opaque_mark ? 1 : 0) >= 0 &&
-         value == 'y';
-}
-
-bool Layer::hides_host(const std::string& path, const Node& node) {
-  return !node.is_directory() || has_mark(path, opaque_mark);
-}
-
-Layer::Candidates Layer::candidates(Tree& host, Strings* hidden_directories) {
-  Candidates all;
-  const bool is_overlay = !is_copy();
-  Strings hiding;
-  own().walk("", [&](const std::string& path, const Node& node) {
-    all[path] = can_be_copied(node) ? node : Node();
-    if (is_overlay && hides_host(path, node)) hiding.push_back(path);
-    return true;
-  });
-  for (const std::string& path : hiding) {
-    const bool covers_directory = host.node(path).is_directory();
-    if (hidden_directories != nullptr && (covers_directory || !S_ISREG(all[path].mode)))
-      hidden_directories->push_back(path);
-    if (!covers_directory) continue;
-    host.walk(path, [&](const std::string& below, const Node&) {
-      all.try_emplace(below);
-      return ::access(join_path(target_, below).c_str(), R_OK | X_OK) == 0;
-    });
-  }
-  if (is_overlay) return all;
-  for (const auto& [path, base] : baseline()) all.try_emplace(path);
-  return all;
-}
-
-bool Layer::is_same(const std::string& path, const Node& ours, const Node& theirs, Tree& host) {
-  if (ours.mode != theirs.mode) return false;
-  return !ours || ours.is_directory() ||
-         (ours.size == theirs.size && have_same_content(own(), host, path, ours));
-}
-
-Base Layer::first_base(const std::string& path, const Node& theirs, FileTime start, Tree& host) {
-  if (is_copy()) return {};
-  if (theirs) return {.host = theirs, .is_unknown = !theirs.is_directory() && theirs.changed >= start};
-  const std::string parent = parent_in_tree(path);
-  const bool may_be_gone =
-      (parent.empty() ? file_time(status_of(target_).value().st_ctim) : host.node(parent).changed) >= start;
-  return {.is_unknown = may_be_gone && has_mark(path, origin_mark)};
-}
-
-void Layer::settle_since(FileTime start) {
-  Tree host(target_, false);
-  Strings hidden_now;
-  const Candidates all = candidates(host, &hidden_now);
-  const std::string listed = read_file(in_store("hiding"), std::size_t{4} << 30).value_or("");
-  const std::vector<std::string_view> hidden_list = split(listed, '\0');
-  const std::set<std::string_view> hidden_before(hidden_list.begin(), hidden_list.end());
-  const auto was_out_of_sight = [&hidden_before](const std::string& path) {
-    std::string above = parent_in_tree(path);
-    while (!above.empty() && !hidden_before.contains(above)) above = parent_in_tree(above);
-    return !above.empty();
-  };
-  // Where an overlay has nothing, the host shows through again.
-  std::erase_if(baseline(), [&all](const auto& entry) { return !all.contains(entry.first); });
-  for (const auto& [path, ours] : all) {
-    const auto known = baseline().find(path);
-    if (known != baseline().end() && ours && known->second.box_unchanged_at == ours.changed) continue;
-    const Node theirs = host.node(path);
-    const bool is_new = known == baseline().end();
-    Base& base = baseline()[path];
-    if (is_new && !was_out_of_sight(path)) base = first_base(path, theirs, start, host);
-    if (is_same(path, ours, theirs, host)) {
-      base = {.host = theirs, .box_unchanged_at = ours.changed};
-    } else if (ours && base.digest.empty() && theirs && !theirs.is_directory() &&
-               is_as_stamped(theirs, base.host)) {
-      base.digest = digest_of(host, path);
-    }
-  }
-  save_baseline();
-  if (!hidden_now.empty() || !listed.empty())
-    replace_file(in_store("hiding"), join(hidden_now, {"\0", 1}) + '\0');
-}
-
-void Layer::settle() {
-  const std::optional<std::string> start = read_file(in_store("started"));
-  if (!start) return;
-  if (is_directory(target_)) settle_since(std::atoll(start->c_str()));
-  ::unlink(in_store("started").c_str());
-}
-
-std::vector<Change> Layer::changes() {
-  std::vector<Change> changes;
-  if (!is_directory(target_))
-    throw Error(cat("the directory ", target_, " of this box is gone"), "put it back, or remove the box");
-  settle();
-  Tree host(target_, false);
-  for (const auto& [path, ours] : candidates(host)) {
-    const auto known = baseline().find(path);
-    const Base base = known != baseline().end() ? known->second : Base();
-    const bool is_untouched = !ours                 ? !base.host
-                              : ours.is_directory() ? ours.mode == base.host.mode
-                                                    : ours.changed == base.box_unchanged_at;
-    if (is_untouched) continue;
-    Change change{path, host.node(path), ours};
-    if (is_same(path, ours, change.host, host)) continue;
-    change.is_conflict = has_host_changed(base, change, host);
-    changes.push_back(std::move(change));
-  }
-  return changes;
-}
-
-void Layer::note_applied(const Change& change, Tree& host) {
-  baseline()[change.path] = {.host = host.node(change.path),
-                             .box_unchanged_at = own().node(change.path).changed};
-}
-
-void Layer::release(const Change& applied) {
-  if (is_copy() || !S_ISREG(applied.box.mode) || applied.host.is_directory()) return;
-  const std::string parent = parent_in_tree(applied.path);
-  for (std::string above = parent; !above.empty(); above = parent_in_tree(above)) {
-    if (has_mark(above, opaque_mark)) return;
-  }
-  // A directory that is locked stays so: a kill would leave it with the wrong mode.
-  if (::unlinkat(own().directory(parent).get(), std::string(base_name(applied.path)).c_str(), 0) != 0) return;
-  own().forget_mode(applied.path);
-  baseline().erase(applied.path);
-}
-
 std::optional<std::string> Layer::original_of(const std::string& path) const {
-  return read_file(in_store("originals/" + sha256_hex(path)), largest_digested);
+  return read_file(in_store("originals/" + sha256_hex(path)), largest_original);
 }
 
 void Layer::set_original(const std::string& path, const std::string& text) const {
@@ -296,7 +123,7 @@ Tree* Layer::tree_with(const std::string& path, Tree& host) {
   const Node ours = own().node(path);
   if (ours || is_copy()) return ours && !is_whiteout(ours) ? &own() : nullptr;
   for (std::string above = parent_in_tree(path); !above.empty(); above = parent_in_tree(above)) {
-    if (const Node node = own().node(above); node && hides_host(above, node)) return nullptr;
+    if (const Node node = own().node(above); node && hides_host(own(), above, node)) return nullptr;
   }
   return &host;
 }
@@ -313,8 +140,7 @@ void Layer::make_way_to(const std::string& path, Tree& host) {
   const Fd parent = own().directory(parent_in_tree(directory), true);
   const std::string name(base_name(directory));
   const bool was_deleted = ::unlinkat(parent.get(), name.c_str(), 0) == 0;
-  if (!make_directory_in(parent.get(), name) ||
-      (was_deleted && ::setxattr(name_of(own().directory(directory)).c_str(), opaque_mark, "y", 1, 0) != 0))
+  if (!make_directory_in(parent.get(), name) || (was_deleted && !make_opaque(own(), directory)))
     throw system_error("make " + directory, errno);
   own().set_mode_at_last(directory, seen ? seen.permissions() : 0755);
 }

@@ -22,9 +22,9 @@ struct Change {
 //   upper/, work/   for an overlay, which has only what has changed
 //   copy            or else all of it
 //   base            the Baseline
-//   hiding          the directories whose entries on the host it has not seen since, each ended by a zero
-//   byte originals/      for each config of git's that it has changed, the text that it started from started
-//   when a run began whose changes are not yet in the baseline
+//   hiding          a stored list of the directories whose entries on the host it has not seen since
+//   originals/      for each config of git's that it has changed, the text that it started from
+//   started         when a run began whose changes are not yet in the baseline
 class Layer {
  public:
   // Makes the store if TARGET is given.
@@ -66,8 +66,6 @@ class Layer {
   std::string in_store(std::string_view name) const { return join_path(store_, name); }
   Baseline& baseline();
   Candidates candidates(Tree& host, Strings* hidden_directories = nullptr);
-  bool has_mark(const std::string& path, const char* name);
-  bool hides_host(const std::string& path, const Node& node);
   bool is_same(const std::string& path, const Node& ours, const Node& theirs, Tree& host);
   void settle_since(FileTime start);
   Base first_base(const std::string& path, const Node& theirs, FileTime start, Tree& host);

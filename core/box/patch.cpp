@@ -59,7 +59,7 @@ std::string patch_name(const std::string& name) {
   return text == name ? name : cat('"', text, '"');
 }
 
-const char* git_mode(const Node& node) {
+std::string_view git_mode(const Node& node) {
   return S_ISLNK(node.mode) ? "120000" : (node.mode & S_IXUSR) != 0 ? "100755" : "100644";
 }
 

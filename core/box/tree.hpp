@@ -69,6 +69,9 @@ bool have_same_content(Tree& one, Tree& other, const std::string& path, const No
 void hand_over(int directory, const std::string& name);
 // Private to that owner.
 bool make_directory_in(int directory, const std::string& name);
+inline bool can_be_copied(const Node& node) {
+  return S_ISREG(node.mode) || S_ISLNK(node.mode) || S_ISFIFO(node.mode) || node.is_directory();
+}
 // Makes NAME in DIRECTORY a copy of the file, link or FIFO at PATH. Throws.
 void copy_node(Tree& from, const std::string& path, const Node& node, int directory, const std::string& name);
 
