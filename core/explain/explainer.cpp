@@ -186,9 +186,8 @@ std::vector<Denial> Explainer::grouped(bool has_failed) const {
     // Looks on the way to something else say nothing more.
     const auto next = findings_.lower_bound({one.path + '/', false});
     if (one.was_only_sought && next != findings_.end() && is_below(next->first.first, one.path)) continue;
-    const auto covers = [&one](const std::string& grant) { return is_within(one.path, grant); };
     if (!one.is_write && one.kind == Obstacle::Kind::hidden && !is_credential(one.path) &&
-        std::ranges::any_of(written, covers))
+        is_within_any(one.path, written))
       continue;
     groups[{one.was_only_sought, std::string(parent_path(one.path)), one.is_write, one.kind,
             is_credential(one.path)}]

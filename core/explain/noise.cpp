@@ -37,11 +37,6 @@ constexpr std::string_view home_noise[] = {".bash_history",
                                            ".zshrc",
                                            "go/pkg"};
 
-template <typename Range>
-bool lies_in_one(std::string_view path, const Range& directories) {
-  return std::ranges::any_of(directories, [path](std::string_view one) { return is_within(path, one); });
-}
-
 // The host's directories that serve as private ones under landlock and firejail.
 bool is_private_without_mounts(const std::string& path, const SandboxSpec& spec) {
   const std::string scratch = join_path(spec.host_temp_dir, "sbx-");
@@ -65,15 +60,15 @@ bool is_provided(const std::string& path, const SandboxSpec& spec) {
   const PathRule* rule = spec.files.rule_for(path);
   return path == "/" || path == "/dev" ||
          (rule != nullptr && rule->access == Access::scratch && rule->path == path) ||
-         lies_in_one(path, own) || is_in(spec.files.stand_ins) || is_in(spec.gateway.files);
+         is_within_any(path, own) || is_in(spec.files.stand_ins) || is_in(spec.gateway.files);
 }
 
 bool is_noise(const std::string& path, const SandboxSpec& spec) {
-  if (lies_in_one(path, system_noise) || mentions(path, "/__pycache__")) return true;
+  if (is_within_any(path, system_noise) || mentions(path, "/__pycache__")) return true;
   if (is_private_without_mounts(path, spec)) return true;
-  const bool is_own = lies_in_one(path, spec.out_of_reach);
+  const bool is_own = is_within_any(path, spec.out_of_reach);
   return !is_own && !spec.files.shows(path) && is_below(path, spec.home.path) &&
-         lies_in_one(relative_to(path, spec.home.path), home_noise);
+         is_within_any(relative_to(path, spec.home.path), home_noise);
 }
 
 }  // namespace sbx

@@ -101,8 +101,7 @@ class AccessJudge {
       found.kind = ObstacleKind::protected_by_default;
       found.grant = rule->path;
     }
-    const auto holds_it = [this](const std::string& own) { return is_within(target_.path, own); };
-    if (std::ranges::any_of(spec_.out_of_reach, holds_it)) found.kind = ObstacleKind::sbx_own;
+    if (is_within_any(target_.path, spec_.out_of_reach)) found.kind = ObstacleKind::sbx_own;
     return found;
   }
 
