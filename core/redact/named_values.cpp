@@ -14,7 +14,14 @@ enum class Takes {
   password,           // in the next word, or joined to the flag
   joined_password,    // the flag alone prompts for it
   user_and_password,  // "user:password"
+  samba_login,        // "user%password"
 };
+
+// What stands between the user and the password, if the value has both.
+std::optional<char> divider_of(Takes takes) {
+  if (takes == Takes::samba_login) return '%';
+  return takes == Takes::user_and_password ? std::optional(':') : std::nullopt;
+}
 
 // Flags whose names do not say that they take a secret.
 struct ProgramFlags {
@@ -29,6 +36,7 @@ constexpr ProgramFlags program_flags[] = {
      Takes::joined_password},
     {"curl", "-u -U --user --proxy-user", Takes::user_and_password},
     {"http https xh", "-a --auth", Takes::user_and_password},
+    {"smbclient smbcacls smbget smbtree rpcclient samba-tool", "-U --user", Takes::samba_login},
     {"sshpass", "-p", Takes::password, true},
     {"login mongo mongosh mongodump mongorestore twine", "-p"},
     {"redis-cli valkey-cli", "-a"},
@@ -45,17 +53,6 @@ constexpr auto is_in_name = [](char c) {
   return ascii::is_alphanumeric(c) || c == '_' || c == '-' || c == '.';
 };
 
-// "$TOKEN", "${token}" and "$(cat file)" say where a secret is, not what it is.
-bool is_expansion(std::string_view value) {
-  if (value.starts_with("$(") || value.starts_with("${{")) return true;
-  if (!value.starts_with('$')) return false;
-  const bool braced = value.starts_with("${") && value.ends_with('}');
-  const std::string_view name = braced ? value.substr(2, value.size() - 3) : value.substr(1);
-  const auto in_variable = [](char c) { return ascii::is_alphanumeric(c) || c == '_'; };
-  if (name.empty() || !std::ranges::all_of(name, in_variable)) return false;
-  return braced || std::ranges::none_of(name, ascii::is_lower) || secrecy_of(name) != Secrecy::none;
-}
-
 // The rest of "tiktoken==0.5.1".
 bool is_pinned_version(std::string_view text) {
   const std::size_t dot = ascii::skip(text, 2, ascii::is_digit);
@@ -66,6 +63,30 @@ bool is_pinned_version(std::string_view text) {
 bool is_call(std::string_view text) {
   const std::size_t name_end = ascii::skip(text, 0, is_in_name);
   return name_end > 0 && text.substr(name_end).starts_with("()");
+}
+
+// Where the user's name ends in `-b FILE USER PASSWORD` or `-nb USER PASSWORD`. Other words may come before
+// the options, as an image does after `--entrypoint htpasswd`.
+std::optional<std::size_t> before_htpasswd_password(std::string_view text, std::size_t at, bool in_argv) {
+  constexpr int most_words = 12;
+  bool is_batch = false, has_file = true, awaits_number = false;
+  int operands = 0;
+  for (int count = 0; count < most_words; ++count) {
+    const std::optional<CommandWord> word = word_after(text, at, in_argv);
+    if (!word || word->whole.end == text.size()) break;
+    at = word->whole.end;
+    const std::string_view value = word->value.of(text);
+    if (std::exchange(awaits_number, false)) continue;
+    if (operands == 0 && value.starts_with('-')) {
+      if (value.starts_with("--")) continue;
+      is_batch = is_batch || contains(value, 'b');
+      has_file = has_file && !contains(value, 'n');
+      awaits_number = ascii::is_one_of(value.back(), "Cr");
+    } else if (is_batch && ++operands == (has_file ? 2 : 1)) {
+      return at;
+    }
+  }
+  return std::nullopt;
 }
 
 // Goes through the names in a text. It does not follow the shell's quoting from the start, so it works
@@ -161,9 +182,23 @@ class NameScanner {
     if (!ascii::is_gap(char_at(at_))) return;
     if (is_listed(name, "sh bash dash zsh ksh ash fish su")) saw_shell_ = true;
     if (name == "set" && previous_name_ == "secret") saw_secret_set_ = true;
+    if (name == "htpasswd") take_htpasswd_operand();
     for (const ProgramFlags& entry : program_flags) {
       if (program_ == nullptr && is_listed(name, entry.programs)) program_ = &entry;
     }
+  }
+
+  // The words before it are still searched, as they are in a stream that has not yet come to it.
+  void take_htpasswd_operand() {
+    const bool in_argv = char_at(at_) == word_break;
+    const std::optional<std::size_t> before =
+        before_htpasswd_password(text_.substr(0, at_ + 2 * value_lookahead), at_, in_argv);
+    const std::optional<CommandWord> word =
+        before && at_ >= secret_ahead_.end ? word_after(text_, *before, in_argv) : std::nullopt;
+    if (!word) return;
+    const std::string_view value = word->value.of(text_);
+    if (!in_argv && text_[word->whole.begin] != '\'' && is_expansion(value)) return;
+    found_.push_back(secret_ahead_ = word->value);
   }
 
   // In the word "PASSWORD=a b" all of "a b" is the value, unless the word is a script for a shell.
@@ -221,53 +256,51 @@ class NameScanner {
   bool take_program_flag(std::string_view name) {
     if (program_ == nullptr || !name.starts_with('-')) return false;
     const ProgramFlags& program = *program_;
-    const bool with_user = program.takes == Takes::user_and_password;
-    const bool ends_cluster = with_user && ascii::is_letter(char_at(name_begin_ + 1)) &&
+    const std::optional<char> divider = divider_of(program.takes);
+    const bool ends_cluster = divider && ascii::is_letter(char_at(name_begin_ + 1)) &&
                               ascii::is_gap(char_at(at_)) && is_listed(cat('-', name.back()), program.flags);
     const bool alone = ends_cluster || is_listed(name, program.flags);
     if (!alone && !is_listed(name.substr(0, 2), program.flags)) return false;
     if (program.only_once) program_ = nullptr;
     if (!alone || !ascii::is_gap(char_at(at_))) {
       const std::size_t value = alone ? at_ + (char_at(at_) == '=' ? 1 : 0) : name_begin_ + 2;
-      take_value(value, surroundings_of_name(), Secrecy::certain, with_user);
+      take_value(value, surroundings_of_name(), Secrecy::certain, divider);
     } else if (program.takes != Takes::joined_password) {
-      take_next_word(at_, Secrecy::certain, with_user);
+      take_next_word(at_, Secrecy::certain, divider);
     }
     return true;
   }
 
-  void take_next_word(std::size_t at, Secrecy secrecy, bool with_user = false) {
+  void take_next_word(std::size_t at, Secrecy secrecy, std::optional<char> divider = {}) {
     if (secrecy == Secrecy::none || at >= text_.size()) return;
     const bool is_argument = text_[at] == word_break;
-    std::size_t value =
-        is_argument ? at + 1 : ascii::skip(text_, at + (text_[at] == ',' ? 1 : 0), ascii::is_blank);
-    while (!is_argument && text_.substr(value).starts_with("\\\n"))
-      value = ascii::skip(text_, value + 2, ascii::is_blank);
+    const std::size_t value = is_argument ? at + 1 : skip_spacing(text_, at + (text_[at] == ',' ? 1 : 0));
     const bool is_flag =
         char_at(value) == '-' &&
         (char_at(value + 1) == '-' || ascii::is_gap(char_at(value + 1)) || ascii::is_gap(char_at(value + 2)));
-    if (value > at && !is_flag) take_value(value, {.is_enclosed = is_argument}, secrecy, with_user);
+    if (value > at && !is_flag) take_value(value, {.is_enclosed = is_argument}, secrecy, divider);
   }
 
-  void take_value(std::size_t at, const Surroundings& surroundings, Secrecy secrecy, bool with_user = false) {
+  void take_value(std::size_t at, const Surroundings& surroundings, Secrecy secrecy,
+                  std::optional<char> divider = {}) {
     if (at >= text_.size()) return;
     Span start = value_extent(text_.substr(0, at + value_lookahead), at, surroundings);
     bool user_has_blanks = false;
-    if (with_user) {
-      const std::size_t colon = text_.substr(start.begin, start.end - start.begin).find(':');
-      if (colon == std::string_view::npos) return;
-      user_has_blanks = std::ranges::any_of(text_.substr(start.begin, colon), ascii::is_blank);
+    if (divider) {
+      const std::size_t user_length = start.of(text_).find(*divider);
+      if (user_length == std::string_view::npos) return;
+      user_has_blanks = std::ranges::any_of(text_.substr(start.begin, user_length), ascii::is_blank);
       // With no password, the name is the key.
-      const bool has_password = start.begin + colon + 1 < start.end;
+      const bool has_password = start.begin + user_length + 1 < start.end;
       if (!has_password && user_has_blanks) return;
-      if (has_password) start.begin += colon + 1;
+      if (has_password) start.begin += user_length + 1;
       if (!has_password) secrecy = Secrecy::possible;
     }
-    const std::string_view value = text_.substr(start.begin, start.end - start.begin);
+    const std::string_view value = start.of(text_);
     const bool is_literal = surroundings.is_enclosed ? surroundings.enclosure != '"' : text_[at] == '\'';
     if (!is_secret(secrecy, value) || (!is_literal && is_expansion(value))) return;
     found_.push_back({start.begin, value_extent(text_, at, surroundings).end});
-    // Such words are searched too, as they are in a stream that has not yet come to the colon.
+    // Such words are searched too, as they are in a stream that has not yet come to the divider.
     if (user_has_blanks) {
       if (at_ >= secret_ahead_.end) secret_ahead_ = found_.back();
     } else {

@@ -128,6 +128,7 @@ Spans Redactor::recognised_in_plain(std::string_view text) const {
   find_url_passwords(text, found);
   find_private_keys(text, found);
   find_named_values(text, found);
+  find_piped_passwords(text, found);
   for (const auto& pattern : patterns_) find_matches(text, *pattern, found);
   return merged(std::move(found));
 }

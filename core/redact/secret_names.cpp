@@ -108,4 +108,14 @@ bool is_secret(Secrecy secrecy, std::string_view value) {
          !is_listed(to_lower(value), "true false yes no on off null none 0 1 ok passed failed");
 }
 
+bool is_expansion(std::string_view value) {
+  if (value.starts_with("$(") || value.starts_with("${{")) return true;
+  if (!value.starts_with('$')) return false;
+  const bool braced = value.starts_with("${") && value.ends_with('}');
+  const std::string_view name = braced ? value.substr(2, value.size() - 3) : value.substr(1);
+  const auto in_variable = [](char c) { return ascii::is_alphanumeric(c) || c == '_'; };
+  if (name.empty() || !std::ranges::all_of(name, in_variable)) return false;
+  return braced || std::ranges::none_of(name, ascii::is_lower) || secrecy_of(name) != Secrecy::none;
+}
+
 }  // namespace sbx

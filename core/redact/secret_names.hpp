@@ -13,4 +13,7 @@ Secrecy secrecy_of(std::string_view name);
 // Whether VALUE, under a name of that secrecy, is a secret. Looks only at its start.
 bool is_secret(Secrecy secrecy, std::string_view value);
 
+// "$TOKEN", "${token}" and "$(cat file)" say where a secret is, not what it is.
+bool is_expansion(std::string_view value);
+
 }  // namespace sbx

@@ -151,7 +151,8 @@ void StreamRedactor::settle_unfinished_line() {
   if (line.size() > longest_prompt || line_is_long_ || key_patience_ > 0) return;
   if (!redactor_.patterns_.empty()) return;
   const std::size_t last_word = line.find_last_of(" \t") + 1;
-  const std::size_t length = std::min(ascii::skip(line, last_word, is_ornament), line.find("-----BEGIN"));
+  const std::size_t length =
+      std::min({ascii::skip(line, last_word, is_ornament), line.find("-----BEGIN"), after_printer(line, 0)});
   if (line_begin_ + length <= settled_) return;
   for (const Span& secret : redactor_.recognised_in(line))
     mask(std::max(settled_, line_begin_ + secret.begin), line_begin_ + std::min(secret.end, length));

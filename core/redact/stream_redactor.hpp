@@ -11,9 +11,9 @@ namespace sbx {
 // Redacts text that arrives in pieces. Put together, what it returns is the same wherever the pieces were
 // cut, and no part of it ends inside a UTF-8 character.
 //
-// It holds back only what may yet turn out to be a secret: the last word of an unfinished line (all of the
-// line if it is long, or if there are patterns), and the beginning of one of the caller's values. That is at
-// most 16 KiB, or the longest such value.
+// It holds back only what may yet turn out to be a secret: the last word of an unfinished line (all after an
+// `echo` or `printf`; all of the line if it is long, or if there are patterns), and the beginning of one of
+// the caller's values. That is at most 16 KiB, or the longest such value.
 class StreamRedactor {
  public:
   // REDACTOR must outlive this.

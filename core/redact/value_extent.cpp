@@ -74,4 +74,30 @@ Span value_extent(std::string_view text, std::size_t at, const Surroundings& sur
   return shell_word(text, at, surroundings.stops);
 }
 
+std::optional<CommandWord> word_after(std::string_view text, std::size_t at, bool in_argv) {
+  if (at >= text.size()) return std::nullopt;
+  if (in_argv) {
+    const Span word{at + 1, std::min(text.find(word_break, at + 1), text.size())};
+    return CommandWord{word, word};
+  }
+  const std::string_view stops = Surroundings().stops;
+  const std::size_t begin = skip_spacing(text, at);
+  if (begin == at || ends_shell_word(text, begin, stops)) return std::nullopt;
+  if (text.substr(begin).starts_with("$(")) {
+    const std::size_t closed = std::min(text.find(')', begin), text.size() - 1) + 1;
+    const Span word{begin, ascii::skip(text, closed, [stops](char c) {
+                      return !ascii::is_gap(c) && !ascii::is_one_of(c, stops);
+                    })};
+    return CommandWord{word, word};
+  }
+  const Span value = shell_word(text, begin, stops);
+  return CommandWord{{begin, value.end + quote_at(text, value.end).size()}, value};
+}
+
+std::size_t skip_spacing(std::string_view text, std::size_t at) {
+  at = ascii::skip(text, at, ascii::is_blank);
+  while (text.substr(at).starts_with("\\\n")) at = ascii::skip(text, at + 2, ascii::is_blank);
+  return at;
+}
+
 }  // namespace sbx

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 #include "core/redact/spans.hpp"
@@ -17,5 +18,15 @@ struct Surroundings {
 
 // The value that starts at AT, without the quotes around it.
 Span value_extent(std::string_view text, std::size_t at, const Surroundings& surroundings);
+
+struct CommandWord {
+  Span whole;
+  Span value;  // without the quotes around it
+};
+
+// The word after the one that ends at AT, in an argv or in a script. Nothing where the command ends.
+std::optional<CommandWord> word_after(std::string_view text, std::size_t at, bool in_argv);
+// Past blanks and continued lines.
+std::size_t skip_spacing(std::string_view text, std::size_t at);
 
 }  // namespace sbx

@@ -142,6 +142,40 @@ TEST_CASE("a secret is known by the words before it") {
       {{"psql", "-c", "CREATE ROLE dev PASSWORD '«abc»'"}, {"git", "config", "user.password", "«a b»"}});
 }
 
+TEST_CASE("htpasswd loses the password among its operands") {
+  check_texts({"htpasswd -b users dev «abc»", "htpasswd -c -B -C 10 -b /etc/htpasswd 'Jo Doe' '«a b»'; ls a",
+               "htpasswd -nbB dev «-abc» > users", "htpasswd -b users $(id -un) \\\n  «abc»",
+               "docker run --entrypoint htpasswd httpd:2 -Bbn dev «abc»", R"(htpasswd -b users dev "$PASS")",
+               "htpasswd -c users dev && echo done", "htpasswd -b users dev\nls",
+               "htpasswd is not on the path"});
+  check_argvs({{"/usr/bin/htpasswd", "-bc", "my users", "dev", "«$A b»"},
+               {"htpasswd", "-D", "users", "dev"},
+               {"sh", "-c", "htpasswd -b users dev", "name"}});
+}
+
+TEST_CASE("Samba's clients lose the password after the user") {
+  check_texts({"smbclient //host/share -U dev%«abc» -c ls", R"(smbclient -U 'CORP\dev%«a%b c»' -L host)",
+               "rpcclient -Udev%«abc» host", "smbclient --user=dev%«abc» -L host", "smbclient -U dev -L host",
+               "smbclient -U dev%$PASS -L host", "smbclient -U% -L host"});
+  check_argvs({{"smbclient", "-U", "dev%«a b»", "//host/share"}});
+}
+
+TEST_CASE("a literal that is piped to --password-stdin goes") {
+  check_texts({"echo «abc» | docker login -u dev --password-stdin",
+               "echo -n '«a; b|c»'|podman login --password-stdin",
+               R"(printf '%s\n' "«a b»" | helm registry login r --password-stdin)",
+               "printf «50%» | x --password-stdin",
+               "echo start; echo «a b» | base64 -d | x --password-stdin && echo «c» | y --password-stdin",
+               "# echo it's\necho «abc» \\\n  | x \\\n  --password-stdin",
+               "echo «abc» |\n  x --password-stdin", R"(ssh host "echo \"«abc»\" | x --password-stdin")"});
+  check_argvs({{"sh", "-c", "echo «abc» | docker login --password-stdin"}});
+  check_texts({R"(echo "$TOKEN" | x --password-stdin)", R"(printf %s "$TOKEN" | x --password-stdin)",
+               "echo $(cat f) | x --password-stdin", "echo ${{ secrets.A }} | x --password-stdin",
+               "echo start; cat f | x --password-stdin", "echo a | tee log && x --password-stdin <f",
+               "echo a || x --password-stdin", "echo a | tee log\nx --password-stdin",
+               "echo use --password-stdin"});
+}
+
 TEST_CASE("colours do not hide a secret") {
   check_texts({"\x1b[01;31m\x1b[Kpassword\x1b[m\x1b[K=«abc» x", "token=\x1b[1m«abc»\x1b[0m",
                "\x1b[32m" + made_up("sk-", 48), "\x1b[31m" + made_up("ghp_\x1b[m", 36)});
@@ -169,8 +203,8 @@ TEST_CASE("patterns from the policy add to the rest") {
 // Quadratic work on any of these would outlast the suite's timeout.
 TEST_CASE("long repetitions of what starts a secret are got through") {
   const Redactor redactor({}, {});
-  for (const char* piece :
-       {"key=", "://a:b", "eyJ", "sk-", "token:", "--key ", "curl -u ", "-----BEGIN ", "a\\", "\""}) {
+  for (const char* piece : {"key=", "://a:b", "eyJ", "sk-", "token:", "--key ", "curl -u ", "-----BEGIN ",
+                            "a\\", "\"", "htpasswd -/", "echo a|x --password-stdin "}) {
     std::string text;
     while (text.size() < 1'000'000) text += piece;
     CHECK(redactor.text(text + "\nTOKEN=abc").bytes().ends_with(redaction_mark));

@@ -42,6 +42,8 @@ TEST_CASE("a stream's secrets are caught wherever it is cut") {
   CHECK(bytewise("<first line\nsecond line>") == "<[REDACTED]>");
   CHECK(bytewise("<first line\r\nsecond line>") == "<[REDACTED]>");
   CHECK(bytewise("first line\nsecond thoughts") == "first line\nsecond thoughts");
+  CHECK(bytewise("echo a b | x --password-stdin\n") == "echo [REDACTED] | x --password-stdin\n");
+  CHECK(bytewise("htpasswd -b f dev 'a b' x") == "htpasswd -b f dev '[REDACTED]' x");
   CHECK(bytewise("abababac") == "ab[REDACTED]");
   CHECK(bytewise("a case 12 34\n", {{"case [0-9 ]+", {}}}) == "a [REDACTED]\n");
 }
@@ -84,6 +86,7 @@ TEST_CASE("any cutting of a stream gives the same output") {
   for (const std::string_view part : split(
            " , , , ,\n,\r,\t,',\",\\,=,:,&,$,.,#,>,|,-,@,/,é,✓,password,--token,key,true,TOKEN,x,12,curl -u ,"
            "\x1b[1m,<,</,(),.1,PASSWORD,config ,login ,id=,--secret,"
+           "echo ,| x --password-stdin,htpasswd -nb ,smbclient -U ,%,"
            "mysql -p,Authorization: ,Bearer,Cookie: ,https://,first line\n,second line,abab,ac,case ",
            ','))
     parts.emplace_back(part);

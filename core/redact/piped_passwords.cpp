@@ -1,0 +1,89 @@
+#include <utility>
+
+#include "core/base/text.hpp"
+#include "core/redact/characters.hpp"
+#include "core/redact/secret_names.hpp"
+#include "core/redact/spans.hpp"
+#include "core/redact/value_extent.hpp"
+
+namespace sbx {
+namespace {
+
+// Where the last line of TEXT begins. A line goes on after a backslash or a pipe.
+std::size_t start_of_last_line(std::string_view text) {
+  for (std::size_t at = text.size(); at > 0; --at) {
+    if (text[at - 1] == word_break) return at;
+    if (text[at - 1] != '\n') continue;
+    const std::size_t last = text.substr(0, at - 1).find_last_not_of(" \t");
+    if (last == std::string_view::npos || !ascii::is_one_of(text[last], "\\|")) return at;
+  }
+  return 0;
+}
+
+// Quotes are not followed, so this may lie within the pipeline's first command.
+std::size_t start_of_last_pipeline(std::string_view line) {
+  std::size_t start = 0;
+  for (const std::string_view separator : {";", "&&", "||"}) {
+    if (const std::size_t at = line.rfind(separator); at != std::string_view::npos)
+      start = std::max(start, at + separator.size());
+  }
+  return start;
+}
+
+bool is_echo_option(std::string_view word) {
+  return word == "--" ||
+         (word.size() > 1 && word[0] == '-' && word.find_first_not_of("neE", 1) == std::string_view::npos);
+}
+
+// Moves AT past the command's words, and gives those that it prints, unless they come from an expansion.
+std::optional<Span> read_printed_literal(std::string_view line, std::size_t& at) {
+  bool may_be_format = line.substr(0, at).ends_with("printf");
+  std::optional<CommandWord> first;
+  std::size_t end = at;
+  while (const std::optional<CommandWord> word = word_after(line, at, false)) {
+    at = word->whole.end;
+    end = word->value.end;
+    if (!first) {
+      if (!is_echo_option(word->value.of(line))) first = word;
+    } else if (std::exchange(may_be_format, false) && mentions(first->value.of(line), "%")) {
+      first = word;
+    }
+  }
+  if (!first || (line[first->whole.begin] != '\'' && is_expansion(first->value.of(line))))
+    return std::nullopt;
+  return Span{first->value.begin, end};
+}
+
+// LINE ends in the command that reads the password.
+std::optional<Span> piped_literal(std::string_view line) {
+  const std::size_t pipeline = start_of_last_pipeline(line);
+  for (std::size_t at = 0; (at = after_printer(line, at)) != std::string_view::npos;) {
+    const std::optional<Span> literal = read_printed_literal(line, at);
+    at = skip_spacing(line, at);
+    if (at >= pipeline && line.substr(at).starts_with('|')) return literal;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::size_t after_printer(std::string_view text, std::size_t at) {
+  for (; at < text.size(); ++at) {
+    if (text[at] != 'e' && text[at] != 'p') continue;
+    const std::string_view name = text[at] == 'e' ? "echo" : "printf";
+    if (text.substr(at).starts_with(name)) return at + name.size();
+  }
+  return std::string_view::npos;
+}
+
+void find_piped_passwords(std::string_view text, Spans& found) {
+  constexpr std::string_view flag = "--password-stdin";
+  for (std::size_t from = 0, at = 0; (at = text.find(flag, from)) != std::string_view::npos;
+       from = at + flag.size()) {
+    const std::size_t begin = from + start_of_last_line(text.substr(from, at - from));
+    if (const std::optional<Span> literal = piped_literal(text.substr(begin, at - begin)))
+      found.push_back({begin + literal->begin, begin + literal->end});
+  }
+}
+
+}  // namespace sbx
