@@ -193,12 +193,12 @@ class NameScanner {
     const bool in_argv = char_at(at_) == word_break;
     const std::optional<std::size_t> before =
         before_htpasswd_password(text_.substr(0, at_ + 2 * value_lookahead), at_, in_argv);
-    const std::optional<CommandWord> word =
-        before && at_ >= secret_ahead_.end ? word_after(text_, *before, in_argv) : std::nullopt;
-    if (!word) return;
-    const std::string_view value = word->value.of(text_);
-    if (!in_argv && text_[word->whole.begin] != '\'' && is_expansion(value)) return;
-    found_.push_back(secret_ahead_ = word->value);
+    if (!before || at_ < secret_ahead_.end) return;
+    const auto start = word_after(text_.substr(0, *before + value_lookahead), *before, in_argv);
+    if (!start || (!in_argv && text_[start->whole.begin] != '\'' && is_expansion(start->value.of(text_))))
+      return;
+    secret_ahead_ = word_after(text_, *before, in_argv).value_or(*start).value;
+    found_.push_back(secret_ahead_);
   }
 
   // In the word "PASSWORD=a b" all of "a b" is the value, unless the word is a script for a shell.

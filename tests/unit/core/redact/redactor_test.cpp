@@ -204,7 +204,7 @@ TEST_CASE("patterns from the policy add to the rest") {
 TEST_CASE("long repetitions of what starts a secret are got through") {
   const Redactor redactor({}, {});
   for (const char* piece : {"key=", "://a:b", "eyJ", "sk-", "token:", "--key ", "curl -u ", "-----BEGIN ",
-                            "a\\", "\"", "htpasswd -/", "echo a|x --password-stdin "}) {
+                            "a\\", "\"", "htpasswd -/", "htpasswd -nb u $(", "echo a|x --password-stdin "}) {
     std::string text;
     while (text.size() < 1'000'000) text += piece;
     CHECK(redactor.text(text + "\nTOKEN=abc").bytes().ends_with(redaction_mark));
