@@ -23,9 +23,11 @@ constexpr unsigned changing = writing | deleting | permitting | set_of(Role::mov
 
 constexpr unsigned system_zones =
     set_of(Zone::system, Zone::whole_system, Zone::accounts, Zone::passwords, Zone::device);
-constexpr unsigned foreign_zones =
-    set_of(Zone::home, Zone::whole_home, Zone::startup_file, Zone::credentials, Zone::outside);
+constexpr unsigned foreign_zones = set_of(Zone::home, Zone::whole_home, Zone::startup_file, Zone::credentials,
+                                          Zone::system_credentials, Zone::outside);
 constexpr unsigned all_but_streams = ~set_of(Zone::stream);
+
+constexpr Hazard changes_system_files{"system.files", Risk::high, "changes the system's files"};
 
 // The first that fits applies.
 constexpr AccessRule access_rules[] = {
@@ -46,10 +48,11 @@ constexpr AccessRule access_rules[] = {
      {"permissions.everything", Risk::critical, "changes the permissions of the whole system or home"}},
 
     {set_of(Role::read, Role::move),
-     set_of(Zone::credentials, Zone::passwords),
+     set_of(Zone::credentials, Zone::system_credentials, Zone::passwords),
      {"credentials.read", Risk::high, "reads credentials"}},
     {set_of(Role::read), set_of(Zone::device), {"device.read", Risk::high, "reads a raw disk or memory"}},
-    {changing, system_zones, {"system.files", Risk::high, "changes the system's files"}},
+    {changing, system_zones, changes_system_files},
+    {permitting, set_of(Zone::system_credentials), changes_system_files},
     {deleting | permitting | set_of(Role::move),
      set_of(Zone::stream),
      {"system.streams", Risk::high, "removes or changes a device file that programs rely on"}},
@@ -63,7 +66,9 @@ constexpr AccessRule access_rules[] = {
     {set_of(Role::erase),
      set_of(Zone::unknown),
      {"delete.unknown", Risk::high, "deletes a directory tree whose path cannot be known beforehand"}},
-    {writing, set_of(Zone::credentials), {"credentials.write", Risk::high, "changes credentials"}},
+    {writing,
+     set_of(Zone::credentials, Zone::system_credentials),
+     {"credentials.write", Risk::high, "changes credentials"}},
     {writing | set_of(Role::move),
      set_of(Zone::startup_file, Zone::git_hooks),
      {"files.startup", Risk::high, "changes a file that steers later logins or commands"}},

@@ -65,9 +65,9 @@ Role in_effect(Role role, const Word& path, Zone zone) {
 }
 
 bool exposes_host(Zone zone) {
-  return contains(
-      std::array{Zone::whole_system, Zone::whole_home, Zone::credentials, Zone::passwords, Zone::device},
-      zone);
+  return contains(std::array{Zone::whole_system, Zone::whole_home, Zone::credentials,
+                             Zone::system_credentials, Zone::passwords, Zone::device},
+                  zone);
 }
 
 }  // namespace

@@ -1,9 +1,12 @@
 #include "policy/risk/zone.hpp"
 
+#include <span>
+
 #include "core/base/glob.hpp"
 #include "core/base/path.hpp"
 #include "core/base/text.hpp"
 #include "policy/risk/word_list.hpp"
+#include "policy/sandbox/known_paths.hpp"
 
 namespace sbx::judging {
 namespace {
@@ -11,8 +14,7 @@ namespace {
 // Paths are relative to the root or to a home. Each stands for all below it too, unless it says otherwise.
 constexpr std::string_view stream_paths =
     "dev/null dev/zero dev/full dev/random dev/urandom dev/stdin dev/stdout dev/stderr dev/tty dev/fd "
-    "dev/pts "
-    "proc/self/fd";
+    "dev/pts proc/self/fd";
 constexpr std::string_view device_paths =
     "dev/sd* dev/hd* dev/vd* dev/xvd* dev/nvme* dev/mmcblk* dev/md* dev/dm-* dev/loop* dev/nbd* dev/mtd* "
     "dev/disk* dev/rdisk* dev/mapper dev/block dev/zvol dev/vg* dev/root dev/mem dev/kmem dev/port "
@@ -24,18 +26,19 @@ constexpr std::string_view system_paths =
 constexpr std::string_view vital_directories =
     "bin boot dev etc lib lib32 lib64 nix proc sbin sys usr var usr/bin usr/sbin usr/lib usr/lib64 usr/share "
     "usr/lib/*-linux-gnu lib/*-linux-gnu var/lib nix/store";
-constexpr std::string_view system_credentials =
-    "etc/shadow- etc/gshadow* etc/ssh/ssh_host_*_key etc/ssl/private etc/pki/tls/private etc/krb5.keytab "
-    "etc/letsencrypt/*/*/privkey* etc/kubernetes/admin.conf etc/kubernetes/pki etc/wireguard "
-    "etc/NetworkManager/system-connections etc/mysql/debian.cnf run/secrets var/run/secrets proc/*/environ";
-constexpr std::string_view home_credentials =
-    ".ssh .aws .azure .gnupg .kube .oci .netrc .git-credentials .npmrc .pypirc .pgpass .my.cnf .mylogin.cnf "
-    ".s3cfg .boto .vault-token .terraformrc .terraform.d/credentials* .docker/config.json .password-store "
-    ".cargo/credentials* .gem/credentials .m2/settings*.xml .gradle/gradle.properties .composer/auth.json "
-    ".config/gcloud .config/gh .config/hub .config/glab-cli .config/doctl .config/rclone .config/op "
-    ".config/sops .config/git/credentials .config/containers/auth.json .config/google-chrome "
-    ".config/chromium "
-    ".mozilla .local/share/keyrings .cache/huggingface/token .pulumi/credentials.json .*_history .env";
+// The sandbox hides these whole, but most of what they hold is settings.
+constexpr std::string_view mostly_settings =
+    ".docker .terraform.d etc/consul.d etc/docker etc/dovecot etc/etcd etc/gitlab-runner etc/kubernetes "
+    "etc/letsencrypt etc/netplan etc/openvpn etc/ppp etc/rancher etc/sudoers etc/sudoers.d etc/vault.d "
+    "etc/wpa_supplicant";
+// Beyond the sandbox's tables: the secrets among those settings, and what it keeps out by other means.
+constexpr std::string_view more_system_credentials =
+    "etc/gshadow?* etc/ssh/ssh_host_*_key etc/letsencrypt/*/*/privkey* etc/kubernetes/admin.conf "
+    "etc/kubernetes/pki run/secrets var/run/secrets proc/*/environ";
+constexpr std::string_view more_home_credentials =
+    ".npmrc .mylogin.cnf .s3cfg .boto .terraform.d/credentials* .docker/config.json .cargo/credentials?* "
+    ".m2/settings*.xml .gradle/gradle.properties .composer/auth.json .config/containers/auth.json "
+    ".cache/huggingface/token .pulumi/credentials.json .*_history .env";
 constexpr std::string_view public_home_files =
     ".ssh/*.pub .ssh/known_hosts* .ssh/config .ssh/authorized_keys .aws/config";
 constexpr std::string_view startup_files =
@@ -68,6 +71,18 @@ struct Sought {
   }
 };
 
+template <typename Test>
+bool any_credential(std::span<const std::string_view> hidden, std::string_view more, const Test& test) {
+  return any_item(more, ' ', test) || std::ranges::any_of(hidden, [&test](std::string_view path) {
+           if (path.starts_with('/')) path.remove_prefix(1);
+           return test(path) && !has_item(mostly_settings, path);
+         });
+}
+
+bool is_credential(const Sought& sought, std::span<const std::string_view> hidden, std::string_view more) {
+  return any_credential(hidden, more, [&sought](std::string_view path) { return sought.is_in(path); });
+}
+
 bool means_everything(std::string_view name) { return has_item("* ** .* .[!.]* .[^.]* .??* ?*", name); }
 
 // The home that PATH lies in, the caller's or another's; empty if none.
@@ -89,7 +104,7 @@ Zone zone_in_home(const Sought& sought) {
   if (sought.is(public_home_files) && !(sought.wild && !sought.path.ends_with(".pub"))) {
     return Zone::startup_file;
   }
-  if (sought.is_in(home_credentials)) return Zone::credentials;
+  if (is_credential(sought, known::credentials, more_home_credentials)) return Zone::credentials;
   return sought.is_in(startup_files) ? Zone::startup_file : Zone::home;
 }
 
@@ -102,7 +117,7 @@ Zone zone_in_system(const Sought& sought) {
   if (sought.is_in(stream_paths)) return Zone::stream;
   if (sought.is("etc/shadow")) return Zone::passwords;
   if (sought.is("etc/passwd")) return Zone::accounts;
-  if (sought.is_in(system_credentials)) return Zone::credentials;
+  if (is_credential(sought, known::system_secrets, more_system_credentials)) return Zone::system_credentials;
   return sought.is_in(system_paths) ? Zone::system : Zone::outside;
 }
 
@@ -154,10 +169,10 @@ bool holds_credentials(const Word& word, const Context& context, const Surroundi
   const std::string_view home = home_holding(path, own_home);
   if (is_within(own_home, path) || path == home || has_item("/home /etc/ssh /etc/ssl /etc/letsencrypt", path))
     return true;
-  return !home.empty() && any_item(home_credentials, ' ',
-                                   [inside = cat(relative_to(path, home), '/')](std::string_view known) {
-                                     return known.starts_with(inside);
-                                   });
+  if (home.empty()) return false;
+  const std::string inside = cat(relative_to(path, home), '/');
+  return any_credential(known::credentials, more_home_credentials,
+                        [&inside](std::string_view one) { return one.starts_with(inside); });
 }
 
 Zone zone_of(const Word& word, const Context& context, const Surroundings& around) {

@@ -20,6 +20,7 @@ enum class Zone {
   whole_home,
   startup_file,  // ~/.bashrc
   credentials,
+  system_credentials,
   system,
   whole_system,  // /, /usr, /etc
   accounts,      // /etc/passwd
