@@ -4,6 +4,7 @@
 
 #include "core/base/glob.hpp"
 #include "core/base/path.hpp"
+#include "core/explain/program_name.hpp"
 #include "core/explain/variables.hpp"
 #include "core/redact/secret_names.hpp"
 #include "core/sys/files.hpp"
@@ -15,10 +16,6 @@ namespace {
 constexpr std::size_t most_seen = 200'000, most_findings = 5'000, most_project_files = 200, most_names = 5;
 // From this many files on, their directory is proposed instead.
 constexpr std::size_t many_files = 3;
-
-std::string program_of(pid_t pid) {
-  return std::string(trim(read_file(cat("/proc/", pid, "/comm")).value_or("")));
-}
 
 void add_once(Strings& list, const std::string& item, std::size_t most = most_names) {
   if (!item.empty() && list.size() < most && !contains(list, item)) list.push_back(item);
@@ -80,6 +77,7 @@ void describe(Denial& denial, const Obstacle& obstacle) {
 }  // namespace
 
 void Explainer::observe(const FileAccess& access) {
+  renames_.observe(access);
   if (access.port != 0) return add_once(programs_by_port_[access.port], program_of(access.pid));
   if (seen_.size() == most_seen) seen_.clear();
   if (!seen_.insert(cat(static_cast<char>(access.use), access.path)).second) return;
@@ -211,6 +209,8 @@ Explanation Explainer::conclude(const Completion& completion, std::vector<Denial
   Explanation explanation{grouped(has_failed), withheld_variables(spec_), sees_files_};
   std::ranges::move(hosts, std::back_inserter(explanation.denials));
   if (has_failed) {
+    // Programs such as mv get round a refused rename.
+    std::ranges::move(renames_.denials(), std::back_inserter(explanation.denials));
     std::ranges::move(mentioned_variables(explanation.withheld_variables, spec_, project_files_),
                       std::back_inserter(explanation.denials));
   }

@@ -153,6 +153,19 @@ PROMISE(built_in_sandboxes, "learn proposes a policy that lets the command throu
   box.allows(script);
 }
 
+PROMISE(native_user, "a directory that a box's overlay cannot rename is explained") {
+  box.repository();
+  box.write("old/file", "");
+  box.set_up("git add old");
+  box.flags = {"--box", "b", "--explain"};
+  const Result refused = box.inside("git mv old new");
+  // Where no overlay can be mounted, the box is a copy.
+  if (refused.ok()) return;
+  CHECK(mentions(refused.err, "/old, by git: a directory of the host"));
+  CHECK_FALSE(mentions(box.inside("mv old new").err, "EXDEV"));
+  CHECK_FALSE(mentions(box.inside("mkdir old; mv old newer; mv new newest; false").err, "EXDEV"));
+}
+
 PROMISE(native_user, "learn names hosts without reaching them, and never grants credentials") {
   const Servers servers(box);
   box.plant("../home/.aws/credentials");
