@@ -5,11 +5,10 @@
 #include <sys/wait.h>
 #include <termios.h>
 
-#include <cstdlib>
-
 #include "core/base/error.hpp"
 #include "core/base/messages.hpp"
 #include "core/base/text.hpp"
+#include "core/terminal/ends.hpp"
 
 namespace sbx {
 namespace {
@@ -18,12 +17,9 @@ Fd copy_of(const Fd& fd) { return Fd(::fcntl(fd.get(), F_DUPFD_CLOEXEC, 3)); }
 
 // Gives the end that is written.
 Fd pipe_into(Fd& reading) {
-  std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC) != 0)
-    throw system_error("make a pipe", errno, "raise the limit on open files (ulimit -n)");
-  reading.reset(ends[0]);
-  ::fcntl(ends[0], F_SETFL, O_NONBLOCK);
-  return Fd(ends[1]);
+  StreamEnds ends = open_output_pipe();
+  reading = std::move(ends.ours);
+  return std::move(ends.theirs);
 }
 
 [[noreturn]] void become_run(RunStreams& streams, Channel channel, const std::string& approver,
@@ -66,14 +62,11 @@ RunStreams RunStreams::pipes(Fd input, bool joins_errors) {
 }
 
 RunStreams RunStreams::terminal(int rows, int columns) {
-  RunStreams streams{.output = Fd(::posix_openpt(O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC)),
-                     .is_terminal = true};
-  const Fd peer(streams.output && ::unlockpt(streams.output.get()) == 0
-                    ? ::ioctl(streams.output.get(), TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC)
-                    : -1);
+  auto [ours, peer] = open_pseudo_terminal();
   if (!peer) throw system_error("make a pseudo-terminal", errno);
   const winsize size{static_cast<unsigned short>(rows), static_cast<unsigned short>(columns), 0, 0};
   ::ioctl(peer.get(), TIOCSWINSZ, &size);
+  RunStreams streams{.output = std::move(ours), .is_terminal = true};
   for (Fd& stream : streams.theirs) stream = copy_of(peer);
   return streams;
 }
@@ -92,9 +85,7 @@ DrivenRun::~DrivenRun() {
   retry([this] { return ::waitpid(pid_, nullptr, 0); });
 }
 
-void DrivenRun::answer(std::optional<bool> is_yes) const {
-  channel_.send({Message::Kind::answer, !is_yes ? -1 : *is_yes ? 1 : 0});
-}
+void DrivenRun::answer(std::optional<bool> is_yes) const { channel_.send(answer_message(is_yes)); }
 
 void DrivenRun::signal(int number) const { channel_.send_if_room({Message::Kind::forward, number}); }
 

@@ -18,6 +18,14 @@ std::string text_of(const Message& message) {
   return read_all(message.descriptor.get(), 256 << 20).value_or("");
 }
 
+Message answer_message(std::optional<bool> is_yes) {
+  return {Message::Kind::answer, !is_yes ? -1 : *is_yes ? 1 : 0};
+}
+
+std::optional<bool> answer_in(const Message& message) {
+  return message.value < 0 ? std::nullopt : std::optional(message.value == 1);
+}
+
 void RunDriver::tell_recorded(const std::string& id, bool starts) const {
   channel_.send({.kind = Message::Kind::recorded, .value = starts ? 1 : 0, .text = id});
 }
@@ -38,8 +46,7 @@ std::optional<bool> RunDriver::ask(const std::string& question) {
   tell(Message::Kind::question, question);
   while (!is_called_off_) {
     const std::optional<Message> message = take_message();
-    if (message && message->kind == Message::Kind::answer)
-      return message->value < 0 ? std::nullopt : std::optional(message->value == 1);
+    if (message && message->kind == Message::Kind::answer) return answer_in(*message);
   }
   return false;
 }

@@ -58,4 +58,8 @@ class Waiter {
 // Of a message that RunDriver::tell has sent.
 std::string text_of(const Message& message);
 
+// An answer to a question. Nothing means that nobody could be asked.
+Message answer_message(std::optional<bool> is_yes);
+std::optional<bool> answer_in(const Message& message);
+
 }  // namespace sbx

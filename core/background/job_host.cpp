@@ -48,6 +48,14 @@ class JobHost {
     bool is_attached = false;
     std::string backlog;
     std::size_t typed = 0;  // and not yet recorded, since the timing of keys would give a password away
+
+    // Of the backlog. False if there is no room for it.
+    bool send_piece() {
+      const bool is_sent =
+          channel.send_if_room({.kind = MessageKind::output, .text = backlog.substr(0, largest_piece)});
+      if (is_sent) backlog.erase(0, largest_piece);
+      return is_sent;
+    }
   };
 
   void take_turn() {
@@ -90,7 +98,7 @@ class JobHost {
     } else if (message->kind == MessageKind::question) {
       launcher_.send(*message);
       const std::optional<Message> answer = job_ ? std::nullopt : launcher_.receive();
-      run_.answer(answer && answer->value >= 0 ? std::optional(answer->value == 1) : std::nullopt);
+      run_.answer(answer ? answer_in(*answer) : std::nullopt);
     } else if (!job_ && message->kind == MessageKind::recorded) {
       const Job job(how_.state_dir, message->text);
       std::tie(lock_, listener_) = job.create(how_.has_terminal);
@@ -129,10 +137,7 @@ class JobHost {
 
   // False once it has left.
   bool attend(Guest& guest, short events) {
-    while (!guest.backlog.empty() &&
-           guest.channel.send_if_room(
-               {.kind = MessageKind::output, .text = guest.backlog.substr(0, largest_piece)}))
-      guest.backlog.erase(0, largest_piece);
+    while (!guest.backlog.empty() && guest.send_piece()) continue;
     if ((events & ~POLLOUT) == 0) return true;
     const std::optional<Message> message = guest.channel.receive();
     if (!message || (guest.is_attached && mentions(message->text, "\r")))
@@ -162,10 +167,8 @@ class JobHost {
   }
 
   void see_off(Guest& guest) const {
-    for (pollfd room{guest.channel.fd(), POLLOUT, 0}; !guest.backlog.empty() && ::poll(&room, 1, 1000) > 0 &&
-                                                      guest.channel.send_if_room({.kind = MessageKind::output,
-                                                      .text = guest.backlog.substr(0, largest_piece)});)
-      guest.backlog.erase(0, largest_piece);
+    pollfd room{guest.channel.fd(), POLLOUT, 0};
+    while (!guest.backlog.empty() && ::poll(&room, 1, 1000) > 0 && guest.send_piece()) continue;
     guest.channel.send_if_room({MessageKind::finished, *status_});
   }
 
@@ -219,7 +222,7 @@ Detached detach(const Detachment& how, const std::function<int(RunDriver&)>& run
     if (message->kind == MessageKind::said) warn(text_of(*message));
     if (message->kind != MessageKind::question) continue;
     const std::optional<bool> answer = ask_yes_or_no(text_of(*message) + "Run it? [y/N] ");
-    ours.send({MessageKind::answer, !answer ? -1 : *answer ? 1 : 0});
+    ours.send(answer_message(answer));
   }
   return {"", exit_code::cannot_start};
 }

@@ -6,9 +6,9 @@
 
 #include <climits>
 #include <csignal>
-#include <cstdlib>
 
 #include "core/base/error.hpp"
+#include "core/terminal/ends.hpp"
 
 namespace sbx {
 namespace {
@@ -29,12 +29,8 @@ void copy_window_size(int from, int to) {
   if (::ioctl(from, TIOCGWINSZ, &size) == 0) ::ioctl(to, TIOCSWINSZ, &size);
 }
 
-// Our end, and the command's.
-std::pair<Fd, Fd> make_terminal_like(int model, bool takes_keys) {
-  Fd ours(::posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC));
-  Fd theirs(ours && ::unlockpt(ours.get()) == 0
-                ? ::ioctl(ours.get(), TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC)
-                : -1);
+StreamEnds make_terminal_like(int model, bool takes_keys) {
+  auto [ours, theirs] = open_pseudo_terminal();
   termios modes{};
   if (!theirs || ::tcgetattr(model, &modes) != 0)
     throw system_error("make a pseudo-terminal", errno, "send the output to a file or pipe");
@@ -43,12 +39,6 @@ std::pair<Fd, Fd> make_terminal_like(int model, bool takes_keys) {
   ::tcsetattr(theirs.get(), TCSANOW, &modes);
   copy_window_size(model, theirs.get());
   return {std::move(ours), std::move(theirs)};
-}
-
-std::pair<Fd, Fd> make_pipe() {
-  std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw system_error("make a pipe", errno);
-  return {Fd(ends[0]), Fd(ends[1])};
 }
 
 }  // namespace
@@ -72,8 +62,7 @@ StreamRelay::StreamRelay(Filter filter) : filter_(std::move(filter)) {
 }
 
 int StreamRelay::add_output(int stream, bool takes_keys) {
-  auto [ours, theirs] = ::isatty(stream) != 0 ? make_terminal_like(stream, takes_keys) : make_pipe();
-  ::fcntl(ours.get(), F_SETFL, O_NONBLOCK);
+  auto [ours, theirs] = ::isatty(stream) != 0 ? make_terminal_like(stream, takes_keys) : open_output_pipe();
   streams_.to_close.insert(streams_.to_close.end(), {ours.get(), theirs.get()});
   struct stat target {};
   const bool is_file = ::fstat(stream, &target) == 0 && S_ISREG(target.st_mode);
