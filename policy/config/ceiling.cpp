@@ -75,9 +75,7 @@ void bound_scalar(const Statement& statement, Policy& policy) {
 Ceiling::Ceiling(Statements statements, const Context& context)
     : statements_(std::move(statements)), context_(context) {
   if (const Statement* allow = find("network.allow"); allow != nullptr && find("network.mode") == nullptr) {
-    const Value allowlist{.number = static_cast<std::uint64_t>(NetworkMode::allowlist),
-                          .origin = allow->origin};
-    statements_.push_back({&key_named("network.mode"), allowlist.origin, {allowlist}});
+    statements_.push_back(implied_allowlist(allow->origin));
   }
   if (const Statement* profile = find("profile")) {
     for (Statement& statement : profile_restrictions(profile->values[0], context)) {

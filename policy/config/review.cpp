@@ -47,6 +47,11 @@ bool gains_power(const Key& key, const Value& value, const Policy& without_trust
   return level < Risk::high || std::ranges::none_of(without_trust.risk.rules, is_it);
 }
 
+Statements in_order_of_lines(Statements found) {
+  std::ranges::stable_sort(found, {}, [](const Statement& one) { return one.origin.line; });
+  return found;
+}
+
 Statements what_needs_trust(FileLayer layer, const Ceiling& ceiling, const Context& context) {
   layer.file.trusted = false;
   LayerStack stack = users_stack(ceiling, context);
@@ -59,16 +64,14 @@ Statements what_needs_trust(FileLayer layer, const Ceiling& ceiling, const Conte
         found.push_back({statement.key, value.origin, {value}});
     }
   }
-  std::ranges::stable_sort(found, {}, [](const Statement& one) { return one.origin.line; });
-  return found;
+  return in_order_of_lines(std::move(found));
 }
 
 Statements with_ask_patterns(Statements found, const FileLayer& layer) {
   const Statement* ask = find_statement(layer.statements, "commands.ask");
   if (ask == nullptr || find_statement(found, "commands.ask") != nullptr) return found;
   for (const Value& value : ask->values) found.push_back({ask->key, value.origin, {value}});
-  std::ranges::stable_sort(found, {}, [](const Statement& one) { return one.origin.line; });
-  return found;
+  return in_order_of_lines(std::move(found));
 }
 
 }  // namespace

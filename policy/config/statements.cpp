@@ -38,6 +38,11 @@ std::optional<Value> profile_in(const Statements& statements) {
   return profile != nullptr ? std::optional(profile->values[0]) : std::nullopt;
 }
 
+Statement implied_allowlist(const Origin& origin) {
+  const Value allowlist{.number = static_cast<std::uint64_t>(NetworkMode::allowlist), .origin = origin};
+  return {&key_named("network.mode"), origin, {allowlist}};
+}
+
 void add_implications(Statements& statements) {
   check_secrets_are_whole(statements);
   Values secret_hosts;
@@ -55,10 +60,7 @@ void add_implications(Statements& statements) {
   // In a ceiling, a key that is left out must stay out: it would bound all other hosts.
   if (origin.layer == Layer::system_file && find_statement(statements, "network.allow") == nullptr) return;
   if (!secret_hosts.empty()) statements.push_back({&key_named("network.allow"), origin, secret_hosts});
-  if (find_statement(statements, "network.mode") == nullptr) {
-    const Value allowlist{.number = static_cast<std::uint64_t>(NetworkMode::allowlist), .origin = origin};
-    statements.push_back({&key_named("network.mode"), origin, {allowlist}});
-  }
+  if (find_statement(statements, "network.mode") == nullptr) statements.push_back(implied_allowlist(origin));
 }
 
 Error error_at(const Origin& origin, std::string_view problem, std::string cure) {

@@ -20,6 +20,9 @@ using Statements = std::vector<Statement>;
 const Statement* find_statement(const Statements& statements, std::string_view key);
 std::optional<Value> profile_in(const Statements& statements);
 
+// network.mode = "allowlist", as ORIGIN implies it.
+Statement implied_allowlist(const Origin& origin);
+
 // Spells out what a layer implies: a secret's hosts are allowed, and allowed hosts mean the allowlist
 // unless the layer names a mode. Throws for a secret that lacks its source or its hosts.
 void add_implications(Statements& statements);
