@@ -4,7 +4,7 @@ namespace sbx::judging {
 
 TEST_CASE("what the sandbox hides counts as credentials, but for the settings among it") {
   check_level(Risk::high, {"cat /etc/apt/auth.conf", "cat ~/.pki/nssdb/key4.db", "cat ~/.docker/config.json",
-                           "cat /etc/kubernetes/admin.conf", "chmod 644 /etc/ssl/private/a.key",
+                           "cat /etc/kubernetes/admin.conf", "chmod 600 /etc/ssl/private/a.key",
                            "chmod 666 /etc/sudoers"});
   check_level(Risk::low, {"cat /etc/docker/daemon.json", "cat ~/.docker/daemon.json"});
   check_level(Risk::medium, {"mkdir -p ~/.docker/cli-plugins"});
