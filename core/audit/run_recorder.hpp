@@ -20,9 +20,10 @@ namespace sbx {
 
 std::string new_run_id();
 
-// Writes one run's events to the audit log, redacted. Each is committed when its function returns, and
-// each function throws if it is not. Until its end is recorded, the run shows as running for as long as
-// the recorder exists, and as lost after that. Once the log is open, a forked child must leave it alone.
+// Writes one run's events to the audit log, redacted. An event that is not just queued is committed when its
+// function returns, which throws otherwise. Until its end is recorded, the run shows as running for as long
+// as the recorder exists, and as lost after that. Once the log is open, a forked child must neither use nor
+// destroy the recorder, nor open the log again: SQLite would count on locks that only the parent holds.
 class RunRecorder {
  public:
   // Touches no file. Throws if a pattern in audit.redact is not valid.

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "core/audit/event.hpp"
+#include "core/model/denial.hpp"
+#include "core/model/exec.hpp"
+#include "core/model/net_event.hpp"
+#include "core/model/outcome.hpp"
+#include "core/model/run_facts.hpp"
+#include "core/model/verdict.hpp"
+
+// The fields of a run's events, as sbx-audit(5) lists them.
+namespace sbx {
+
+// A linker's arguments can run to megabytes.
+inline constexpr std::size_t most_argument_bytes = 64 << 10;
+
+Event facts_event(Literal type, const RunFacts& facts, const Redactor& redactor);
+// Fields that do not apply are left out; the run record shows them as null.
+void add_end(Event& event, const RunEnd& end, const Redactor& redactor);
+// With the facts, so that the log says what was approved even if sbx gets no further.
+Event approval_event(const RunFacts& facts, bool granted, std::string_view by, const Redactor& redactor);
+
+// REFUSAL is null for a program that may run.
+Event exec_event(const std::string& run, const ExecCall& call, Risk risk, const Ruling* refusal,
+                 const Redactor& redactor);
+Event exec_denial_event(const std::string& run, const ExecCall& call, const Ruling& refusal,
+                        const Redactor& redactor);
+Event net_event(const std::string& run, const NetEvent& connection, const Redactor& redactor);
+Event file_event(const std::string& run, std::string_view action, const std::string& path,
+                 const Strings& keys, const Redactor& redactor);
+Event explanation_event(const std::string& run, const Explanation& explanation, const Redactor& redactor);
+
+}  // namespace sbx
