@@ -36,7 +36,7 @@ Strings fact_keys(const KeyedFacts& facts) {
 
 void add_end_keys(Strings& keys, std::string_view outcome, std::optional<std::int64_t> exit_code) {
   add_key(keys, RunKey::outcome, outcome);
-  if (outcome != "running" && outcome != "waiting" && exit_code != 0) keys.push_back(run_key(RunKey::failed));
+  if (!is_unfinished_outcome(outcome) && exit_code != 0) keys.push_back(run_key(RunKey::failed));
 }
 
 }  // namespace

@@ -48,13 +48,18 @@ StoredField stored_field(const Json& record, std::string_view key) {
 }  // namespace
 
 bool holds_facts(const Json& event) {
-  const std::string type = text_field(event, "type");
-  return (type.starts_with("run.") || type == "approval") && event.contains("started");
+  return holds_facts(text_field(event, "type"), [&event](const char* key) { return event.contains(key); });
 }
 
 bool holds_end(const Json& event) {
-  return text_field(event, "type").starts_with("run.") && event.contains("outcome");
+  return holds_end(text_field(event, "type"), [&event](const char* key) { return event.contains(key); });
 }
+
+std::string_view unfinished_outcome(std::string_view type) {
+  return type == "run.start" ? "running" : "waiting";
+}
+
+bool is_unfinished_outcome(std::string_view outcome) { return outcome == "running" || outcome == "waiting"; }
 
 Json run_record(const Json& facts, const Json& end) {
   Json record = Json::object();
@@ -68,14 +73,11 @@ Json run_record(const Json& facts, const Json& end) {
     const std::string sibling = cat(key, "_base64");
     if (const Json* encoded = find_field(event, sibling)) fields.emplace_back(sibling, *encoded);
   }
-  if (end.is_null()) record["outcome"] = text_field(facts, "type") == "run.start" ? "running" : "waiting";
+  if (end.is_null()) record["outcome"] = unfinished_outcome(text_field(facts, "type"));
   return record;
 }
 
-bool is_unfinished(const Json& record) {
-  const std::string outcome = text_field(record, "outcome");
-  return outcome == "running" || outcome == "waiting";
-}
+bool is_unfinished(const Json& record) { return is_unfinished_outcome(text_field(record, "outcome")); }
 
 bool has_failed(const Json& record) {
   return !is_unfinished(record) && number_field(record, "exit_code") != 0;

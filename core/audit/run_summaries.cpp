@@ -60,8 +60,7 @@ std::vector<RunSummary> summaries_from_keys(Database& database, std::span<const 
     RunSummary& summary = summaries[i];
     summary.started = Time(Duration(runs[i].started));
     // A long name is keyed by its digest.
-    if (summary.program.empty() || summary.outcome == "running" || summary.outcome == "waiting")
-      summary.outcome.clear();
+    if (summary.program.empty() || is_unfinished_outcome(summary.outcome)) summary.outcome.clear();
   }
   return summaries;
 }

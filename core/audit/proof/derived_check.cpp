@@ -1,6 +1,7 @@
 #include "core/audit/proof/derived_check.hpp"
 
 #include "core/audit/run_keys.hpp"
+#include "core/audit/run_record.hpp"
 #include "core/base/time.hpp"
 
 namespace sbx {
@@ -18,7 +19,7 @@ struct DerivedCheck::Run {
   std::string id;
   std::int64_t facts_seq = 0, end_seq = 0;
   std::int64_t started = 0;
-  bool is_launched = false;
+  std::string_view outcome_without_end;
   Strings keys, end_keys;
 };
 
@@ -62,13 +63,14 @@ void DerivedCheck::take_member(Run& run, std::int64_t seq, const RecordView& fie
   tally_.count(Side::stored, seq, {in_run_events});
   if (seq > head_.indexed || run.id.empty() || fields.text("run") != run.id) suspect(seq);
   const std::string type = fields.text("type");
-  if ((type.starts_with("run.") || type == "approval") && fields.has("started")) {
+  const auto has = [&fields](std::string_view key) { return fields.has(key); };
+  if (holds_facts(type, has)) {
     run.facts_seq = seq;
     run.started = parse_time(fields.text("started")).value_or(Time()).time_since_epoch().count();
-    run.is_launched = type == "run.start";
+    run.outcome_without_end = unfinished_outcome(type);
     run.keys = keys_of_facts(fields);
   }
-  if (type.starts_with("run.") && fields.has("outcome")) {
+  if (holds_end(type, has)) {
     run.end_seq = seq;
     run.end_keys = keys_of_end(fields);
   }
@@ -81,7 +83,7 @@ void DerivedCheck::count_due_rows(Run& run) {
   if (run.facts_seq == 0) {
     keys = {run_key(RunKey::id, run.id)};
   } else if (run.end_seq == 0) {
-    keys.push_back(run_key(RunKey::outcome, run.is_launched ? "running" : "waiting"));
+    keys.push_back(run_key(RunKey::outcome, run.outcome_without_end));
   } else {
     std::ranges::move(run.end_keys, std::back_inserter(keys));
   }
