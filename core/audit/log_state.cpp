@@ -39,9 +39,7 @@ LogState check_log(const std::string& directory) {
     state.events = database.number("SELECT (SELECT max(seq) FROM events)-(SELECT min(seq) FROM events)+1");
     return false;
   });
-  for (const char* suffix : {"", "-wal"}) {
-    if (const auto status = status_of(state.path + suffix)) state.size += static_cast<Bytes>(status->st_size);
-  }
+  state.size = size_of_log(state.path);
   return state;
 }
 

@@ -71,9 +71,15 @@ bool log_exists(const std::string& path) {
   if (status && !S_ISREG(status->st_mode)) throw damaged_log_error(path, "it is not a regular file");
   if (!status || status->st_size > 0) return status.has_value();
   // A new log has content before its write-ahead log has any.
-  if (size_of_file(path + "-wal") == 0) return false;
+  if (size_of_file(write_ahead_path(path)) == 0) return false;
   if (size_of_file(path) == 0) throw damaged_log_error(path, "it has been emptied");
   return true;
+}
+
+std::string write_ahead_path(const std::string& path) { return real_path(path).value_or(path) + "-wal"; }
+
+Bytes size_of_log(const std::string& path) {
+  return static_cast<Bytes>(size_of_file(path) + size_of_file(write_ahead_path(path)));
 }
 
 Head head_of(Database& database) {

@@ -27,6 +27,10 @@ void upgrade(Database& database);
 
 // Whether there is a file with content. Throws if that cannot be told, or if something else is in its place.
 bool log_exists(const std::string& path);
+// Where PATH is a symbolic link, SQLite keeps this beside its target.
+std::string write_ahead_path(const std::string& path);
+// With the write-ahead log.
+Bytes size_of_log(const std::string& path);
 
 struct Head {
   std::int64_t seq = 0;

@@ -136,7 +136,7 @@ Seal seal_log(const std::string& directory) {
   if (log.fault) throw Error(cat("the log is not sealed, since ", log.fault->message));
   if (log.events == 0) throw Error("the log is empty, so there is nothing to seal");
   // Or a power loss could take sealed records, and look like a cut. SQLite holds no lock on this file.
-  const Fd newest(::open((log_path(directory) + "-wal").c_str(), O_RDONLY | O_CLOEXEC));
+  const Fd newest(::open(write_ahead_path(log_path(directory)).c_str(), O_RDONLY | O_CLOEXEC));
   if (newest && ::fdatasync(newest.get()) != 0) throw log_access_error(log_path(directory), errno);
   Seal seal{format_time(current_time()), log.first, log.last, log.hash};
   seal.sign(SigningKey(directory));

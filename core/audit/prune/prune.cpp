@@ -6,18 +6,9 @@
 #include "core/audit/prune/sweep.hpp"
 #include "core/audit/run_index.hpp"
 #include "core/sys/caller.hpp"
-#include "core/sys/files.hpp"
 
 namespace sbx {
 namespace {
-
-Bytes size_on_disk(const std::string& path) {
-  Bytes size = 0;
-  for (const char* suffix : {"", "-wal"}) {
-    if (const auto status = status_of(path + suffix)) size += static_cast<Bytes>(status->st_size);
-  }
-  return size;
-}
 
 class Pruner {
  public:
@@ -35,7 +26,7 @@ class Pruner {
       throw Error(cat("nothing is pruned, since ", fault_->message),
                   "export the log as evidence, then add --force; the prune record will name the fault");
     }
-    const Bytes size = size_on_disk(reader.path());
+    const Bytes size = size_of_log(reader.path());
     const std::int64_t limit = last_record_before(reader, request_.before);
     Cut cut = next_cut(reader, limit);
     while (!request_.dry_run && cut.through > cut.head.pruned && !record(cut)) cut = next_cut(reader, limit);
@@ -45,7 +36,7 @@ class Pruner {
             .through = cut.through,
             .held = std::max<std::int64_t>(limit - cut.through, 0),
             .held_by = cut.held_by,
-            .freed = request_.dry_run ? 0 : size - std::min(size, size_on_disk(reader.path()))};
+            .freed = request_.dry_run ? 0 : size - std::min(size, size_of_log(reader.path()))};
   }
 
  private:

@@ -5,6 +5,7 @@
 #include "core/audit/export/export.hpp"
 #include "core/audit/prune/prune.hpp"
 #include "core/audit/run_keys.hpp"
+#include "core/audit/schema.hpp"
 #include "core/sys/files.hpp"
 #include "tests/unit/core/audit/scratch_log.hpp"
 
@@ -196,6 +197,17 @@ TEST_CASE_FIXTURE(ProvenLog, "a seal finds a cut tail, a rewritten chain and its
   Seal forged = seal;
   forged.sign(SigningKey(scratch.path()));
   CHECK(finding({{forged}, seal.public_key}) == "bad_seal 0");
+}
+
+TEST_CASE_FIXTURE(ScratchLog, "the write-ahead log of a linked log is found") {
+  const std::string target = scratch / "elsewhere.db";
+  record(facts_for({"first"}));
+  database().checkpoint();
+  REQUIRE(::rename(path.c_str(), target.c_str()) == 0);
+  REQUIRE(::symlink(target.c_str(), path.c_str()) == 0);
+  record(facts_for({"second"}));
+  CHECK(status_of(write_ahead_path(path)).value().st_size > 0);
+  CHECK(seal_log(directory).seq == 4);
 }
 
 TEST_CASE_FIXTURE(ProvenLog, "a broken log is not sealed, and is pruned only by force") {
