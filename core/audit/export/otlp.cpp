@@ -43,9 +43,13 @@ std::string any_value(const Json& value, int depth) {
 }
 
 bool is_warning(const Json& event, std::string_view type) {
+  // Not by `allowed`, which is also false while a run awaits its approval.
+  if (holds_facts(event) || holds_end(event)) {
+    const std::string outcome = text_field(event, "outcome");
+    return outcome == "refused" || outcome == "failed";
+  }
   const auto allowed = event.find("allowed");
-  return type == "denial" || type == "run.refused" || type == "run.failed" ||
-         (allowed != event.end() && *allowed == false && type != "approval");
+  return type == "denial" || (allowed != event.end() && *allowed == false);
 }
 
 std::string log_record(const std::string& record) {
