@@ -58,8 +58,14 @@ Strings Engine::run_options(const SandboxSpec& spec, const std::string& containe
                // SELinux would keep the container from the workspace, unless that were labelled anew.
                "--security-opt=label=disable",
                // A health check would run outside the filter.
-               "--no-healthcheck", "--log-driver=none", "--workdir=/"};
-  if (name == "podman") argv.insert(argv.end(), {"--read-only-tmpfs=false", "--http-proxy=false"});
+               "--no-healthcheck",
+               // An engine can be configured to add an init, also unfiltered, and to share IPC.
+               "--init=false", "--ipc=private", "--log-driver=none", "--workdir=/"};
+  // Docker has none of these. Podman's limit on pids stays: some versions take "unlimited" for 1, and
+  // others refuse any value where the user has no cgroup.
+  if (name == "podman")
+    argv.insert(argv.end(),
+                {"--pid=private", "--read-only-tmpfs=false", "--http-proxy=false", "--image-volume=ignore"});
   // The engine's filter forbids them. Ours stays.
   if (spec.user_namespaces) argv.emplace_back("--security-opt=seccomp=unconfined");
   for (std::string& option : identity_options(*this, spec)) argv.push_back(std::move(option));

@@ -40,6 +40,17 @@ PROMISE(containers, "no library of the image is loaded into init") {
   CHECK(box.has("loaded"));
 }
 
+PROMISE(containers, "an image's entry point is not run, and Podman makes none of its volumes") {
+  box.set_up(cat(
+      "mkdir -p image/bin image/data; cp /usr/bin/busybox image/bin/cat; tar -C image -cf image.tar .\n",
+      box.backend.name,
+      " import --change 'ENTRYPOINT [\"/absent\"]' --change 'VOLUME /data' image.tar localhost/sbx-volume"));
+  box.backend_flags = {"--image", "localhost/sbx-volume"};
+  const Result mounts = box.run({"/bin/cat", "/proc/mounts"});
+  CHECK(mounts.ok());
+  if (box.backend.name == "podman") CHECK_FALSE(mentions(mounts.out, " /data "));
+}
+
 PROMISE(containers, "no value of a variable reaches the engine") {
   use_busybox(box);
   box.launch.environment["PASSED"] = canary;
