@@ -14,6 +14,9 @@ namespace sbx {
 namespace firejail {
 namespace {
 
+// The only temporary directories that firejail makes private.
+constexpr std::string_view own_scratch[] = {"/tmp", "/dev/shm"};
+
 void insert_rule(FileView& files, const std::string& path, Access access) {
   const auto place = std::ranges::lower_bound(files.rules, path, TreeOrder(), &PathRule::path);
   files.rules.insert(place, {path, access});
@@ -22,7 +25,7 @@ void insert_rule(FileView& files, const std::string& path, Access access) {
 // The rule for the home's own path says only that the host's is hidden, and /var/tmp cannot be given.
 FileView without_needless_scratch(FileView files) {
   std::erase_if(files.rules, [view = files](const PathRule& rule) {
-    return rule.access == Access::scratch && rule.path != "/tmp" && rule.path != "/dev/shm" &&
+    return rule.access == Access::scratch && !contains(own_scratch, rule.path) &&
            !view.shows(parent_path(rule.path));
   });
   return files;
@@ -87,14 +90,13 @@ class Jailed final : public RemoteConfinement {
     rules.readable = {"/proc", "/dev"};
     rules.writable.clear();
     for (const PathRule& rule : spec_.files.rules) {
-      const bool is_own = rule.access == Access::scratch && (rule.path == "/tmp" || rule.path == "/dev/shm");
+      const bool is_own = rule.access == Access::scratch && contains(own_scratch, rule.path);
       if (is_own) view_.launch.memory_backed_directories.push_back(rule.path);
       if (is_own || rule.access == Access::write) rules.writable.push_back(rule.path);
       if (rule.access == Access::read) rules.readable.push_back(rule.path);
     }
-    std::erase_if(view_.launch.watched, [](const std::string& path) {
-      return !is_within(path, "/tmp") && !is_within(path, "/dev/shm");
-    });
+    std::erase_if(view_.launch.watched,
+                  [](const std::string& path) { return !is_within_any(path, own_scratch); });
     if (is_within(home_.path(), home_.scratch())) view_.launch.disk_directories = {home_.path()};
     hand_over_view(view_);
     handover_.run_as = spec_.run_as;

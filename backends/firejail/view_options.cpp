@@ -35,7 +35,7 @@ class ViewTranslator {
     for (const std::string& top : own_tops_) {
       if (is_directory(top) && is_whitelisted(top) && !files_.shows(top)) start_whitelist(top);
     }
-    for (const PathRule& rule : files_.rules) add(rule);
+    for (const PathRule& rule : files_.rules) follow(rule);
     for (const Link& link : files_.links) {
       if (is_whitelisted(link.path) && files_.shows(real_path(link.path).value_or("")))
         add("whitelist", link.path);
@@ -90,7 +90,7 @@ class ViewTranslator {
     }
   }
 
-  void add(const PathRule& rule) {
+  void follow(const PathRule& rule) {
     const bool is_in_shown = rule.path != "/" && files_.shows(parent_path(rule.path));
     if (!files_.shows(rule.path)) {
       if (is_in_shown && parent_path(rule.path) != "/" && rule.path != "/dev/shm") conceal(rule.path);

@@ -1,7 +1,5 @@
 #include "backends/landlock/landlock.hpp"
 
-#include <cstdlib>
-
 #include "backends/common/gaps.hpp"
 #include "backends/common/group_signals.hpp"
 #include "backends/common/launch.hpp"

@@ -12,10 +12,14 @@ namespace {
 
 using PathSet = std::set<std::string, TreeOrder>;
 
+bool holds_hidden(const std::string& directory, const PathSet& hidden) {
+  const auto next = hidden.upper_bound(directory);
+  return next != hidden.end() && is_below(*next, directory);
+}
+
 // A readable directory that holds something hidden is granted entry by entry.
 void allow_around(Ruleset& ruleset, const std::string& path, std::uint64_t rights, const PathSet& hidden) {
-  const auto next = hidden.upper_bound(path);
-  if (next == hidden.end() || !is_below(*next, path)) return ruleset.allow(path, rights);
+  if (!holds_hidden(path, hidden)) return ruleset.allow(path, rights);
   ruleset.allow(path, rights & read_dir);
   for (const DirectoryEntry& entry : list_directory(path)) {
     const std::string inside = join_path(path, entry.name);
@@ -29,11 +33,9 @@ void allow_devices(Ruleset& ruleset, const FileView& files, const PathSet& hidde
   // listener. In a container this is a link.
   ruleset.allow(real_path("/dev/ptmx").value_or("/dev/ptmx"), device_rights);
   // POSIX semaphores, and so Python's process pools, live here. It cannot be listed.
-  const auto next = hidden.upper_bound("/dev/shm");
-  const bool holds_hidden = next != hidden.end() && is_below(*next, "/dev/shm");
   const PathRule* own = files.rule_for("/dev/shm");
   const bool is_denied = own != nullptr && own->origin.layer != Layer::built_in;
-  if (!holds_hidden && !is_denied && !files.has_rules_below("/dev/shm")) {
+  if (!holds_hidden("/dev/shm", hidden) && !is_denied && !files.has_rules_below("/dev/shm")) {
     ruleset.allow("/dev/shm", make_reg | remove_file | read_file | write_file | truncate);
   }
 }

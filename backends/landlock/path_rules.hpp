@@ -5,7 +5,7 @@
 
 namespace sbx::landlock {
 
-// Whether a writable directory above RULE gives all that RULE would take away: Landlock only adds rights.
+// The writable directory above RULE, or null. Landlock only adds rights, so RULE takes none away there.
 const PathRule* writable_above(const FileView& files, const PathRule& rule);
 
 // Grants the host's paths that FILES shows, less those in WITHHELD, and the devices that all programs need.

@@ -39,6 +39,7 @@ bool limits_whole_tree(const LimitPolicy& limits) {
 
 std::uint64_t task_ceiling(const LimitPolicy& limits) {
   constexpr std::uint64_t room_for_threads = 4096;
+  // The sum may wrap around.
   return std::max(limits.processes.value, limits.processes.value + room_for_threads);
 }
 
