@@ -61,7 +61,7 @@ Event exec_event(const std::string& run, const ExecCall& call, Risk risk, const 
   // Cut after redaction, which needs them whole.
   std::vector<Redacted> argv = redactor.words(call.argv);
   std::size_t kept = 0;
-  for (std::size_t size = 0; kept < argv.size() && size < most_argument_bytes; ++kept)
+  for (std::size_t size = 0; kept < argv.size() && size < most_recorded_argument_bytes; ++kept)
     size += argv[kept].bytes().size() + 1;
   const bool is_cut = kept < argv.size();
   argv.erase(argv.begin() + static_cast<std::ptrdiff_t>(kept), argv.end());

@@ -12,7 +12,7 @@
 namespace sbx {
 
 // A linker's arguments can run to megabytes.
-inline constexpr std::size_t most_argument_bytes = 64 << 10;
+inline constexpr std::size_t most_recorded_argument_bytes = 64 << 10;
 
 Event facts_event(Literal type, const RunFacts& facts, const Redactor& redactor);
 // Fields that do not apply are left out; the run record shows them as null.

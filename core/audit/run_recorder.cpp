@@ -144,7 +144,7 @@ void RunRecorder::queue_exec(const RunFacts& facts, const ExecCall& call, Risk r
     state_->queued.push_back(exec_denial_event(facts.id, call, *refusal, state_->redactor));
   std::size_t size = 0;
   for (const std::string& word : call.argv) size += word.size();
-  state_->queued_size += 300 + std::min(size, most_argument_bytes);
+  state_->queued_size += 300 + std::min(size, most_recorded_argument_bytes);
 }
 
 void RunRecorder::queue_net(const RunFacts& facts, const NetEvent& connection) {

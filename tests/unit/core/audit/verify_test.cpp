@@ -202,7 +202,7 @@ TEST_CASE_FIXTURE(ProvenLog, "a seal finds a cut tail, a rewritten chain and its
 TEST_CASE_FIXTURE(ScratchLog, "the write-ahead log of a linked log is found") {
   const std::string target = scratch / "elsewhere.db";
   record(facts_for({"first"}));
-  database().checkpoint();
+  database().run("PRAGMA wal_checkpoint(TRUNCATE)");
   REQUIRE(::rename(path.c_str(), target.c_str()) == 0);
   REQUIRE(::symlink(target.c_str(), path.c_str()) == 0);
   record(facts_for({"second"}));
