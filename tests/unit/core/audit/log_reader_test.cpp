@@ -26,7 +26,7 @@ struct SampleLog : ScratchLog {
     record(check, exit_with(2));
     RunFacts lost = facts_for({"sleep", "9"}, at_hour(4));
     lost.id = "cc44";
-    recorder().started(lost);
+    recorder().started_within(lost, 0);
   }
 
   std::string ids(RunFilter filter) const {

@@ -106,7 +106,7 @@ TEST_CASE_FIXTURE(ScratchLog, "a run is running while its sbx lives, and lost on
   const RunFacts facts = facts_for({"sleep"});
   const pid_t child = in_child([&] {
     RunRecorder run = recorder();
-    run.started(facts);
+    run.started_within(facts, 0);
     write_all(pipe.writing.get(), facts.id);
     ::sleep(60);
   });
@@ -165,7 +165,7 @@ TEST_CASE_FIXTURE(TroubledLog, "a log from a newer sbx is left alone") {
   RunRecorder under_way = recorder();
   under_way.open();
   database().run(cat("PRAGMA user_version=", current_log_format + 1));
-  CHECK(mentions(failure_of([&] { under_way.started(facts_for({"make"})); }), "newer version"));
+  CHECK(mentions(failure_of([&] { under_way.started_within(facts_for({"make"}), 0); }), "newer version"));
   check_refused("newer version");
 }
 
@@ -219,7 +219,7 @@ TEST_CASE_FIXTURE(ScratchLog, "a log that cannot grow is reported, and stays who
 TEST_CASE_FIXTURE(ScratchLog, "a log that is removed during a run fails that run's end, and starts afresh") {
   const RunFacts facts = facts_for({"make"});
   RunRecorder run = recorder();
-  run.started(facts);
+  run.started_within(facts, 0);
   ::unlink(path.c_str());
   record(facts_for({"next"}));
   CHECK(mentions(failure_of([&] { run.ended(facts, exit_with(0)); }), "moved or removed"));

@@ -67,7 +67,7 @@ TEST_CASE_FIXTURE(ScratchLog, "a run's events are its own, whatever comes betwee
   record_others();
   CHECK(shown(facts.id)["outcome"] == "waiting");
   facts.approver = "flag";
-  run.started(facts);
+  run.started_within(facts, 0);
   record_others();
   CHECK(shown(facts.id)["outcome"] == "running");
   run.queue_file(facts, "created", "/src/app/.git/commondir");
@@ -95,7 +95,7 @@ TEST_CASE_FIXTURE(ScratchLog, "no secret reaches the files, a report or a messag
   const RunEnd end{FailedToStart{"cannot run hunter2"}};
   RunRecorder run = recorder();
   run.approval(facts, true, "hunter2");
-  run.started(facts);
+  run.started_within(facts, 0);
   run.queue_file(facts, "created", "/hunter2");
   run.ended(facts, end);
   std::string all = run.report(facts, end) + run.redacted("hunter2");

@@ -13,10 +13,10 @@ TEST_CASE_FIXTURE(ScratchLog, "summaries from the keys agree with the records") 
     RunFacts facts = facts_for({programs[i % programs.size()]}, Time(Duration(i / 3)));
     facts.risk = i % 7 == 0 ? Risk::high : Risk::low;
     if (i % 100 == 99) {
-      recorder().started(facts);
+      recorder().started_within(facts, 0);
       continue;
     }
-    alive.started(facts);
+    alive.started_within(facts, 0);
     if (i % 100 != 50) alive.ended(facts, exit_with(static_cast<int>(i % 2)));
   }
   const auto line_of = [](const RunSummary& run) {

@@ -49,7 +49,7 @@ struct ScratchLog {
 
   void record(const RunFacts& facts, const RunEnd& end = exit_with(0)) const {
     RunRecorder run = recorder();
-    run.started(facts);
+    run.started_within(facts, 0);
     run.ended(facts, end);
   }
 
@@ -61,7 +61,7 @@ struct ScratchLog {
       facts.place = {"/other", "/other"};
       facts.risk = Risk::low;
       facts.backend = "none";
-      run.started(facts);
+      run.started_within(facts, 0);
       run.ended(facts, exit_with(0));
     }
   }

@@ -160,8 +160,8 @@ TEST_CASE_FIXTURE(ProvenLog, "runs of every shape verify once they are indexed")
   RunRecorder run = recorder();
   run.approval(odd, true, "flag");
   run.approval(waiting, true, "flag");
-  run.started(odd);
-  run.started(unended);
+  run.started_within(odd, 0);
+  run.started_within(unended, 0);
   run.queue_file(facts_for({"c"}), "made", "/x");
   record_others();
   odd.backend = "landlock";
@@ -254,10 +254,10 @@ TEST_CASE_FIXTURE(ProvenLog, "a pruned log verifies, under old seals too, and a 
 
 TEST_CASE_FIXTURE(ProvenLog, "prune keeps a live run, and whole runs that overlap it") {
   const RunFacts earlier = facts_for({"earlier"}), live = facts_for({"live"});
-  recorder().started(facts_for({"lost"}));
+  recorder().started_within(facts_for({"lost"}), 0);
   RunRecorder one = recorder(), other = recorder();
-  one.started(earlier);
-  other.started(live);
+  one.started_within(earlier, 0);
+  other.started_within(live, 0);
   one.ended(earlier, exit_with(0));
   const Pruning done = prune();
   CHECK(done.through == 101);
