@@ -5,6 +5,7 @@
 #include "core/audit/export/export.hpp"
 #include "core/audit/prune/prune.hpp"
 #include "core/audit/run_keys.hpp"
+#include "core/audit/schema.hpp"
 #include "core/sys/files.hpp"
 #include "tests/unit/core/audit/scratch_log.hpp"
 
@@ -159,8 +160,8 @@ TEST_CASE_FIXTURE(ProvenLog, "runs of every shape verify once they are indexed")
   RunRecorder run = recorder();
   run.approval(odd, true, "flag");
   run.approval(waiting, true, "flag");
-  run.started(odd);
-  run.started(unended);
+  run.started_within(odd, 0);
+  run.started_within(unended, 0);
   run.queue_file(facts_for({"c"}), "made", "/x");
   record_others();
   odd.backend = "landlock";
@@ -196,6 +197,17 @@ TEST_CASE_FIXTURE(ProvenLog, "a seal finds a cut tail, a rewritten chain and its
   Seal forged = seal;
   forged.sign(SigningKey(scratch.path()));
   CHECK(finding({{forged}, seal.public_key}) == "bad_seal 0");
+}
+
+TEST_CASE_FIXTURE(ScratchLog, "the write-ahead log of a linked log is found") {
+  const std::string target = scratch / "elsewhere.db";
+  record(facts_for({"first"}));
+  database().run("PRAGMA wal_checkpoint(TRUNCATE)");
+  REQUIRE(::rename(path.c_str(), target.c_str()) == 0);
+  REQUIRE(::symlink(target.c_str(), path.c_str()) == 0);
+  record(facts_for({"second"}));
+  CHECK(status_of(write_ahead_path(path)).value().st_size > 0);
+  CHECK(seal_log(directory).seq == 4);
 }
 
 TEST_CASE_FIXTURE(ProvenLog, "a broken log is not sealed, and is pruned only by force") {
@@ -242,10 +254,10 @@ TEST_CASE_FIXTURE(ProvenLog, "a pruned log verifies, under old seals too, and a 
 
 TEST_CASE_FIXTURE(ProvenLog, "prune keeps a live run, and whole runs that overlap it") {
   const RunFacts earlier = facts_for({"earlier"}), live = facts_for({"live"});
-  recorder().started(facts_for({"lost"}));
+  recorder().started_within(facts_for({"lost"}), 0);
   RunRecorder one = recorder(), other = recorder();
-  one.started(earlier);
-  other.started(live);
+  one.started_within(earlier, 0);
+  other.started_within(live, 0);
   one.ended(earlier, exit_with(0));
   const Pruning done = prune();
   CHECK(done.through == 101);
