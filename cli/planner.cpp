@@ -104,6 +104,14 @@ std::vector<Option> policy_options() {
   return options;
 }
 
+bool PolicyPlanner::expects_usual_sandbox() const {
+  const auto is_given = [this](std::string_view flag) { return arguments_.has(flag); };
+  return contains(std::array{"auto", "native"}, arguments_.value("backend").value_or("auto")) &&
+         arguments_.value("net") != "open" &&
+         std::ranges::none_of(std::array{"memory", "cpu-time", "processes", "max-output", "record"},
+                              is_given);
+}
+
 Place PolicyPlanner::find_place() const {
   const std::string workspace = path_option(arguments_, "workspace");
   const std::string directory = path_option(arguments_, "directory");

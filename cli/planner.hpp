@@ -24,6 +24,7 @@ class PolicyPlanner final : public Planner {
         argv_(std::move(argv)),
         policy_directory_(std::move(policy_directory)) {}
 
+  bool expects_usual_sandbox() const override;
   Place find_place() const override;
   Policy load_policy(const Place& place) const override;
   AuditPolicy fallback_audit() const override;

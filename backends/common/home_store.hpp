@@ -11,8 +11,7 @@ namespace sbx {
 //
 //   workspace        the path of the workspace that it belongs to
 //   LAYOUT/          the home itself; backends furnish it in ways that do not mix, so each way has its own
-//   LAYOUT.placed    what sbx has put there (mount points, links, copies), as names that each end in a zero
-//   byte
+//   LAYOUT.placed    what sbx has put there (mount points, links, copies), as zero-ended names
 class HomeStore {
  public:
   // PLACED names, relative to the home, what this run will put there. What earlier runs put there and this

@@ -31,6 +31,10 @@ void add_devices(std::vector<MountStep>& plan, const HostFacts& host) {
   }
 }
 
+void add_kernel_controls(std::vector<MountStep>& plan) {
+  for (const std::string_view name : kernel_controls) plan.push_back({Kind::read_only, cat("/proc/", name)});
+}
+
 MountStep step_for(const PathRule& rule, const SandboxSpec& spec) {
   MountStep step{Kind::host, rule.path, rule.path, rule.is_directory, rule.access == Access::write};
   for (const HeldDirectory& held : spec.held) {
@@ -104,10 +108,14 @@ std::vector<MountStep> plan_mounts(const SandboxSpec& spec, const HostFacts& hos
     if (const auto own = pins.find(step.target); own != pins.end() && step.is_writable)
       add_pinned(plan, step, own->second);
   }
-  if (host.runs_as_root) {
-    for (const std::string_view name : kernel_controls)
-      plan.push_back({Kind::read_only, cat("/proc/", name)});
-  }
+  if (host.runs_as_root) add_kernel_controls(plan);
+  return plan;
+}
+
+std::vector<MountStep> plan_usual_mounts(bool runs_as_root) {
+  std::vector<MountStep> plan{{Kind::proc, "/proc"}};
+  add_devices(plan, {});
+  if (runs_as_root) add_kernel_controls(plan);
   return plan;
 }
 

@@ -36,6 +36,9 @@ struct MountStep {
   bool is_directory = true;
   bool is_writable = false;
   Ground ground = Ground::fresh;
+
+  auto fields() { return std::tie(kind, target, source, is_directory, is_writable, ground); }
+  bool operator==(const MountStep&) const = default;
 };
 
 struct HostFacts {
@@ -47,6 +50,9 @@ struct HostFacts {
 
 // In the order in which to apply them.
 std::vector<MountStep> plan_mounts(const SandboxSpec& spec, const HostFacts& host);
+
+// Those steps for /dev and /proc that nearly every plan has.
+std::vector<MountStep> plan_usual_mounts(bool runs_as_root);
 
 // What PLAN puts into the private home, relative to it.
 Strings placed_in_home(const std::vector<MountStep>& plan, const SandboxSpec& spec);

@@ -79,6 +79,10 @@ Fd confine_within_mounts(const InnerRules& rules, const std::optional<Identity>&
                                                          ? Governs::everything
                                                          : Governs::signals_and_abstract_sockets);
   for (const std::string& path : rules.readable) ruleset.allow(path, landlock::read_rights);
+  // Each open asks whether the file may be truncated too, and looks at the directories above it until one
+  // says yes. Here the mount forbids that anyway.
+  for (const std::string& path : rules.sealed)
+    ruleset.allow(path, landlock::read_rights | landlock::truncate);
   for (const std::string_view name : basic_devices)
     ruleset.allow(cat("/dev/", name), landlock::device_rights);
   for (const char* terminals : {"/dev/console", "/dev/pts"})

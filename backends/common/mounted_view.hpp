@@ -15,7 +15,11 @@ struct InnerRules {
   bool governs_files = true;
   Strings readable{"/"};
   Strings writable;
+  // Readable ones that can be reached through read-only mounts alone.
+  Strings sealed;
   FilterOptions shut;
+
+  auto fields() { return std::tie(governs_files, readable, writable, sealed, shut); }
 };
 
 struct MountedView {

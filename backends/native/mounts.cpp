@@ -43,11 +43,14 @@ Fd new_file_system(const char* type, std::uint64_t attributes,
   return Fd(::fsmount(context.get(), FSMOUNT_CLOEXEC, static_cast<unsigned>(attributes)));
 }
 
+void set_propagation(unsigned long kind) {
+  if (::mount(nullptr, "/", nullptr, MS_REC | kind, nullptr) != 0) fail(Step::mounts, errno);
+}
+
 // All that is private lives in one tmpfs, the backstage, of which the command sees only parts.
 class RootBuilder {
  public:
   explicit RootBuilder(const LimitPolicy& limits) {
-    if (::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) != 0) fail(Step::mounts, errno);
     const std::string size = cat(scratch_bound(limits));
     const std::string files = cat(scratch_file_bound(limits));
     // It must be attached somewhere, and nothing is ever taken from the host's /proc.
@@ -207,9 +210,15 @@ class RootBuilder {
 
 }  // namespace
 
-void enter_new_root(const std::vector<MountStep>& plan, const LimitPolicy& limits) {
+void enter_new_root(const std::vector<MountStep>& first, const LimitPolicy& limits,
+                    const std::function<std::vector<MountStep>()>& rest) {
   const mode_t callers_umask = ::umask(0);
+  // Planning the rest may make the host's automounter mount something, which must show here too.
+  set_propagation(MS_SLAVE);
   RootBuilder builder(limits);
+  for (const MountStep& step : first) builder.apply(step);
+  const std::vector<MountStep> plan = rest();
+  set_propagation(MS_PRIVATE);
   for (const MountStep& step : plan) builder.apply(step);
   builder.enter();
   ::umask(callers_umask);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "backends/common/mount_plan.hpp"
@@ -7,9 +8,10 @@
 
 namespace sbx::native {
 
-// Builds the planned tree in this process's own mount namespace, makes it the root, and lets go of the
-// host's. LIMITS bound its private directories.
-void enter_new_root(const std::vector<MountStep>& plan, const LimitPolicy& limits);
+// Builds a tree in this process's own mount namespace, from FIRST and then from what REST gives. Makes it the
+// root, and lets go of the host's. LIMITS bound its private directories.
+void enter_new_root(const std::vector<MountStep>& first, const LimitPolicy& limits,
+                    const std::function<std::vector<MountStep>()>& rest);
 
 // A detached, read-only mount of the file that SOURCE refers to; closed if that fails.
 Fd read_only_clone(int source);

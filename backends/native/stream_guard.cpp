@@ -22,13 +22,18 @@ std::optional<struct stat> status_of_stream(int stream) {
                                                                         : std::nullopt;
 }
 
+bool is_input_file(int stream) {
+  const auto status = status_of_stream(stream);
+  return status && S_ISREG(status->st_mode) && (::fcntl(stream, F_GETFL) & O_ACCMODE) == O_RDONLY;
+}
+
 }  // namespace
+
+bool StreamGuard::has_input_file() { return std::ranges::any_of(standard_streams, is_input_file); }
 
 void StreamGuard::reopen_input_files(const FileView& files) {
   for (const int stream : standard_streams) {
-    const auto status = status_of_stream(stream);
-    if (!status || !S_ISREG(status->st_mode) || (::fcntl(stream, F_GETFL) & O_ACCMODE) != O_RDONLY) continue;
-    const std::optional<std::string> path = path_of_stream(stream);
+    const std::optional<std::string> path = is_input_file(stream) ? path_of_stream(stream) : std::nullopt;
     if (!path) continue;
     if (const PathRule* rule = files.rule_for(*path); rule != nullptr && rule->access == Access::write)
       continue;

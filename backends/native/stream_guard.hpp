@@ -11,6 +11,8 @@ namespace sbx::native {
 // times. So files given for reading, and /dev/null, are opened again on read-only mounts.
 class StreamGuard {
  public:
+  static bool has_input_file();
+
   // Before the host's root is gone.
   void reopen_input_files(const FileView& files);
   // After it.

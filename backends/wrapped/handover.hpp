@@ -23,10 +23,15 @@ struct Handover {
   Inheritance inheritance;
   bool is_in_image = false;
   bool runs_script = false;
+
+  auto fields() {
+    return std::tie(launch, rules, signals, channel, terminal, run_as, expected, inheritance, is_in_image,
+                    runs_script);
+  }
 };
 
 // Gives a descriptor that stays open across exec. Both throw if they cannot.
-int write_handover(Handover all);
+int write_handover(const Handover& all);
 Handover read_handover(int file);
 
 }  // namespace sbx

@@ -98,7 +98,7 @@ Strings hand_over(Launch launch, const InnerRules& rules, const InheritedSignals
 
 void hand_over(const Channel& init, Handover all) {
   all.inheritance = Inheritance::of_this_process();
-  init.send({.kind = Message::Kind::hand_over, .descriptor = Fd(write_handover(std::move(all)))});
+  init.send({.kind = Message::Kind::hand_over, .descriptor = Fd(write_handover(all))});
   for (const int stream : handed_streams)
     init.send({.kind = Message::Kind::hand_over, .descriptor = Fd(inheritable(stream, true))});
 }

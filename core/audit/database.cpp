@@ -44,7 +44,7 @@ Error locked_log_error(const std::string& path) {
 
 Error damaged_log_error(const std::string& path, std::string_view detail) {
   return Error(cat("the audit log ", path, " is damaged (", detail, ")"),
-               "restore it from a backup, or move audit.db* aside to start a new log");
+               "move audit.db* aside, then restore a backup or let sbx start a new log");
 }
 
 Error log_access_error(const std::string& path, int error_number) {

@@ -80,8 +80,6 @@ void RunRecorder::waiting(const RunFacts& facts, std::string_view awaited) {
   state_->log().append({&event, 1});
 }
 
-void RunRecorder::started(const RunFacts& facts) { started_within(facts, 0); }
-
 bool RunRecorder::started_within(const RunFacts& facts, std::uint64_t max_per_hour) {
   const auto has_room = [&](Database& database) {
     if (max_per_hour == 0) return true;

@@ -39,7 +39,6 @@ class RunRecorder {
   void not_started(const RunFacts& facts, const RunEnd& end);
   void approval(const RunFacts& facts, bool granted, std::string_view by);
   void waiting(const RunFacts& facts, std::string_view awaited);
-  void started(const RunFacts& facts);
   // Records nothing and gives false if the workspace has had that many runs in the last hour. 0 is no limit.
   bool started_within(const RunFacts& facts, std::uint64_t max_per_hour);
   void ended(const RunFacts& facts, const RunEnd& end);

@@ -1,7 +1,5 @@
 #include "core/explain/renames.hpp"
 
-#include <utility>
-
 #include "core/box/overlay.hpp"
 #include "core/explain/program_name.hpp"
 #include "core/sys/files.hpp"
@@ -32,11 +30,12 @@ bool was_made_anew(const HeldDirectory& held, const std::string& path) {
 }  // namespace
 
 void RenameWatch::observe(const FileAccess& access) {
-  if (spec_.held.empty()) return;
-  const std::optional<FileAccess> removal = std::exchange(removal_, std::nullopt);
-  if (access.use == FileUse::remove) removal_ = access;
-  if (removal && removal->pid == access.pid && access.use == FileUse::create && !access.may_create)
-    note_rename(*removal, access);
+  if (spec_.held.empty() || !access.is_of_rename) return;
+  if (access.use == FileUse::remove) {
+    removal_ = access;
+  } else {
+    note_rename(removal_, access);
+  }
 }
 
 void RenameWatch::note_rename(const FileAccess& from, const FileAccess& to) {

@@ -13,7 +13,6 @@ class RenameWatch {
  public:
   explicit RenameWatch(const SandboxSpec& spec) : spec_(spec) {}
 
-  // Must see every access, since a rename comes as a removal that a creation follows at once.
   void observe(const FileAccess& access);
   std::vector<Denial> denials() const;
 
@@ -21,7 +20,7 @@ class RenameWatch {
   void note_rename(const FileAccess& from, const FileAccess& to);
 
   const SandboxSpec& spec_;
-  std::optional<FileAccess> removal_;
+  FileAccess removal_;
   std::map<std::string, std::string> refused_;  // each directory, and the program that tried
 };
 

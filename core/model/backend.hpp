@@ -59,6 +59,14 @@ class Sandbox {
   virtual Completion run(const Services& services) = 0;
 };
 
+// A sandbox that is being set up while its run is still being planned. Destroying it leaves no trace.
+class HeadStart {
+ public:
+  virtual ~HeadStart() = default;
+  // As Backend::prepare, or null if SPEC needs another beginning.
+  virtual std::unique_ptr<Sandbox> complete(const SandboxSpec& spec) = 0;
+};
+
 class Backend {
  public:
   virtual ~Backend() = default;
@@ -72,6 +80,8 @@ class Backend {
   virtual std::vector<Gap> gaps(const SandboxSpec& spec) const = 0;
   // Begins to set up, which goes on while the caller does other work. SPEC must outlive the sandbox.
   virtual std::unique_ptr<Sandbox> prepare(const SandboxSpec& spec) const = 0;
+  // May give null.
+  virtual std::unique_ptr<HeadStart> start_ahead() const { return nullptr; }
 };
 
 // In the order in which `auto` tries them.

@@ -14,7 +14,7 @@ enum class Holding {
 
 // Something that was done to a box, for the log.
 struct BoxChange {
-  std::string action;  // "created", "applying", "applied", "put", "reset" or "removed"
+  std::string action;  // "created", "used", "applying", "applied", "put", "reset" or "removed"
   std::string name;
   std::string workspace;
   Strings paths;  // those applied or put

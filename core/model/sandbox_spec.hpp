@@ -4,6 +4,7 @@
 
 #include <optional>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "core/model/caller.hpp"
@@ -48,6 +49,8 @@ struct StandInFile {
 struct GitConfig {
   std::string path;
   std::string text;
+
+  auto fields() { return std::tie(path, text); }
 };
 
 // A writable directory whose changes are kept from the host. It has either an overlay or a copy, which are
@@ -92,6 +95,8 @@ struct Streams {
   std::array<int, 3> standard{0, 1, 2};
   bool has_own_terminal = false;  // its stdin, which then becomes its controlling terminal
   std::vector<int> to_close;      // in the sandbox, once the standard ones are in place
+
+  bool operator==(const Streams&) const = default;
 };
 
 // For a backend that takes the system from an image instead of the host.

@@ -11,8 +11,6 @@
 namespace sbx {
 namespace {
 
-constexpr std::size_t longest_text = 12'000;
-
 enum ErrorType { plain_error, unavailable, needs_copy };
 
 struct Header {
@@ -63,7 +61,7 @@ bool Channel::send_if_room(const Message& message) const {
 void Channel::send(const Message& message) const {
   const Header header{message.kind, message.value, message.detail, message.memory};
   std::string packet(reinterpret_cast<const char*>(&header), sizeof header);
-  packet.append(message.text, 0, longest_text);
+  packet.append(message.text, 0, Message::longest_text);
   Envelope envelope(packet.data(), packet.size());
   if (const int descriptor = message.descriptor.get(); descriptor >= 0) {
     envelope.header.msg_controllen = CMSG_SPACE(sizeof descriptor);
@@ -82,7 +80,7 @@ void Channel::send(const Message& message) const {
 }
 
 std::optional<Message> Channel::receive() const {
-  std::array<char, sizeof(Header) + longest_text> packet;
+  std::array<char, sizeof(Header) + Message::longest_text> packet;
   Envelope envelope(packet.data(), packet.size());
   const auto read = [&] {
     return retry([&] { return ::recvmsg(fd(), &envelope.header, MSG_CMSG_CLOEXEC); });

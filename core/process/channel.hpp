@@ -16,7 +16,7 @@ struct Message {
     start,          // the start is recorded; value: whether the command is to take the terminal
     forward,        // value: a signal that it received; detail: whether it was for the whole group
     give_terminal,  // to the command's own process group
-    hand_over,      // descriptor: one that a remote init needs
+    hand_over,  // descriptor: one that a remote init needs; or text: part of its plan; value: 1 for the last
 
     // From the sandbox.
     joined,         // a remote init has started
@@ -48,6 +48,9 @@ struct Message {
     attach,  // value: rows; detail: columns
     output,  // text
   };
+
+  // What goes beyond is cut off.
+  static constexpr std::size_t longest_text = 12'000;
 
   Kind kind;
   std::int32_t value = 0;

@@ -32,6 +32,14 @@ struct Launch {
   std::optional<Duration> patience;
   // Init sends the supervisor its network namespace, for a gateway.
   bool lends_network = false;
+
+  // Those that init needs.
+  auto fields() {
+    return std::tie(argv, environment, directory, limits.timeout.value, limits.cpu_time.value,
+                    limits.memory.value, limits.file_size.value, limits.processes.value, streams.standard,
+                    streams.has_own_terminal, watched, memory_backed_directories, own_session,
+                    disk_directories, is_remote, lends_network);
+  }
 };
 
 // What a backend adds to the processes that every run has:

@@ -10,7 +10,8 @@ struct Attempt {
   const RunRequest& request;
   const RunContext& context;
   RunFacts facts;
-  std::optional<Journal> journal;  // once the policy is loaded
+  std::optional<Journal> journal;         // once the policy is loaded
+  std::unique_ptr<HeadStart> head_start;  // the first backend's, until a backend is chosen
 
   RunRecorder& recorder() { return journal->recorder(); }
 };

@@ -46,7 +46,7 @@ bool is_accepted(const Gap& gap, const SandboxPolicy& policy) {
 }
 
 Choice choose_backend(const Backends& backends, const SandboxSpec& spec, const SandboxPolicy& policy,
-                      const std::function<void()>& meanwhile) {
+                      const std::function<void()>& meanwhile, std::unique_ptr<HeadStart> head_start) {
   Choice choice;
   Strings faults;
   std::optional<Error> first_refusal;
@@ -66,7 +66,9 @@ Choice choose_backend(const Backends& backends, const SandboxSpec& spec, const S
     // A sandbox that cannot do all that was asked is no reason to go without one.
     if (first_refusal && !backend->confines()) break;
     try {
-      choice.sandbox = backend->prepare(spec);
+      if (head_start && backend == backends.front()) choice.sandbox = head_start->complete(spec);
+      head_start.reset();
+      if (!choice.sandbox) choice.sandbox = backend->prepare(spec);
       meanwhile();
       choice.sandbox->await_viable();
       return choice;

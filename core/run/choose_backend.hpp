@@ -15,9 +15,11 @@ struct Choice {
 };
 
 // The first backend that policy admits, that works here, and that enforces all that was asked for. A backend
-// is probed by setting it up; MEANWHILE is called while that goes on. Throws if there is none.
+// is probed by setting it up; MEANWHILE is called while that goes on. HEAD_START is that of the first of
+// BACKENDS. Throws if there is none.
 Choice choose_backend(const Backends& backends, const SandboxSpec& spec, const SandboxPolicy& policy,
-                      const std::function<void()>& meanwhile);
+                      const std::function<void()>& meanwhile,
+                      std::unique_ptr<HeadStart> head_start = nullptr);
 
 bool is_accepted(const Gap& gap, const SandboxPolicy& policy);
 

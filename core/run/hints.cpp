@@ -42,8 +42,7 @@ std::optional<std::string> hint_for_existing(const ResolvedPath& target, const S
   const Access access = rule != nullptr ? rule->access : Access::scratch;
   if (S_ISSOCK(target.mode) && !spec.files.shows(target.path))
     return cat(shown, " is a socket of the host, which no sandboxed command can reach");
-  const auto holds_it = [&target](const std::string& own) { return is_within(target.path, own); };
-  if (std::ranges::any_of(spec.out_of_reach, holds_it))
+  if (is_within_any(target.path, spec.out_of_reach))
     return cat(shown, " is sbx's own or a secret's source, which no flag opens");
   if (access == Access::read || access == Access::write) return std::nullopt;
   if (rule != nullptr && rule->origin.layer != Layer::built_in) {

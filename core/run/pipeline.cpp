@@ -36,6 +36,8 @@ class Run : Attempt {
 
   RunResult execute() {
     try {
+      if (!request.on_host && request.holding == Holding::none && context.planner.expects_usual_sandbox())
+        head_start = context.backends.front()->start_ahead();
       facts.place = context.planner.find_place();
       const Policy policy = load_policy();
       const Verdict verdict = judge(policy);

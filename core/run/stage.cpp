@@ -56,7 +56,8 @@ void Stage::choose() {
     return;
   }
   try {
-    choice_ = choose_backend(context.backends, spec_, policy_.sandbox, open_log);
+    choice_ =
+        choose_backend(context.backends, spec_, policy_.sandbox, open_log, std::move(attempt_.head_start));
   } catch (const NeedsCopy& reason) {
     trace(cat("copying the workspace: ", reason.what()));
     held_->turn_into_copies(spec_);

@@ -61,6 +61,8 @@ std::vector<FileAccess> accesses_of(const seccomp_notif& request) {
     }
     if (!access.path.empty() || access.port != 0) accesses.push_back(std::move(access));
   }
+  // No other call names two files.
+  for (FileAccess& access : accesses) access.is_of_rename = accesses.size() == 2;
   return accesses;
 }
 

@@ -16,6 +16,7 @@ struct FileAccess {
   std::string path;             // absolute, but not normal; empty for a connection by IP
   int port = 0;                 // of such a connection
   bool may_create = false;      // for a change
+  bool is_of_rename = false;    // its removal, or the creation that follows
 };
 
 // What the waiting call is about to do. Empty if it names nothing that can be read.

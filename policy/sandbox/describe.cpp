@@ -27,13 +27,12 @@ std::optional<Identity> workspace_owner(const Caller& caller, const Place& place
 // Service accounts and containers have homes such as "/" and "/usr/sbin", which must stay what they are.
 bool can_be_private(const std::string& home) {
   const auto is_or_holds = [&home](std::string_view directory) { return is_within(directory, home); };
-  const auto lies_in = [&home](std::string_view directory) { return is_within(home, directory); };
   constexpr std::string_view never[] = {"/bin",  "/dev", "/etc",     "/proc",
                                         "/sbin", "/sys", "/usr/bin", "/usr/sbin"};
-  const bool is_in_scratch = std::ranges::any_of(known::scratch_directories, lies_in);
+  const bool is_in_scratch = is_within_any(home, known::scratch_directories);
   if (std::ranges::any_of(known::system_directories, is_or_holds) && home != "/home/linuxbrew") return false;
   return std::ranges::none_of(known::scratch_directories, is_or_holds) &&
-         (is_in_scratch || std::ranges::none_of(never, lies_in));
+         (is_in_scratch || !is_within_any(home, never));
 }
 
 PrivateHome private_home(const SandboxSpec& spec, HomeKind kind, const Caller& caller,

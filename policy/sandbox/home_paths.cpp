@@ -6,13 +6,6 @@
 #include "policy/sandbox/known_paths.hpp"
 
 namespace sbx {
-namespace {
-
-bool lies_in_any(std::string_view path, const Strings& directories) {
-  return std::ranges::any_of(directories, [path](const std::string& one) { return is_within(path, one); });
-}
-
-}  // namespace
 
 HomePaths::HomePaths(const Caller& caller)
     : real_(real_path(caller.home).value_or(caller.home)), sbx_own_{caller.state_dir, caller.config_dir} {
@@ -33,7 +26,7 @@ Strings HomePaths::candidates(std::span<const std::string_view> names) const {
   return paths;
 }
 
-bool HomePaths::is_credential(std::string_view path) const { return lies_in_any(path, credentials_); }
+bool HomePaths::is_credential(std::string_view path) const { return is_within_any(path, credentials_); }
 
 bool HomePaths::is_sensitive(std::string_view path) const {
   const auto in_home = [this](std::string_view other) { return is_within(other, real_); };
@@ -46,6 +39,6 @@ bool HomePaths::is_sensitive(std::string_view path) const {
                              });
 }
 
-bool HomePaths::is_sbx_own(std::string_view path) const { return lies_in_any(path, sbx_own_); }
+bool HomePaths::is_sbx_own(std::string_view path) const { return is_within_any(path, sbx_own_); }
 
 }  // namespace sbx

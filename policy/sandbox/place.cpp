@@ -24,13 +24,12 @@ constexpr std::string_view shared_directories[] = {"/",    "/home", "/media", "/
                                                    "/srv", "/tmp",  "/var",   "/var/lib", "/var/tmp"};
 
 bool is_system_directory(std::string_view path) {
-  const auto holds_it = [path](std::string_view tree) { return is_within(path, tree); };
   if (std::ranges::any_of(project_shelves,
                           [path](std::string_view shelf) { return is_below(path, shelf); })) {
     return false;
   }
-  return contains(shared_directories, path) || std::ranges::any_of(system_trees, holds_it) ||
-         std::ranges::any_of(known::system_directories, holds_it);
+  return contains(shared_directories, path) || is_within_any(path, system_trees) ||
+         is_within_any(path, known::system_directories);
 }
 
 // $HOME may have been pointed elsewhere, and root may stand in anyone's home.

@@ -4,7 +4,7 @@
 
 namespace sbx::bench {
 
-extern const Benchmark startup, peers, inside, firejail, container, check, execs, audit, audit_stress,
-    network, review, explain, mcp;
+extern const Benchmark startup, bubblewrap, peers, inside, firejail, container, check, execs, audit,
+    audit_stress, network, review, explain, mcp;
 
 }  // namespace sbx::bench

@@ -65,18 +65,24 @@ double peak_resident_mb(const Workbench& bench) {
 
 void measure_startup() {
   const Workbench bench;
-  bench.root().write("home/.config/sbx/policy.toml",
-                     "[sandbox]\naccept_gaps = ['stream-metadata', 'git-config']\n");
-  const std::vector<double> medians = bench.race(
-      {sbx_with({"run", "--backend", "native", "--", "true"}), bare_bubblewrap(bench),
-       sbx_with({"run", "--backend", "bubblewrap", "--", "true"}), bubblewrap_with_same_view(bench)},
-      500);
+  const std::vector<double> medians =
+      bench.race({sbx_with({"run", "--", "true"}), bare_bubblewrap(bench)}, 1000);
   show("sbx run -- true", medians[0], "ms");
   show("bare bubblewrap, the same isolation", medians[1], "ms");
   show_at_most("ratio", medians[0] / medians[1], "", 0.8);
-  show_at_most("backend bubblewrap, over the bare tool", medians[2] - medians[1], "ms", 5);
-  show("and over the tool with all the same path rules", medians[2] - medians[3], "ms");
   show_at_most("supervisor, peak resident", peak_resident_mb(bench), "MB", 10);
+}
+
+void measure_bubblewrap() {
+  const Workbench bench;
+  bench.root().write("home/.config/sbx/policy.toml",
+                     "[sandbox]\naccept_gaps = ['stream-metadata', 'git-config']\n");
+  const std::vector<double> medians = bench.race({sbx_with({"run", "--backend", "bubblewrap", "--", "true"}),
+                                                  bare_bubblewrap(bench), bubblewrap_with_same_view(bench)},
+                                                 300);
+  show("bare bubblewrap", medians[1], "ms");
+  show_at_most("backend bubblewrap, over the bare tool", medians[0] - medians[1], "ms", 5);
+  show("and over the tool with all the same path rules", medians[0] - medians[2], "ms");
 }
 
 void measure_peers() {
@@ -103,6 +109,7 @@ void measure_peers() {
 
 }  // namespace
 
+extern const Benchmark bubblewrap{"bubblewrap", measure_bubblewrap};
 extern const Benchmark peers{"peers", measure_peers};
 extern const Benchmark startup{"startup", measure_startup};
 

@@ -91,6 +91,25 @@ PROMISE(sandboxes, "a file given as input cannot be written") {
             exactly_unless(box.declares("metadata") ? "metadata" : "stream-metadata"));
 }
 
+PROMISE(sandboxes, "a file in a readable directory cannot be emptied as input") {
+  const Fd input(::open(box.plant("../other/input").c_str(), O_RDONLY | O_CLOEXEC));
+  box.launch.descriptors[0] = input.get();
+  box.flags = {"--read", box.other};
+  box.keeps("../other/input", python("os.truncate('/proc/self/fd/0', 0)"));
+}
+
+PROMISE(natives, "a sandbox is the same whether or not its set-up began before its planning") {
+  box.repository();
+  const std::string view =
+      "cut -d' ' -f5,6 /proc/self/mountinfo | sort; grep -E 'Cap|Sec|SigBlk' /proc/self/status";
+  // It takes several messages to send init a plan with so long a script.
+  const std::string early(trim(box.inside(view + " #" + std::string(50'000, 'x')).out));
+  CHECK(mentions(early, "/proc "));
+  const Fd input(::open(box.plant("input").c_str(), O_RDONLY | O_CLOEXEC));
+  box.launch.descriptors[0] = input.get();
+  box.prints(view, early);
+}
+
 // A backend that cannot cut them out of a grant must refuse the run.
 void check_own_files_under(Box& box, const Strings& grant, const std::string& state,
                            const std::string& policy) {

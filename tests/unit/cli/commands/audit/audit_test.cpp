@@ -33,7 +33,7 @@ struct AuditCommands : ScratchLog {
 
   void record_both() const {
     RunRecorder run = recorder();
-    run.started(build);
+    run.started_within(build, 0);
     run.queue_file(build, "created", "/src/\x1b[1m");
     run.ended(build, exit_with(0));
     recorder().not_started(odd, {Refused{"no\x1b[0m"}});
