@@ -115,7 +115,8 @@ bool PolicyPlanner::expects_usual_sandbox() const {
 Place PolicyPlanner::find_place() const {
   const std::string workspace = path_option(arguments_, "workspace");
   const std::string directory = path_option(arguments_, "directory");
-  Place place = sbx::find_place(caller_, directory.empty() ? current_directory() : directory, workspace);
+  Place place =
+      sbx::find_place(home_.emplace(caller_), directory.empty() ? current_directory() : directory, workspace);
   if (directory.empty() && !workspace.empty() && !is_within(place.directory, place.workspace))
     place.directory = place.workspace;
   return place;
@@ -152,7 +153,9 @@ Verdict PolicyPlanner::judge_exec(const ExecCall& call, const Policy& policy, co
 
 SandboxSpec PolicyPlanner::describe_sandbox(const Policy& policy, const Place& place) const {
   const Origin origin = arguments_.has("workspace") ? Origin{Layer::flag, "--workspace"} : Origin{};
-  SandboxSpec spec = sbx::describe_sandbox(argv_, policy, caller_, place, origin);
+  SandboxSpec spec =
+      sbx::describe_sandbox(argv_, policy, caller_, home_ ? *home_ : home_.emplace(caller_), place, origin);
+  home_.reset();
   spec.image.runs_script = arguments_.has("command");
   return spec;
 }

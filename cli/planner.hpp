@@ -4,6 +4,7 @@
 
 #include "cli/arguments/command.hpp"
 #include "core/model/planner.hpp"
+#include "policy/sandbox/home_paths.hpp"
 
 namespace sbx {
 
@@ -37,6 +38,8 @@ class PolicyPlanner final : public Planner {
   Arguments arguments_;
   Strings argv_;
   std::string policy_directory_;
+  // From find_place() to the next description. A run that has waited must look at the home again.
+  mutable std::optional<HomePaths> home_;
 };
 
 }  // namespace sbx

@@ -9,6 +9,7 @@
 #include "core/base/path.hpp"
 #include "core/limits/watcher.hpp"
 #include "core/process/supervisor.hpp"
+#include "core/sys/privileges.hpp"
 
 namespace sbx::native {
 namespace {
@@ -47,6 +48,7 @@ class EarlyNamespaced final : public Namespaced {
     enter_private_network();
     await_adoption();
     enter_new_root(made_ahead_, {}, [this] {
+      empty_bounding_set();
       blueprint = receive_blueprint(inits_end_);
       inits_end_.close();
       return std::move(blueprint.mounts);

@@ -52,9 +52,14 @@ void with_files_of(const std::optional<Identity>& user, const std::function<void
   create_files_as(own);
 }
 
-void drop_privileges(const std::optional<Identity>& user) {
+void empty_bounding_set() {
+  thread_local int next = 0;
   // Fails past the last capability, and without CAP_SETPCAP; no_new_privs makes up for the latter.
-  for (int capability = 0; ::prctl(PR_CAPBSET_DROP, capability) == 0;) ++capability;
+  while (::prctl(PR_CAPBSET_DROP, next) == 0) ++next;
+}
+
+void drop_privileges(const std::optional<Identity>& user) {
+  empty_bounding_set();
   if (user) {
     if (::setgroups(0, nullptr) != 0 || ::setresgid(user->gid, user->gid, user->gid) != 0 ||
         ::setresuid(user->uid, user->uid, user->uid) != 0) {

@@ -117,7 +117,7 @@ void choose_start(SandboxSpec& spec, const ViewBuilder& view) {
 }  // namespace
 
 SandboxSpec describe_sandbox(const Strings& argv, const Policy& policy, const Caller& caller,
-                             const Place& place, const Origin& workspace_origin) {
+                             const HomePaths& home, const Place& place, const Origin& workspace_origin) {
   SandboxSpec spec{.argv = argv,
                    .place = place,
                    .run_as = workspace_owner(caller, place),
@@ -128,7 +128,6 @@ SandboxSpec describe_sandbox(const Strings& argv, const Policy& policy, const Ca
   spec.host_environment = caller.environment;
   spec.state_dir = caller.state_dir;
   const DirectoryMemory memory;
-  const HomePaths home(caller);
   spec.home = private_home(spec, policy.filesystem.home.value, caller, home);
   spec.credentials = home.credentials();
   spec.planned_at = std::time(nullptr);

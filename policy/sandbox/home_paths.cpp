@@ -9,6 +9,7 @@ namespace sbx {
 
 HomePaths::HomePaths(const Caller& caller)
     : real_(real_path(caller.home).value_or(caller.home)), sbx_own_{caller.state_dir, caller.config_dir} {
+  const DirectoryMemory memory;
   for (DirectoryEntry& entry : list_directory(real_)) entries_.insert(std::move(entry.name));
   for (const std::string& path : candidates(known::credentials)) {
     if (ResolvedPath resolved = resolve(path); resolved.found())

@@ -8,8 +8,6 @@
 #include "core/base/text.hpp"
 #include "core/sys/caller.hpp"
 #include "core/sys/files.hpp"
-#include "core/sys/resolve.hpp"
-#include "policy/sandbox/home_paths.hpp"
 #include "policy/sandbox/known_paths.hpp"
 
 namespace sbx {
@@ -68,14 +66,12 @@ std::string real_directory(const std::string& path, std::string_view use) {
 
 }  // namespace
 
-Place find_place(const Caller& caller, const std::string& directory, const std::string& chosen_workspace) {
+Place find_place(const HomePaths& home, const std::string& directory, const std::string& chosen_workspace) {
   Place place{.directory = real_directory(directory, "starting directory")};
   if (!chosen_workspace.empty()) {
     place.workspace = real_directory(chosen_workspace, "workspace");
     return place;
   }
-  const DirectoryMemory memory;
-  const HomePaths home(caller);
   if (std::string tree = enclosing_work_tree(place.directory);
       !tree.empty() && may_be_workspace(tree, home)) {
     place.workspace = std::move(tree);

@@ -67,7 +67,7 @@ RunFilter run_filter_from(const Arguments& arguments, const Caller& caller) {
 
 std::string resolve_run(const LogReader& log, const std::string& reference, const Caller& caller) {
   Strings workspaces;
-  add_workspace(workspaces, find_place(caller, current_directory(), "").workspace, caller);
+  add_workspace(workspaces, find_place(HomePaths(caller), current_directory(), "").workspace, caller);
   return log.resolve(reference, workspaces);
 }
 

@@ -40,8 +40,8 @@ SandboxSpec probe_spec(const ProbeDirectory& directory, const Caller& caller, co
   const std::string script =
       cat("exec 2>/dev/null; test -d ../shut && echo x >file || exit; echo x >../shut/file; exit ",
           probe_finished);
-  return describe_sandbox({"/bin/sh", "-c", script}, policy, caller, {directory / "open", directory / "open"},
-                          {});
+  return describe_sandbox({"/bin/sh", "-c", script}, policy, caller, HomePaths(caller),
+                          {directory / "open", directory / "open"}, {});
 }
 
 }  // namespace

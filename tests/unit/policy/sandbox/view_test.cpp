@@ -36,7 +36,7 @@ struct Project {
     return {escape_glob(root / name), origin};
   }
   SandboxSpec spec() const {
-    return describe_sandbox({"true"}, policy, caller, {root / "ws", root / "ws"}, {});
+    return describe_sandbox({"true"}, policy, caller, HomePaths(caller), {root / "ws", root / "ws"}, {});
   }
 
   std::string access(std::string_view name) const {
@@ -108,11 +108,11 @@ TEST_CASE_FIXTURE(Project, "only allowed variables go in, and deny beats all") {
 TEST_CASE_FIXTURE(Project, "home, its dot directories and the system are no workspace") {
   for (const char* file : {"home/.git/config", "home/.config/tool/file", "home/project/file"})
     root.write(file, "");
-  CHECK(find_place(caller, root / "ws/a/b", "").workspace == root / "ws");
-  CHECK(find_place(caller, root / "home/project", "").workspace == root / "home/project");
+  CHECK(find_place(HomePaths(caller), root / "ws/a/b", "").workspace == root / "ws");
+  CHECK(find_place(HomePaths(caller), root / "home/project", "").workspace == root / "home/project");
   for (const std::string& directory : Strings{root.path(), root / "home", root / "home/.ssh",
                                               root / "home/.config/tool", "/", "/etc", "/usr/lib"}) {
-    CHECK_MESSAGE(find_place(caller, directory, "").workspace.empty(), directory);
+    CHECK_MESSAGE(find_place(HomePaths(caller), directory, "").workspace.empty(), directory);
   }
 }
 
