@@ -83,6 +83,9 @@ PROMISE(gateways, "without its gateway the network is off, and the gateway ends 
   run.await("up");
   const pid_t victim = gateway();
   REQUIRE(victim > 0);
+  const std::string sets = box.user.is_root() ? "Prm|Eff|Bnd" : "Prm|Eff";
+  CHECK(box.outside(cat("grep -hE '^Cap(", sets, ")' /proc/", victim, "/task/*/status | cut -f2 | sort -u"))
+            .out == "0000000000000000\n");
   ::kill(victim, SIGKILL);
   run.send("\n");
   const Result result = run.finish();

@@ -57,6 +57,10 @@ PROMISE(sandboxes, "there are no capabilities and no new privileges but a seccom
   box.prints("grep -E '^(NoNewPrivs|Seccomp):' /proc/self/status | cut -f2", "1\n2");
 }
 
+PROMISE(natives, "the bounding set is empty") {
+  box.prints("grep ^CapBnd /proc/self/status | cut -f2", "0000000000000000");
+}
+
 PROMISE(sandboxes_of_root, "root cannot use root's powers") {
   box.write("file", "text");
   box.keeps("node", "mknod node c 1 3");

@@ -47,6 +47,13 @@ PROMISE(sandboxes, "execs by descriptor and from threads and with odd or long ar
   CHECK(exec_of(box, {"true", "by-descriptor"})["path"].ends_with("/bin/true"));
 }
 
+PROMISE(built_in_sandboxes, "an exec that is too large fails as it does outside") {
+  const std::string probe =
+      python("try: os.execv('/bin/true', ['true', 'x' * 3000000])\nexcept OSError as e: print(e.errno)");
+  CHECK(box.outside(probe).out == cat(E2BIG, '\n'));
+  box.prints(probe, cat(E2BIG));
+}
+
 PROMISE(sandboxes, "a deny pattern stops a nested program under any name and the rest goes on") {
   box.policy("[commands]\ndeny = ['touch stopped']");
   box.warm_up();
