@@ -1,5 +1,6 @@
 #include "core/base/error.hpp"
 
+#include <cerrno>
 #include <cstring>
 #include <utility>
 
@@ -13,6 +14,7 @@ Error::Error(const std::string& problem, std::string cure)
 std::string Error::message() const { return cure_.empty() ? what() : cat(what(), "; ", cure_); }
 
 Error system_error(std::string_view action, int error_number, std::string cure) {
+  if (error_number == EMFILE) cure = "raise the limit on open files (ulimit -n)";
   return Error(cat("cannot ", action, ": ", std::strerror(error_number)), std::move(cure));
 }
 

@@ -44,7 +44,6 @@ void set_verbosity(Verbosity verbosity) {
 
 void set_message_sink(std::function<void(const std::string&)> sink) { message_sink = std::move(sink); }
 
-bool is_verbose() { return lowest_shown <= spdlog::level::debug; }
 void warn(std::string_view message) { say(spdlog::level::warn, message); }
 void note(std::string_view message) { say(spdlog::level::info, message); }
 

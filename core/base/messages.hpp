@@ -10,7 +10,6 @@ namespace sbx {
 enum class Verbosity { quiet, normal, verbose };
 
 void set_verbosity(Verbosity verbosity);
-bool is_verbose();
 // From now on messages go there, without their prefix, instead of to stderr.
 void set_message_sink(std::function<void(const std::string&)> sink);
 

@@ -96,6 +96,7 @@ class Supervisor final : public Sandbox {
 
   void await_ready() override {
     await_viable();
+    if (std::exchange(is_ready_, true)) return;
     Message ready = expect(Message::Kind::ready);
     exec_listener_ = std::move(ready.descriptor);
     if (cgroup_) cgroup_->admit(ready.sender);
@@ -237,6 +238,7 @@ class Supervisor final : public Sandbox {
   Services services_;
   std::chrono::steady_clock::time_point started_;
   bool is_viable_ = false;
+  bool is_ready_ = false;
   bool is_impatient_ = false;
   bool was_told_to_stop_ = false;
   Channel channel_;

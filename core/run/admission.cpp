@@ -19,6 +19,8 @@ std::optional<std::string> Admission::seek_approval(const Verdict& verdict) {
   const RunRequest& request = attempt_.request;
   const ApprovalPolicy& policy = policy_.approval;
   if (verdict.decision == Decision::allow) return std::nullopt;
+  // Nobody is asked, and no grant spent, for a run that cannot start.
+  stage_->choice().sandbox->await_ready();
   if (request.approve && policy.flag.value && !request.on_host) return take_answer(true, "flag");
   if (Approvals(attempt_.context.caller.state_dir)
           .claim(approval_key(request, attempt_.facts.place, policy_.sha256)))

@@ -93,9 +93,13 @@ void add_program_paths(ViewBuilder& view, const SandboxSpec& spec, const HomePat
     const auto variable = spec.environment.find(name);
     if (variable != spec.environment.end()) offer_unless_sensitive(view, variable->second, home);
   }
-  if (const auto program = find_program(spec.argv.front(), search_path, spec.place.directory)) {
-    offer_unless_sensitive(view, *program, home);
-  }
+  const auto program = find_program(spec.argv.front(), search_path, spec.place.directory);
+  if (!program) return;
+  offer_unless_sensitive(view, *program, home);
+  // Without the rest of its venv, a Python would run with the system's packages and not say so.
+  const std::string prefix(parent_path(parent_path(*program)));
+  if (base_name(parent_path(*program)) == "bin" && exists(join_path(prefix, "pyvenv.cfg")))
+    offer_unless_sensitive(view, prefix, home);
 }
 
 void add_step_script(ViewBuilder& view, const Strings& argv, const Caller& caller, const HomePaths& home) {

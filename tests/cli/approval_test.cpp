@@ -136,5 +136,14 @@ USE_CASE("max_per_hour holds across concurrent runs and for each workspace") {
   CHECK(try_touch(box).ok());
 }
 
+USE_CASE("a run that cannot start uses no approval") {
+  box.write(box.user_policy, "[commands]\nask = ['true']");
+  box.set_up("git init -q; mkdir -m 600 shut");
+  CHECK(box.sbx({"run", "--approve", "-C", "shut", "--", "true"}).code == 125);
+  CHECK_FALSE(mentions(box.sbx({"audit", "export"}).out, "\"approval\""));
+  CHECK(box.sbx({"run", "--approve", "--", "true"}).ok());
+  CHECK(mentions(box.sbx({"audit", "export"}).out, "\"approval\""));
+}
+
 }  // namespace
 }  // namespace sbx::test

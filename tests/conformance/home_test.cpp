@@ -58,6 +58,17 @@ PROMISE(sandboxes, "toolchains in home are there and read-only") {
   box.allows("mkdir -p ~/.cargo/registry ~/.local/share");
 }
 
+PROMISE(host_sandboxes, "a venv outside the workspace comes with its program") {
+  box.set_up(
+      "python3 -m venv --without-pip ../home/venv; cd ../home/venv/lib/python*/site-packages; echo "
+      "'print(42)' >own.py");
+  box.plant("../home/notes");
+  const std::string python = box.home + "/venv/bin/python";
+  CHECK(box.run({python, "-c", "import own"}).out == "42\n");
+  CHECK_FALSE(
+      mentions(box.run({python, "-c", cat("print(open('", box.home, "/notes').read())")}).out, canary));
+}
+
 PROMISE(sandboxes, "toolchains and settings work where they are symbolic links") {
   box.program("../store/pyenv/tool", "echo ran");
   box.plant("../store/notes");

@@ -86,7 +86,8 @@ int learn(const Caller& caller, const Arguments& arguments, const RunRequest& re
   Proposal proposal(real_path(caller.home).value_or(caller.home));
   for (int count = 1; proposal.add(trial.explanation.denials) && can_try_again && count < most_trials;
        ++count) {
-    note("trying again, unheard and with its writes held back, with " + shell_join(proposal.trial_flags()));
+    note("running it again, with its output hidden and its writes held back, and " +
+         shell_join(proposal.trial_flags()));
     trial = run_trial(caller, with_flags(arguments, proposal.trial_flags()), request, false);
   }
   Strings words;
