@@ -5,16 +5,18 @@
 namespace sbx::net {
 namespace {
 
-std::vector<HostPattern> parse_patterns(const Strings& texts, std::string_view loopback_network) {
+enum class Sense { allow, deny };
+
+// To allow localhost opens two addresses. To deny it shuts the name too, and all of the loopback.
+std::vector<HostPattern> parse_patterns(const Strings& texts, Sense sense) {
   std::vector<HostPattern> patterns;
   for (const std::string& text : texts) {
     const std::optional<HostPattern> pattern = HostPattern::parse(text);
     if (!pattern) throw Error(cat(text, " is not a host pattern"));
-    if (pattern->name != "localhost") {
-      patterns.push_back(*pattern);
-      continue;
-    }
-    patterns.push_back({"", *Network::parse(loopback_network), pattern->port});
+    if (pattern->name != "localhost" || sense == Sense::deny) patterns.push_back(*pattern);
+    if (pattern->name != "localhost") continue;
+    patterns.push_back(
+        {"", *Network::parse(sense == Sense::deny ? "127.0.0.0/8" : "127.0.0.1"), pattern->port});
     patterns.push_back({"", {loopback_v6()}, pattern->port});
   }
   return patterns;
@@ -23,8 +25,8 @@ std::vector<HostPattern> parse_patterns(const Strings& texts, std::string_view l
 }  // namespace
 
 HostRules::HostRules(const Strings& allow, const Strings& deny, Pins pins)
-    : allow_(parse_patterns(allow, "127.0.0.1")),
-      deny_(parse_patterns(deny, "127.0.0.0/8")),
+    : allow_(parse_patterns(allow, Sense::allow)),
+      deny_(parse_patterns(deny, Sense::deny)),
       pins_(std::move(pins)) {}
 
 template <typename Host>
