@@ -31,7 +31,9 @@ std::string whole_map(std::string_view name) {
 }
 
 bool map_all(pid_t child, std::string_view name) {
-  const std::string map = ::geteuid() == 0 ? whole_map(name) : "";
+  if (::geteuid() != 0) return false;
+  if (write_setting(child, name, "0 0 4294967295")) return true;
+  const std::string map = whole_map(name);
   return !map.empty() && write_setting(child, name, map);
 }
 

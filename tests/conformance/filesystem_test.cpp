@@ -110,6 +110,15 @@ PROMISE(natives, "a sandbox is the same whether or not its set-up began before i
   box.prints(view, early);
 }
 
+PROMISE(natives, "rules on what is mounted before the planning hold") {
+  box.flags = {"--deny", "/sys"};
+  box.denies("ls /sys/kernel");
+  box.flags = {"--deny", "/proc/cpuinfo"};
+  const Result hidden = box.run({"cat", "/proc/cpuinfo"});
+  CHECK_FALSE(hidden.ok());
+  CHECK(hidden.out.empty());
+}
+
 // A backend that cannot cut them out of a grant must refuse the run.
 void check_own_files_under(Box& box, const Strings& grant, const std::string& state,
                            const std::string& policy) {
