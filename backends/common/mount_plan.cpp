@@ -112,7 +112,7 @@ std::vector<MountStep> plan_mounts(const SandboxSpec& spec, const HostFacts& hos
   return plan;
 }
 
-std::vector<MountStep> plan_dev_and_proc(bool runs_as_root) {
+std::vector<MountStep> plan_usual_mounts(bool runs_as_root) {
   std::vector<MountStep> plan{{Kind::proc, "/proc"}};
   add_devices(plan, {});
   if (runs_as_root) add_kernel_controls(plan);

@@ -52,7 +52,7 @@ struct HostFacts {
 std::vector<MountStep> plan_mounts(const SandboxSpec& spec, const HostFacts& host);
 
 // Those steps for /dev and /proc that nearly every plan has.
-std::vector<MountStep> plan_dev_and_proc(bool runs_as_root);
+std::vector<MountStep> plan_usual_mounts(bool runs_as_root);
 
 // What PLAN puts into the private home, relative to it.
 Strings placed_in_home(const std::vector<MountStep>& plan, const SandboxSpec& spec);

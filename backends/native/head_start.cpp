@@ -9,7 +9,6 @@
 #include "core/base/path.hpp"
 #include "core/limits/watcher.hpp"
 #include "core/process/supervisor.hpp"
-#include "core/sys/files.hpp"
 #include "core/sys/privileges.hpp"
 
 namespace sbx::native {
@@ -32,18 +31,6 @@ Blueprint receive_blueprint(const Channel& supervisor) {
     if (part->value != 0) return unpack<Blueprint>(bytes);
   }
   ::_exit(exit_code::cannot_start);
-}
-
-// A guess: a plan that lacks one of these cannot use the head start.
-std::vector<MountStep> usual_mounts() {
-  std::vector<MountStep> mounts = plan_dev_and_proc(::geteuid() == 0);
-  for (const char* path : {"/dev/shm", "/tmp"})
-    mounts.push_back({MountStep::Kind::scratch, path, "", true, true});
-  for (const char* path : {"/etc", "/opt", "/sys", "/usr"}) {
-    const auto status = link_status_of(path);
-    if (status && S_ISDIR(status->st_mode)) mounts.push_back({MountStep::Kind::host, path, path});
-  }
-  return mounts;
 }
 
 class EarlyNamespaced final : public Namespaced {
@@ -80,7 +67,7 @@ class EarlyNamespaced final : public Namespaced {
   }
 
  private:
-  const std::vector<MountStep> made_ahead_ = usual_mounts();
+  const std::vector<MountStep> made_ahead_ = plan_usual_mounts(::geteuid() == 0);
   Channel& supervisors_end_;
   Channel inits_end_;
 };
