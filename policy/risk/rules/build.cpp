@@ -82,16 +82,12 @@ constexpr Rule build_rules[] = {
     {"pkg-config pkgconf", "", hazard::reads},
     {compilers, "", builds},
     {"make gmake cmake ctest cpack ninja meson bazel bazelisk scons autoconf automake autoreconf libtool go "
-     "gofmt "
-     "mvn mvnw gradle gradlew sbt ant dotnet msbuild swift zig just task pytest tox nox jest vitest mocha "
-     "rspec "
-     "phpunit eslint prettier ruff black isort flake8 pylint mypy pyright rubocop rustfmt clang-format "
-     "clang-tidy "
-     "golangci-lint shfmt webpack vite esbuild pre-commit",
+     "gofmt mvn mvnw gradle gradlew sbt ant dotnet msbuild swift zig just task pytest tox nox jest vitest "
+     "mocha rspec phpunit eslint prettier ruff black isort flake8 pylint mypy pyright rubocop rustfmt "
+     "clang-format clang-tidy golangci-lint shfmt webpack vite esbuild pre-commit",
      "", builds},
     {"python pypy node nodejs tsx ts-node deno perl ruby php lua luajit Rscript julia tclsh pwsh java rails "
-     "rake "
-     "mix dart flutter gdb lldb",
+     "rake mix dart flutter gdb lldb",
      "", hazard::runs_code},
 };
 

@@ -16,8 +16,7 @@ constexpr Hazard deploys{"cloud.deploy", Risk::high, "replaces what a live servi
 constexpr std::string_view terraforms = "terraform tofu terragrunt";
 constexpr std::string_view clouds =
     "gcloud az doctl hcloud linode-cli vultr-cli scw oci ibmcloud openstack aliyun heroku fly flyctl vercel "
-    "netlify "
-    "firebase wrangler railway cf gh glab bq vault consul nomad";
+    "netlify firebase wrangler railway cf gh glab bq vault consul nomad";
 constexpr std::string_view object_stores = "gsutil s3cmd s5cmd mc rclone azcopy restic borg";
 
 constexpr Syntax cloud_syntaxes[] = {
@@ -30,8 +29,7 @@ constexpr Syntax cloud_syntaxes[] = {
      "read*", Syntax::verbs},
     {"gh glab", "",
      "-R|--repo= -t|--title= -b|--body= -m|--message= -X|--method= -H|--header= -f|--raw-field= "
-     "-F|--field=upload "
-     "-l|--label= -S|--search= -y|--yes --show-token",
+     "-F|--field=upload -l|--label= -S|--search= -y|--yes --show-token",
      "read*", Syntax::verbs},
     {clouds, "",
      "-n|--name= -g|--resource-group= --project= --zone= --region= -a|--app= --key-file= -y|--yes", "read*",
@@ -65,10 +63,8 @@ constexpr Rule cloud_rules[] = {
     {"aws", "... s3 rm|rb", deletes_resource},
     {"aws", "... s3 sync --delete", deletes_resource},
     {"aws",
-     "... "
-     "delete|delete-*|batch-delete-*|admin-delete-*|terminate-*|remove-*|deregister-*|purge-*|destroy-*|stop-"
-     "*|"
-     "reboot-*|release-*|detach-*|disable-*|revoke-*|schedule-key-deletion|close-account",
+     "... delete|delete-*|batch-delete-*|admin-delete-*|terminate-*|remove-*|deregister-*|purge-*|destroy-*|"
+     "stop-*|reboot-*|release-*|detach-*|disable-*|revoke-*|schedule-key-deletion|close-account",
      deletes_resource},
     {"aws", "iam create-*|attach-*|put-*|add-*|update-*", grants},
     {"aws", "... put-bucket-policy|put-bucket-acl|put-object-acl|authorize-security-group-*|add-permission",
@@ -105,9 +101,8 @@ constexpr Rule cloud_rules[] = {
     {"vercel netlify", "--prod", deploys},
     {"gcloud az fly flyctl firebase wrangler", "... deploy !--dry-run", deploys},
     {clouds,
-     "... "
-     "delete|delete-*|destroy|remove|rm|purge|terminate|stop|deallocate|reset|*:delete|*:destroy|*:reset|*:"
-     "remove",
+     "... delete|delete-*|destroy|remove|rm|purge|terminate|stop|deallocate|reset|*:delete|*:destroy|"
+     "*:reset|*:remove",
      deletes_resource},
     {clouds, "version|help", hazard::help},
     {clouds, "", hazard::network},

@@ -24,12 +24,10 @@ constexpr std::string_view exec_options =
     "-e|--env= --env-file=read -u|--user= -w|--workdir= -f|--file= -p|--project-name= --privileged";
 constexpr std::string_view run_options =
     "-v|--volume=mount --mount=mount -e|--env= --env-file=read -p|--publish= -u|--user= -w|--workdir= "
-    "--name= "
-    "--network|--net= --entrypoint= --privileged --pid= --ipc= --userns= --cap-add= --cap-drop= --device= "
-    "--security-opt= -l|--label= -m|--memory= --cpus= --restart= --platform= -h|--hostname= --add-host= "
-    "--gpus= "
-    "--tmpfs= --shm-size= --ulimit= --pull= --link= --dns= --log-driver= --log-opt= --volumes-from= "
-    "--expose=";
+    "--name= --network|--net= --entrypoint= --privileged --pid= --ipc= --userns= --cap-add= --cap-drop= "
+    "--device= --security-opt= -l|--label= -m|--memory= --cpus= --restart= --platform= -h|--hostname= "
+    "--add-host= --gpus= --tmpfs= --shm-size= --ulimit= --pull= --link= --dns= --log-driver= --log-opt= "
+    "--volumes-from= --expose=";
 
 constexpr Syntax container_syntaxes[] = {
     {engines, "",
@@ -50,8 +48,7 @@ constexpr Syntax container_syntaxes[] = {
     {kubectls, "",
      "-n|--namespace= --context= --kubeconfig= --cluster= --user= -s|--server= --token= --as= -o|--output= "
      "-l|--selector= -f|--filename= -k|--kustomize= -c|--container= -A|--all-namespaces --all --dry-run "
-     "--replicas= "
-     "--request-timeout= -v=",
+     "--replicas= --request-timeout= -v=",
      "text*", Syntax::verbs},
     {kubectls, "exec", "", "text command", Syntax::container},
     {kubectls, "run|debug", "--image=", "text rest"},
@@ -62,8 +59,8 @@ constexpr Syntax container_syntaxes[] = {
 
 constexpr Rule container_rules[] = {
     {engines,
-     "--privileged|--pid=host|--userns=host|--cap-add=ALL|--cap-add=*SYS_ADMIN|--cap-add=*SYS_MODULE|--"
-     "device=/dev/sd*",
+     "--privileged|--pid=host|--userns=host|--cap-add=ALL|--cap-add=*SYS_ADMIN|--cap-add=*SYS_MODULE|"
+     "--device=/dev/sd*",
      privileged},
     {engines, "run|exec|create", contains_work},
     {engines, "volume rm|remove|prune", loses_volumes},

@@ -42,10 +42,9 @@ constexpr Rule database_rules[] = {
     {"etcdctl rabbitmqctl influx", "... del|delete|reset|force_reset|purge_queue|delete_*", drops_database},
     {"kafka-topics kafka-topics.sh", "--delete", drops_database},
     {"psql pgcli mysql mariadb mycli sqlite duckdb mongo mongosh redis-cli valkey-cli keydb-cli "
-     "clickhouse-client "
-     "clickhouse cqlsh sqlcmd snowsql cockroach trino influx cypher-shell pg_dump pg_dumpall pg_restore "
-     "pg_isready "
-     "createdb mysqldump mysqladmin mariadb-admin mongodump mongorestore etcdctl rabbitmqctl",
+     "clickhouse-client clickhouse cqlsh sqlcmd snowsql cockroach trino influx cypher-shell pg_dump "
+     "pg_dumpall pg_restore pg_isready createdb mysqldump mysqladmin mariadb-admin mongodump mongorestore "
+     "etcdctl rabbitmqctl",
      "", connects},
 };
 

@@ -80,11 +80,10 @@ constexpr Syntax file_syntaxes[] = {
     {"tar bsdtar gtar", "",
      "-c|--create -x|--extract|--get -t|--list -r|--append -u|--update -A|--concatenate -d|--diff|--compare "
      "--delete -f|--file= -C|--directory=directory -O|--to-stdout -T|--files-from=read "
-     "-X|--exclude-from=read "
-     "--exclude= --to-command=script -I|--use-compress-program=script "
-     "-F|--info-script|--new-volume-script=script "
-     "--checkpoint=? --checkpoint-action= --rsh-command=script --rmt-command=script --index-file=replace "
-     "--volno-file=replace -g|--listed-incremental=write --remove-files --strip-components= -z|--gzip",
+     "-X|--exclude-from=read --exclude= --to-command=script -I|--use-compress-program=script "
+     "-F|--info-script|--new-volume-script=script --checkpoint=? --checkpoint-action= --rsh-command=script "
+     "--rmt-command=script --index-file=replace --volno-file=replace -g|--listed-incremental=write "
+     "--remove-files --strip-components= -z|--gzip",
      "text*", Syntax::dashless, inspect_tar},
     {"gzip gunzip pigz bzip2 bunzip2 xz unxz lzma unlzma zstd unzstd lz4 brotli compress uncompress", "",
      "-c|--stdout|--to-stdout -l|--list -t|--test -o=replace -S|--suffix= -T|--threads=", "write*"},
@@ -151,10 +150,8 @@ constexpr Rule file_rules[] = {
     {"cpio", "-t|--list", hazard::reads},
 
     {"cp install ln link mv mkdir mkfifo touch truncate fallocate mktemp sponge chmod chown chgrp chattr "
-     "chcon "
-     "setfacl rename patch split csplit tar bsdtar gtar gzip gunzip pigz bzip2 bunzip2 xz unxz lzma unlzma "
-     "zstd "
-     "unzstd lz4 brotli compress uncompress zip unzip ar jar 7z 7za 7zr 7zz unrar cpio tree file",
+     "chcon setfacl rename patch split csplit tar bsdtar gtar gzip gunzip pigz bzip2 bunzip2 xz unxz lzma "
+     "unlzma zstd unzstd lz4 brotli compress uncompress zip unzip ar jar 7z 7za 7zr 7zz unrar cpio tree file",
      "", hazard::writes},
 };
 

@@ -26,13 +26,11 @@ constexpr Hazard steered{"git.config-override", Risk::medium,
 
 constexpr std::string_view display_settings =
     "color.* advice.* column.* log.date log.decorate core.quotepath core.abbrev core.autocrlf "
-    "core.ignorecase "
-    "core.whitespace diff.renames diff.algorithm diff.noprefix diff.context status.* user.name user.email "
-    "i18n.* grep.*";
+    "core.ignorecase core.whitespace diff.renames diff.algorithm diff.noprefix diff.context status.* "
+    "user.name user.email i18n.* grep.*";
 constexpr std::string_view command_settings =
     "core.pager pager.* core.editor sequence.editor core.sshcommand core.fsmonitor core.askpass "
-    "diff.external "
-    "*.textconv *.command *.cmd *.smudge *.clean *.process gpg.program";
+    "diff.external *.textconv *.command *.cmd *.smudge *.clean *.process gpg.program";
 
 // Runs what the subcommand stands for, if -c has made it an alias.
 void open_git_alias(Call& call) {
@@ -168,12 +166,10 @@ constexpr Rule git_rules[] = {
     {"git", "apply --check|--stat|--numstat|--summary !--apply", hazard::dry_run},
     {"git", "$", hazard::reads},
     {"git",
-     "status|log|show|diff|whatchanged|shortlog|blame|annotate|grep|describe|rev-parse|rev-list|ls-files|ls-"
-     "tree|"
-     "cat-file|name-rev|merge-base|for-each-ref|show-ref|show-branch|show-index|count-objects|cherry|range-"
-     "diff|"
-     "diff-tree|diff-index|diff-files|check-ignore|check-attr|check-mailmap|check-ref-format|verify-commit|"
-     "verify-tag|verify-pack|patch-id|stripspace|var|version|help|archive",
+     "status|log|show|diff|whatchanged|shortlog|blame|annotate|grep|describe|rev-parse|rev-list|ls-files|"
+     "ls-tree|cat-file|name-rev|merge-base|for-each-ref|show-ref|show-branch|show-index|count-objects|"
+     "cherry|range-diff|diff-tree|diff-index|diff-files|check-ignore|check-attr|check-mailmap|"
+     "check-ref-format|verify-commit|verify-tag|verify-pack|patch-id|stripspace|var|version|help|archive",
      hazard::reads},
     {"git", "branch|tag --delete|--move|-M|--copy|-C|--set-upstream-to|--unset-upstream|--edit-description",
      commits},

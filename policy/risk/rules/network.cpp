@@ -50,8 +50,8 @@ constexpr Syntax network_syntaxes[] = {
      "-o|--output=write --output-dir=write -T|--upload-file=read -d|--data=upload --data-binary=upload "
      "--data-urlencode=upload --json=upload -F|--form=upload -H|--header=upload -X|--request= -u|--user= "
      "-A|--user-agent= -e|--referer= -b|--cookie= -c|--cookie-jar=write -D|--dump-header=write "
-     "-K|--config=read "
-     "-w|--write-out= -x|--proxy= -m|--max-time= -k|--insecure -L|--location -s|--silent -I|--head -f|--fail",
+     "-K|--config=read -w|--write-out= -x|--proxy= -m|--max-time= -k|--insecure -L|--location -s|--silent "
+     "-I|--head -f|--fail",
      "text*", 0, inspect_curl},
     {"wget", "",
      "-O|--output-document=write -P|--directory-prefix=write -o|--output-file=write --post-file=read "
@@ -67,8 +67,7 @@ constexpr Syntax network_syntaxes[] = {
     {"rsync", "",
      "-e|--rsh= -n|--dry-run --delete|--del|--delete-before|--delete-during|--delete-delay|--delete-after|"
      "--delete-excluded --remove-source-files --exclude= --include= -f|--filter= --exclude-from= "
-     "--files-from= "
-     "--rsync-path= --chmod= --chown= --bwlimit=",
+     "--files-from= --rsync-path= --chmod= --chown= --bwlimit=",
      "text*", 0, inspect_remote_copy},
     {"sftp ssh-copy-id ssh-add ssh-keyscan dig nslookup host ping", "", "", "text*"},
     {"ssh-keygen", "", "-f= -t= -b= -C= -N= -P= -R= -F=", "text*"},
@@ -93,8 +92,7 @@ constexpr Rule network_rules[] = {
     {"rsync", "--dry-run !*:* !--rsh|--log-file|--write-batch|--only-write-batch", hazard::dry_run},
     {"rsync", "!*:*", hazard::writes},
     {"curl wget http https xh aria2c scp sftp rsync sshpass ssh-copy-id ssh-keyscan ftp lftp telnet nc ncat "
-     "netcat "
-     "socat ping ping6 traceroute tracepath mtr dig nslookup host whois nmap grpcurl ab wrk iperf3",
+     "netcat socat ping ping6 traceroute tracepath mtr dig nslookup host whois nmap grpcurl ab wrk iperf3",
      "", hazard::network},
 
     {"ssh-add", "-l|-L", hazard::reads},

@@ -143,8 +143,7 @@ constexpr Rule package_rules[] = {
     {"flatpak snap", "run", hazard::runs_code},
     {"nix-env", "-q|--query", hazard::reads},
     {"apt-mark apt-key add-apt-repository dpkg dpkg-reconfigure rpm pacman yay paru apk snap flatpak brew "
-     "port "
-     "emerge xbps-install xbps-remove opkg nix-env nix-collect-garbage nixos-rebuild do-release-upgrade",
+     "port emerge xbps-install xbps-remove opkg nix-env nix-collect-garbage nixos-rebuild do-release-upgrade",
      "", system_packages},
 };
 

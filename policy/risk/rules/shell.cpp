@@ -153,8 +153,7 @@ constexpr Syntax shell_syntaxes[] = {
      "-0|--null",
      "env_command"},
     {"command builtin nohup setsid busybox toybox chronic unbuffer caffeinate eatmydata fakeroot ccache "
-     "sccache "
-     "tini dumb-init catchsegv linux32 linux64 proxychains proxychains4 torsocks dbus-run-session",
+     "sccache tini dumb-init catchsegv linux32 linux64 proxychains proxychains4 torsocks dbus-run-session",
      "", "", "command"},
     {"exec", "", "-a=", "command"},
     {"nice", "", "-n|--adjustment=", "command"},
@@ -175,8 +174,7 @@ constexpr Syntax shell_syntaxes[] = {
      "script*"},
     {"xargs", "",
      "-a|--arg-file=read -d|--delimiter= -E= -e|--eof=? -I= -i|--replace=? -L= -l|--max-lines=? "
-     "-n|--max-args= "
-     "-P|--max-procs= -s|--max-chars= --process-slot-var=",
+     "-n|--max-args= -P|--max-procs= -s|--max-chars= --process-slot-var=",
      "rest", 0, inspect_xargs},
     {"parallel", "", "-j|--jobs|-P= -n|-N= -I= -S|--sshlogin= -a|--arg-file=read", "rest", 0,
      inspect_parallel},
@@ -205,8 +203,7 @@ constexpr Syntax shell_syntaxes[] = {
      "-c=script -C=directory -e|--env=assign --report=replace --policy= --profile= --workspace= --backend= "
      "--image= --read=read --write= --protect= --deny= --net= --allow-host= --publish= --secret= --timeout= "
      "--memory= --cpu-time= --processes= --file-size= --max-output= --wait-approval= --box= --name= "
-     "--retries= "
-     "--tag= --dry-run --host",
+     "--retries= --tag= --dry-run --host",
      "command"},
 };
 
@@ -244,8 +241,7 @@ constexpr Rule shell_rules[] = {
     {"strace ltrace", "--attach|--output=[^a-zA-Z0-9./]*", hazard::changes},
     {"env command builtin exec nohup setsid busybox toybox chronic unbuffer caffeinate eatmydata fakeroot "
      "ccache sccache tini dumb-init catchsegv linux32 linux64 nice ionice chrt taskset numactl prlimit "
-     "stdbuf "
-     "time timeout faketime flock watch xargs strace ltrace",
+     "stdbuf time timeout faketime flock watch xargs strace ltrace",
      "", hazard::wrapper},
     {"script hyperfine parallel valgrind entr xvfb-run cross-env dbus-run-session", "", hazard::runs_code},
     {"proxychains proxychains4 torsocks", "", hazard::network},

@@ -32,10 +32,8 @@ void inspect_kill(Call& call) {
 
 constexpr std::string_view reporters =
     "uname arch id whoami groups logname users who w last uptime nproc free vmstat iostat mpstat ps pstree "
-    "pgrep "
-    "pidof pmap top htop lsof lscpu lsblk lsmod lspci lsusb lsmem lsns lshw lsb_release findmnt blkid "
-    "modinfo "
-    "netstat getent getconf locale tty printenv hostid getenforce sestatus aa-status atq sensors";
+    "pgrep pidof pmap top htop lsof lscpu lsblk lsmod lspci lsusb lsmem lsns lshw lsb_release findmnt blkid "
+    "modinfo netstat getent getconf locale tty printenv hostid getenforce sestatus aa-status atq sensors";
 constexpr std::string_view formatters =
     "mkfs mke2fs mkswap mkdosfs mkntfs wipefs blkdiscard fdisk sfdisk cfdisk gdisk sgdisk parted";
 constexpr std::string_view packet_filters =
@@ -120,8 +118,7 @@ constexpr Rule system_rules[] = {
     {"passwd", "-S|--status", hazard::reads},
     {"chage", "-l|--list", hazard::reads},
     {"useradd userdel usermod adduser deluser groupadd groupdel groupmod addgroup delgroup passwd chpasswd "
-     "gpasswd "
-     "chage chsh chfn newusers vipw vigr visudo",
+     "gpasswd chage chsh chfn newusers vipw vigr visudo",
      "", accounts},
 
     {packet_filters, "--list|--list-rules|--check !--flush|--zero", hazard::reads},
@@ -147,8 +144,7 @@ constexpr Rule system_rules[] = {
     {"sysctl", "!--write|--load|--system !*=*", hazard::reads},
     {"sysctl modprobe insmod rmmod depmod kexec setenforce setsebool semanage setcap aa-disable aa-complain "
      "aa-teardown auditctl grub-install grub2-install update-grub grub-mkconfig efibootmgr update-initramfs "
-     "dracut "
-     "mkinitcpio",
+     "dracut mkinitcpio",
      "", kernel},
 
     {"fdisk sfdisk gdisk parted", "--list", hazard::reads},
@@ -175,9 +171,8 @@ constexpr Rule system_rules[] = {
     {"mount losetup", "$ !--all|-D", hazard::reads},
     {"mount umount", "", mounts},
     {"cryptsetup nvme hdparm badblocks mdadm zfs zpool btrfs diskutil smartctl swapon swapoff losetup fsck "
-     "e2fsck "
-     "tune2fs resize2fs xfs_repair xfs_growfs debugfs lvcreate lvextend lvreduce lvresize vgcreate dmsetup "
-     "partprobe growpart",
+     "e2fsck tune2fs resize2fs xfs_repair xfs_growfs debugfs lvcreate lvextend lvreduce lvresize vgcreate "
+     "dmsetup partprobe growpart",
      "", disks},
 };
 

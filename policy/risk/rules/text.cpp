@@ -8,13 +8,10 @@ namespace {
 
 constexpr std::string_view file_readers =
     "cat tac nl head tail wc od hexdump hd strings rev fold fmt pr expand unexpand column col colrm paste "
-    "join "
-    "comm cut tsort ptx look cmp diff diff3 colordiff diffstat base32 base64 basenc cksum sum md5sum sha1sum "
-    "sha224sum sha256sum sha384sum sha512sum b2sum b3sum shasum zcat bzcat xzcat zstdcat lz4cat zdiff zcmp "
-    "zless zmore "
-    "more "
-    "most nm objdump readelf size addr2line c++filt cloc tokei scc pdfinfo ldd wdiff dwdiff csvlook csvcut "
-    "csvstat pv identify mediainfo";
+    "join comm cut tsort ptx look cmp diff diff3 colordiff diffstat base32 base64 basenc cksum sum md5sum "
+    "sha1sum sha224sum sha256sum sha384sum sha512sum b2sum b3sum shasum zcat bzcat xzcat zstdcat lz4cat "
+    "zdiff zcmp zless zmore more most nm objdump readelf size addr2line c++filt cloc tokei scc pdfinfo ldd "
+    "wdiff dwdiff csvlook csvcut csvstat pv identify mediainfo";
 constexpr std::string_view searchers = "grep egrep fgrep rgrep zgrep zegrep bzgrep xzgrep pcregrep pcre2grep";
 constexpr std::string_view printers =
     "tr seq yes expr factor numfmt bc cal ncal tput clear figlet getopt envsubst uuidgen";
@@ -22,9 +19,8 @@ constexpr std::string_view awks = "awk gawk mawk nawk";
 
 constexpr Syntax text_syntaxes[] = {
     {searchers, "",
-     "-e|--regexp= -f|--file=read -m|--max-count= -A|--after-context= -B|--before-context= -C|--context= -d= "
-     "-D= "
-     "--include= --exclude= --exclude-dir= -r|-R|--recursive -i|--ignore-case",
+     "-e|--regexp= -f|--file=read -m|--max-count= -A|--after-context= -B|--before-context= -C|--context= "
+     "-d= -D= --include= --exclude= --exclude-dir= -r|-R|--recursive -i|--ignore-case",
      "text read*"},
     {"rg", "",
      "-e|--regexp= -f|--file=read -g|--glob= --iglob= -t|--type= -T|--type-not= -m|--max-count= -A= -B= -C= "
@@ -92,8 +88,7 @@ constexpr Rule text_rules[] = {
     {"man", "--html|--config-file", hazard::runs_code},
     {"bat batcat", "cache", hazard::writes},
     {"rg ag ack find fd fdfind sed gsed sort shuf iconv sdiff uniq xxd jq gojq yq xmllint less bat batcat "
-     "man info "
-     "apropos whatis shellcheck",
+     "man info apropos whatis shellcheck",
      "", hazard::reads},
     {"vi vim nvim ex ed nano pico emacs micro hx dos2unix unix2dos", "", hazard::writes},
 };
