@@ -30,9 +30,9 @@ class ExecTracer final : public Service {
   void work(std::span<const pollfd> waits) override;
 
  private:
-  // 0, or the error for the call.
   bool is_waiting(const seccomp_notif& request) const;
   void observe(const seccomp_notif& request, const std::vector<FileAccess>& accesses) const;
+  // Each gives 0, or the error for the call.
   int decide(const seccomp_notif& request);
   int submit(ExecCall call);
 

@@ -3,7 +3,7 @@
 #include "core/network/stand_in_addresses.hpp"
 #include "core/sys/fd.hpp"
 
-// How the sandbox's kernel hands TCP connections to the gateway. Both act on the calling thread's network.
+// How the sandbox's kernel hands TCP connections to the gateway. Set up in the calling thread's network.
 namespace sbx::net {
 
 // Without capabilities, the command can listen on neither.
