@@ -38,9 +38,7 @@ void append_escaped(std::string& text, char byte) {
 }
 
 std::string unicode_escape(std::string_view character) {
-  const auto lead = static_cast<unsigned char>(character[0]);
-  char32_t point = character.size() == 1 ? lead : lead & (0x7FU >> character.size());
-  for (const char next : character.substr(1)) point = point << 6 | (static_cast<unsigned char>(next) & 0x3FU);
+  const char32_t point = code_point(character);
   const std::string hex = to_hex(std::string{'\0', static_cast<char>(point >> 16),
                                              static_cast<char>(point >> 8), static_cast<char>(point)});
   return point > 0xFFFF ? cat("\\U", hex) : cat("\\u", hex.substr(4));

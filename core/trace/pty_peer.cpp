@@ -1,7 +1,6 @@
 #include "core/trace/pty_peer.hpp"
 
 #include <fcntl.h>
-#include <linux/audit.h>
 #include <linux/magic.h>
 #include <sys/fsuid.h>
 #include <sys/ioctl.h>
@@ -12,6 +11,7 @@
 #include "core/base/text.hpp"
 #include "core/sys/fd.hpp"
 #include "core/sys/files.hpp"
+#include "core/trace/tracee.hpp"
 
 namespace sbx::pty_peer {
 namespace {
@@ -125,8 +125,7 @@ bool hand_over(int listener, std::uint64_t call, const Fd& peer, std::uint32_t f
 
 bool is_asked_for(const seccomp_notif& request) {
   // No other ioctl is sent, and it is number 54 wherever a 64-bit kernel runs 32-bit programs.
-  const bool is_native = ((request.data.arch & __AUDIT_ARCH_64BIT) != 0) == (sizeof(void*) == 8);
-  return request.data.nr == (is_native ? SYS_ioctl : 54);
+  return request.data.nr == (tracee::is_native(request) ? SYS_ioctl : 54);
 }
 
 void answer(int listener, const seccomp_notif& request) {

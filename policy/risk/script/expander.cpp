@@ -1,11 +1,11 @@
 #include "policy/risk/script/expander.hpp"
 
-#include <cctype>
 #include <charconv>
 #include <set>
 
 #include "core/base/text.hpp"
 #include "policy/risk/script/braces.hpp"
+#include "policy/shell/characters.hpp"
 
 namespace sbx::judging {
 namespace {
@@ -37,8 +37,6 @@ bool holds_its_place(const shell::Part& part) {
   const bool lists = part.kind == PartKind::parameter && (part.text == "@" || part.index);
   return part.quoted && !lists;
 }
-
-bool is_name_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
 
 }  // namespace
 
@@ -211,8 +209,8 @@ void Expander::search_arithmetic(const Word& expression) {
     if (holds_substitution(next.slice(text.find('[')))) evaluate_(next);
     for (std::size_t at = 0; at < text.size(); ++at) {
       const std::size_t start = at;
-      while (at < text.size() && is_name_character(text[at]) && next.piece_at(at) == Piece::literal) ++at;
-      if (at == start || std::isdigit(static_cast<unsigned char>(text[start])) != 0) continue;
+      while (at < text.size() && shell::continues_name(text[at]) && next.piece_at(at) == Piece::literal) ++at;
+      if (at == start || shell::is_digit(text[start])) continue;
       const auto [name, is_new] = seen.emplace(text.substr(start, at - start));
       if (is_new) std::ranges::move(scope_.get(*name), std::back_inserter(pending));
     }
@@ -224,8 +222,8 @@ void Expander::calculate(const Word& expression) {
   const std::string_view text = expression.text();
   for (std::size_t at = 0; at < text.size(); ++at) {
     const std::size_t start = at;
-    while (at < text.size() && is_name_character(text[at])) ++at;
-    if (at == start || std::isdigit(static_cast<unsigned char>(text[start])) != 0) continue;
+    while (at < text.size() && shell::continues_name(text[at])) ++at;
+    if (at == start || shell::is_digit(text[start])) continue;
     const std::string_view after = trim(text.substr(at, 8));
     const std::string_view before =
         trim(text.substr(0, start).substr(start - std::min<std::size_t>(start, 8)));
