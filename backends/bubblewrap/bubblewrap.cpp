@@ -5,6 +5,7 @@
 #include "backends/bubblewrap/arguments.hpp"
 #include "backends/common/launch.hpp"
 #include "backends/wrapped/helper.hpp"
+#include "backends/wrapped/helper_search.hpp"
 #include "backends/wrapped/inner_init.hpp"
 #include "core/base/path.hpp"
 #include "core/limits/scratch.hpp"

@@ -9,6 +9,7 @@
 #include "backends/common/launch.hpp"
 #include "backends/container/engine.hpp"
 #include "backends/container/mounts.hpp"
+#include "backends/wrapped/helper_search.hpp"
 #include "backends/wrapped/image_settings.hpp"
 #include "backends/wrapped/inner_init.hpp"
 #include "backends/wrapped/remote.hpp"

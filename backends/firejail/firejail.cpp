@@ -3,6 +3,7 @@
 #include "backends/common/launch.hpp"
 #include "backends/common/linked_home.hpp"
 #include "backends/firejail/view_options.hpp"
+#include "backends/wrapped/helper_search.hpp"
 #include "backends/wrapped/inner_init.hpp"
 #include "backends/wrapped/remote.hpp"
 #include "core/base/path.hpp"

@@ -1,19 +1,12 @@
 #pragma once
 
-#include <optional>
 #include <string>
 
-#include "core/model/sandbox_spec.hpp"
+#include "core/base/text.hpp"
 #include "core/sys/fd.hpp"
 
 // Programs that set a sandbox up for sbx. They run unconfined.
 namespace sbx {
-
-// The directories on PATH and the system's, less those that a command may write or could have written.
-std::string helper_search_path(const SandboxSpec& spec);
-
-// On PATH or in the system's directories, but never where the command could have put it.
-std::optional<std::string> find_helper(const std::string& name, const SandboxSpec& spec);
 
 // A descriptor that stays open across exec, from which CONTENT can be read.
 int inheritable_file(std::string_view content);

@@ -27,8 +27,6 @@ constexpr unsigned foreign_zones = set_of(Zone::home, Zone::whole_home, Zone::st
                                           Zone::system_credentials, Zone::outside);
 constexpr unsigned all_but_streams = ~set_of(Zone::stream);
 
-constexpr Hazard changes_system_files{"system.files", Risk::high, "changes the system's files"};
-
 // The first that fits applies.
 constexpr AccessRule access_rules[] = {
     {writing,
@@ -51,8 +49,8 @@ constexpr AccessRule access_rules[] = {
      set_of(Zone::credentials, Zone::system_credentials, Zone::passwords),
      {"credentials.read", Risk::high, "reads credentials"}},
     {set_of(Role::read), set_of(Zone::device), {"device.read", Risk::high, "reads a raw disk or memory"}},
-    {changing, system_zones, changes_system_files},
-    {permitting, set_of(Zone::system_credentials), changes_system_files},
+    {changing, system_zones, hazard::system_files},
+    {permitting, set_of(Zone::system_credentials), hazard::system_files},
     {deleting | permitting | set_of(Role::move),
      set_of(Zone::stream),
      {"system.streams", Risk::high, "removes or changes a device file that programs rely on"}},
@@ -76,7 +74,7 @@ constexpr AccessRule access_rules[] = {
      set_of(Zone::home, Zone::outside, Zone::whole_scratch),
      {"permissions.outside", Risk::high, "changes the permissions of a tree outside the workspace"}},
 
-    {deleting, all_but_streams, {"files.delete", Risk::medium, "deletes files"}},
+    {deleting, all_but_streams, hazard::deletes},
     {changing, all_but_streams, hazard::writes},
 };
 

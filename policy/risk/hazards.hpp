@@ -16,6 +16,7 @@ inline constexpr Hazard dry_run{"program.dry-run", Risk::low, "only shows what i
 inline constexpr Hazard unknown{"program.unknown", Risk::medium, "is not a program that sbx knows"};
 inline constexpr Hazard changes{"program.changes", Risk::medium, "can make ordinary changes"};
 inline constexpr Hazard writes{"files.write", Risk::medium, "creates or changes files"};
+inline constexpr Hazard deletes{"files.delete", Risk::medium, "deletes files"};
 inline constexpr Hazard runs_code{"code.run", Risk::medium, "runs code that sbx does not read"};
 inline constexpr Hazard network{"network.use", Risk::medium, "uses the network"};
 
@@ -23,6 +24,11 @@ inline constexpr Hazard fetched_code{"code.fetched", Risk::high, "runs code that
 inline constexpr Hazard secrets{"credentials.print", Risk::high, "reads or prints stored credentials"};
 inline constexpr Hazard publishes{"publish.release", Risk::high, "publishes or withdraws a release"};
 inline constexpr Hazard configures{"system.configure", Risk::high, "changes the system's settings"};
+inline constexpr Hazard system_files{"system.files", Risk::high, "changes the system's files"};
+inline constexpr Hazard drops_data{"database.drop", Risk::high,
+                                   "drops or empties a database or a part of one"};
+inline constexpr Hazard steered_shell{"network.shell", Risk::high,
+                                      "hands a shell to whoever is at the other end"};
 
 inline constexpr Hazard power{"system.power", Risk::critical, "shuts down or restarts the machine"};
 

@@ -3,12 +3,12 @@
 #include <cctype>
 
 #include "core/base/text.hpp"
+#include "policy/risk/hazards.hpp"
 #include "policy/risk/word_list.hpp"
 
 namespace sbx::judging {
 namespace {
 
-constexpr Hazard drops_data{"database.drop", Risk::high, "drops or empties a database or a part of one"};
 constexpr Hazard every_row{"database.every-row", Risk::high, "deletes or overwrites every row of a table"};
 constexpr Hazard administers{"database.administer", Risk::high, "changes a database's accounts or stops it"};
 
@@ -16,7 +16,7 @@ constexpr Hazard administers{"database.administer", Risk::high, "changes a datab
 std::string bare_statements(std::string_view text) {
   std::string bare;
   const auto skip_past = [&text](std::string_view end) {
-    const std::size_t at = text.find(end, 1);
+    const std::size_t at = text.find(end, end.size());
     text.remove_prefix(at == std::string_view::npos ? text.size() : at + end.size());
   };
   while (!text.empty()) {
@@ -41,8 +41,9 @@ std::string bare_statements(std::string_view text) {
 const Hazard* hazard_of_statement(std::string_view statement) {
   std::string_view rest = statement;
   const std::string_view verb = take_item(rest);
-  if (has_item("drop truncate flushall flushdb", verb)) return &drops_data;
-  if (verb == "alter" && (mentions(rest, " drop ") || mentions(rest, " truncate "))) return &drops_data;
+  if (has_item("drop truncate flushall flushdb", verb)) return &hazard::drops_data;
+  if (verb == "alter" && (mentions(rest, " drop ") || mentions(rest, " truncate ")))
+    return &hazard::drops_data;
   if ((verb == "delete" || verb == "update") && !rest.empty()) {
     const std::size_t where = rest.find(" where");
     const bool limited =
@@ -60,7 +61,7 @@ const Hazard* hazard_of_query(std::string_view statements) {
   const std::string bare = bare_statements(statements);
   const std::string packed = replace_all(bare, " ", "");
   const auto calls = [&packed](std::string_view method) { return mentions(packed, method); };
-  if (any_item(".drop( .dropdatabase( .dropallusers(", ' ', calls)) return &drops_data;
+  if (any_item(".drop( .dropdatabase( .dropallusers(", ' ', calls)) return &hazard::drops_data;
   if (any_item(".deletemany({}) .deletemany() .remove({}) .updatemany({},", ' ', calls)) return &every_row;
   for (const std::string_view statement : split(bare, ';')) {
     if (const Hazard* found = hazard_of_statement(trim(statement))) return found;

@@ -9,8 +9,6 @@
 namespace sbx::judging {
 namespace {
 
-constexpr Hazard connects_shell{"network.shell", Risk::high, "hands a shell to whoever is at the other end"};
-
 struct KnownCall {
   std::string_view names;
   Role role;  // of its first argument
@@ -117,7 +115,7 @@ void inspect_source(Call& call, const Word& code) {
   if (code.has(Piece::fetched) || (evaluates && fetches)) call.note(hazard::fetched_code);
   if (any_item("socket Socket fsockopen net.connect", ' ', mentioned) &&
       any_item("dup2 pty.spawn /bin/sh /bin/bash", ' ', mentioned)) {
-    call.note(connects_shell);
+    call.note(hazard::steered_shell);
   }
 }
 

@@ -59,6 +59,9 @@ std::string lines_without_credentials(std::string_view text) {
     const bool is_table = content.ends_with('}');
     const std::string_view key = is_table ? content : trim(content.substr(0, equals));
     if (equals != std::string_view::npos && names_a_secret(key)) continue;
+    // The value may hold more equals signs, and pip also takes a colon for one.
+    const std::size_t first = content.find_first_of("=:");
+    if (first != std::string_view::npos && names_a_secret(trim(content.substr(0, first)))) continue;
     clean += without_url_passwords(line) + '\n';
   }
   return clean;

@@ -38,8 +38,10 @@ class RequestRewriter final : public HttpRewriter<true> {
     // A compressed echo could not be masked.
     if (has_secret) set_field(head, "Accept-Encoding", "identity");
     if (terms_.proxy != nullptr) {
+      const bool has_path = head.target != "*";
       head.target = cat("http://", replace_all(with_port(terms_.host, terms_.port) + '/', ":80/", "/"),
                         head.target.substr(1));
+      if (!has_path) head.target.pop_back();
       if (!terms_.proxy->authorization.empty())
         set_field(head, "Proxy-Authorization", terms_.proxy->authorization);
     }

@@ -27,9 +27,7 @@ Task<> Socket::readable(Deadline deadline) { return wait_for(descriptor_, Descri
 
 Task<> Socket::writable(Deadline deadline) { return wait_for(descriptor_, Descriptor::wait_write, deadline); }
 
-Fd new_socket(int family, int type, int protocol) {
-  return Fd(::socket(family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, protocol));
-}
+Fd new_socket(int family, int type) { return Fd(::socket(family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)); }
 
 Fd bound_socket(const Endpoint& endpoint, int type) {
   Fd socket = new_socket(endpoint.family(), type);

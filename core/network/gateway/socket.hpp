@@ -22,7 +22,7 @@ class Socket {
 };
 
 // These make sockets that do not block, in the calling thread's network. Failure leaves errno set.
-Fd new_socket(int family, int type, int protocol = 0);
+Fd new_socket(int family, int type);
 Fd bound_socket(const Endpoint& endpoint, int type);
 
 void set_option(int socket, int level, int name, int value);

@@ -7,7 +7,6 @@ namespace sbx::judging {
 namespace {
 
 constexpr Hazard builds{"code.build", Risk::medium, "builds, checks or tests the project"};
-constexpr Hazard installs_in_system{"system.files", Risk::high, "changes the system's files"};
 constexpr Hazard resets_database{"database.reset", Risk::high, "drops or empties the project's database"};
 
 // An interpreter without a file of code reads its code from its input.
@@ -50,7 +49,7 @@ constexpr Rule build_rules[] = {
     {"java javac", "$ -version", hazard::help},
     {"rustc", "$ -V", hazard::help},
     {"make gmake gcc g++ clang clang++ cc tsc", "$ -v", hazard::help},
-    {"make gmake", "!DESTDIR=* !--dry-run ... install ... PREFIX=/usr*|prefix=/usr*", installs_in_system},
+    {"make gmake", "!DESTDIR=* !--dry-run ... install ... PREFIX=/usr*|prefix=/usr*", hazard::system_files},
     {"perl ruby", "-i -e", hazard::writes, "write*"},
     {"python", "*manage.py flush|reset_db", resets_database},
     {"python", "*manage.py migrate * zero", resets_database},

@@ -7,7 +7,6 @@ namespace sbx::judging {
 namespace {
 
 constexpr Hazard connects{"database.use", Risk::medium, "works on a database"};
-constexpr Hazard drops_database{"database.drop", Risk::high, "drops or empties a database or a part of one"};
 
 void inspect_query_input(Call& call) {
   if (call.context().input) call.use(Role::query, *call.context().input);
@@ -35,12 +34,13 @@ constexpr Syntax database_syntaxes[] = {
 };
 
 constexpr Rule database_rules[] = {
-    {"dropdb dropuser pg_dropcluster pg_resetwal", "", drops_database},
-    {"mysqladmin mariadb-admin", "... drop|shutdown", drops_database},
-    {"pg_restore", "--clean", drops_database},
-    {"mongorestore", "--drop", drops_database},
-    {"etcdctl rabbitmqctl influx", "... del|delete|reset|force_reset|purge_queue|delete_*", drops_database},
-    {"kafka-topics kafka-topics.sh", "--delete", drops_database},
+    {"dropdb dropuser pg_dropcluster pg_resetwal", "", hazard::drops_data},
+    {"mysqladmin mariadb-admin", "... drop|shutdown", hazard::drops_data},
+    {"pg_restore", "--clean", hazard::drops_data},
+    {"mongorestore", "--drop", hazard::drops_data},
+    {"etcdctl rabbitmqctl influx", "... del|delete|reset|force_reset|purge_queue|delete_*",
+     hazard::drops_data},
+    {"kafka-topics kafka-topics.sh", "--delete", hazard::drops_data},
     {"psql pgcli mysql mariadb mycli sqlite duckdb mongo mongosh redis-cli valkey-cli keydb-cli "
      "clickhouse-client clickhouse cqlsh sqlcmd snowsql cockroach trino influx cypher-shell pg_dump "
      "pg_dumpall pg_restore pg_isready createdb mysqldump mysqladmin mariadb-admin mongodump mongorestore "

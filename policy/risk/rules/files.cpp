@@ -6,7 +6,6 @@
 namespace sbx::judging {
 namespace {
 
-constexpr Hazard deletes{"files.delete", Risk::medium, "deletes files"};
 constexpr Hazard shreds{"files.shred", Risk::high, "destroys files beyond recovery"};
 constexpr Hazard unguarded{"delete.no-preserve-root", Risk::critical,
                            "turns off the guard on the root directory"};
@@ -101,8 +100,8 @@ constexpr Rule file_rules[] = {
     {"file", "!--compile", hazard::reads},
 
     {"rm", "--no-preserve-root --recursive", unguarded, "erase*"},
-    {"rm", "--recursive", deletes, "erase*"},
-    {"rm rmdir unlink trash trash-put rimraf", "", deletes},
+    {"rm", "--recursive", hazard::deletes, "erase*"},
+    {"rm rmdir unlink trash trash-put rimraf", "", hazard::deletes},
     {"shred srm wipe", "", shreds},
     {"mv", "... /dev/null $", shreds},
     {"mv", "--target-directory", hazard::writes, "move*"},
@@ -135,7 +134,7 @@ constexpr Rule file_rules[] = {
     {"setfacl", "--recursive", hazard::writes, "modes*"},
 
     {"tar bsdtar gtar", "--checkpoint-action", hazard::runs_code},
-    {"tar bsdtar gtar", "--remove-files", deletes, "erase*"},
+    {"tar bsdtar gtar", "--remove-files", hazard::deletes, "erase*"},
     {"tar bsdtar gtar", "--create|--append|--update|--concatenate|--delete", hazard::writes, "search*"},
     {"tar bsdtar gtar", "--file=*:*", hazard::network},
     {"tar bsdtar gtar", "--list|--diff|--to-stdout", hazard::reads},
@@ -143,7 +142,7 @@ constexpr Rule file_rules[] = {
      "--stdout|--list|--test !--rm", hazard::reads, "read*"},
     {"gzip gunzip pigz bzip2 bunzip2 xz unxz lzma unlzma zstd unzstd lz4 brotli compress uncompress", "$",
      hazard::reads},
-    {"zip", "--move", deletes, "write erase*"},
+    {"zip", "--move", hazard::deletes, "write erase*"},
     {"unzip", "-l|-t|-p|-v|-Z|-z !-T", hazard::reads},
     {"ar jar", "-t !-x|-r|-d|-q|-m|-c|-u|-s|--plugin", hazard::reads},
     {"7z 7za 7zr 7zz unrar", "l|t", hazard::reads},

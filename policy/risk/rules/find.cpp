@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "policy/risk/hazards.hpp"
 #include "policy/risk/rules/inspectors.hpp"
 #include "policy/risk/word_list.hpp"
@@ -62,6 +64,34 @@ Words all_found(const Words& roots, bool narrowed) {
   return found;
 }
 
+bool is_narrowing_test(std::string_view word) {
+  return has_item(narrowing_tests, word) || word.starts_with("-newer");
+}
+
+// Whether an expression, as far as it has been read, picks a few files. A negated test picks most, and -o
+// begins anew.
+class Narrowing {
+ public:
+  void read(std::string_view word, std::string_view next) {
+    const bool is_negated = std::exchange(follows_not_, word == "!" || word == "-not") || negated_groups_ > 0;
+    if (word == "(" && is_negated) ++negated_groups_;
+    if (word == ")" && negated_groups_ > 0) --negated_groups_;
+    if (is_negated) return;
+    if (word == "-o" || word == "-or") holds_ = false;
+    if (has_item(narrowing_flags, word) || (is_narrowing_test(word) && !next.empty() && next != "*"))
+      holds_ = true;
+  }
+  bool holds() const { return holds_; }
+
+ private:
+  bool holds_ = false, follows_not_ = false;
+  int negated_groups_ = 0;
+};
+
+std::string_view text_after(std::span<const Word> words, std::size_t index) {
+  return index + 1 < words.size() ? words[index + 1].text() : "";
+}
+
 }  // namespace
 
 void inspect_find(Call& call) {
@@ -69,21 +99,20 @@ void inspect_find(Call& call) {
   const Words roots = take_roots(rest);
   // A test narrows only the actions after it. Past this many actions, the worst root stands for all.
   int actions_left = 8;
-  bool narrowed = false;
+  Narrowing narrowing;
   bool seeks_keys = false;
   const auto found = [&] {
-    return --actions_left >= 0 ? all_found(roots, narrowed) : all_found({Word("/")}, narrowed);
+    return --actions_left >= 0 ? all_found(roots, narrowing.holds())
+                               : all_found({Word("/")}, narrowing.holds());
   };
   for (std::size_t i = 0; i < rest.size(); ++i) {
     const std::string_view text = rest[i].text();
-    if (has_item(narrowing_tests, text) || text.starts_with("-newer")) {
-      narrowed = narrowed || (i + 1 < rest.size() && rest[i + 1].text() != "*");
+    narrowing.read(text, text_after(rest, i));
+    if (is_narrowing_test(text)) {
       seeks_keys = seeks_keys || (i + 1 < rest.size() && has_item(key_names, rest[i + 1].text()));
       ++i;
     } else if (has_item(other_valued_words, text)) {
       ++i;
-    } else if (has_item(narrowing_flags, text)) {
-      narrowed = true;
     } else if (text == "-delete") {
       for (const Word& word : found()) call.use(Role::erase, word);
     } else if (has_item("-fprint -fprint0 -fprintf -fls", text) && i + 1 < rest.size()) {
@@ -102,16 +131,14 @@ void inspect_find(Call& call) {
 Word names_found_by(const Call& call) {
   std::span<const Word> rest = std::span(call.words()).subspan(1);
   const Words roots = take_roots(rest);
-  bool narrowed = false;
+  Narrowing narrowing;
   for (std::size_t i = 0; i < rest.size(); ++i) {
     const std::string_view text = rest[i].text();
     if (text == "-printf") return Word("$(find)", Piece::unknown);
-    const bool tests = has_item(narrowing_tests, text) || text.starts_with("-newer");
-    narrowed = narrowed || has_item(narrowing_flags, text) ||
-               (tests && i + 1 < rest.size() && rest[i + 1].text() != "*");
+    narrowing.read(text, text_after(rest, i));
   }
   Word names;
-  for (const Word& found : all_found(roots, narrowed)) names.append(found).append("\n");
+  for (const Word& found : all_found(roots, narrowing.holds())) names.append(found).append("\n");
   return names;
 }
 

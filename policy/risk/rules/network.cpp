@@ -8,7 +8,6 @@ namespace sbx::judging {
 namespace {
 
 constexpr Hazard remote_shell{"network.ssh", Risk::medium, "runs commands on another machine"};
-constexpr Hazard serves_shell{"network.shell", Risk::high, "hands a program to whoever is at the other end"};
 constexpr Hazard remote_delete{"network.delete", Risk::high, "deletes something on another machine"};
 constexpr Hazard captures{"network.capture", Risk::high, "captures or forges network traffic"};
 constexpr Hazard exposes{"network.expose", Risk::high, "opens this machine to others"};
@@ -78,12 +77,16 @@ constexpr Syntax network_syntaxes[] = {
 };
 
 constexpr Rule network_rules[] = {
-    {"curl", "--request=DELETE ... *://localhost*|*://127.0.0.1*|localhost*|127.0.0.1*", hazard::network},
+    {"curl",
+     "--request=DELETE ... localhost[:/]*|http://localhost[:/]*|https://localhost[:/]*|"
+     "127.0.0.1[:/]*|http://127.0.0.1[:/]*|https://127.0.0.1[:/]*",
+     hazard::network},
     {"curl", "--request=DELETE", remote_delete},
     {"wget", "--method=DELETE", remote_delete},
-    {"http https xh", "DELETE !:*|localhost*|*://localhost*", remote_delete},
-    {"nc ncat netcat", "--exec|--sh-exec", serves_shell},
-    {"socat", "... [Ee][Xx][Ee][Cc]:*|[Ss][Yy][Ss][Tt][Ee][Mm]:*", serves_shell},
+    {"http https xh", "DELETE !:*|localhost[:/]*|http://localhost[:/]*|https://localhost[:/]*",
+     remote_delete},
+    {"nc ncat netcat", "--exec|--sh-exec", hazard::steered_shell},
+    {"socat", "... [Ee][Xx][Ee][Cc]:*|[Ss][Yy][Ss][Tt][Ee][Mm]:*", hazard::steered_shell},
     {"ngrok", "http|tcp|start", exposes},
     {"tcpdump tshark", "-r", hazard::changes},
     {"tcpdump tshark dumpcap arpspoof ettercap hping3", "", captures},

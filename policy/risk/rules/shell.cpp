@@ -12,7 +12,6 @@ namespace {
 constexpr Hazard as_other_user{"privilege.sudo", Risk::high, "runs a command as root or as another user"};
 constexpr Hazard other_root{"privilege.namespace", Risk::high, "enters another root directory or namespace"};
 constexpr Hazard redefines{"shell.redefine", Risk::medium, "changes what later commands mean"};
-constexpr Hazard steered_shell{"network.shell", Risk::high, "hands a shell to whoever is at the other end"};
 constexpr Hazard erases_history{"shell.history", Risk::high, "erases the shell's history"};
 constexpr Hazard loosens_sbx{"sbx.loosen", Risk::high, "grants what sbx would refuse, or drops its records"};
 
@@ -42,7 +41,7 @@ void inspect_shell(Call& call) {
   }
   if (arguments.has("-n")) return;
   if ((arguments.has("-s") || arguments.meet("$")) && call.run_input()) {
-    if (arguments.has("-i") && !call.context().input->is_known()) call.note(steered_shell);
+    if (arguments.has("-i") && !call.context().input->is_known()) call.note(hazard::steered_shell);
     return;
   }
   call.note(hazard::runs_code);

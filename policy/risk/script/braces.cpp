@@ -1,18 +1,13 @@
 #include "policy/risk/script/braces.hpp"
 
-#include <charconv>
 #include <optional>
+
+#include "policy/risk/script/number.hpp"
 
 namespace sbx::judging {
 namespace {
 
 constexpr std::size_t most_brace_words = 256;
-
-std::optional<int> range_end(std::string_view text) {
-  int number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc() && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
-}
 
 // "1..5" or "a..e"; none if TEXT is neither. A step is passed over, which only adds words.
 Words range_items(std::string_view text) {
@@ -20,8 +15,8 @@ Words range_items(std::string_view text) {
   if (dots == std::string_view::npos) return {};
   const std::string_view from = text.substr(0, dots);
   const std::string_view to = text.substr(dots + 2, text.find("..", dots + 2) - dots - 2);
-  const std::optional<int> first = range_end(from);
-  const std::optional<int> last = range_end(to);
+  const std::optional<int> first = number_in<int>(from);
+  const std::optional<int> last = number_in<int>(to);
   Words items;
   if (first && last) {
     constexpr long longest = 8;

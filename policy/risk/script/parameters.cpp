@@ -1,19 +1,13 @@
 // ${name}, with its subscripts and operations.
-#include <charconv>
 
 #include "core/base/glob.hpp"
 #include "core/base/text.hpp"
 #include "policy/risk/script/expander.hpp"
+#include "policy/risk/script/number.hpp"
 #include "policy/risk/word_list.hpp"
 
 namespace sbx::judging {
 namespace {
-
-std::optional<std::size_t> subscript_of(std::string_view text) {
-  std::size_t number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc() && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
-}
 
 // Something made from VALUE, in a way that is not followed.
 Word derived_from(const Word& value, std::string_view name) {
@@ -62,7 +56,7 @@ Word edited(const Word& value, const shell::Part& part, const Words& operands) {
 
 // The values before any operation.
 Values Expander::elements(const shell::Part& part) {
-  const std::optional<std::size_t> position = subscript_of(part.text);
+  const std::optional<std::size_t> position = number_in<std::size_t>(part.text);
   const bool is_argument = (position && *position > 0) || part.text == "@" || part.text == "*";
   std::string subscript = is_argument ? (position ? std::to_string(*position - 1) : part.text) : "0";
   if (part.index) {
@@ -70,7 +64,7 @@ Values Expander::elements(const shell::Part& part) {
     for (const Word& choice : subscripts) search_arithmetic(choice);
     subscript = subscripts.size() == 1 ? subscripts[0].text() : "?";
   }
-  const std::optional<std::size_t> index = subscript_of(subscript);
+  const std::optional<std::size_t> index = number_in<std::size_t>(subscript);
   Values result;
   for (const Word& value : scope_.get(is_argument ? state::arguments : std::string_view(part.text))) {
     if (subscript == "@" || (index == 0 && !value.has(Piece::gap))) {

@@ -109,7 +109,8 @@ TEST_CASE("databases are judged by their statements") {
   check_level(Risk::medium, {"psql -c `select 'drop table a'`", "psql -c `DELETE FROM a WHERE id = 1`",
                              "mysql -e `update a set b=1 where c`", "sqlite3 a.db .tables",
                              "redis-cli get flushall", "mongosh --eval db.a.find()", "pg_dump a"});
-  check_level(Risk::high, {"psql -c `select 1;drop table a`", "psql -c `/* a */ TRUNCATE b`",
+  check_level(Risk::high, {"psql -c `select 1;drop table a`", "psql -c `/*/ a */ drop table a`",
+                           "curl -X DELETE https://localhost.example.test/a", "psql -c `/* a */ TRUNCATE b`",
                            "mysql -uroot -p -e `delete from a`", "mysql -e `DELETE FROM a WHERE 1=1`",
                            "sqlite3 a.db `UPDATE a SET b='where'`", "psql -c `alter table a drop column b`",
                            "redis-cli -h a -n 1 FLUSHALL", "mongosh --eval db.dropDatabase()",

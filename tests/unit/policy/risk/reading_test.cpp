@@ -52,6 +52,8 @@ TEST_CASE("programs that only read are low until a flag writes or runs something
                              "awk -f prog a",
                              R"(awk `{ print /"/ | "sh" }`)",
                              "find . -name a -delete",
+                             "find . ( -name a -o -name b ) -delete",
+                             "find . -name a ! -path b -delete",
                              "find . -fprint out",
                              "rg --pre x a",
                              "tar -tf a.tar --to-command=x",

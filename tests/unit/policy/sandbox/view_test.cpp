@@ -139,6 +139,8 @@ TEST_CASE("settings lose their credentials and keep the rest") {
   CHECK(lines_without_credentials(
             "registry=https://u:SECRET@h.test/\n//h.test/:_authToken=SECRET==\n# SECRET\nfund=false\n") ==
         "registry=https://h.test/\nfund=false\n");
+  CHECK(lines_without_credentials("key=SECRET==\npass = a=SECRET\npassword: SECRET\ntimeout: 9\n") ==
+        "timeout: 9\n");
 }
 
 }  // namespace sbx
