@@ -176,7 +176,7 @@ PROMISE(every_backend, "nothing outlives the run") {
   box.allows(scatter);
   CHECK(descendants().empty());
   box.set_up("rm away; " + scatter);
-  CHECK(descendants().size() == 3);
+  CHECK(eventually([] { return descendants().size() == 3; }));
 }
 
 PROMISE(every_backend, "nothing outlives sbx when it or its group is killed") {
