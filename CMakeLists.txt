@@ -2,7 +2,8 @@ cmake_minimum_required(VERSION 3.22)
 project(sbx VERSION 0.1.0 DESCRIPTION "A sandboxed shell runner with an audit log" LANGUAGES C CXX)
 
 option(SBX_WERROR "Treat compiler warnings as errors" OFF)
-option(SBX_SANITIZE "Build with AddressSanitizer and UBSan, and with clang also the fuzzer" OFF)
+option(SBX_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(SBX_FUZZ "With SBX_SANITIZE and clang, also build the fuzzer" OFF)
 option(BUILD_TESTING "Build the tests and benchmarks" ON)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -19,7 +20,7 @@ include(cmake/Dependencies.cmake)
 
 if(SBX_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
-    $<$<CXX_COMPILER_ID:Clang>:-fsanitize=fuzzer-no-link>)
+    $<$<BOOL:${SBX_FUZZ}>:-fsanitize=fuzzer-no-link>)
   add_link_options(-fsanitize=address,undefined)
 endif()
 

@@ -45,7 +45,7 @@ set_tests_properties(mcp PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77)
 add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/run ${PROJECT_BINARY_DIR})
 set_tests_properties(install PROPERTIES TIMEOUT 1800)
 
-if(SBX_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+if(SBX_FUZZ)
   add_executable(fuzzer fuzz/main.cpp fuzz/targets.cpp)
   target_link_libraries(fuzzer PRIVATE sbx_policy)
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
