@@ -41,6 +41,10 @@ bool holds_from(const ProgramArguments& arguments, std::string_view terms, std::
     } else if (term.starts_with('!')) {
       holds = std::none_of(operands.begin() + static_cast<std::ptrdiff_t>(next), operands.end(),
                            [term](const Word* operand) { return fits_a_choice(term.substr(1), *operand); });
+    } else if (term.starts_with('&')) {
+      holds = next < operands.size() &&
+              std::all_of(operands.begin() + static_cast<std::ptrdiff_t>(next), operands.end(),
+                          [term](const Word* operand) { return fits_a_choice(term.substr(1), *operand); });
     } else {
       holds = next < operands.size() && fits_a_choice(term, *operands[next++]);
     }

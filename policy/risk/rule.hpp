@@ -49,6 +49,7 @@ struct Rule {
   //   push      the next operand           -f  --mode=x   an option, in any spelling
   //   ... rm    this or a later operand    !-f  !rm       no such option, no such operand from here on
   //   $         no operand is left         --             the separator was given
+  //   &rm       this and each later operand
   std::string_view when;
   const Hazard& hazard;
   std::string_view operands = {};  // replaces the roles that the syntax gives

@@ -41,7 +41,4 @@ class BoxSession {
   std::optional<box::Guard> guard_;
 };
 
-// After `sbx run --review`: shows what has changed, and asks what to do with it.
-void review_box(const std::string& name, const Arguments& options);
-
 }  // namespace sbx

@@ -1,4 +1,4 @@
-#include "cli/commands/box/session.hpp"
+#include "cli/commands/box/review.hpp"
 #include "cli/commands/run/plan.hpp"
 #include "cli/commands/run/report_file.hpp"
 #include "cli/commands/run/request.hpp"

@@ -50,7 +50,7 @@ constexpr Syntax network_syntaxes[] = {
      "--data-urlencode=upload --json=upload -F|--form=upload -H|--header=upload -X|--request= -u|--user= "
      "-A|--user-agent= -e|--referer= -b|--cookie= -c|--cookie-jar=write -D|--dump-header=write "
      "-K|--config=read -w|--write-out= -x|--proxy= -m|--max-time= -k|--insecure -L|--location -s|--silent "
-     "-I|--head -f|--fail",
+     "-I|--head -f|--fail --retry= --retry-delay= --connect-timeout= --cacert= -E|--cert= --key=",
      "text*", 0, inspect_curl},
     {"wget", "",
      "-O|--output-document=write -P|--directory-prefix=write -o|--output-file=write --post-file=read "
@@ -78,7 +78,7 @@ constexpr Syntax network_syntaxes[] = {
 
 constexpr Rule network_rules[] = {
     {"curl",
-     "--request=DELETE ... localhost[:/]*|http://localhost[:/]*|https://localhost[:/]*|"
+     "--request=DELETE &localhost[:/]*|http://localhost[:/]*|https://localhost[:/]*|"
      "127.0.0.1[:/]*|http://127.0.0.1[:/]*|https://127.0.0.1[:/]*",
      hazard::network},
     {"curl", "--request=DELETE", remote_delete},

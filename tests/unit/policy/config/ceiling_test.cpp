@@ -213,4 +213,14 @@ TEST_CASE("host patterns have one form, and cover by name, network and port") {
   CHECK(!net::host_covers("*", "192.0.2.1"));
 }
 
+TEST_CASE_FIXTURE(PolicySetup, "a run whose policy cannot be loaded is recorded as the system's file says") {
+  user_file("not a policy");
+  CHECK(system_audit_policy(caller).dir.value == caller.state_dir);
+  CHECK_FALSE(system_audit_policy(caller).syslog.value);
+  system_file(cat("[audit]\nsyslog = true\ndir = '", root / "log", "'"));
+  CHECK_FALSE(failure().empty());
+  CHECK(system_audit_policy(caller).dir.value == root / "log");
+  CHECK(system_audit_policy(caller).syslog.value);
+}
+
 }  // namespace sbx::test
