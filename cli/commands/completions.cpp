@@ -1,7 +1,7 @@
 #include <cerrno>
 #include <completion_scripts.hpp>
 
-#include "cli/arguments/command.hpp"
+#include "cli/commands/commands.hpp"
 #include "cli/output/print.hpp"
 #include "core/base/error.hpp"
 #include "core/base/escape.hpp"
@@ -27,9 +27,9 @@ Command::Work prepare_completions(const Arguments& arguments) {
 
 }  // namespace
 
-extern const Command completions_command{.name = "completions",
-                                         .summary = "print the completion script for a shell",
-                                         .operands = "bash|zsh|fish",
-                                         .prepare = prepare_completions};
+const Command completions_command{.name = "completions",
+                                  .summary = "print the completion script for a shell",
+                                  .operands = "bash|zsh|fish",
+                                  .prepare = prepare_completions};
 
 }  // namespace sbx

@@ -1,6 +1,7 @@
 #include <sys/prctl.h>
 
 #include "cli/arguments/values.hpp"
+#include "cli/commands/commands.hpp"
 #include "cli/mcp/transports.hpp"
 #include "core/base/digest.hpp"
 #include "core/box/box.hpp"
@@ -44,10 +45,10 @@ Command::Work prepare_mcp(const Arguments& arguments) {
 
 }  // namespace
 
-extern const Command mcp_command{.name = "mcp",
-                                 .summary = "serve sandboxed commands and files to a coding agent",
-                                 .operands = "[PORT]",
-                                 .options = mcp_options,
-                                 .prepare = prepare_mcp};
+const Command mcp_command{.name = "mcp",
+                          .summary = "serve sandboxed commands and files to a coding agent",
+                          .operands = "[PORT]",
+                          .options = mcp_options,
+                          .prepare = prepare_mcp};
 
 }  // namespace sbx

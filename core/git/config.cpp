@@ -135,13 +135,13 @@ class ConfigParser {
   Config config_;
 };
 
-std::string quoted(std::string_view text) {
+std::string in_quotes(std::string_view text) {
   return cat('"', replace_all(replace_all(replace_all(text, "\\", "\\\\"), "\"", "\\\""), "\n", "\\n"), '"');
 }
 
 std::string as_value(const std::string& text) {
   const auto is_plain = [](char c) { return is_name_character(c) || mentions("/.:@*+_~", {&c, 1}); };
-  return !text.empty() && std::ranges::all_of(text, is_plain) ? text : quoted(text);
+  return !text.empty() && std::ranges::all_of(text, is_plain) ? text : in_quotes(text);
 }
 
 }  // namespace
@@ -156,7 +156,7 @@ std::string format_config(const Config& config) {
   std::string text, current_header;
   for (const ConfigEntry& entry : config) {
     const std::string header =
-        cat('[', entry.section, entry.subsection ? ' ' + quoted(*entry.subsection) : "", "]\n");
+        cat('[', entry.section, entry.subsection ? ' ' + in_quotes(*entry.subsection) : "", "]\n");
     if (header != current_header) text += current_header = header;
     text += cat('\t', entry.name, entry.value ? " = " + as_value(*entry.value) : "", '\n');
   }

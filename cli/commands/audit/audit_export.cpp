@@ -1,12 +1,11 @@
 #include "cli/arguments/values.hpp"
+#include "cli/commands/commands.hpp"
 #include "cli/output/print.hpp"
 #include "core/audit/export/export.hpp"
 #include "core/sys/caller.hpp"
 #include "policy/config/load.hpp"
 
 namespace sbx {
-
-extern const Command audit_replay_command;
 
 namespace {
 
@@ -36,10 +35,10 @@ Command::Work prepare_audit_export(const Arguments& arguments) {
 
 }  // namespace
 
-extern const Command audit_export_command{.name = "audit export",
-                                          .summary = "print the events for a collector, oldest first",
-                                          .operands = "[RUN]",
-                                          .options = audit_export_options,
-                                          .prepare = prepare_audit_export};
+const Command audit_export_command{.name = "audit export",
+                                   .summary = "print the events for a collector, oldest first",
+                                   .operands = "[RUN]",
+                                   .options = audit_export_options,
+                                   .prepare = prepare_audit_export};
 
 }  // namespace sbx

@@ -1,6 +1,7 @@
 #include "cli/arguments/values.hpp"
 #include "cli/commands/audit/filters.hpp"
 #include "cli/commands/audit/run_text.hpp"
+#include "cli/commands/commands.hpp"
 #include "cli/output/markdown.hpp"
 #include "cli/output/text.hpp"
 #include "core/audit/run_record.hpp"
@@ -85,10 +86,10 @@ Command::Work prepare_audit_list(const Arguments& arguments) {
 
 }  // namespace
 
-extern const Command audit_list_command{.name = "audit list",
-                                        .summary = "list recorded runs, newest first",
-                                        .options = audit_list_options,
-                                        .prepare = prepare_audit_list,
-                                        .is_default_of_group = true};
+const Command audit_list_command{.name = "audit list",
+                                 .summary = "list recorded runs, newest first",
+                                 .options = audit_list_options,
+                                 .prepare = prepare_audit_list,
+                                 .is_default_of_group = true};
 
 }  // namespace sbx

@@ -1,6 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include "cli/arguments/command.hpp"
+#include "cli/commands/commands.hpp"
 #include "cli/output/print.hpp"
 #include "cli/output/text.hpp"
 #include "core/audit/prune/prune.hpp"
@@ -61,9 +61,9 @@ Command::Work prepare_audit_prune(const Arguments& arguments) {
 
 }  // namespace
 
-extern const Command audit_prune_command{.name = "audit prune",
-                                         .summary = "remove old runs, and keep the rest verifiable",
-                                         .options = audit_prune_options,
-                                         .prepare = prepare_audit_prune};
+const Command audit_prune_command{.name = "audit prune",
+                                  .summary = "remove old runs, and keep the rest verifiable",
+                                  .options = audit_prune_options,
+                                  .prepare = prepare_audit_prune};
 
 }  // namespace sbx

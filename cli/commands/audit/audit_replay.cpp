@@ -8,6 +8,7 @@
 #include "cli/commands/audit/asciicast.hpp"
 #include "cli/commands/audit/filters.hpp"
 #include "cli/commands/audit/run_text.hpp"
+#include "cli/commands/commands.hpp"
 #include "cli/output/terminal_filter.hpp"
 #include "core/audit/run_record.hpp"
 #include "core/base/messages.hpp"
@@ -147,10 +148,10 @@ Command::Work prepare_audit_replay(const Arguments& arguments) {
 
 }  // namespace
 
-extern const Command audit_replay_command{.name = "audit replay",
-                                          .summary = "play the recorded output of a run",
-                                          .operands = "RUN",
-                                          .options = audit_replay_options,
-                                          .prepare = prepare_audit_replay};
+const Command audit_replay_command{.name = "audit replay",
+                                   .summary = "play the recorded output of a run",
+                                   .operands = "RUN",
+                                   .options = audit_replay_options,
+                                   .prepare = prepare_audit_replay};
 
 }  // namespace sbx

@@ -1,4 +1,4 @@
-#include "cli/arguments/command.hpp"
+#include "cli/commands/commands.hpp"
 #include "cli/output/print.hpp"
 #include "core/audit/proof/verify.hpp"
 #include "core/sys/caller.hpp"
@@ -18,9 +18,9 @@ Command::Work prepare_audit_seal(const Arguments& /*arguments*/) {
 
 }  // namespace
 
-extern const Command audit_seal_command{.name = "audit seal",
-                                        .summary = "print a signed checkpoint of the log, to keep elsewhere",
-                                        .options = audit_seal_options,
-                                        .prepare = prepare_audit_seal};
+const Command audit_seal_command{.name = "audit seal",
+                                 .summary = "print a signed checkpoint of the log, to keep elsewhere",
+                                 .options = audit_seal_options,
+                                 .prepare = prepare_audit_seal};
 
 }  // namespace sbx

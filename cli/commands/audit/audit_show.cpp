@@ -3,6 +3,7 @@
 #include "cli/commands/audit/exec_tree.hpp"
 #include "cli/commands/audit/filters.hpp"
 #include "cli/commands/audit/run_text.hpp"
+#include "cli/commands/commands.hpp"
 #include "core/audit/run_record.hpp"
 #include "core/base/escape.hpp"
 #include "core/sys/caller.hpp"
@@ -77,10 +78,10 @@ Command::Work prepare_audit_show(const Arguments& arguments) {
 
 }  // namespace
 
-extern const Command audit_show_command{.name = "audit show",
-                                        .summary = "show one run, its events and its tree of programs",
-                                        .operands = "RUN",
-                                        .options = audit_show_options,
-                                        .prepare = prepare_audit_show};
+const Command audit_show_command{.name = "audit show",
+                                 .summary = "show one run, its events and its tree of programs",
+                                 .operands = "RUN",
+                                 .options = audit_show_options,
+                                 .prepare = prepare_audit_show};
 
 }  // namespace sbx

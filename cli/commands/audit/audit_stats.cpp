@@ -3,6 +3,7 @@
 
 #include "cli/arguments/values.hpp"
 #include "cli/commands/audit/filters.hpp"
+#include "cli/commands/commands.hpp"
 #include "cli/output/table.hpp"
 #include "cli/output/text.hpp"
 #include "core/audit/run_summaries.hpp"
@@ -135,9 +136,9 @@ Command::Work prepare_audit_stats(const Arguments& arguments) {
 
 }  // namespace
 
-extern const Command audit_stats_command{.name = "audit stats",
-                                         .summary = "count runs by program, risk, outcome and day",
-                                         .options = audit_stats_options,
-                                         .prepare = prepare_audit_stats};
+const Command audit_stats_command{.name = "audit stats",
+                                  .summary = "count runs by program, risk, outcome and day",
+                                  .options = audit_stats_options,
+                                  .prepare = prepare_audit_stats};
 
 }  // namespace sbx

@@ -6,6 +6,7 @@
 #include "cli/arguments/values.hpp"
 #include "cli/commands/audit/filters.hpp"
 #include "cli/commands/audit/run_text.hpp"
+#include "cli/commands/commands.hpp"
 #include "core/audit/log_follower.hpp"
 #include "core/audit/run_record.hpp"
 #include "core/base/messages.hpp"
@@ -76,9 +77,9 @@ Command::Work prepare_audit_tail(const Arguments& arguments) {
 
 }  // namespace
 
-extern const Command audit_tail_command{.name = "audit tail",
-                                        .summary = "print the newest events, or follow them",
-                                        .options = audit_tail_options,
-                                        .prepare = prepare_audit_tail};
+const Command audit_tail_command{.name = "audit tail",
+                                 .summary = "print the newest events, or follow them",
+                                 .options = audit_tail_options,
+                                 .prepare = prepare_audit_tail};
 
 }  // namespace sbx

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/arguments/values.hpp"
+#include "cli/commands/commands.hpp"
 #include "cli/output/print.hpp"
 #include "core/audit/proof/verify.hpp"
 #include "core/base/escape.hpp"
@@ -35,7 +36,7 @@ std::vector<Seal> read_seals(const Strings& paths) {
   return seals;
 }
 
-std::string verification_json(const Verification& result, const Expectation& expected) {
+std::string verification_json(const Verification& result, const LogExpectation& expected) {
   const auto or_null = [](std::int64_t seq) { return seq > 0 ? Json(seq) : Json(); };
   const std::optional<Fault>& fault = result.fault;
   return to_json_line({{"ok", !fault},
@@ -51,7 +52,7 @@ std::string verification_json(const Verification& result, const Expectation& exp
                        {"key_checked", !expected.seals.empty() && !expected.public_key.empty()}});
 }
 
-std::string verification_text(const Verification& result, const Expectation& expected) {
+std::string verification_text(const Verification& result, const LogExpectation& expected) {
   if (result.fault) return cat(styled(Style::red, "broken"), ": ", printable(result.fault->message));
   std::string text = cat(
       styled(Style::green, "ok"), ": ",
@@ -63,7 +64,7 @@ std::string verification_text(const Verification& result, const Expectation& exp
                      : "; all that was sealed is gone, so only a newer seal can vouch for these");
 }
 
-void note_limits(const Verification& result, const Expectation& expected, bool is_file) {
+void note_limits(const Verification& result, const LogExpectation& expected, bool is_file) {
   if (result.fault) {
     if (is_file && result.fault->kind == Fault::Kind::removed && result.fault->seq < result.first)
       note("if this file was exported with --after, verify it with the same option");
@@ -75,7 +76,7 @@ void note_limits(const Verification& result, const Expectation& expected, bool i
   }
 }
 
-int verify(const Arguments& arguments, Expectation expected) {
+int verify(const Arguments& arguments, LogExpectation expected) {
   expected.seals = read_seals(arguments.all("seal"));
   const bool is_file = !arguments.operands.empty();
   const std::string directory = is_file ? "" : audit_directory(current_caller());
@@ -96,7 +97,7 @@ std::vector<Option> audit_verify_options() {
 }
 
 Command::Work prepare_audit_verify(const Arguments& arguments) {
-  const Expectation expected{
+  const LogExpectation expected{
       .public_key = to_lower(arguments.value("key").value_or("")),
       .after = count_from(arguments, "after", "give the seq of a record, or 0").value_or(0)};
   if (arguments.has("key") && !is_public_key(expected.public_key))
@@ -108,7 +109,7 @@ Command::Work prepare_audit_verify(const Arguments& arguments) {
 
 }  // namespace
 
-extern const Command audit_verify_command{
+const Command audit_verify_command{
     .name = "audit verify",
     .summary = "check that no record was changed, in the log or an export of it",
     .operands = "[FILE]",

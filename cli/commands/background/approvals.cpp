@@ -5,6 +5,7 @@
 #include "cli/arguments/values.hpp"
 #include "cli/commands/audit/filters.hpp"
 #include "cli/commands/audit/run_text.hpp"
+#include "cli/commands/commands.hpp"
 #include "core/audit/decision_event.hpp"
 #include "core/audit/run_record.hpp"
 #include "core/base/escape.hpp"
@@ -119,7 +120,7 @@ Command::Work prepare_approvals_revoke(const Arguments& arguments) {
 
 }  // namespace
 
-extern const Command approvals_list_command{
+const Command approvals_list_command{
     .name = "approvals list",
     .summary = "list the runs that wait for approval, and the grants",
     .options =
@@ -129,7 +130,7 @@ extern const Command approvals_list_command{
         },
     .prepare = prepare_approvals_list,
     .is_default_of_group = true};
-extern const Command approvals_grant_command{
+const Command approvals_grant_command{
     .name = "approvals grant",
     .summary = "approve a run's command",
     .operands = "RUN",
@@ -138,13 +139,13 @@ extern const Command approvals_grant_command{
           return std::vector<Option>{{"for", "TIME", "and its repeats for so long"}};
         },
     .prepare = prepare_approvals_grant};
-extern const Command approvals_reject_command{.name = "approvals reject",
-                                              .summary = "refuse it",
-                                              .operands = "RUN",
-                                              .prepare = prepare_approvals_reject};
-extern const Command approvals_revoke_command{.name = "approvals revoke",
-                                              .summary = "take a grant back",
-                                              .operands = "RUN",
-                                              .prepare = prepare_approvals_revoke};
+const Command approvals_reject_command{.name = "approvals reject",
+                                       .summary = "refuse it",
+                                       .operands = "RUN",
+                                       .prepare = prepare_approvals_reject};
+const Command approvals_revoke_command{.name = "approvals revoke",
+                                       .summary = "take a grant back",
+                                       .operands = "RUN",
+                                       .prepare = prepare_approvals_revoke};
 
 }  // namespace sbx

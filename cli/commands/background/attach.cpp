@@ -4,6 +4,7 @@
 
 #include "cli/arguments/values.hpp"
 #include "cli/commands/background/found_run.hpp"
+#include "cli/commands/commands.hpp"
 #include "core/base/messages.hpp"
 #include "core/process/signals.hpp"
 
@@ -82,7 +83,7 @@ Command::Work prepare_attach(const Arguments& arguments) {
 
 }  // namespace
 
-extern const Command attach_command{
+const Command attach_command{
     .name = "attach",
     .summary = "join a background run's terminal",
     .operands = "RUN",

@@ -6,6 +6,7 @@
 
 #include "cli/arguments/values.hpp"
 #include "cli/commands/background/found_run.hpp"
+#include "cli/commands/commands.hpp"
 #include "cli/output/print.hpp"
 #include "core/audit/run_record.hpp"
 #include "core/base/messages.hpp"
@@ -103,27 +104,27 @@ Command::Work prepare_send(const Arguments& arguments) {
 
 }  // namespace
 
-extern const Command wait_command{.name = "wait",
-                                  .summary = "wait for a run, and exit as it did",
-                                  .operands = "RUN",
-                                  .options =
-                                      [] {
-                                        return std::vector<Option>{
-                                            {"timeout", "TIME", "exit 124 if it is still running by then"},
-                                            json_option};
-                                      },
-                                  .prepare = prepare_wait};
-extern const Command kill_command{.name = "kill",
-                                  .summary = "end a background run",
-                                  .operands = "RUN",
-                                  .options =
-                                      [] {
-                                        return std::vector<Option>{
-                                            {"signal", "NAME", "send just this signal", 's'},
-                                            {"grace", "TIME", "between TERM and KILL (default: 2s)"}};
-                                      },
-                                  .prepare = prepare_kill};
-extern const Command send_command{
+const Command wait_command{.name = "wait",
+                           .summary = "wait for a run, and exit as it did",
+                           .operands = "RUN",
+                           .options =
+                               [] {
+                                 return std::vector<Option>{
+                                     {"timeout", "TIME", "exit 124 if it is still running by then"},
+                                     json_option};
+                               },
+                           .prepare = prepare_wait};
+const Command kill_command{.name = "kill",
+                           .summary = "end a background run",
+                           .operands = "RUN",
+                           .options =
+                               [] {
+                                 return std::vector<Option>{
+                                     {"signal", "NAME", "send just this signal", 's'},
+                                     {"grace", "TIME", "between TERM and KILL (default: 2s)"}};
+                               },
+                           .prepare = prepare_kill};
+const Command send_command{
     .name = "send",
     .summary = "type a line into a background run's terminal",
     .operands = "RUN TEXT",

@@ -4,6 +4,7 @@
 
 #include "cli/arguments/values.hpp"
 #include "cli/commands/background/found_run.hpp"
+#include "cli/commands/commands.hpp"
 #include "cli/output/print.hpp"
 #include "cli/output/terminal_filter.hpp"
 #include "core/background/spool.hpp"
@@ -52,10 +53,10 @@ std::vector<Option> logs_options() {
 
 }  // namespace
 
-extern const Command logs_command{.name = "logs",
-                                  .summary = "print a background run's output",
-                                  .operands = "RUN",
-                                  .options = logs_options,
-                                  .prepare = prepare_logs};
+const Command logs_command{.name = "logs",
+                           .summary = "print a background run's output",
+                           .operands = "RUN",
+                           .options = logs_options,
+                           .prepare = prepare_logs};
 
 }  // namespace sbx

@@ -1,8 +1,8 @@
 #include <nlohmann/json.hpp>
 
-#include "cli/arguments/command.hpp"
 #include "cli/commands/audit/run_text.hpp"
 #include "cli/commands/background/found_run.hpp"
+#include "cli/commands/commands.hpp"
 #include "core/audit/run_record.hpp"
 #include "core/base/escape.hpp"
 #include "core/sys/caller.hpp"
@@ -61,14 +61,13 @@ Command::Work prepare_ps(const Arguments& arguments) {
 
 }  // namespace
 
-extern const Command ps_command{.name = "ps",
-                                .summary = "list the runs that are running or waiting",
-                                .options =
-                                    [] {
-                                      return std::vector<Option>{
-                                          {"all", "", "also the background runs that have ended", 'a'},
-                                          json_option};
-                                    },
-                                .prepare = prepare_ps};
+const Command ps_command{.name = "ps",
+                         .summary = "list the runs that are running or waiting",
+                         .options =
+                             [] {
+                               return std::vector<Option>{
+                                   {"all", "", "also the background runs that have ended", 'a'}, json_option};
+                             },
+                         .prepare = prepare_ps};
 
 }  // namespace sbx

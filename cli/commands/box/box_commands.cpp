@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/commands/box/session.hpp"
+#include "cli/commands/commands.hpp"
 #include "cli/output/table.hpp"
 #include "core/base/error.hpp"
 #include "core/base/escape.hpp"
@@ -158,12 +159,12 @@ Command::Work prepare_box_put(const Arguments& arguments) {
 
 }  // namespace
 
-extern const Command box_list_command{.name = "box list",
-                                      .summary = "list the boxes, which hold changes back from a workspace",
-                                      .options = [] { return std::vector{json_option}; },
-                                      .prepare = prepare_box_list,
-                                      .is_default_of_group = true};
-extern const Command box_diff_command{
+const Command box_list_command{.name = "box list",
+                               .summary = "list the boxes, which hold changes back from a workspace",
+                               .options = [] { return std::vector{json_option}; },
+                               .prepare = prepare_box_list,
+                               .is_default_of_group = true};
+const Command box_diff_command{
     .name = "box diff",
     .summary = "show what a box would change",
     .operands = "BOX",
@@ -172,7 +173,7 @@ extern const Command box_diff_command{
           return std::vector<Option>{{"patch", "", "print a patch, as git would", 'p'}, json_option};
         },
     .prepare = prepare_box_diff};
-extern const Command box_apply_command{
+const Command box_apply_command{
     .name = "box apply",
     .summary = "make a box's changes on the host",
     .operands = "BOX [PATH...]",
@@ -181,19 +182,19 @@ extern const Command box_apply_command{
           return std::vector<Option>{{"force", "", "overwrite what has changed on the host meanwhile"}};
         },
     .prepare = prepare_box_apply};
-extern const Command box_reset_command{.name = "box reset",
-                                       .summary = "forget a box's changes and its home",
-                                       .operands = "BOX",
-                                       .prepare = prepare_box_reset};
-extern const Command box_rm_command{
+const Command box_reset_command{.name = "box reset",
+                                .summary = "forget a box's changes and its home",
+                                .operands = "BOX",
+                                .prepare = prepare_box_reset};
+const Command box_rm_command{
     .name = "box rm", .summary = "remove a box", .operands = "BOX", .prepare = prepare_box_rm};
-extern const Command box_get_command{.name = "box get",
-                                     .summary = "print a file as a box has it",
-                                     .operands = "BOX PATH",
-                                     .prepare = prepare_box_get};
-extern const Command box_put_command{.name = "box put",
-                                     .summary = "write stdin to a file in a box",
-                                     .operands = "BOX PATH",
-                                     .prepare = prepare_box_put};
+const Command box_get_command{.name = "box get",
+                              .summary = "print a file as a box has it",
+                              .operands = "BOX PATH",
+                              .prepare = prepare_box_get};
+const Command box_put_command{.name = "box put",
+                              .summary = "write stdin to a file in a box",
+                              .operands = "BOX PATH",
+                              .prepare = prepare_box_put};
 
 }  // namespace sbx

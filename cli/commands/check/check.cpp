@@ -2,6 +2,7 @@
 #include "cli/commands/check/verdict_json.hpp"
 #include "cli/commands/check/verdict_secrets.hpp"
 #include "cli/commands/check/verdict_text.hpp"
+#include "cli/commands/commands.hpp"
 #include "cli/output/print.hpp"
 #include "cli/planner.hpp"
 #include "cli/runner.hpp"
@@ -83,10 +84,10 @@ Command::Work prepare_check(const Arguments& arguments) {
 
 }  // namespace
 
-extern const Command check_command{.name = "check",
-                                   .summary = "judge a command as a run would, and run nothing",
-                                   .operands = "-- PROGRAM [ARG...]",
-                                   .options = check_options,
-                                   .prepare = prepare_check};
+const Command check_command{.name = "check",
+                            .summary = "judge a command as a run would, and run nothing",
+                            .operands = "-- PROGRAM [ARG...]",
+                            .options = check_options,
+                            .prepare = prepare_check};
 
 }  // namespace sbx

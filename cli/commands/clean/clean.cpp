@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/arguments/values.hpp"
+#include "cli/commands/commands.hpp"
 #include "cli/output/print.hpp"
 #include "core/background/approvals.hpp"
 #include "core/background/job.hpp"
@@ -74,7 +75,7 @@ std::vector<Option> clean_options() {
 
 }  // namespace
 
-extern const Command clean_command{
+const Command clean_command{
     .name = "clean",
     .summary = "drop the homes of workspaces that are gone, and old logs of background runs",
     .options = clean_options,

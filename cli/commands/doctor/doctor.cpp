@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "cli/commands/commands.hpp"
 #include "cli/commands/doctor/checkup.hpp"
 #include "cli/output/print.hpp"
 #include "cli/output/text.hpp"
@@ -160,9 +161,9 @@ Command::Work prepare_doctor(const Arguments& arguments) {
 
 }  // namespace
 
-extern const Command doctor_command{.name = "doctor",
-                                    .summary = "test each backend here, and say how to mend what fails",
-                                    .options = doctor_options,
-                                    .prepare = prepare_doctor};
+const Command doctor_command{.name = "doctor",
+                             .summary = "test each backend here, and say how to mend what fails",
+                             .options = doctor_options,
+                             .prepare = prepare_doctor};
 
 }  // namespace sbx

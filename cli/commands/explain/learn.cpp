@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/arguments/parse.hpp"
+#include "cli/commands/commands.hpp"
 #include "cli/commands/explain/proposal.hpp"
 #include "cli/commands/run/request.hpp"
 #include "cli/output/print.hpp"
@@ -15,8 +16,6 @@
 #include "core/sys/files.hpp"
 
 namespace sbx {
-
-extern const Command learn_command;
 
 namespace {
 

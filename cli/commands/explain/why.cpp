@@ -2,6 +2,7 @@
 
 #include "cli/commands/audit/filters.hpp"
 #include "cli/commands/audit/run_text.hpp"
+#include "cli/commands/commands.hpp"
 #include "core/audit/denial_event.hpp"
 #include "core/audit/run_record.hpp"
 #include "core/base/escape.hpp"
@@ -152,10 +153,10 @@ Command::Work prepare_why(const Arguments& arguments) {
 
 }  // namespace
 
-extern const Command why_command{.name = "why",
-                                 .summary = "show what a run was denied, and what would allow it",
-                                 .operands = "[RUN]",
-                                 .options = [] { return std::vector{json_option}; },
-                                 .prepare = prepare_why};
+const Command why_command{.name = "why",
+                          .summary = "show what a run was denied, and what would allow it",
+                          .operands = "[RUN]",
+                          .options = [] { return std::vector{json_option}; },
+                          .prepare = prepare_why};
 
 }  // namespace sbx

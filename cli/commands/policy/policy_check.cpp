@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "cli/commands/commands.hpp"
 #include "cli/commands/policy/common.hpp"
 #include "cli/commands/policy/spelling.hpp"
 #include "cli/output/print.hpp"
@@ -128,10 +129,10 @@ Command::Work prepare_policy_check(const Arguments& arguments) {
 
 }  // namespace
 
-extern const Command policy_check_command{.name = "policy check",
-                                          .summary = "check the policy files in force, or one file",
-                                          .operands = "[FILE]",
-                                          .options = policy_report_options,
-                                          .prepare = prepare_policy_check};
+const Command policy_check_command{.name = "policy check",
+                                   .summary = "check the policy files in force, or one file",
+                                   .operands = "[FILE]",
+                                   .options = policy_report_options,
+                                   .prepare = prepare_policy_check};
 
 }  // namespace sbx

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "backends/registry.hpp"
+#include "cli/commands/commands.hpp"
 #include "cli/commands/policy/common.hpp"
 #include "cli/commands/policy/starter.hpp"
 #include "cli/output/print.hpp"
@@ -74,9 +75,9 @@ Command::Work prepare_policy_init(const Arguments& arguments) {
 
 }  // namespace
 
-extern const Command policy_init_command{.name = "policy init",
-                                         .summary = "write a .sbx.toml that fits this project",
-                                         .options = workspace_report_options,
-                                         .prepare = prepare_policy_init};
+const Command policy_init_command{.name = "policy init",
+                                  .summary = "write a .sbx.toml that fits this project",
+                                  .options = workspace_report_options,
+                                  .prepare = prepare_policy_init};
 
 }  // namespace sbx

@@ -1,6 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include "cli/arguments/command.hpp"
+#include "cli/commands/commands.hpp"
 #include "cli/commands/policy/spelling.hpp"
 #include "cli/output/print.hpp"
 
@@ -109,9 +109,9 @@ Command::Work prepare_policy_schema(const Arguments& arguments) {
 
 }  // namespace
 
-extern const Command policy_schema_command{.name = "policy schema",
-                                           .summary = "print the policy's JSON Schema, for editors",
-                                           .options = policy_schema_options,
-                                           .prepare = prepare_policy_schema};
+const Command policy_schema_command{.name = "policy schema",
+                                    .summary = "print the policy's JSON Schema, for editors",
+                                    .options = policy_schema_options,
+                                    .prepare = prepare_policy_schema};
 
 }  // namespace sbx

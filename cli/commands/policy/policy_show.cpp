@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "cli/commands/commands.hpp"
 #include "cli/commands/policy/common.hpp"
 #include "cli/commands/policy/spelling.hpp"
 #include "cli/output/print.hpp"
@@ -130,9 +131,9 @@ Command::Work prepare_policy_show(const Arguments& arguments) {
 
 }  // namespace
 
-extern const Command policy_show_command{.name = "policy show",
-                                         .summary = "print every value in force, and where it is from",
-                                         .options = policy_report_options,
-                                         .prepare = prepare_policy_show};
+const Command policy_show_command{.name = "policy show",
+                                  .summary = "print every value in force, and where it is from",
+                                  .options = policy_report_options,
+                                  .prepare = prepare_policy_show};
 
 }  // namespace sbx

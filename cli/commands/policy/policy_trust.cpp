@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "cli/commands/commands.hpp"
 #include "cli/commands/policy/common.hpp"
 #include "cli/commands/policy/spelling.hpp"
 #include "cli/output/print.hpp"
@@ -106,14 +107,14 @@ Command::Work prepare_change_of_trust(const Arguments& arguments) {
 
 }  // namespace
 
-extern const Command policy_trust_command{.name = "policy trust",
-                                          .summary = "let the workspace's .sbx.toml loosen the policy",
-                                          .options = workspace_report_options,
-                                          .prepare = prepare_change_of_trust<trust_workspace>};
+const Command policy_trust_command{.name = "policy trust",
+                                   .summary = "let the workspace's .sbx.toml loosen the policy",
+                                   .options = workspace_report_options,
+                                   .prepare = prepare_change_of_trust<trust_workspace>};
 
-extern const Command policy_untrust_command{.name = "policy untrust",
-                                            .summary = "let it only tighten again",
-                                            .options = workspace_report_options,
-                                            .prepare = prepare_change_of_trust<untrust_workspace>};
+const Command policy_untrust_command{.name = "policy untrust",
+                                     .summary = "let it only tighten again",
+                                     .options = workspace_report_options,
+                                     .prepare = prepare_change_of_trust<untrust_workspace>};
 
 }  // namespace sbx

@@ -1,4 +1,5 @@
 #include "cli/commands/box/review.hpp"
+#include "cli/commands/commands.hpp"
 #include "cli/commands/run/plan.hpp"
 #include "cli/commands/run/report_file.hpp"
 #include "cli/commands/run/request.hpp"
@@ -150,11 +151,11 @@ int reject_run(const Strings& words, const std::string& message) {
 
 }  // namespace
 
-extern const Command run_command{.name = "run",
-                                 .summary = "run a command in a sandbox, and record it",
-                                 .operands = "-- PROGRAM [ARG...]",
-                                 .options = run_options,
-                                 .prepare = prepare_run,
-                                 .reject = reject_run};
+const Command run_command{.name = "run",
+                          .summary = "run a command in a sandbox, and record it",
+                          .operands = "-- PROGRAM [ARG...]",
+                          .options = run_options,
+                          .prepare = prepare_run,
+                          .reject = reject_run};
 
 }  // namespace sbx

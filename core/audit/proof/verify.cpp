@@ -16,7 +16,7 @@ namespace {
 // Far beyond what a command line can make of a record.
 constexpr std::size_t longest_line = 256 << 20;
 
-std::optional<Fault> fault_in_seals(const Expectation& expected) {
+std::optional<Fault> fault_in_seals(const LogExpectation& expected) {
   std::size_t number = 0;
   for (const Seal& seal : expected.seals) {
     const std::string which = expected.seals.size() == 1 ? "the seal" : cat("seal ", ++number);
@@ -34,7 +34,7 @@ std::optional<Fault> fault_in_seals(const Expectation& expected) {
 
 class RecordsCheck {
  public:
-  explicit RecordsCheck(const Expectation& expected) : anchors_(expected.seals, expected.after) {}
+  explicit RecordsCheck(const LogExpectation& expected) : anchors_(expected.seals, expected.after) {}
 
   const RecordView& take(std::string_view record, std::optional<std::int64_t> row) {
     ++events_;
@@ -76,7 +76,7 @@ class TwinReaders {
   std::optional<Database::Transaction> one_, other_;
 };
 
-Verification verify_tables(Database& database, Database& twin, const Expectation& expected) {
+Verification verify_tables(Database& database, Database& twin, const LogExpectation& expected) {
   const TwinReaders readers(database, twin);
   const Head head = head_of(database);
   RecordsCheck records(expected);
@@ -105,7 +105,7 @@ Verification verify_tables(Database& database, Database& twin, const Expectation
 
 }  // namespace
 
-Verification verify_log(const std::string& directory, const Expectation& expected) {
+Verification verify_log(const std::string& directory, const LogExpectation& expected) {
   if (auto fault = fault_in_seals(expected)) return {std::move(fault)};
   const std::unique_ptr<Database> database = open_log_if_present(log_path(directory));
   if (!database) return RecordsCheck(expected).finish(nullptr);
@@ -113,7 +113,7 @@ Verification verify_log(const std::string& directory, const Expectation& expecte
   return verify_tables(*database, twin, expected);
 }
 
-Verification verify_export(int fd, const Expectation& expected) {
+Verification verify_export(int fd, const LogExpectation& expected) {
   if (auto fault = fault_in_seals(expected)) return {std::move(fault)};
   RecordsCheck records(expected);
   std::string block(1 << 18, '\0'), line;

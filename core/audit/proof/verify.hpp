@@ -10,7 +10,7 @@
 
 namespace sbx {
 
-struct Expectation {
+struct LogExpectation {
   std::vector<Seal> seals;
   std::string public_key;  // that they must bear; empty if any will do
   std::int64_t after = 0;  // for a part of a log, the record before it
@@ -28,9 +28,9 @@ struct Verification {
 
 // Checks the log as it is at one moment, on two threads, and holds up no writer. A missing log is an
 // empty one. Throws if it cannot be read.
-Verification verify_log(const std::string& directory, const Expectation& expected = {});
+Verification verify_log(const std::string& directory, const LogExpectation& expected = {});
 // The same for JSON Lines, read from FD to its end.
-Verification verify_export(int fd, const Expectation& expected);
+Verification verify_export(int fd, const LogExpectation& expected);
 
 // Throws for a log that is empty or does not verify.
 Seal seal_log(const std::string& directory);

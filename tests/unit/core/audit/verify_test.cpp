@@ -20,12 +20,12 @@ std::string finding_of(const Verification& result) {
 struct ProvenLog : ScratchLog {
   ProvenLog() { record_others(50); }
 
-  std::string finding(const Expectation& expected = {}) const {
+  std::string finding(const LogExpectation& expected = {}) const {
     return finding_of(verify_log(directory, expected));
   }
 
   // Leaves the log as it was.
-  std::string finding_after(const std::string& sql, const Expectation& expected = {}) const {
+  std::string finding_after(const std::string& sql, const LogExpectation& expected = {}) const {
     const TempDir copy;
     database().run(cat("VACUUM INTO '", copy / "audit.db", '\''));
     Database(copy / "audit.db", Database::Access::write, default_patience).run_script(sql.c_str());
@@ -40,7 +40,7 @@ struct ProvenLog : ScratchLog {
     return {parts.begin(), parts.end()};
   }
 
-  std::string finding_in(const Strings& records, const Expectation& expected = {}) const {
+  std::string finding_in(const Strings& records, const LogExpectation& expected = {}) const {
     const Fd file(::open(scratch.write("export.jsonl", join(records, "\n")).c_str(), O_RDONLY | O_CLOEXEC));
     return finding_of(verify_export(file.get(), expected));
   }
@@ -173,7 +173,7 @@ TEST_CASE_FIXTURE(ProvenLog, "runs of every shape verify once they are indexed")
 
 TEST_CASE_FIXTURE(ProvenLog, "a seal finds a cut tail, a rewritten chain and its own forgery") {
   const Seal seal = seal_log(directory);
-  const Expectation sealed{parse_seals(seal.json()), seal.public_key};
+  const LogExpectation sealed{parse_seals(seal.json()), seal.public_key};
   record_others(5);
   CHECK(verify_log(directory, sealed).sealed == 100);
   Strings records = lines();
@@ -228,7 +228,7 @@ TEST_CASE_FIXTURE(ProvenLog, "a key that is damaged or open to others is not use
 }
 
 TEST_CASE_FIXTURE(ProvenLog, "a pruned log verifies, under old seals too, and a further cut does not") {
-  const Expectation sealed{{seal_log(directory)}};
+  const LogExpectation sealed{{seal_log(directory)}};
   record_others(5);
   CHECK(prune().runs == 55);
   record_others(40);

@@ -4,13 +4,9 @@
 #include <cstdlib>
 
 #include "cli/arguments/parse.hpp"
+#include "cli/commands/commands.hpp"
 #include "core/sys/files.hpp"
 #include "tests/unit/core/audit/scratch_log.hpp"
-
-namespace sbx {
-extern const Command audit_list_command;
-extern const Command audit_show_command;
-}  // namespace sbx
 
 namespace sbx::test {
 namespace {
