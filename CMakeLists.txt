@@ -36,6 +36,11 @@ target_compile_options(sbx_options INTERFACE
 
 # Most of a file's build time goes to library headers, so those of one directory are compiled several at a time.
 function(sbx_compile_together target)
+  if(SBX_SANITIZE)
+    # This build is seldom made twice, so small steps gain nothing.
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 40)
+    return()
+  endif()
   get_target_property(sources ${target} SOURCES)
   foreach(source ${sources})
     cmake_path(GET source PARENT_PATH directory)
