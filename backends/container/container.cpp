@@ -98,7 +98,7 @@ Fd listen_in(const std::string& directory) {
 class Contained final : public RemoteConfinement {
  public:
   Contained(const SandboxSpec& spec, Engine engine)
-      : RemoteConfinement(over_image(spec), Engine::variables(spec)),
+      : RemoteConfinement(over_image(spec), engine.variables(spec)),
         engine_(std::move(engine)),
         name_("sbx-" + random_hex(8)),
         view_(spec_, engine_.name, true) {

@@ -37,16 +37,39 @@ Strings identity_options(const Engine& engine, const SandboxSpec& spec) {
   return options;
 }
 
+// By name, because Podman can be set to hand all it has to the container, and CI jobs set DOCKER_PASSWORD.
+bool is_engine_setting(std::string_view variable) {
+  constexpr std::string_view names[] = {"HOME",
+                                        "TMPDIR",
+                                        "DBUS_SESSION_BUS_ADDRESS",
+                                        "REGISTRY_AUTH_FILE",
+                                        "CONTAINER_CONNECTION",
+                                        "CONTAINER_HOST",
+                                        "CONTAINER_SSHKEY",
+                                        "STORAGE_DRIVER",
+                                        "STORAGE_OPTS",
+                                        "DOCKER_API_VERSION",
+                                        "DOCKER_CERT_PATH",
+                                        "DOCKER_CONFIG",
+                                        "DOCKER_CONTENT_TRUST",
+                                        "DOCKER_CONTENT_TRUST_SERVER",
+                                        "DOCKER_CONTEXT",
+                                        "DOCKER_DEFAULT_PLATFORM",
+                                        "DOCKER_HOST",
+                                        "DOCKER_TLS",
+                                        "DOCKER_TLS_VERIFY"};
+  return variable.starts_with("CONTAINERS_") || variable.starts_with("XDG_") || contains(names, variable);
+}
+
 }  // namespace
 
-Strings Engine::variables(const SandboxSpec& spec) {
-  constexpr std::string_view names[] = {"HOME", "TMPDIR", "DBUS_SESSION_BUS_ADDRESS", "REGISTRY_AUTH_FILE"};
+Strings Engine::variables(const SandboxSpec& spec) const {
   Strings variables{cat("PATH=", helper_search_path(spec))};
-  for (const auto& [name, value] : spec.host_environment) {
-    const bool is_engines =
-        name.starts_with("DOCKER_") || name.starts_with("CONTAINER") || name.starts_with("XDG_");
-    const bool is_for_pull = spec.image.may_pull && to_lower(name).ends_with("_proxy");
-    if (is_engines || is_for_pull || contains(names, name)) variables.push_back(cat(name, '=', value));
+  for (const auto& [key, value] : spec.host_environment) {
+    const bool helps_to_pull =
+        to_lower(key).ends_with("_proxy") || (name == "docker" && key == "DOCKER_AUTH_CONFIG");
+    if (is_engine_setting(key) || (spec.image.may_pull && helps_to_pull))
+      variables.push_back(cat(key, '=', value));
   }
   return variables;
 }

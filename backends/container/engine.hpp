@@ -10,7 +10,7 @@ struct Engine {
   std::string program;
 
   // Those of the caller's that say where the engine and its settings are, as "NAME=VALUE".
-  static Strings variables(const SandboxSpec& spec);
+  Strings variables(const SandboxSpec& spec) const;
 
   // `run`, up to the mounts.
   Strings run_options(const SandboxSpec& spec, const std::string& container) const;

@@ -67,6 +67,29 @@ PROMISE(containers, "no value of a variable reaches the engine") {
   CHECK(running.finish().ok());
 }
 
+PROMISE(containers, "the engine gets its settings, and the caller's proxy only to pull") {
+  use_busybox(box);
+  auto& environment = box.launch.environment;
+  for (const char* name : {"DOCKER_PASSWORD", "CONTAINER_REGISTRY_TOKEN"}) environment[name] = canary;
+  environment["https_proxy"] = "http://127.0.0.1:1";
+  environment["CONTAINERS_CONTROL"] = "seen";
+  for (const bool may_pull : {false, true}) {
+    box.flags = may_pull ? Strings{"--pull"} : Strings{};
+    Process running = box.start("echo ready; read line");
+    running.await("ready");
+    std::string engines_variables;
+    for (const Descendant& process : descendants()) {
+      if (mentions(box.read(cat("/proc/", process.pid, "/cmdline")), "--name=sbx-"))
+        engines_variables += box.read(cat("/proc/", process.pid, "/environ"));
+    }
+    CHECK(mentions(engines_variables, "CONTAINERS_CONTROL=seen"));
+    CHECK(mentions(engines_variables, "https_proxy=") == may_pull);
+    CHECK_FALSE(mentions(engines_variables, canary));
+    running.send("\n");
+    CHECK(running.finish().ok());
+  }
+}
+
 PROMISE(containers, "the container is removed on every way out") {
   use_busybox(box);
   const auto is_all_gone = [&] {
