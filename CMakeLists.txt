@@ -13,6 +13,7 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2")
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 include(GNUInstallDirs)
@@ -31,8 +32,10 @@ target_compile_options(sbx_options INTERFACE
   -fPIE -fstack-protector-strong -fstack-clash-protection -ffunction-sections -fdata-sections
   $<$<BOOL:${SBX_WERROR}>:-Werror>
   # GCC 12 sees overlaps and uninitialised values inside std::string and std::optional that are not there.
-  # It also takes sources that are compiled together for headers.
-  "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-subobject-linkage;-Wno-maybe-uninitialized>")
+  # It also takes sources that are compiled together for headers. Later ones take any reference that a
+  # function returns for one into its temporary arguments, and Asio's coroutine frames for mismatched.
+  "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-subobject-linkage;-Wno-maybe-uninitialized>"
+  "$<$<CXX_COMPILER_ID:GNU>:-Wno-dangling-reference;-Wno-mismatched-new-delete>")
 
 # Most of a file's build time goes to library headers, so those of one directory are compiled several at a time.
 function(sbx_compile_together target)
@@ -55,11 +58,24 @@ function(sbx_compile_together target)
 endfunction()
 
 add_library(sbx_linking INTERFACE)
-target_link_options(sbx_linking INTERFACE
-  -pie -static-libstdc++ -static-libgcc LINKER:--gc-sections,--as-needed,-z,relro,-z,now,-z,noexecstack)
+target_link_options(sbx_linking INTERFACE -pie LINKER:--gc-sections,--as-needed,-z,relro,-z,now,-z,noexecstack)
 include(CheckLinkerFlag)
+include(CheckSymbolExists)
+# A shared C++ library would bring a second runtime.
+check_linker_flag(CXX "-static-libstdc++;-static-libgcc" SBX_HAS_STATIC_RUNTIME)
+if(SBX_HAS_STATIC_RUNTIME AND NOT SBX_LINKS_SHARED)
+  target_link_options(sbx_linking INTERFACE -static-libstdc++ -static-libgcc)
+else()
+  set(SBX_LINKS_SHARED ON)
+endif()
+check_symbol_exists(__libc_single_threaded sys/single_threaded.h SBX_LIBC_TELLS_OF_THREADS)
+if(NOT SBX_LIBC_TELLS_OF_THREADS)
+  target_sources(sbx_linking INTERFACE packaging/old_glibc.cpp)
+endif()
+# The linker writes these whether or not the loader can read them, which it can since glibc 2.36, as DT_RELR tells.
+check_symbol_exists(DT_RELR elf.h SBX_LOADS_PACKED_RELOCATIONS)
 check_linker_flag(CXX "LINKER:--fatal-warnings,-z,pack-relative-relocs" SBX_PACKS_RELOCATIONS)
-if(SBX_PACKS_RELOCATIONS)
+if(SBX_LOADS_PACKED_RELOCATIONS AND SBX_PACKS_RELOCATIONS)
   target_link_options(sbx_linking INTERFACE LINKER:-z,pack-relative-relocs)
 endif()
 
@@ -72,10 +88,10 @@ function(sbx_layer directory)
   target_link_libraries(sbx_${directory} PUBLIC sbx_options ${ARGN})
 endfunction()
 
-sbx_layer(core nlohmann_json::nlohmann_json SQLiteCpp sbx::sodium sbx::re2 sbx::spdlog sbx::dtl)
+sbx_layer(core sbx::json sbx::sqlitecpp sbx::sodium sbx::re2 sbx::spdlog sbx::dtl pthread ${CMAKE_DL_LIBS})
 sbx_layer(policy sbx_core sbx::toml)
 sbx_layer(backends sbx_core)
-sbx_layer(cli sbx_policy sbx_backends CLI11::CLI11 Boost::headers)
+sbx_layer(cli sbx_policy sbx_backends sbx::cli11 Boost::headers)
 set_property(SOURCE cli/arguments/help.cpp PROPERTY COMPILE_DEFINITIONS SBX_VERSION="${PROJECT_VERSION}")
 
 # What carries a sandbox's connections is a program of its own, which sbx holds as bytes.
@@ -83,7 +99,7 @@ file(GLOB gateway_sources CONFIGURE_DEPENDS core/network/gateway/*.cpp)
 list(FILTER gateway_sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(sbx_gateway STATIC ${gateway_sources})
 sbx_compile_together(sbx_gateway)
-target_link_libraries(sbx_gateway PUBLIC sbx_core Boost::headers OpenSSL::SSL)
+target_link_libraries(sbx_gateway PUBLIC sbx_core Boost::headers sbx::openssl)
 if(SBX_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
   # Clang 14 cannot assemble coroutines with this check.
   target_compile_options(sbx_gateway PRIVATE -fno-sanitize=function)
@@ -99,10 +115,11 @@ set_source_files_properties(cli/gateway_program.cpp PROPERTIES
 target_link_libraries(sbx_cli PUBLIC sbx_gateway_program)
 
 add_executable(filter_compiler backends/filter_compiler/main.cpp)
-target_link_libraries(filter_compiler PRIVATE sbx_options sbx::seccomp)
+target_link_libraries(filter_compiler PRIVATE sbx_options sbx_linking sbx::seccomp)
 # libseccomp leaks, which would stop a sanitized build.
 add_custom_command(OUTPUT generated/seccomp_programs.hpp
-  COMMAND ${CMAKE_COMMAND} -E env ASAN_OPTIONS=detect_leaks=0 $<TARGET_FILE:filter_compiler> generated/seccomp_programs.hpp
+  COMMAND ${CMAKE_COMMAND} -E env ASAN_OPTIONS=detect_leaks=0
+    ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:filter_compiler> generated/seccomp_programs.hpp
   DEPENDS filter_compiler)
 add_custom_target(generated_headers DEPENDS generated/seccomp_programs.hpp)
 add_dependencies(sbx_backends generated_headers)
@@ -115,10 +132,10 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS completions/sbx.b
 configure_file(cmake/completion_scripts.hpp.in generated/completion_scripts.hpp @ONLY)
 target_include_directories(sbx_cli PRIVATE ${PROJECT_BINARY_DIR}/generated)
 
-add_executable(sbx cli/main.cpp cli/lazy_libm.cpp)
+add_executable(sbx cli/main.cpp $<$<NOT:$<BOOL:${SBX_LINKS_SHARED}>>:cli/lazy_libm.cpp>)
 target_link_libraries(sbx PRIVATE sbx_cli sbx_linking)
 
-include(cmake/Install.cmake)
+include(packaging/Install.cmake)
 
 if(BUILD_TESTING)
   enable_testing()

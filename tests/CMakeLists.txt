@@ -1,11 +1,11 @@
-find_package(doctest REQUIRED)
+sbx_header_library(doctest doctest/doctest.h)
 
 # Tests spend their time in sbx and the kernel, so optimising them would only slow the build.
-add_compile_options(-O0 -U_FORTIFY_SOURCE)
+add_compile_options(-O0 -U_FORTIFY_SOURCE -fPIE)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support_sources})
-target_link_libraries(test_support PUBLIC sbx_core doctest::doctest)
+target_link_libraries(test_support PUBLIC sbx_core sbx::doctest)
 target_compile_definitions(test_support PRIVATE
   SBX_BINARY="$<TARGET_FILE:sbx>" SBX_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
@@ -13,7 +13,7 @@ function(sbx_test_suite directory)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${directory}/*.cpp)
   if(sources)
     add_executable(${directory}_tests ${sources})
-    target_link_libraries(${directory}_tests PRIVATE test_support ${ARGN})
+    target_link_libraries(${directory}_tests PRIVATE test_support sbx_linking ${ARGN})
     sbx_compile_together(${directory}_tests)
     add_dependencies(${directory}_tests sbx)
     add_test(NAME ${directory} COMMAND ${directory}_tests)
@@ -42,8 +42,14 @@ set_tests_properties(old_kernel PROPERTIES TIMEOUT 1800 SKIP_RETURN_CODE 77)
 add_test(NAME mcp COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/mcp/run ${PROJECT_BINARY_DIR}/mcp $<TARGET_FILE:sbx>)
 set_tests_properties(mcp PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77)
 
-add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/run ${PROJECT_BINARY_DIR})
+add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/run ${PROJECT_BINARY_DIR}
+  $<$<NOT:$<BOOL:${SBX_LINKS_SHARED}>>:static>)
 set_tests_properties(install PROPERTIES TIMEOUT 1800)
+add_test(NAME dockerfile COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/engines/with docker
+  ${CMAKE_CURRENT_SOURCE_DIR}/install/dockerfile ${PROJECT_BINARY_DIR})
+add_test(NAME workflows COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/workflows ${PROJECT_BINARY_DIR}/actionlint)
+add_test(NAME packages COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/packages)
+set_tests_properties(dockerfile workflows packages PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77)
 
 if(SBX_FUZZ)
   add_executable(fuzzer fuzz/main.cpp fuzz/targets.cpp)

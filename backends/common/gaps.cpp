@@ -19,6 +19,10 @@ std::span<const Gap> all_gaps() {
       {"tmp", "/tmp and /var/tmp cannot be used; $TMPDIR is private instead",
        "use the native backend, or share the host's with --write /tmp"},
       {"home-path", "$HOME names a private directory at another path", use_native},
+      {"account",
+       "your account is not in /etc/passwd, and its name service is out of reach, so whoami and ssh do not "
+       "know you",
+       use_native},
       {"shared-memory", "/dev/shm is the host's and under no limit, and System V IPC cannot be used",
        use_native},
       {"loopback", "with the network off, loopback is off too", use_native},

@@ -9,7 +9,7 @@ namespace sbx::landlock {
 
 Abi running_abi() {
   constexpr unsigned ask_for_version = 1;
-  static const long version = ::syscall(SYS_landlock_create_ruleset, nullptr, 0, ask_for_version);
+  static const long version = ::syscall(__NR_landlock_create_ruleset, nullptr, 0, ask_for_version);
   return {static_cast<int>(std::max(version, 0L))};
 }
 

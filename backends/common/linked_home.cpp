@@ -87,9 +87,16 @@ void LinkedHome::remove_scratch() const { remove_tree(scratch_); }
 Strings replaced_files(const FileView& files) {
   Strings paths;
   for (const StandInFile& file : files.stand_ins) {
-    if (files.shows(file.path) && read_file(file.path) != file.content) paths.push_back(file.path);
+    const auto original = files.shows(file.path) ? read_file(file.path, 64 << 20) : "";
+    if (!original || !file.content.starts_with(*original)) paths.push_back(file.path);
   }
   return paths;
+}
+
+void add_gaps_of_linked_home(GapList& gaps, const SandboxSpec& spec) {
+  if (!spec.files.shows(spec.home.path)) gaps.add("home-path");
+  const auto is_passwd = [](const StandInFile& file) { return base_name(file.path) == "passwd"; };
+  if (std::ranges::any_of(spec.files.stand_ins, is_passwd)) gaps.add("account");
 }
 
 }  // namespace sbx

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "backends/common/gaps.hpp"
 #include "backends/common/home_store.hpp"
 #include "core/process/confinement.hpp"
 
@@ -34,5 +35,7 @@ class LinkedHome {
 
 // The host's files whose stand-ins leave something out, and which such a backend must therefore hide.
 Strings replaced_files(const FileView& files);
+
+void add_gaps_of_linked_home(GapList& gaps, const SandboxSpec& spec);
 
 }  // namespace sbx

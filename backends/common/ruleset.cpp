@@ -32,7 +32,7 @@ Ruleset::Ruleset(Abi abi, Governs governs)
   const RulesetAttributes attributes{.handled_fs = handled_,
                                      .scoped = abi.scopes_signals() ? scope_abstract_unix | scope_signal : 0};
   if (attributes.handled_fs == 0 && attributes.scoped == 0) return;
-  ruleset_ = Fd(static_cast<int>(::syscall(SYS_landlock_create_ruleset, &attributes, sizeof attributes, 0)));
+  ruleset_ = Fd(static_cast<int>(::syscall(__NR_landlock_create_ruleset, &attributes, sizeof attributes, 0)));
   if (!ruleset_) throw system_error("make a Landlock ruleset", errno, "run `sbx doctor`");
 }
 
@@ -41,7 +41,7 @@ bool Ruleset::add_rule(int file, std::uint64_t rights) {
   if (::fstat(file, &status) != 0) return false;
   const PathBeneath rule{rights & handled_ & (S_ISDIR(status.st_mode) ? ~0ULL : rights_on_files), file};
   if (rule.allowed == 0 || S_ISLNK(status.st_mode)) return true;
-  return ::syscall(SYS_landlock_add_rule, ruleset_.get(), rule_path_beneath, &rule, 0) == 0;
+  return ::syscall(__NR_landlock_add_rule, ruleset_.get(), rule_path_beneath, &rule, 0) == 0;
 }
 
 void Ruleset::allow(const std::string& path, std::uint64_t rights) {
@@ -64,7 +64,7 @@ void Ruleset::allow_standard_streams() {
 }
 
 void Ruleset::enforce() {
-  if (ruleset_ && ::syscall(SYS_landlock_restrict_self, ruleset_.get(), 0) != 0) {
+  if (ruleset_ && ::syscall(__NR_landlock_restrict_self, ruleset_.get(), 0) != 0) {
     throw system_error("enforce the Landlock ruleset", errno,
                        errno == E2BIG ? "nest fewer sandboxes" : "run `sbx doctor`");
   }

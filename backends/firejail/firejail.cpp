@@ -140,7 +140,7 @@ class FirejailBackend final : public Backend {
 
   std::vector<Gap> gaps(const SandboxSpec& spec) const override {
     GapList gaps;
-    if (!spec.files.shows(spec.home.path)) gaps.add("home-path");
+    add_gaps_of_linked_home(gaps, spec);
     if (!spec.files.shows("/var/tmp")) gaps.add("var-tmp");
     add_gaps_of_remote(gaps, spec);
     gaps.add_network_gaps(spec, name());

@@ -99,7 +99,7 @@ class LandlockBackend final : public Backend {
     GapList gaps;
     add_path_gaps(gaps, spec.files);
     if (!spec.files.shows("/tmp")) gaps.add("tmp");
-    if (!spec.files.shows(spec.home.path)) gaps.add("home-path");
+    add_gaps_of_linked_home(gaps, spec);
     if (!spec.held.empty()) gaps.add("box-path");
     gaps.add("shared-memory");
     if (spec.network.mode.value != NetworkMode::open) gaps.add("loopback");

@@ -38,8 +38,9 @@ std::string cure_for(Step step, int error) {
            "--security-opt systempaths=unconfined (Docker)";
   }
   if (step == Step::pivot && error == EINVAL) return "run sbx from a real root file system, not an initramfs";
-  return "the host lets a user namespace be made but not used, as AppArmor does on Ubuntu: install sbx, copy "
-         "share/sbx/sbx.apparmor to /etc/apparmor.d/sbx, and load that with apparmor_parser -r";
+  return "the host lets a user namespace be made but not used, as AppArmor does on Ubuntu: install sbx under "
+         "/usr/local, "
+         "and run `sudo /usr/local/share/sbx/apparmor-profile load`; the .deb does both";
 }
 
 }  // namespace

@@ -1,7 +1,6 @@
 #include "backends/native/mounts.hpp"
 
 #include <fcntl.h>
-#include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
@@ -9,6 +8,7 @@
 #include "core/base/path.hpp"
 #include "core/limits/scratch.hpp"
 #include "core/sys/beneath.hpp"
+#include "core/sys/mount_calls.hpp"
 
 namespace sbx::native {
 namespace {
@@ -18,29 +18,27 @@ constexpr std::uint64_t inert = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV;
 constexpr mode_t masked_directory_mode = 0111;
 
 Fd clone_tree(int directory, const std::string& name) {
-  return Fd(
-      ::open_tree(directory, name.c_str(),
-                  OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE | AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW));
+  return sys::open_tree(
+      directory, name.c_str(),
+      OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | sys::at_recursive | AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW);
 }
 
-bool set_attributes(int mount, std::uint64_t attributes, unsigned depth = AT_RECURSIVE) {
-  mount_attr change{.attr_set = attributes};
-  return ::mount_setattr(mount, "", AT_EMPTY_PATH | depth, &change, sizeof change) == 0;
+bool set_attributes(int mount, std::uint64_t attributes, unsigned depth = sys::at_recursive) {
+  return sys::mount_setattr(mount, "", AT_EMPTY_PATH | depth, {.attr_set = attributes});
 }
 
 bool attach(int mount, int directory, const char* name = "") {
-  return ::move_mount(mount, "", directory, name, MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) == 0;
+  return sys::move_mount(mount, "", directory, name, MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH);
 }
 
 Fd new_file_system(const char* type, std::uint64_t attributes,
                    const std::vector<std::pair<const char*, const char*>>& options = {}) {
-  const Fd context(::fsopen(type, FSOPEN_CLOEXEC));
-  if (!context || ::fsconfig(context.get(), FSCONFIG_SET_STRING, "source", type, 0) != 0) return {};
+  const Fd context = sys::fsopen(type);
+  if (!context || !sys::fsconfig(context, FSCONFIG_SET_STRING, "source", type)) return {};
   for (const auto& [key, value] : options) {
-    if (::fsconfig(context.get(), FSCONFIG_SET_STRING, key, value, 0) != 0) return {};
+    if (!sys::fsconfig(context, FSCONFIG_SET_STRING, key, value)) return {};
   }
-  if (::fsconfig(context.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0) != 0) return {};
-  return Fd(::fsmount(context.get(), FSMOUNT_CLOEXEC, static_cast<unsigned>(attributes)));
+  return sys::fsconfig(context, FSCONFIG_CMD_CREATE) ? sys::fsmount(context, attributes) : Fd();
 }
 
 void set_propagation(unsigned long kind) {

@@ -41,7 +41,7 @@ void HelperOutput::exec(Strings argv) const {
 pid_t HelperOutput::start(const Strings& argv, const std::vector<int>& kept) const {
   const pid_t child = ::fork();
   if (child != 0) return child;
-  ::close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC);
+  close_descriptors(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC);
   for (const int fd : kept) ::fcntl(fd, F_SETFD, 0);
   sigset_t none;
   ::sigemptyset(&none);
@@ -53,7 +53,7 @@ pid_t HelperOutput::start(const Strings& argv, const std::vector<int>& kept) con
 bool HelperOutput::succeeds(const Strings& argv) const {
   const pid_t child = start(argv);
   constexpr int patience_ms = 30'000;
-  const Fd process(static_cast<int>(child > 0 ? ::syscall(SYS_pidfd_open, child, 0) : -1));
+  const Fd process(static_cast<int>(child > 0 ? ::syscall(__NR_pidfd_open, child, 0) : -1));
   if (pollfd end{process.get(), POLLIN, 0}; process && ::poll(&end, 1, patience_ms) == 0)
     ::kill(child, SIGKILL);
   int status = -1;

@@ -1,5 +1,7 @@
 #include "core/audit/log_state.hpp"
 
+#include <linux/magic.h>
+#include <sys/statfs.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -7,6 +9,7 @@
 #include "core/audit/run_index.hpp"
 #include "core/audit/schema.hpp"
 #include "core/base/path.hpp"
+#include "core/base/text.hpp"
 #include "core/sys/files.hpp"
 
 namespace sbx {
@@ -25,6 +28,22 @@ void check_room_for(const std::string& path) {
 }
 
 }  // namespace
+
+std::optional<std::string> network_disk_warning(const std::string& directory) {
+  constexpr std::pair<std::uint32_t, std::string_view> kinds[] = {
+      {NFS_SUPER_MAGIC, "NFS"}, {CIFS_SUPER_MAGIC, "SMB"}, {SMB2_SUPER_MAGIC, "SMB"},
+      {AFS_FS_MAGIC, "AFS"},    {AFS_SUPER_MAGIC, "AFS"},  {CEPH_SUPER_MAGIC, "Ceph"},
+      {V9FS_MAGIC, "9P"},       {0x0BD00BD0, "Lustre"},    {0x47504653, "GPFS"}};
+  struct statfs disk {};
+  if (::statfs(directory.c_str(), &disk) != 0) return std::nullopt;
+  for (const auto& [magic, name] : kinds) {
+    if (static_cast<std::uint32_t>(disk.f_type) != magic) continue;
+    return cat("the audit log in ", directory, " is on ", name,
+               ", where use from a second machine can damage it; ",
+               "set SBX_STATE_DIR (or the system's audit.dir) to a directory on a local disk");
+  }
+  return std::nullopt;
+}
 
 LogState check_log(const std::string& directory) {
   LogState state{log_path(directory)};

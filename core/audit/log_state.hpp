@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "core/base/units.hpp"
@@ -14,6 +15,10 @@ struct LogState {
   std::int64_t events = 0;
   Bytes size = 0;  // with the write-ahead log
 };
+
+// What to tell the user if DIRECTORY is on a network file system. SQLite's write-ahead log relies on shared
+// memory, which two machines do not have.
+std::optional<std::string> network_disk_warning(const std::string& directory);
 
 // Throws, with the cause and the cure, if a run could not be recorded in DIRECTORY. Records nothing, and
 // does not create a missing log.

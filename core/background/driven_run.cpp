@@ -47,10 +47,10 @@ void close_all_but(std::vector<int> kept) {
   std::ranges::sort(kept);
   unsigned next = STDERR_FILENO + 1;
   for (const int fd : kept) {
-    if (std::cmp_greater(fd, next)) ::close_range(next, fd - 1, 0);
+    if (std::cmp_greater(fd, next)) close_descriptors(next, fd - 1);
     next = std::max(next, static_cast<unsigned>(fd + 1));
   }
-  ::close_range(next, ~0U, 0);
+  close_descriptors(next);
 }
 
 RunStreams RunStreams::pipes(Fd input, bool joins_errors) {

@@ -17,7 +17,7 @@ namespace sbx {
 namespace {
 
 void withhold_descriptors() {
-  if (::close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC) == 0) return;
+  if (close_descriptors(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC)) return;
   const std::vector<DirectoryEntry> open = list_directory("/proc/self/fd");
   if (open.empty()) throw system_error("close inherited descriptors", errno, "mount /proc");
   for (const DirectoryEntry& entry : open) {

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include "core/base/error.hpp"
+#include "core/base/text.hpp"
 
 namespace sbx {
 namespace {
@@ -51,6 +52,17 @@ SignalQueue::SignalQueue() {
 std::optional<signalfd_siginfo> SignalQueue::next() const {
   signalfd_siginfo info{};
   return ::read(fd(), &info, sizeof info) == sizeof info ? std::optional(info) : std::nullopt;
+}
+
+// glibc has sigabbrev_np(3) only since 2.32. These numbers are those of x86 and Arm.
+std::string_view signal_name(int signal) {
+  static_assert(SIGBUS == 7 && SIGCHLD == 17 && SIGSYS == 31);
+  static const std::vector<std::string_view> names = split(
+      " HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT STOP TSTP "
+      "TTIN "
+      "TTOU URG XCPU XFSZ VTALRM PROF WINCH POLL PWR SYS",
+      ' ');
+  return signal > 0 && signal < std::ssize(names) ? names[signal] : "";
 }
 
 void unblock_signals() {

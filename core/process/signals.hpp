@@ -4,6 +4,7 @@
 
 #include <csignal>
 #include <optional>
+#include <string_view>
 
 #include "core/sys/fd.hpp"
 
@@ -50,6 +51,9 @@ class SignalQueue {
 inline bool means_stop(int signal) {
   return signal == SIGHUP || signal == SIGINT || signal == SIGQUIT || signal == SIGTERM || signal == SIGKILL;
 }
+
+// Such as "TERM". Empty for a real-time signal.
+std::string_view signal_name(int signal);
 
 // After a run, which leaves all blocked. Those that have come meanwhile were for its command, and are
 // dropped.

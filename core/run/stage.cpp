@@ -1,5 +1,7 @@
 #include "core/run/stage.hpp"
 
+#include "core/audit/log_state.hpp"
+#include "core/audit/log_writer.hpp"
 #include "core/background/driver.hpp"
 #include "core/base/escape.hpp"
 #include "core/explain/text.hpp"
@@ -71,6 +73,9 @@ void Stage::connect() {
 
 void Stage::announce() const {
   const RunFacts& facts = attempt_.facts;
+  if (const auto warning =
+          network_disk_warning(log_settings(policy_.audit, attempt_.context.caller).directory))
+    warn(*warning);
   if (attempt_.request.on_host) return;
   announce_gaps(choice_, policy_.sandbox, *facts.risk, attempt_.context.caller, facts.place);
   if (policy_.sandbox.image.origin.layer == Layer::flag && !choice_.backend->needs_image())

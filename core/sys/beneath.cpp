@@ -72,7 +72,7 @@ void swap_in(int parent, std::string_view path, Make make) {
 
 Fd open_without_links(int directory, const std::string& path) {
   open_how how{.flags = path_only, .mode = 0, .resolve = RESOLVE_NO_SYMLINKS};
-  Fd node(static_cast<int>(::syscall(SYS_openat2, directory, path.c_str(), &how, sizeof how)));
+  Fd node(static_cast<int>(::syscall(__NR_openat2, directory, path.c_str(), &how, sizeof how)));
   // Seccomp filters, ours among them, may withhold openat2.
   return node || (errno != ENOSYS && errno != EPERM) ? std::move(node) : open_step_by_step(directory, path);
 }

@@ -10,6 +10,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/path.hpp"
+#include "core/base/text.hpp"
 
 namespace sbx {
 namespace {
@@ -26,7 +27,15 @@ std::optional<Account> look_up(uid_t uid) {
     std::fclose(file);
   }
   const passwd* entry = account ? nullptr : ::getpwuid(uid);
-  return entry != nullptr ? account_from(*entry) : account;
+  if (entry == nullptr) return account;
+  account = account_from(*entry);
+  const auto field = [](const char* text) {
+    return replace_all(replace_all(text ? text : "", ":", " "), "\n", " ");
+  };
+  account->passwd_line =
+      cat(field(entry->pw_name), ":x:", uid, ':', entry->pw_gid, ':', field(entry->pw_gecos), ':',
+          field(entry->pw_dir), ':', field(entry->pw_shell), '\n');
+  return account;
 }
 
 std::string home_of(const Caller& caller) {

@@ -13,6 +13,8 @@ struct Account {
   std::string name;
   gid_t gid = 0;
   std::string home;
+  // For one that is not in /etc/passwd, but comes from LDAP or the like: the line that it would have there.
+  std::string passwd_line;
 };
 
 std::optional<Account> account_of(uid_t uid);

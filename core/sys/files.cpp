@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 
 #include <array>
 #include <climits>
@@ -22,7 +23,7 @@ namespace {
 std::vector<DirectoryEntry> entries_of(int directory) {
   std::vector<DirectoryEntry> entries;
   alignas(dirent64) std::array<char, 8192> buffer;
-  for (ssize_t size = 0; (size = ::getdents64(directory, buffer.data(), buffer.size())) > 0;) {
+  for (ssize_t size = 0; (size = ::syscall(SYS_getdents64, directory, buffer.data(), buffer.size())) > 0;) {
     for (ssize_t at = 0; at < size;) {
       const auto* entry = reinterpret_cast<const dirent64*>(buffer.data() + at);
       at += entry->d_reclen;

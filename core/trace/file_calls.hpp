@@ -28,13 +28,13 @@ struct FileCall {
 // One that names two files has two rows.
 inline constexpr FileCall file_calls[] = {
     {SYS_openat, FileUse::open, 1, 0, 2},
-    {SYS_openat2, FileUse::open_how, 1, 0, 2},
+    {__NR_openat2, FileUse::open_how, 1, 0, 2},
 #ifdef SYS_newfstatat
     {SYS_newfstatat, FileUse::look, 1, 0, 3},
 #endif
     {SYS_statx, FileUse::look, 1, 0, 2},
     {SYS_faccessat, FileUse::look, 1, 0},
-    {SYS_faccessat2, FileUse::look, 1, 0},
+    {__NR_faccessat2, FileUse::look, 1, 0},
     {SYS_chdir, FileUse::read, 0},
     {SYS_truncate, FileUse::change, 0},
     {SYS_fchmodat, FileUse::change, 1, 0},

@@ -134,7 +134,7 @@ Target look_for(pid_t pid, std::string& path, const std::string& directory) {
   const std::string whole = path.starts_with('/') ? path : join_path(directory, path);
   const auto open_in_root = [&](std::uint64_t flags) {
     open_how how{.flags = O_PATH | O_CLOEXEC | flags, .mode = 0, .resolve = RESOLVE_IN_ROOT};
-    return Fd(static_cast<int>(::syscall(SYS_openat2, root.get(), whole.c_str(), &how, sizeof how)));
+    return Fd(static_cast<int>(::syscall(__NR_openat2, root.get(), whole.c_str(), &how, sizeof how)));
   };
   const Fd file = open_in_root(O_NOFOLLOW);
   struct stat status {};

@@ -1,8 +1,10 @@
 #include "policy/sandbox/default_paths.hpp"
 
 #include <dirent.h>
+#include <grp.h>
 #include <unistd.h>
 
+#include "core/sys/caller.hpp"
 #include "core/sys/files.hpp"
 #include "core/sys/program.hpp"
 #include "policy/sandbox/clean_settings.hpp"
@@ -69,6 +71,19 @@ void add_system_paths(ViewBuilder& view, const Caller& caller, NetworkMode netwo
     if (::access("/etc/ssl/private", X_OK) == 0) hide_by_default(view, "/etc/ssl/private");
     copy_ssh_includes(view);
   }
+}
+
+void add_account(ViewBuilder& view, uid_t uid) {
+  const std::optional<Account> account = account_of(uid);
+  if (!account || account->passwd_line.empty()) return;
+  const auto append = [&view](const char* path, const std::string& line) {
+    const ResolvedPath file = resolve(path);
+    if (const auto text = read_file(file.path, 64 << 20))
+      view.offer_stand_in({file.path, cat(*text, text->empty() || text->ends_with('\n') ? "" : "\n", line)});
+  };
+  append("/etc/passwd", account->passwd_line);
+  if (const group* primary = ::getgrgid(account->gid))
+    append("/etc/group", cat(primary->gr_name, ":x:", account->gid, ":\n"));
 }
 
 void add_home_paths(ViewBuilder& view, const HomePaths& home) {

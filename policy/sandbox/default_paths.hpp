@@ -7,6 +7,8 @@
 namespace sbx {
 
 void add_system_paths(ViewBuilder& view, const Caller& caller, NetworkMode network);
+// The name service of a user from LDAP or sssd is out of reach inside, so the account joins the files.
+void add_account(ViewBuilder& view, uid_t uid);
 void add_home_paths(ViewBuilder& view, const HomePaths& home);
 // The program's own file, the directories on PATH, and the toolchains that variables name.
 void add_program_paths(ViewBuilder& view, const SandboxSpec& spec, const HomePaths& home);

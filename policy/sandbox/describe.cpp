@@ -150,6 +150,7 @@ SandboxSpec describe_sandbox(const Strings& argv, const Policy& policy, const Ca
   }
   add_git_paths(view, repository, caller, place, home);
   add_system_paths(view, caller, policy.network.mode.value);
+  add_account(view, spec.run_as ? spec.run_as->uid : caller.uid);
   add_home_paths(view, home);
   add_program_paths(view, spec, home);
   if (policy.profile.value == "ci") add_step_script(view, argv, caller, home);

@@ -76,17 +76,18 @@ void refuse_namespaces() {
   fail_call(SYS_clone, EPERM, any);
   fail_call(SYS_unshare, EPERM, any);
   // A filter cannot see clone3's flags, so container engines have it fall back to clone.
-  fail_call(SYS_clone3, ENOSYS);
+  fail_call(__NR_clone3, ENOSYS);
 }
 
 void refuse_mounts() {
-  fail_calls({SYS_mount, SYS_fsopen, SYS_fsmount, SYS_open_tree, SYS_move_mount, SYS_mount_setattr}, EACCES);
+  fail_calls({SYS_mount, __NR_fsopen, __NR_fsmount, __NR_open_tree, __NR_move_mount, __NR_mount_setattr},
+             EACCES);
 }
 
 void cover_part_of_proc() { cover_with_empty_directory("/proc/tty"); }
 
 void remove_landlock() {
-  fail_calls({SYS_landlock_create_ruleset, SYS_landlock_add_rule, SYS_landlock_restrict_self}, ENOSYS);
+  fail_calls({__NR_landlock_create_ruleset, __NR_landlock_add_rule, __NR_landlock_restrict_self}, ENOSYS);
 }
 
 void overlay_file(const std::string& directory, const std::string& name, const std::string& content,
@@ -95,9 +96,16 @@ void overlay_file(const std::string& directory, const std::string& name, const s
   replace_file(join_path(directory, name), content, mode);
 }
 
+void overlay_directory(const std::string& directory, const std::string& layer) {
+  enter_own_mount_namespace();
+  if (::mount("overlay", directory.c_str(), "overlay", 0, cat("lowerdir=", layer, ':', directory).c_str()) !=
+      0)
+    throw system_error("lay an overlay over " + directory, errno);
+}
+
 long kernel_landlock_abi() {
   constexpr unsigned ask_for_version = 1;
-  return std::max(0L, ::syscall(SYS_landlock_create_ruleset, nullptr, 0, ask_for_version));
+  return std::max(0L, ::syscall(__NR_landlock_create_ruleset, nullptr, 0, ask_for_version));
 }
 
 }  // namespace sbx::test

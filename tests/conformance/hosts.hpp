@@ -21,6 +21,9 @@ void remove_landlock();
 void overlay_file(const std::string& directory, const std::string& name, const std::string& content,
                   unsigned mode);
 
+// Shows the files of LAYER on top of those in DIRECTORY.
+void overlay_directory(const std::string& directory, const std::string& layer);
+
 // 0 where the kernel has no Landlock.
 long kernel_landlock_abi();
 

@@ -118,7 +118,7 @@ PROMISE(automatic_choice, "auto does not fall back to a backend that cannot enfo
 }
 
 PROMISE(host_sandboxes, "if a step of confinement fails the command does not run") {
-  for (const long call : {SYS_landlock_add_rule, SYS_landlock_restrict_self, SYS_prctl}) {
+  for (const long call : {__NR_landlock_add_rule, __NR_landlock_restrict_self, SYS_prctl}) {
     box.launch.prepare = [call] { fail_calls({call}, EPERM); };
     CAPTURE(call);
     CHECK(box.run({"touch", "ran"}).code == 125);
@@ -128,7 +128,7 @@ PROMISE(host_sandboxes, "if a step of confinement fails the command does not run
 
 // A Landlock that takes rules and enforces none is found out only by a real probe.
 PROMISE(automatic_choice, "doctor does not believe a backend that confines nothing") {
-  box.launch.prepare = [] { fail_calls({SYS_landlock_restrict_self}, 0); };
+  box.launch.prepare = [] { fail_calls({__NR_landlock_restrict_self}, 0); };
   CHECK(diagnosis_of(Record(box.sbx({"doctor", "--json"}).out), "landlock")["works"] == "false");
 }
 

@@ -57,7 +57,7 @@ void be_like_a_container() {
       ::prctl(PR_CAPBSET_DROP, CAP_SYS_PTRACE) != 0) {
     throw system_error("imitate a container", errno);
   }
-  fail_calls({SYS_pidfd_getfd}, EPERM);
+  fail_calls({__NR_pidfd_getfd}, EPERM);
 }
 
 PROMISE(sandboxes, "new pseudo-terminals work") {

@@ -61,7 +61,7 @@ void arrange_descriptors(const std::map<int, int>& wanted) {
   std::map<int, int> moved;
   // Out of the way first, since one's source may be another's place.
   for (const auto& [place, source] : wanted) moved[place] = ::fcntl(source, F_DUPFD_CLOEXEC, 200);
-  ::close_range(3, 199, 0);
+  close_descriptors(3, 199);
   for (const auto& [place, source] : moved) {
     if (::dup2(source, place) < 0) ::close(place);
   }
@@ -125,7 +125,7 @@ Process::Process(const Strings& argv, const Launch& launch) : command_(join(argv
   pid_ = ::fork();
   if (pid_ < 0) throw system_error("fork", errno);
   if (pid_ == 0) become(argv, launch, {in.theirs.get(), out.theirs.get(), err.theirs.get()});
-  exit_.reset(static_cast<int>(::syscall(SYS_pidfd_open, pid_, 0)));
+  exit_.reset(static_cast<int>(::syscall(__NR_pidfd_open, pid_, 0)));
   if (!exit_) throw system_error("watch a child", errno);
   input_ = std::move(in.ours);
   output_ = std::move(out.ours);

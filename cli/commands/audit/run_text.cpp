@@ -9,13 +9,14 @@
 #include "core/base/path.hpp"
 #include "core/base/time.hpp"
 #include "core/network/address.hpp"
+#include "core/process/signals.hpp"
 
 namespace sbx {
 namespace {
 
 std::string signal_text(std::int64_t number) {
-  const char* name = ::sigabbrev_np(static_cast<int>(number));
-  return name != nullptr ? cat("SIG", name) : cat("signal ", number);
+  const std::string_view name = signal_name(static_cast<int>(number));
+  return !name.empty() ? cat("SIG", name) : cat("signal ", number);
 }
 
 std::string decision_text(const Json& run) {

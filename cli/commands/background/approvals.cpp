@@ -49,8 +49,11 @@ Command::Work prepare_approvals_list(const Arguments& arguments) {
                           const Strings& argv) {
       set_text(object, "cwd", directory);
       set_texts(object, "argv", argv);
-      as_json ? print(to_json_line(object) + '\n')
-              : table.add({{short_id(text_field(object, "id"))}, {state}, {directory}, {shell_join(argv)}});
+      if (as_json) {
+        print(to_json_line(object) + '\n');
+      } else {
+        table.add({{short_id(text_field(object, "id"))}, {state}, {directory}, {shell_join(argv)}});
+      }
     };
     for (const Ask& ask : approvals.asks()) {
       const char* state = ask.is_waiting ? "waiting" : "refused";

@@ -11,6 +11,7 @@
 #include "core/audit/run_record.hpp"
 #include "core/base/messages.hpp"
 #include "core/model/outcome.hpp"
+#include "core/process/signals.hpp"
 
 namespace sbx {
 namespace {
@@ -67,8 +68,8 @@ Command::Work prepare_wait(const Arguments& arguments) {
 int signal_named(const std::string& text) {
   const std::string name = to_lower(text).substr(to_lower(text).starts_with("sig") ? 3 : 0);
   for (int number = 1; number < SIGRTMIN; ++number) {
-    const char* known = ::sigabbrev_np(number);
-    if (known != nullptr && (name == to_lower(known) || name == cat(number))) return number;
+    const std::string_view known = signal_name(number);
+    if (!known.empty() && (name == to_lower(known) || name == cat(number))) return number;
   }
   throw bad_value("signal", text, "name one such as TERM, INT or KILL");
 }

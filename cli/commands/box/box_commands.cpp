@@ -27,8 +27,11 @@ Command::Work prepare_box_list(const Arguments& arguments) {
     for (const box::BoxInfo& info : box::list_boxes(current_caller().state_dir)) {
       Json object{{"name", info.name}, {"created", format_time(info.created)}};
       set_text(object, "workspace", info.workspace);
-      as_json ? print(to_json_line(object) + '\n')
-              : table.add({{info.name}, {format_local_time(info.created)}, {info.workspace}});
+      if (as_json) {
+        print(to_json_line(object) + '\n');
+      } else {
+        table.add({{info.name}, {format_local_time(info.created)}, {info.workspace}});
+      }
     }
     print(table.take_lines());
     return exit_code::yes;

@@ -77,7 +77,9 @@ std::string log_rows(const Checkup& checkup) {
   const std::string state =
       log.format == 0 ? "will be made by the first run"
                       : cat(log.runs, " runs, ", log.events, " events, ", (log.size + 1023) / 1024, " KiB");
-  return labelled_line("audit log", cat(printable(log.path), ": ", state));
+  const std::optional<std::string> warning = network_disk_warning(checkup.log_directory);
+  return labelled_line("audit log", cat(printable(log.path), ": ", state)) +
+         (warning ? detail_row(*warning) : "");
 }
 
 std::string checkup_as_text(const Checkup& checkup) {
@@ -142,6 +144,8 @@ std::string checkup_as_json(const Checkup& checkup) {
                      {"bytes", log.size},
                      {"error", message_or_null(checkup.log_fault)}};
   set_text(object["audit"], "path", log.path);
+  const std::optional<std::string> warning = network_disk_warning(checkup.log_directory);
+  object["audit"]["warning"] = warning ? Json(printable(*warning)) : Json();
   return to_json_line(object) + '\n';
 }
 

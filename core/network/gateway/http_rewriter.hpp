@@ -4,6 +4,7 @@
 #include <utility>
 //
 #include <boost/beast/http/basic_parser.hpp>
+#include <boost/version.hpp>
 
 #include "core/network/gateway/http_exchange.hpp"
 #include "core/network/gateway/refusal.hpp"
@@ -97,6 +98,13 @@ class HttpRewriter : public Filter {
                        Fault& /*fault*/) override {
       head_.fields.push_back({name, value});
     }
+#if BOOST_VERSION >= 109000
+    // Before, trailers came as fields.
+    void on_trailer_field_impl(boost::beast::http::field known, Text name, Text value,
+                               Fault& fault) override {
+      on_field_impl(known, name, value, fault);
+    }
+#endif
     void on_header_impl(Fault& /*fault*/) override {
       if (is_request && head_.find("transfer-encoding") && !this->chunked()) fail("its length is unknown");
       owner_.edit_head(head_);

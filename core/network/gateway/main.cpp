@@ -12,7 +12,7 @@ int main() {
   ::prctl(PR_SET_DUMPABLE, 0);
   ::prctl(PR_SET_NAME, "sandbox-gateway");
   std::signal(SIGPIPE, SIG_IGN);
-  ::close_range(net::gateway_channel + 1, ~0U, 0);
+  close_descriptors(net::gateway_channel + 1);
   const Channel supervisor(net::gateway_channel);
   const auto next_descriptor = [&supervisor] {
     std::optional<Message> message = supervisor.receive();

@@ -186,6 +186,8 @@ TEST_CASE_FIXTURE(PolicySetup, "a mistake is named with its file, line and cure"
       {"audit.dir = '/log'", "audit.dir is only valid in /etc/policy.toml"},
       {"future = 1\nversion = 2", ":2: this policy is for a newer sbx"},
       {"[env]\n[env]", "give each key and [section] once"},
+      {"é = 1", ":1: not valid TOML"},
+      {"profile = é", ":1: not valid TOML"},
       {"profile = “ci”", "use straight quotes"},
       {"\n# caf\xE9", ":2: this is not UTF-8"},
   };

@@ -1,0 +1,31 @@
+# The toolchain of a portable release. packaging/release lays out ${SBX_PORTABLE_DIR}:
+#   toolchain/                conda-forge's compilers, whose C++ runtime and sysroots need only glibc 2.28
+#   ARCHITECTURE/libraries/   Debian 12's static libraries and kernel headers
+list(APPEND CMAKE_TRY_COMPILE_PLATFORM_VARIABLES SBX_PORTABLE_DIR SBX_ARCHITECTURE)
+set(CMAKE_SYSTEM_NAME Linux)
+set(CMAKE_SYSTEM_PROCESSOR ${SBX_ARCHITECTURE})
+set(target ${CMAKE_SYSTEM_PROCESSOR}-conda-linux-gnu)
+set(sysroot ${SBX_PORTABLE_DIR}/toolchain/${target}/sysroot)
+set(libraries ${SBX_PORTABLE_DIR}/${CMAKE_SYSTEM_PROCESSOR}/libraries)
+set(CMAKE_LIBRARY_ARCHITECTURE ${CMAKE_SYSTEM_PROCESSOR}-linux-gnu)
+
+set(CMAKE_C_COMPILER ${SBX_PORTABLE_DIR}/toolchain/bin/${target}-gcc)
+set(CMAKE_CXX_COMPILER ${SBX_PORTABLE_DIR}/toolchain/bin/${target}-g++)
+set(CMAKE_FIND_ROOT_PATH ${libraries})
+foreach(kind LIBRARY INCLUDE PACKAGE)
+  set(CMAKE_FIND_ROOT_PATH_MODE_${kind} ONLY)
+endforeach()
+set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
+set(ENV{PKG_CONFIG_SYSROOT_DIR} ${libraries})
+set(ENV{PKG_CONFIG_LIBDIR} ${libraries}/usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}/pkgconfig)
+set(CMAKE_CXX_FLAGS_INIT "-isystem ${libraries}/usr/include -isystem ${libraries}/usr/include/${CMAKE_LIBRARY_ARCHITECTURE}")
+
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  set(CMAKE_CROSSCOMPILING_EMULATOR qemu-aarch64 -L ${sysroot})
+  string(APPEND CMAKE_CXX_FLAGS_INIT " -mbranch-protection=standard")
+  set(CPACK_DEBIAN_PACKAGE_ARCHITECTURE arm64)
+else()
+  string(APPEND CMAKE_CXX_FLAGS_INIT " -fcf-protection")
+  set(CPACK_DEBIAN_PACKAGE_ARCHITECTURE amd64)
+endif()
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libc6 (>= 2.28)")
