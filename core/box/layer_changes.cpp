@@ -46,7 +46,7 @@ void Layer::save_baseline() {
   if (!baseline().empty() || exists(in_store("base"))) write_baseline(in_store("base"), baseline());
 }
 
-void Layer::mark_start() const { replace_file(in_store("started"), cat(last_tick())); }
+void Layer::mark_start() const { replace_file(in_store("started"), cat(next_file_time())); }
 
 Layer::Candidates Layer::candidates(Tree& host, Strings* hidden_directories) {
   Candidates all;

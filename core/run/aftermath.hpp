@@ -34,7 +34,7 @@ class Aftermath {
   void look_at_protected(std::vector<FileNews>& news, bool has_gaps) const;
 
   const SandboxSpec& spec_;
-  FileTime started_ = last_tick();
+  FileTime started_ = next_file_time();
   bool has_started_others_ = false;
   bool may_have_made_repository_ = false;
 };

@@ -22,6 +22,10 @@ inline FileTime last_tick() {
   return file_time(now);
 }
 
+// No file that changes from now on seems older than this. Since Linux 6.13 all that changed earlier do;
+// before, those of the same tick do not.
+FileTime next_file_time();
+
 // No file that has changed before now seems newer than this.
 inline FileTime precise_now() {
   timespec now{};

@@ -16,6 +16,7 @@
 #include "core/base/path.hpp"
 #include "core/base/text.hpp"
 #include "core/sys/fd.hpp"
+#include "core/sys/file_time.hpp"
 
 namespace sbx {
 namespace {
@@ -104,6 +105,15 @@ void replace_file(const std::string& path, std::string_view content, mode_t mode
   const int reason = errno;
   if (file) ::unlink(draft.c_str());
   throw system_error(cat("write ", path), reason, "check the directory's permissions and free space");
+}
+
+// A file whose times have been looked at gets a precise stamp, which all later stamps must then reach.
+FileTime next_file_time() {
+  const Fd file(::memfd_create("clock", MFD_CLOEXEC));
+  struct stat status {};
+  const bool is_stamped = ::fstat(file.get(), &status) == 0 && ::futimens(file.get(), nullptr) == 0 &&
+                          ::fstat(file.get(), &status) == 0;
+  return is_stamped ? file_time(status.st_ctim) : last_tick();
 }
 
 Fd memory_file(std::string_view content, Executable executable) {

@@ -113,7 +113,7 @@ void BoxSession::write_patch(const std::function<void(const std::string&)>& sink
 
 bool BoxSession::apply(const box::ApplyRequest& request) {
   constexpr std::size_t most_lines = 50;
-  const FileTime start = last_tick();
+  const FileTime start = next_file_time();
   // Nothing lands unless the log can be written.
   record("applying");
   const box::ApplyReport report = box::apply(box_, guard(), request);
