@@ -5,7 +5,7 @@ add_compile_options(-O0 -U_FORTIFY_SOURCE -fPIE)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support_sources})
-target_link_libraries(test_support PUBLIC sbx_core sbx::doctest)
+target_link_libraries(test_support PUBLIC sbx_core sbx::doctest util)
 target_compile_definitions(test_support PRIVATE
   SBX_BINARY="$<TARGET_FILE:sbx>" SBX_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 

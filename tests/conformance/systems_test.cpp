@@ -53,7 +53,14 @@ PROMISE(native_user, "a secret's host is verified by the roots where Fedora keep
   box.prints(request, "known");
 }
 
-PROMISE(native_user, "a log on NFS gets a line that says what to set") {
+Subjects native_root() {
+  Subjects subjects = natives();
+  std::erase_if(subjects, [](const Subject& one) { return !one.user.is_root(); });
+  return subjects;
+}
+
+// strace changes the kernel's answer, which takes root, since sbx is not dumpable.
+PROMISE(native_root, "a log on NFS gets a line that says what to set") {
   static_assert(NFS_SUPER_MAGIC == 0x6969);
   const Strings on_nfs{"strace", "-qq", "-o/dev/null", "-etrace=statfs",
                        "-einject=statfs:poke_exit=@arg2=6969000000000000"};
