@@ -39,9 +39,7 @@ target_compile_options(sbx_options INTERFACE
 
 # Most of a file's build time goes to library headers, so those of one directory are compiled several at a time.
 function(sbx_compile_together target)
-  if(SBX_SANITIZE)
-    # This build is seldom made twice, so small steps gain nothing.
-    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 40)
+  if(DEFINED CMAKE_UNITY_BUILD)
     return()
   endif()
   get_target_property(sources ${target} SOURCES)
@@ -82,7 +80,7 @@ endif()
 # One library for each top-level directory, holding all the sources below it.
 function(sbx_layer directory)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${directory}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "/(main|lazy_libm|gateway_program|network/gateway/[^/]*)\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "/(main|lazy_libm|gateway_program|gateway/[^/]*)\\.cpp$")
   add_library(sbx_${directory} STATIC ${sources})
   sbx_compile_together(sbx_${directory})
   target_link_libraries(sbx_${directory} PUBLIC sbx_options ${ARGN})
@@ -95,7 +93,7 @@ sbx_layer(cli sbx_policy sbx_backends sbx::cli11 Boost::headers)
 set_property(SOURCE cli/arguments/help.cpp PROPERTY COMPILE_DEFINITIONS SBX_VERSION="${PROJECT_VERSION}")
 
 # What carries a sandbox's connections is a program of its own, which sbx holds as bytes.
-file(GLOB gateway_sources CONFIGURE_DEPENDS core/network/gateway/*.cpp)
+file(GLOB gateway_sources CONFIGURE_DEPENDS core/gateway/*.cpp)
 list(FILTER gateway_sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(sbx_gateway STATIC ${gateway_sources})
 sbx_compile_together(sbx_gateway)
@@ -104,7 +102,7 @@ if(SBX_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
   # Clang 14 cannot assemble coroutines with this check.
   target_compile_options(sbx_gateway PRIVATE -fno-sanitize=function)
 endif()
-add_executable(gateway core/network/gateway/main.cpp)
+add_executable(gateway core/gateway/main.cpp)
 target_link_libraries(gateway PRIVATE sbx_gateway sbx_linking)
 add_custom_command(OUTPUT generated/gateway
   COMMAND ${CMAKE_STRIP} -o generated/gateway $<TARGET_FILE:gateway> DEPENDS gateway)
@@ -122,8 +120,8 @@ add_custom_command(OUTPUT generated/seccomp_programs.hpp
     ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:filter_compiler> generated/seccomp_programs.hpp
   DEPENDS filter_compiler)
 add_custom_target(generated_headers DEPENDS generated/seccomp_programs.hpp)
-add_dependencies(sbx_backends generated_headers)
-target_include_directories(sbx_backends PRIVATE ${PROJECT_BINARY_DIR}/generated)
+add_dependencies(sbx_core generated_headers)
+target_include_directories(sbx_core PRIVATE ${PROJECT_BINARY_DIR}/generated)
 
 file(READ completions/sbx.bash bash_completion)
 file(READ completions/_sbx zsh_completion)

@@ -1,13 +1,13 @@
 #include "cli/completion_values.hpp"
 
-#include "backends/registry.hpp"
+#include "backends/common/backends.hpp"
 #include "core/audit/log_reader.hpp"
 #include "core/audit/run_record.hpp"
-#include "core/box/box.hpp"
-#include "core/network/host_sets.hpp"
+#include "core/changes/box/box.hpp"
 #include "core/sys/caller.hpp"
 #include "policy/config/load.hpp"
 #include "policy/config/profiles.hpp"
+#include "policy/tools/tools.hpp"
 
 namespace sbx {
 namespace {

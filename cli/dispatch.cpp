@@ -4,7 +4,7 @@
 #include "cli/arguments/complete.hpp"
 #include "cli/arguments/help.hpp"
 #include "cli/arguments/parse.hpp"
-#include "cli/commands/commands.hpp"
+#include "cli/commands.hpp"
 #include "cli/completion_values.hpp"
 #include "cli/output/print.hpp"
 #include "core/base/error.hpp"

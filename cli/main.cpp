@@ -1,8 +1,8 @@
 #include <cstdlib>
 
 #include "cli/dispatch.hpp"
-#include "core/process/streams.hpp"
-#include "core/process/title.hpp"
+#include "core/sys/spawn.hpp"
+#include "core/sys/streams.hpp"
 
 int main(int argc, char** argv) {
   sbx::reserve_standard_streams();

@@ -1,6 +1,9 @@
 #pragma once
 
-#include "core/process/confinement.hpp"
+#include "core/supervisor/launcher.hpp"
+#include "core/sys/landlock.hpp"
+#include "core/sys/seccomp.hpp"
+#include "core/sys/streams.hpp"
 
 namespace sbx {
 
@@ -26,5 +29,14 @@ void check_standard_streams();
 
 // A pipe belongs to its maker, and another user could not open it again as /dev/stdout.
 void hand_pipes_to(const Identity& user);
+
+// The command shares the caller's process group, as it would under env(1), and Landlock keeps its signals
+// from the other members. An older kernel cannot: there it gets a session of its own or, since that would
+// cost it the terminal, loses kill(0).
+inline void shield_callers_group(landlock::Abi abi, Launch& launch, FilterOptions& shut) {
+  if (abi.scopes_signals() || launch.streams.has_own_terminal) return;
+  shut.signals_to_own_group = static_cast<bool>(open_controlling_terminal());
+  launch.own_session = !shut.signals_to_own_group;
+}
 
 }  // namespace sbx

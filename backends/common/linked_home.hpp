@@ -1,8 +1,8 @@
 #pragma once
 
-#include "backends/common/gaps.hpp"
 #include "backends/common/home_store.hpp"
-#include "core/process/confinement.hpp"
+#include "core/model/gaps.hpp"
+#include "core/supervisor/launcher.hpp"
 
 namespace sbx {
 

@@ -2,12 +2,11 @@
 
 #include <fcntl.h>
 
-#include "backends/common/group_signals.hpp"
 #include "backends/common/launch.hpp"
-#include "backends/common/ruleset.hpp"
 #include "core/base/path.hpp"
 #include "core/sys/beneath.hpp"
 #include "core/sys/files.hpp"
+#include "core/sys/landlock.hpp"
 #include "core/sys/privileges.hpp"
 
 namespace sbx {

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "backends/common/gaps.hpp"
 #include "backends/common/home_store.hpp"
 #include "backends/common/mount_plan.hpp"
-#include "backends/common/seccomp.hpp"
-#include "core/process/confinement.hpp"
+#include "core/model/gaps.hpp"
+#include "core/supervisor/launcher.hpp"
+#include "core/sys/seccomp.hpp"
 
 // What the backends that build the command's view from mounts have in common.
 namespace sbx {

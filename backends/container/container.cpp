@@ -1,21 +1,19 @@
-#include "backends/container/container.hpp"
-
 #include <fcntl.h>
 #include <link.h>
 #include <sys/auxv.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include "backends/common/backends.hpp"
 #include "backends/common/launch.hpp"
 #include "backends/container/engine.hpp"
 #include "backends/container/mounts.hpp"
-#include "backends/wrapped/helper_search.hpp"
-#include "backends/wrapped/image_settings.hpp"
+#include "backends/wrapped/helper.hpp"
 #include "backends/wrapped/inner_init.hpp"
 #include "backends/wrapped/remote.hpp"
 #include "core/base/digest.hpp"
 #include "core/base/path.hpp"
-#include "core/process/supervisor.hpp"
+#include "core/supervisor/supervisor.hpp"
 #include "core/sys/files.hpp"
 #include "core/sys/privileges.hpp"
 

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "backends/wrapped/helper.hpp"
-#include "backends/wrapped/helper_search.hpp"
 #include "core/sys/files.hpp"
 
 namespace sbx::container {

@@ -1,14 +1,15 @@
 #include "backends/container/mounts.hpp"
 
 #include <unistd.h>
+
 #include <tuple>
 
 #include "core/base/error.hpp"
 #include "core/base/escape.hpp"
 #include "core/base/path.hpp"
-#include "core/limits/scratch.hpp"
+#include "core/inside/scratch.hpp"
 #include "core/sys/files.hpp"
-#include "core/sys/mount_table.hpp"
+#include "core/sys/procfs.hpp"
 
 namespace sbx::container {
 namespace {

@@ -19,9 +19,9 @@
 #include <system_error>
 #include <vector>
 
-#include "backends/common/seccomp.hpp"
 #include "core/base/text.hpp"
-#include "core/trace/file_calls.hpp"
+#include "core/observe/trapped_calls.hpp"
+#include "core/sys/seccomp.hpp"
 
 namespace sbx {
 namespace {

@@ -1,14 +1,14 @@
 #include "backends/native/head_start.hpp"
 
 #include "backends/common/launch.hpp"
-#include "backends/native/mounts.hpp"
 #include "backends/native/namespaced.hpp"
 #include "backends/native/network.hpp"
-#include "backends/native/stream_guard.hpp"
-#include "core/base/pack.hpp"
 #include "core/base/path.hpp"
-#include "core/limits/watcher.hpp"
-#include "core/process/supervisor.hpp"
+#include "core/inside/mounts.hpp"
+#include "core/inside/stream_guard.hpp"
+#include "core/inside/watcher.hpp"
+#include "core/ipc/pack.hpp"
+#include "core/supervisor/supervisor.hpp"
 #include "core/sys/privileges.hpp"
 
 namespace sbx::native {

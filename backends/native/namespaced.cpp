@@ -2,7 +2,7 @@
 
 #include "backends/native/git_configs.hpp"
 #include "backends/native/namespaces.hpp"
-#include "backends/native/stream_guard.hpp"
+#include "core/inside/stream_guard.hpp"
 #include "core/sys/cpu_hint.hpp"
 
 namespace sbx::native {

@@ -6,7 +6,7 @@
 
 #include <csignal>
 
-#include "backends/native/host_faults.hpp"
+#include "core/inside/host_faults.hpp"
 #include "core/sys/fd.hpp"
 #include "core/sys/files.hpp"
 

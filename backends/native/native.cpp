@@ -1,13 +1,12 @@
-#include "backends/native/native.hpp"
-
+#include "backends/common/backends.hpp"
 #include "backends/common/launch.hpp"
 #include "backends/native/head_start.hpp"
-#include "backends/native/mounts.hpp"
 #include "backends/native/namespaced.hpp"
 #include "backends/native/network.hpp"
 #include "backends/native/overlay.hpp"
-#include "backends/native/stream_guard.hpp"
-#include "core/process/supervisor.hpp"
+#include "core/inside/mounts.hpp"
+#include "core/inside/stream_guard.hpp"
+#include "core/supervisor/supervisor.hpp"
 #include "core/sys/privileges.hpp"
 
 namespace sbx {

@@ -5,7 +5,7 @@
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
-#include "backends/native/host_faults.hpp"
+#include "core/inside/host_faults.hpp"
 #include "core/sys/fd.hpp"
 
 namespace sbx::native {

@@ -5,8 +5,8 @@
 
 #include <cstring>
 
-#include "backends/native/host_faults.hpp"
 #include "core/base/path.hpp"
+#include "core/inside/host_faults.hpp"
 #include "core/model/backend.hpp"
 #include "core/sys/beneath.hpp"
 

@@ -4,14 +4,63 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "backends/common/launch.hpp"
-#include "backends/wrapped/image_settings.hpp"
-#include "core/process/init.hpp"
+#include "backends/wrapped/helper.hpp"
+#include "core/inside/init.hpp"
+#include "core/ipc/pack.hpp"
+#include "core/sys/files.hpp"
+#include "core/sys/program.hpp"
 
 namespace sbx {
+
+Inheritance Inheritance::of_this_process() {
+  Inheritance own;
+  ::umask(own.umask_ = ::umask(0));
+  for (int signal = 1; signal < NSIG; ++signal) {
+    struct sigaction action {};
+    own.ignored_[signal] = ::sigaction(signal, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
+  }
+  for (int kind = 0; kind < RLIMIT_NLIMITS; ++kind) ::getrlimit(kind, &own.limits_[kind]);
+  return own;
+}
+
+void Inheritance::assume() const {
+  ::umask(umask_);
+  for (int signal = 1; signal < NSIG; ++signal) std::signal(signal, ignored_[signal] ? SIG_IGN : SIG_DFL);
+  for (int kind = 0; kind < RLIMIT_NLIMITS; ++kind) {
+    rlimit limit{};
+    ::getrlimit(kind, &limit);
+    limit = {std::min(limits_[kind].rlim_cur, limit.rlim_max),
+             std::min(limits_[kind].rlim_max, limit.rlim_max)};
+    ::setrlimit(kind, &limit);
+  }
+}
+
+int write_handover(const Handover& all) { return inheritable_file(pack(all)); }
+
+Handover read_handover(int file) { return unpack<Handover>(read_all(file, 64 << 20).value_or("")); }
+
+void adopt_image_settings(Launch& launch, bool runs_script) {
+  Environment images;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view variable = *entry;
+    const std::string name(variable.substr(0, variable.find('=')));
+    // Docker adds the proxies of its client's configuration, passwords and all.
+    if (name.size() + 1 < variable.size() && !to_lower(name).ends_with("_proxy"))
+      images[name] = variable.substr(name.size() + 1);
+  }
+  if (const auto path = launch.environment.find("PATH"); path != launch.environment.end())
+    path->second = replace_all(path->second, image_search_path, search_path_of(images));
+  launch.environment.merge(images);
+  if (runs_script)
+    launch.argv[0] = find_program("bash", search_path_of(launch.environment), "/") ? "bash" : "sh";
+}
+
 namespace {
 
 constexpr std::array handed_streams{STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO};

@@ -5,8 +5,8 @@
 
 #include "backends/common/launch.hpp"
 #include "backends/wrapped/inner_init.hpp"
-#include "core/process/title.hpp"
-#include "core/process/tree.hpp"
+#include "core/sys/process_tree.hpp"
+#include "core/sys/spawn.hpp"
 
 namespace sbx {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "backends/wrapped/handover.hpp"
 #include "backends/wrapped/helper.hpp"
-#include "core/terminal/relay.hpp"
+#include "backends/wrapped/inner_init.hpp"
+#include "core/supervisor/relay.hpp"
 
 namespace sbx {
 

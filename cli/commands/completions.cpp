@@ -1,7 +1,7 @@
 #include <cerrno>
 #include <completion_scripts.hpp>
 
-#include "cli/commands/commands.hpp"
+#include "cli/commands.hpp"
 #include "cli/output/print.hpp"
 #include "core/base/error.hpp"
 #include "core/base/escape.hpp"

@@ -1,7 +1,6 @@
 #include "cli/mcp/command_tools.hpp"
 
-#include "cli/commands/check/verdict_json.hpp"
-#include "cli/commands/check/verdict_secrets.hpp"
+#include "cli/output/verdict.hpp"
 #include "core/audit/run_record.hpp"
 
 namespace sbx::mcp {

@@ -1,8 +1,8 @@
-#include "cli/commands/box/session.hpp"
 #include "cli/mcp/command_tools.hpp"
 #include "core/audit/run_record.hpp"
 #include "core/base/digest.hpp"
 #include "core/base/escape.hpp"
+#include "core/run/box_session.hpp"
 #include "core/sys/files.hpp"
 
 // A file is read or written by a command in the sandbox, so the kernel applies the very same policy.

@@ -2,12 +2,12 @@
 #include <netinet/tcp.h>
 
 #include "cli/mcp/http_connection.hpp"
-#include "cli/mcp/transports.hpp"
+#include "cli/mcp/server.hpp"
 #include "cli/output/print.hpp"
 #include "core/audit/run_record.hpp"
 #include "core/base/digest.hpp"
 #include "core/base/escape.hpp"
-#include "core/network/address.hpp"
+#include "core/net/address.hpp"
 
 namespace sbx::mcp {
 namespace {

@@ -4,8 +4,8 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/mcp/capture.hpp"
-#include "core/background/driven_run.hpp"
 #include "core/base/json.hpp"
+#include "core/jobs/driven_run.hpp"
 
 namespace sbx::mcp {
 

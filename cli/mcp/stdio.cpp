@@ -1,4 +1,4 @@
-#include "cli/mcp/transports.hpp"
+#include "cli/mcp/server.hpp"
 
 namespace sbx::mcp {
 namespace {

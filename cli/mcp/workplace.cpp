@@ -1,6 +1,6 @@
 #include "cli/mcp/workplace.hpp"
 
-#include "cli/commands/run/request.hpp"
+#include "cli/options.hpp"
 #include "core/base/escape.hpp"
 #include "core/base/messages.hpp"
 #include "core/base/path.hpp"

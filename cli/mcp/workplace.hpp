@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/runner.hpp"
+#include "cli/context.hpp"
 
 namespace sbx::mcp {
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -15,5 +16,14 @@ enum class Style { bold, dim, red, green, yellow };
 
 // TEXT in colour if stdout is a terminal and NO_COLOR is not set.
 std::string styled(Style style, std::string_view text);
+
+// Printable TEXT with blanks up to WIDTH columns, and at least one.
+std::string padded(std::string_view text, std::size_t width);
+// A bold label, and a printable value that is never cut short.
+std::string labelled_line(std::string_view label, std::string_view value);
+// About 200 bytes at most, cut between characters.
+std::string shortened(std::string_view text);
+// "1 run", "2 runs"
+std::string with_noun(std::int64_t count, std::string_view noun);
 
 }  // namespace sbx

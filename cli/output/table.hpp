@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cli/output/print.hpp"
+#include "core/base/text.hpp"
 
 namespace sbx {
 
@@ -50,3 +51,13 @@ class Table {
 };
 
 }  // namespace sbx
+
+// Tables in GitHub's Markdown.
+namespace sbx::markdown {
+
+// Any bytes as a cell that shows them, and in which nothing is markup or a link.
+std::string code_cell(std::string_view text);
+std::string row(const Strings& cells);
+std::string heading_rows(const Strings& headings);
+
+}  // namespace sbx::markdown

@@ -5,7 +5,6 @@
 #include <nlohmann/json.hpp>
 
 #include "core/audit/run_index.hpp"
-#include "core/audit/run_keys.hpp"
 #include "core/audit/run_record.hpp"
 #include "core/audit/run_summaries.hpp"
 #include "core/audit/schema.hpp"

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <span>
@@ -10,6 +11,7 @@
 #include "core/audit/event.hpp"
 #include "core/audit/lock_file.hpp"
 #include "core/audit/syslog.hpp"
+#include "core/base/units.hpp"
 
 namespace sbx {
 
@@ -52,5 +54,21 @@ class LogWriter {
   std::unique_ptr<Database> database_;
   std::optional<Syslog> syslog_;
 };
+
+struct LogState {
+  std::string path;
+  std::int64_t format = 0;  // 0 until the first run makes the log
+  std::int64_t runs = 0;
+  std::int64_t events = 0;
+  Bytes size = 0;  // with the write-ahead log
+};
+
+// What to tell the user if DIRECTORY is on a network file system. SQLite's write-ahead log relies on shared
+// memory, which two machines do not have.
+std::optional<std::string> network_disk_warning(const std::string& directory);
+
+// Throws, with the cause and the cure, if a run could not be recorded in DIRECTORY. Records nothing, and
+// does not create a missing log.
+LogState check_log(const std::string& directory);
 
 }  // namespace sbx

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/audit/event.hpp"
-#include "core/model/output_piece.hpp"
+#include "core/model/events.hpp"
 #include "core/redact/stream_redactor.hpp"
 
 namespace sbx {

@@ -2,10 +2,8 @@
 
 #include "core/audit/event.hpp"
 #include "core/model/denial.hpp"
-#include "core/model/exec.hpp"
-#include "core/model/net_event.hpp"
+#include "core/model/events.hpp"
 #include "core/model/outcome.hpp"
-#include "core/model/run_facts.hpp"
 #include "core/model/verdict.hpp"
 
 // The fields of a run's events, as sbx-audit(5) lists them.

@@ -2,9 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/audit/box_event.hpp"
-#include "core/audit/denial_event.hpp"
 #include "core/audit/log_writer.hpp"
+#include "core/audit/other_events.hpp"
 #include "core/audit/output_events.hpp"
 #include "core/audit/run_event.hpp"
 #include "core/audit/run_index.hpp"

@@ -5,16 +5,12 @@
 #include <string>
 #include <string_view>
 
-#include "core/model/box_change.hpp"
-#include "core/model/caller.hpp"
 #include "core/model/denial.hpp"
-#include "core/model/exec.hpp"
-#include "core/model/net_event.hpp"
+#include "core/model/events.hpp"
 #include "core/model/outcome.hpp"
-#include "core/model/output_piece.hpp"
 #include "core/model/policy.hpp"
-#include "core/model/run_facts.hpp"
 #include "core/model/verdict.hpp"
+#include "core/sys/caller.hpp"
 
 namespace sbx {
 

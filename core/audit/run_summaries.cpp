@@ -1,6 +1,6 @@
 #include "core/audit/run_summaries.hpp"
 
-#include "core/audit/run_keys.hpp"
+#include "core/audit/run_index.hpp"
 #include "core/audit/run_record.hpp"
 #include "core/base/path.hpp"
 

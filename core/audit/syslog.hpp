@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "core/base/text.hpp"
-#include "core/model/caller.hpp"
+#include "core/sys/caller.hpp"
 #include "core/sys/fd.hpp"
 
 namespace sbx {

@@ -25,4 +25,41 @@ std::string Denial::policy_line() const {
   return key == "sandbox.backend" ? cat(key, " = ", values[0]) : cat(key, " = [", join(values, ", "), ']');
 }
 
+std::string headline_of(const Denial& denial) {
+  std::string text =
+      cat(denial.was_only_sought ? "look for" : denial.action, ' ', shell_quote(denial.subject));
+  if (!denial.names.empty())
+    text += cat(" (", denial.count, " files: ", join(denial.names, ", "),
+                denial.count > denial.names.size() ? ", ...)" : ")");
+  if (!denial.programs.empty()) text += ", by " + join(denial.programs, ", ");
+  return cat(text, ": ", denial.reason);
+}
+
+Strings lines_of(const Denial& denial) {
+  Strings lines{headline_of(denial)};
+  if (!denial.entries.empty()) {
+    lines.push_back(cat("    flag:   ", shell_join(denial.flags())));
+    lines.push_back(cat("    policy: ", denial.policy_line()));
+  }
+  if (denial.is_sensitive && !denial.entries.empty())
+    lines.emplace_back("    careful: that can give away credentials, or let code out of the sandbox");
+  if (!denial.other_cure.empty()) lines.push_back("    " + denial.other_cure);
+  return lines;
+}
+
+Strings lines_of(const Explanation& explanation, bool has_failed) {
+  Strings lines{explanation.denials.empty()
+                    ? (explanation.covers_files
+                           ? "the sandbox denied no file or connection that the host would have allowed"
+                           : "no denial is known")
+                : has_failed ? "the sandbox denied:"
+                             : "the command succeeded, although the sandbox denied:"};
+  for (const Denial& denial : explanation.denials) {
+    for (const std::string& line : lines_of(denial)) lines.push_back("  " + line);
+  }
+  if (!explanation.withheld_variables.empty())
+    lines.push_back("variables withheld: " + join(explanation.withheld_variables, " "));
+  return lines;
+}
+
 }  // namespace sbx

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/model/exec.hpp"
+#include "core/model/events.hpp"
 #include "core/model/sandbox_spec.hpp"
 #include "core/model/verdict.hpp"
 

@@ -3,8 +3,8 @@
 #include <map>
 
 #include "core/model/backend.hpp"
-#include "core/model/box_change.hpp"
 #include "core/model/denial.hpp"
+#include "core/model/events.hpp"
 #include "core/model/planner.hpp"
 
 namespace sbx {

@@ -7,8 +7,8 @@
 #include <tuple>
 #include <vector>
 
-#include "core/model/caller.hpp"
 #include "core/model/policy.hpp"
+#include "core/sys/caller.hpp"
 
 namespace sbx {
 

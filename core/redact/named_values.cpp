@@ -1,11 +1,9 @@
 #include <utility>
 
 #include "core/base/text.hpp"
-#include "core/redact/characters.hpp"
 #include "core/redact/secret_names.hpp"
 #include "core/redact/spans.hpp"
 #include "core/redact/value_extent.hpp"
-#include "core/redact/word_list.hpp"
 
 namespace sbx {
 namespace {

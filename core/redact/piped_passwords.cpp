@@ -1,7 +1,6 @@
 #include <utility>
 
 #include "core/base/text.hpp"
-#include "core/redact/characters.hpp"
 #include "core/redact/secret_names.hpp"
 #include "core/redact/spans.hpp"
 #include "core/redact/value_extent.hpp"

@@ -5,8 +5,8 @@
 #include <cstring>
 
 #include "core/base/error.hpp"
-#include "core/redact/characters.hpp"
 #include "core/redact/secret_names.hpp"
+#include "core/redact/spans.hpp"
 #include "core/sys/files.hpp"
 
 namespace sbx {

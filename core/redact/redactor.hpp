@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "core/base/text.hpp"
-#include "core/model/caller.hpp"
 #include "core/model/policy.hpp"
 #include "core/redact/spans.hpp"
+#include "core/sys/caller.hpp"
 
 namespace re2 {
 class RE2;

@@ -1,7 +1,6 @@
 #include <array>
 
 #include "core/base/text.hpp"
-#include "core/redact/characters.hpp"
 #include "core/redact/spans.hpp"
 
 namespace sbx {

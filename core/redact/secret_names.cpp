@@ -3,8 +3,7 @@
 #include <utility>
 
 #include "core/base/text.hpp"
-#include "core/redact/characters.hpp"
-#include "core/redact/word_list.hpp"
+#include "core/redact/spans.hpp"
 
 namespace sbx {
 namespace {

@@ -1,10 +1,68 @@
 #pragma once
 
+#include <array>
+#include <cstdint>
 #include <string_view>
 #include <vector>
 
-// The redactor's searches. Each takes time linear in the text, and adds the secrets that it finds.
+// ASCII classes, whatever the locale.
+namespace sbx::ascii {
+
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+constexpr bool is_upper(char c) { return c >= 'A' && c <= 'Z'; }
+constexpr bool is_lower(char c) { return c >= 'a' && c <= 'z'; }
+constexpr bool is_letter(char c) { return is_upper(c) || is_lower(c); }
+constexpr bool is_alphanumeric(char c) { return is_letter(c) || is_digit(c); }
+constexpr bool is_blank(char c) { return c == ' ' || c == '\t'; }
+constexpr bool is_quote(char c) { return c == '"' || c == '\''; }
+// Blanks, line ends and the break between the words of an argv.
+constexpr bool is_gap(char c) { return is_blank(c) || c == '\n' || c == '\r' || c == '\0'; }
+constexpr bool is_one_of(char c, std::string_view set) { return set.find(c) != std::string_view::npos; }
+
+// The first position from AT on whose character is not of the class.
+template <typename Class>
+constexpr std::size_t skip(std::string_view text, std::size_t at, Class belongs) {
+  while (at < text.size() && belongs(text[at])) ++at;
+  return at;
+}
+
+}  // namespace sbx::ascii
+
 namespace sbx {
+
+// Words that spaces divide. Nearly all other words are told from them by their initial and length alone.
+class WordList {
+ public:
+  consteval WordList(const char* words) : words_(words) {
+    for (std::size_t at = 0; at < words_.size();) {
+      const std::string_view word = words_.substr(at, words_.find(' ', at) - at);
+      lengths_[slot_of(word)] |= bit_of(word);
+      at += word.size() + 1;
+    }
+  }
+
+  constexpr bool has(std::string_view word) const {
+    if (word.empty() || (lengths_[slot_of(word)] & bit_of(word)) == 0) return false;
+    for (std::size_t at = words_.find(word); at != std::string_view::npos; at = words_.find(word, at + 1)) {
+      const std::size_t end = at + word.size();
+      if ((at == 0 || words_[at - 1] == ' ') && (end == words_.size() || words_[end] == ' ')) return true;
+    }
+    return false;
+  }
+
+ private:
+  static constexpr std::size_t slot_of(std::string_view word) {
+    return static_cast<unsigned char>(word[0]) % 32U;
+  }
+  static constexpr std::uint32_t bit_of(std::string_view word) { return 1U << word.size() % 32; }
+
+  std::string_view words_;
+  std::array<std::uint32_t, 32> lengths_{};
+};
+
+constexpr bool is_listed(std::string_view word, const WordList& list) { return list.has(word); }
+
+// The redactor's searches. Each takes time linear in the text, and adds the secrets that it finds.
 
 struct Span {
   std::size_t begin = 0;

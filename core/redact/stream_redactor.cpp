@@ -1,6 +1,6 @@
 #include "core/redact/stream_redactor.hpp"
 
-#include "core/redact/characters.hpp"
+#include "core/redact/spans.hpp"
 
 namespace sbx {
 namespace {

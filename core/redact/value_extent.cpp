@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/redact/characters.hpp"
+#include "core/redact/spans.hpp"
 
 namespace sbx {
 namespace {

@@ -1,11 +1,11 @@
 #include "core/run/admission.hpp"
 
-#include "core/background/approvals.hpp"
-#include "core/background/driver.hpp"
+#include "core/approval/approval.hpp"
+#include "core/approval/grants.hpp"
+#include "core/approval/prompt.hpp"
 #include "core/base/digest.hpp"
-#include "core/base/pack.hpp"
-#include "core/run/approval.hpp"
-#include "core/terminal/prompt.hpp"
+#include "core/ipc/driver.hpp"
+#include "core/ipc/pack.hpp"
 
 namespace sbx {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/background/queue.hpp"
+#include "core/jobs/queue.hpp"
 #include "core/run/stage.hpp"
 
 namespace sbx {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/audit/journal.hpp"
 #include "core/model/run_request.hpp"
-#include "core/run/journal.hpp"
 
 namespace sbx {
 

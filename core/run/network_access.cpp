@@ -1,8 +1,7 @@
 #include "core/run/network_access.hpp"
 
 #include "core/base/messages.hpp"
-#include "core/network/inside_files.hpp"
-#include "core/network/trusted_roots.hpp"
+#include "core/net/inside_files.hpp"
 
 namespace sbx {
 

@@ -2,8 +2,8 @@
 
 #include "core/audit/run_recorder.hpp"
 #include "core/model/backend.hpp"
-#include "core/network/gateway_process.hpp"
-#include "core/network/summary.hpp"
+#include "core/net/gateway_process.hpp"
+#include "core/net/summary.hpp"
 
 namespace sbx {
 

@@ -3,7 +3,7 @@
 #include <chrono>
 
 #include "core/audit/run_recorder.hpp"
-#include "core/terminal/relay.hpp"
+#include "core/supervisor/relay.hpp"
 
 namespace sbx {
 

@@ -2,11 +2,11 @@
 
 #include <fcntl.h>
 
-#include "core/background/driver.hpp"
-#include "core/limits/message.hpp"
-#include "core/process/signals.hpp"
+#include "core/inside/scratch.hpp"
+#include "core/ipc/driver.hpp"
 #include "core/run/admission.hpp"
 #include "core/sys/caller.hpp"
+#include "core/sys/signals.hpp"
 
 namespace sbx {
 namespace {

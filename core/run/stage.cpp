@@ -1,16 +1,15 @@
 #include "core/run/stage.hpp"
 
-#include "core/audit/log_state.hpp"
 #include "core/audit/log_writer.hpp"
-#include "core/background/driver.hpp"
 #include "core/base/escape.hpp"
-#include "core/explain/text.hpp"
-#include "core/process/streams.hpp"
-#include "core/run/announce.hpp"
+#include "core/ipc/driver.hpp"
+#include "core/model/denial.hpp"
+#include "core/observe/exec_tracer.hpp"
+#include "core/observe/hints.hpp"
+#include "core/run/choose_backend.hpp"
 #include "core/run/exec_gate.hpp"
-#include "core/run/hints.hpp"
 #include "core/sys/files.hpp"
-#include "core/trace/exec_tracer.hpp"
+#include "core/sys/streams.hpp"
 
 namespace sbx {
 

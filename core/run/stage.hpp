@@ -1,9 +1,9 @@
 #pragma once
 
-#include "core/explain/explainer.hpp"
+#include "core/changes/held_changes.hpp"
+#include "core/observe/explainer.hpp"
 #include "core/run/attempt.hpp"
 #include "core/run/choose_backend.hpp"
-#include "core/run/held_changes.hpp"
 #include "core/run/network_access.hpp"
 #include "core/run/output_tap.hpp"
 

@@ -16,7 +16,6 @@
 #include "core/base/path.hpp"
 #include "core/base/text.hpp"
 #include "core/sys/fd.hpp"
-#include "core/sys/file_time.hpp"
 
 namespace sbx {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "core/base/text.hpp"
-#include "core/model/caller.hpp"
+#include "core/sys/caller.hpp"
 
 namespace sbx {
 

@@ -1,9 +1,8 @@
 #include "policy/config/ceiling.hpp"
 
 #include "core/base/escape.hpp"
-#include "core/base/glob.hpp"
 #include "core/base/path.hpp"
-#include "core/network/host_pattern.hpp"
+#include "core/net/host_rules.hpp"
 #include "core/sys/files.hpp"
 #include "policy/config/profiles.hpp"
 

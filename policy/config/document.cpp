@@ -23,8 +23,8 @@
 
 #include <toml++/toml.h>
 
+#include "policy/config/keys.hpp"
 #include "policy/config/source_text.hpp"
-#include "policy/config/unknown_key.hpp"
 #include "policy/config/values.hpp"
 
 namespace sbx::config {

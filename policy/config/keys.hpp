@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/base/error.hpp"
+#include "core/model/origin.hpp"
 #include "core/model/policy.hpp"
 
 // Every key of the policy, described once. Reading, layering, the ceiling and the digest all work from this.
@@ -89,5 +91,12 @@ bool same_value(const Key& key, const Value& a, const Value& b);
 bool is_as_strict(const Key& key, const Value& value, const Value& other);
 // As a user would write it, without quotes.
 std::string spelling_of(const Key& key, const Value& value);
+
+// The names directly under SECTION, which is empty or ends in a dot: "limits." gives "timeout", ...
+Strings names_under(std::string_view section);
+
+// The error for NAME under SECTION, where only the KNOWN names belong.
+Error unknown_key(std::string_view section, std::string_view name, const Strings& known,
+                  const Origin& origin);
 
 }  // namespace sbx::config

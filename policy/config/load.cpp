@@ -2,7 +2,7 @@
 
 #include "core/base/digest.hpp"
 #include "policy/config/layers.hpp"
-#include "policy/config/trust.hpp"
+#include "policy/config/sources.hpp"
 
 namespace sbx {
 namespace {

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "core/model/caller.hpp"
 #include "core/model/policy.hpp"
+#include "core/sys/caller.hpp"
 
 namespace sbx {
 

@@ -5,7 +5,6 @@
 #include <climits>
 #include <span>
 
-#include "core/base/glob.hpp"
 #include "core/base/path.hpp"
 #include "core/sys/files.hpp"
 #include "policy/config/statements.hpp"

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "core/model/caller.hpp"
 #include "core/model/origin.hpp"
+#include "core/sys/caller.hpp"
 
 // From paths as users write them to the absolute patterns of FilesystemPolicy, and from those to files.
 namespace sbx::config {

@@ -1,6 +1,5 @@
 #include "policy/config/profiles.hpp"
 
-#include "core/base/glob.hpp"
 #include "core/base/path.hpp"
 #include "core/sys/files.hpp"
 #include "policy/config/values.hpp"

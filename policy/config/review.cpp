@@ -1,7 +1,7 @@
 #include "policy/config/review.hpp"
 
 #include "policy/config/layers.hpp"
-#include "policy/config/trust.hpp"
+#include "policy/config/sources.hpp"
 
 namespace sbx::config {
 namespace {

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "core/model/policy.hpp"
+#include "core/sys/caller.hpp"
 #include "policy/config/load.hpp"
 #include "policy/config/paths.hpp"
 #include "policy/config/statements.hpp"
@@ -30,3 +32,15 @@ std::optional<FileLayer> read_layer(Layer layer, const std::string& path, const 
 Statements read_flags(const PolicyRequest& request, const Context& context);
 
 }  // namespace sbx::config
+
+// Trust is in one content at one path. Each record is a file of one line, "DIGEST  PATH", in the state
+// directory's trust/.
+namespace sbx {
+
+bool is_trusted(const Caller& caller, const PolicyFile& file);
+// Replaces any earlier record for the path. Throws.
+void record_trust(const Caller& caller, const PolicyFile& file);
+// False if there was no record. Throws.
+bool drop_trust(const Caller& caller, const std::string& path);
+
+}  // namespace sbx

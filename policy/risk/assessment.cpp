@@ -7,8 +7,8 @@
 
 #include "core/base/escape.hpp"
 #include "policy/risk/access.hpp"
+#include "policy/risk/decision.hpp"
 #include "policy/risk/hazards.hpp"
-#include "policy/risk/risk_rules.hpp"
 #include "policy/risk/variables.hpp"
 
 namespace sbx::judging {

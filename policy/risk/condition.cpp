@@ -1,4 +1,4 @@
-#include "core/base/glob.hpp"
+#include "core/base/path.hpp"
 #include "policy/risk/arguments.hpp"
 #include "policy/risk/word_list.hpp"
 

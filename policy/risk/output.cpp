@@ -5,7 +5,7 @@
 #include "core/base/path.hpp"
 #include "core/base/text.hpp"
 #include "policy/risk/flow.hpp"
-#include "policy/risk/rules/inspectors.hpp"
+#include "policy/risk/rules/areas.hpp"
 #include "policy/risk/word_list.hpp"
 
 namespace sbx::judging {

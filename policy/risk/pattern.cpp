@@ -1,6 +1,5 @@
 #include "policy/risk/pattern.hpp"
 
-#include "core/base/glob.hpp"
 #include "core/base/path.hpp"
 #include "core/base/text.hpp"
 

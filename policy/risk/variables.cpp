@@ -1,6 +1,6 @@
 #include "policy/risk/variables.hpp"
 
-#include "core/base/glob.hpp"
+#include "core/base/path.hpp"
 #include "policy/risk/word_list.hpp"
 
 namespace sbx::judging {

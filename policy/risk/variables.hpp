@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/model/caller.hpp"
 #include "core/model/policy.hpp"
+#include "core/sys/caller.hpp"
 #include "policy/risk/simple_command.hpp"
 
 namespace sbx::judging {

@@ -2,11 +2,10 @@
 
 #include <span>
 
-#include "core/base/glob.hpp"
 #include "core/base/path.hpp"
 #include "core/base/text.hpp"
 #include "policy/risk/word_list.hpp"
-#include "policy/sandbox/known_paths.hpp"
+#include "policy/tools/system.hpp"
 
 namespace sbx::judging {
 namespace {

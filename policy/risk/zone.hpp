@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "core/model/caller.hpp"
+#include "core/sys/caller.hpp"
 #include "policy/risk/simple_command.hpp"
 
 namespace sbx::judging {

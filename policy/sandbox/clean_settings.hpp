@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/git/config.hpp"
+#include "core/changes/git/config.hpp"
 
 // Settings files without their credentials.
 namespace sbx {

@@ -8,7 +8,7 @@
 #include "core/sys/files.hpp"
 #include "core/sys/program.hpp"
 #include "policy/sandbox/clean_settings.hpp"
-#include "policy/sandbox/known_paths.hpp"
+#include "policy/tools/system.hpp"
 
 namespace sbx {
 namespace {

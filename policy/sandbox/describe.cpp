@@ -2,14 +2,14 @@
 
 #include "core/base/digest.hpp"
 #include "core/base/error.hpp"
-#include "core/base/glob.hpp"
+#include "core/base/path.hpp"
 #include "core/sys/caller.hpp"
 #include "core/sys/files.hpp"
-#include "policy/env/allowlist.hpp"
 #include "policy/sandbox/default_paths.hpp"
+#include "policy/sandbox/environment.hpp"
 #include "policy/sandbox/git_paths.hpp"
-#include "policy/sandbox/known_paths.hpp"
 #include "policy/sandbox/policy_paths.hpp"
+#include "policy/tools/system.hpp"
 
 namespace sbx {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <set>
 
-#include "core/git/config.hpp"
+#include "core/changes/git/config.hpp"
 #include "core/sys/files.hpp"
 #include "policy/sandbox/clean_settings.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/git/repository.hpp"
+#include "core/changes/git/repository.hpp"
 #include "policy/sandbox/home_paths.hpp"
 #include "policy/sandbox/view_builder.hpp"
 

@@ -3,7 +3,7 @@
 #include "core/base/path.hpp"
 #include "core/sys/files.hpp"
 #include "core/sys/resolve.hpp"
-#include "policy/sandbox/known_paths.hpp"
+#include "policy/tools/system.hpp"
 
 namespace sbx {
 

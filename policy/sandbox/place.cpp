@@ -8,7 +8,7 @@
 #include "core/base/text.hpp"
 #include "core/sys/caller.hpp"
 #include "core/sys/files.hpp"
-#include "policy/sandbox/known_paths.hpp"
+#include "policy/tools/system.hpp"
 
 namespace sbx {
 namespace {

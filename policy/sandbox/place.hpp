@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/model/caller.hpp"
+#include "core/sys/caller.hpp"
 #include "policy/sandbox/home_paths.hpp"
 
 namespace sbx {

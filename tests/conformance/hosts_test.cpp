@@ -1,6 +1,6 @@
-#include <csignal>
-
 #include <sys/syscall.h>
+
+#include <csignal>
 
 #include "tests/conformance/hosts.hpp"
 #include "tests/conformance/promise.hpp"

@@ -1,6 +1,5 @@
 #include "tests/conformance/limits.hpp"
-
-#include "core/limits/scratch.hpp"
+#include "core/inside/scratch.hpp"
 #include "core/sys/program.hpp"
 
 namespace sbx::test {

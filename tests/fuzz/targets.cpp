@@ -3,10 +3,10 @@
 #include <stdexcept>
 
 #include "core/base/time.hpp"
-#include "core/git/carry_over.hpp"
-#include "core/network/dns.hpp"
-#include "core/network/host_rules.hpp"
-#include "core/network/opening.hpp"
+#include "core/changes/git/carry_over.hpp"
+#include "core/gateway/dns.hpp"
+#include "core/gateway/opening.hpp"
+#include "core/net/host_rules.hpp"
 #include "core/redact/stream_redactor.hpp"
 #include "policy/risk/judge.hpp"
 #include "policy/shell/parse.hpp"

@@ -10,7 +10,7 @@
 
 #include "core/base/digest.hpp"
 #include "core/base/error.hpp"
-#include "core/limits/scratch.hpp"
+#include "core/inside/scratch.hpp"
 #include "core/sys/files.hpp"
 #include "tests/conformance/limits.hpp"
 

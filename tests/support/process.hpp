@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "core/base/text.hpp"
-#include "core/model/caller.hpp"
+#include "core/sys/caller.hpp"
 #include "core/sys/fd.hpp"
 
 // Running programs from a test. Every wait is for a condition, and throws at a generous deadline.

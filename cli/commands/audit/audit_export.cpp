@@ -1,7 +1,7 @@
-#include "cli/arguments/values.hpp"
-#include "cli/commands/commands.hpp"
+#include "cli/arguments/parse.hpp"
+#include "cli/commands.hpp"
 #include "cli/output/print.hpp"
-#include "core/audit/export/export.hpp"
+#include "core/audit/export.hpp"
 #include "core/sys/caller.hpp"
 #include "policy/config/load.hpp"
 

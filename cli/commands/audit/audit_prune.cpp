@@ -1,9 +1,8 @@
 #include <nlohmann/json.hpp>
 
-#include "cli/commands/commands.hpp"
+#include "cli/commands.hpp"
 #include "cli/output/print.hpp"
-#include "cli/output/text.hpp"
-#include "core/audit/prune/prune.hpp"
+#include "core/audit/prune.hpp"
 #include "core/base/error.hpp"
 #include "core/base/escape.hpp"
 #include "core/base/json.hpp"

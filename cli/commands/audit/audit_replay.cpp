@@ -4,11 +4,11 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
-#include "cli/arguments/values.hpp"
+#include "cli/arguments/parse.hpp"
+#include "cli/commands.hpp"
 #include "cli/commands/audit/asciicast.hpp"
 #include "cli/commands/audit/filters.hpp"
 #include "cli/commands/audit/run_text.hpp"
-#include "cli/commands/commands.hpp"
 #include "cli/output/terminal_filter.hpp"
 #include "core/audit/run_record.hpp"
 #include "core/base/messages.hpp"

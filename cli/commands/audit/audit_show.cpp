@@ -1,9 +1,9 @@
 #include <nlohmann/json.hpp>
 
+#include "cli/commands.hpp"
 #include "cli/commands/audit/exec_tree.hpp"
 #include "cli/commands/audit/filters.hpp"
 #include "cli/commands/audit/run_text.hpp"
-#include "cli/commands/commands.hpp"
 #include "core/audit/run_record.hpp"
 #include "core/base/escape.hpp"
 #include "core/sys/caller.hpp"

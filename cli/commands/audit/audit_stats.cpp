@@ -1,11 +1,11 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "cli/arguments/values.hpp"
+#include "cli/arguments/parse.hpp"
+#include "cli/commands.hpp"
 #include "cli/commands/audit/filters.hpp"
-#include "cli/commands/commands.hpp"
+#include "cli/output/print.hpp"
 #include "cli/output/table.hpp"
-#include "cli/output/text.hpp"
 #include "core/audit/run_summaries.hpp"
 #include "core/model/risk.hpp"
 #include "core/sys/caller.hpp"

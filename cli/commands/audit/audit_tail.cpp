@@ -3,10 +3,10 @@
 
 #include <nlohmann/json.hpp>
 
-#include "cli/arguments/values.hpp"
+#include "cli/arguments/parse.hpp"
+#include "cli/commands.hpp"
 #include "cli/commands/audit/filters.hpp"
 #include "cli/commands/audit/run_text.hpp"
-#include "cli/commands/commands.hpp"
 #include "core/audit/log_follower.hpp"
 #include "core/audit/run_record.hpp"
 #include "core/base/messages.hpp"

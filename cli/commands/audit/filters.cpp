@@ -1,6 +1,6 @@
 #include "cli/commands/audit/filters.hpp"
 
-#include "cli/arguments/values.hpp"
+#include "cli/arguments/parse.hpp"
 #include "core/base/path.hpp"
 #include "core/model/risk.hpp"
 #include "core/redact/redactor.hpp"

@@ -5,7 +5,7 @@
 
 #include "cli/arguments/command.hpp"
 #include "core/audit/log_reader.hpp"
-#include "core/model/caller.hpp"
+#include "core/sys/caller.hpp"
 
 namespace sbx {
 

@@ -3,13 +3,13 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 
-#include "cli/output/text.hpp"
+#include "cli/output/print.hpp"
 #include "core/audit/run_record.hpp"
 #include "core/base/escape.hpp"
 #include "core/base/path.hpp"
 #include "core/base/time.hpp"
-#include "core/network/address.hpp"
-#include "core/process/signals.hpp"
+#include "core/net/address.hpp"
+#include "core/sys/signals.hpp"
 
 namespace sbx {
 namespace {

@@ -1,12 +1,11 @@
-#include "core/background/approvals.hpp"
-
 #include <nlohmann/json.hpp>
 
-#include "cli/arguments/values.hpp"
+#include "cli/arguments/parse.hpp"
+#include "cli/commands.hpp"
 #include "cli/commands/audit/filters.hpp"
 #include "cli/commands/audit/run_text.hpp"
-#include "cli/commands/commands.hpp"
-#include "core/audit/decision_event.hpp"
+#include "core/approval/grants.hpp"
+#include "core/audit/other_events.hpp"
 #include "core/audit/run_record.hpp"
 #include "core/base/escape.hpp"
 #include "core/base/messages.hpp"

@@ -2,11 +2,11 @@
 #include <sys/ioctl.h>
 #include <termios.h>
 
-#include "cli/arguments/values.hpp"
+#include "cli/arguments/parse.hpp"
+#include "cli/commands.hpp"
 #include "cli/commands/background/found_run.hpp"
-#include "cli/commands/commands.hpp"
 #include "core/base/messages.hpp"
-#include "core/process/signals.hpp"
+#include "core/sys/signals.hpp"
 
 namespace sbx {
 namespace {

@@ -4,14 +4,14 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 
-#include "cli/arguments/values.hpp"
+#include "cli/arguments/parse.hpp"
+#include "cli/commands.hpp"
 #include "cli/commands/background/found_run.hpp"
-#include "cli/commands/commands.hpp"
 #include "cli/output/print.hpp"
 #include "core/audit/run_record.hpp"
 #include "core/base/messages.hpp"
 #include "core/model/outcome.hpp"
-#include "core/process/signals.hpp"
+#include "core/sys/signals.hpp"
 
 namespace sbx {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "core/audit/log_reader.hpp"
-#include "core/background/job.hpp"
-#include "core/model/caller.hpp"
+#include "core/jobs/job.hpp"
+#include "core/sys/caller.hpp"
 
 namespace sbx {
 

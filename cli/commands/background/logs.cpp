@@ -2,13 +2,13 @@
 
 #include <nlohmann/json.hpp>
 
-#include "cli/arguments/values.hpp"
+#include "cli/arguments/parse.hpp"
+#include "cli/commands.hpp"
 #include "cli/commands/background/found_run.hpp"
-#include "cli/commands/commands.hpp"
 #include "cli/output/print.hpp"
 #include "cli/output/terminal_filter.hpp"
-#include "core/background/spool.hpp"
 #include "core/base/messages.hpp"
+#include "core/jobs/job.hpp"
 
 namespace sbx {
 namespace {

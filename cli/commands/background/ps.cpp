@@ -1,8 +1,8 @@
 #include <nlohmann/json.hpp>
 
+#include "cli/commands.hpp"
 #include "cli/commands/audit/run_text.hpp"
 #include "cli/commands/background/found_run.hpp"
-#include "cli/commands/commands.hpp"
 #include "core/audit/run_record.hpp"
 #include "core/base/escape.hpp"
 #include "core/sys/caller.hpp"

@@ -1,12 +1,12 @@
 #include <nlohmann/json.hpp>
 
-#include "cli/commands/box/session.hpp"
-#include "cli/commands/commands.hpp"
+#include "cli/commands.hpp"
 #include "cli/output/table.hpp"
 #include "core/base/error.hpp"
 #include "core/base/escape.hpp"
 #include "core/base/json.hpp"
 #include "core/base/messages.hpp"
+#include "core/run/box_session.hpp"
 #include "core/sys/caller.hpp"
 
 namespace sbx {

@@ -1,9 +1,9 @@
 #include "cli/commands/box/review.hpp"
 
-#include "cli/commands/box/session.hpp"
+#include "core/approval/prompt.hpp"
 #include "core/base/escape.hpp"
 #include "core/base/messages.hpp"
-#include "core/terminal/prompt.hpp"
+#include "core/run/box_session.hpp"
 
 namespace sbx {
 

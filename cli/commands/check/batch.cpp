@@ -4,8 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "cli/commands/check/verdict_json.hpp"
 #include "cli/output/print.hpp"
+#include "cli/output/verdict.hpp"
 #include "core/base/error.hpp"
 #include "core/base/json.hpp"
 #include "core/sys/fd.hpp"

@@ -1,14 +1,30 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "cli/arguments/command.hpp"
-#include "cli/commands/doctor/limit_method.hpp"
-#include "core/audit/log_state.hpp"
+#include "core/audit/log_writer.hpp"
+#include "core/base/error.hpp"
 #include "core/model/backend.hpp"
 
 namespace sbx {
+
+// Runs a real command in BACKEND, which makes a write that must succeed beside one that must fail, and
+// looks at both files from outside. Gives the fault, if there is one; an unclear answer is a fault.
+std::optional<Error> probe_backend(const Backend& backend, const Caller& caller,
+                                   const SandboxPolicy& settings);
+
+// How a run's limits on memory, processes and CPU time would be kept.
+struct LimitMethod {
+  std::string cgroup;  // the delegated one; empty if there is only the watcher
+  std::optional<Error> why_no_cgroup;
+  bool stops_runs = false;  // since $SBX_CGROUP is of no use
+};
+
+// Makes a cgroup as a run would, and moves a process into it. BACKEND is empty if none was chosen.
+LimitMethod probe_limit_method(const std::string& backend);
 
 struct BackendHealth {
   std::string_view name;

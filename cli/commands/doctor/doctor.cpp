@@ -1,10 +1,9 @@
 #include <nlohmann/json.hpp>
 
-#include "cli/commands/commands.hpp"
+#include "cli/commands.hpp"
 #include "cli/commands/doctor/checkup.hpp"
+#include "cli/options.hpp"
 #include "cli/output/print.hpp"
-#include "cli/output/text.hpp"
-#include "cli/planner.hpp"
 #include "core/base/escape.hpp"
 #include "core/base/json.hpp"
 #include "core/base/path.hpp"

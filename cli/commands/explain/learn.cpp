@@ -4,14 +4,14 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/arguments/parse.hpp"
-#include "cli/commands/commands.hpp"
+#include "cli/commands.hpp"
 #include "cli/commands/explain/proposal.hpp"
-#include "cli/commands/run/request.hpp"
+#include "cli/context.hpp"
+#include "cli/options.hpp"
 #include "cli/output/print.hpp"
-#include "cli/runner.hpp"
 #include "core/base/escape.hpp"
 #include "core/base/messages.hpp"
-#include "core/base/pack.hpp"
+#include "core/ipc/pack.hpp"
 #include "core/sys/caller.hpp"
 #include "core/sys/files.hpp"
 

@@ -4,9 +4,9 @@
 
 #include "core/base/escape.hpp"
 #include "core/base/path.hpp"
-#include "core/explain/text.hpp"
-#include "core/network/host_pattern.hpp"
-#include "core/network/host_sets.hpp"
+#include "core/model/denial.hpp"
+#include "core/net/host_rules.hpp"
+#include "policy/tools/tools.hpp"
 
 namespace sbx {
 namespace {

@@ -1,15 +1,15 @@
 #include <nlohmann/json.hpp>
 
+#include "cli/commands.hpp"
 #include "cli/commands/audit/filters.hpp"
 #include "cli/commands/audit/run_text.hpp"
-#include "cli/commands/commands.hpp"
-#include "core/audit/denial_event.hpp"
+#include "core/audit/other_events.hpp"
 #include "core/audit/run_record.hpp"
 #include "core/base/escape.hpp"
-#include "core/explain/text.hpp"
-#include "core/limits/message.hpp"
-#include "core/network/summary.hpp"
-#include "core/run/held_changes.hpp"
+#include "core/changes/held_changes.hpp"
+#include "core/inside/scratch.hpp"
+#include "core/model/denial.hpp"
+#include "core/net/summary.hpp"
 #include "core/sys/caller.hpp"
 #include "policy/config/load.hpp"
 

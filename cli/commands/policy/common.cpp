@@ -1,6 +1,6 @@
 #include "cli/commands/policy/common.hpp"
 
-#include "cli/planner.hpp"
+#include "cli/options.hpp"
 #include "core/base/escape.hpp"
 #include "core/redact/redactor.hpp"
 

@@ -1,10 +1,10 @@
 #include <nlohmann/json.hpp>
 
-#include "cli/commands/commands.hpp"
+#include "cli/commands.hpp"
 #include "cli/commands/policy/common.hpp"
 #include "cli/commands/policy/spelling.hpp"
+#include "cli/options.hpp"
 #include "cli/output/print.hpp"
-#include "cli/planner.hpp"
 #include "core/base/escape.hpp"
 #include "core/base/messages.hpp"
 #include "core/base/path.hpp"

@@ -2,12 +2,12 @@
 
 #include <nlohmann/json.hpp>
 
-#include "backends/registry.hpp"
-#include "cli/commands/commands.hpp"
+#include "backends/common/backends.hpp"
+#include "cli/commands.hpp"
 #include "cli/commands/policy/common.hpp"
 #include "cli/commands/policy/starter.hpp"
+#include "cli/options.hpp"
 #include "cli/output/print.hpp"
-#include "cli/planner.hpp"
 #include "core/base/escape.hpp"
 #include "core/base/json.hpp"
 #include "core/run/pipeline.hpp"

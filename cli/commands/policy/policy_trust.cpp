@@ -1,15 +1,15 @@
 #include <nlohmann/json.hpp>
 
-#include "cli/commands/commands.hpp"
+#include "cli/commands.hpp"
 #include "cli/commands/policy/common.hpp"
 #include "cli/commands/policy/spelling.hpp"
+#include "cli/options.hpp"
 #include "cli/output/print.hpp"
-#include "cli/planner.hpp"
-#include "core/audit/trust_event.hpp"
+#include "core/audit/other_events.hpp"
 #include "core/base/escape.hpp"
 #include "core/base/messages.hpp"
 #include "core/sys/caller.hpp"
-#include "policy/config/trust.hpp"
+#include "policy/config/sources.hpp"
 
 namespace sbx {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "core/base/digest.hpp"
 #include "core/base/escape.hpp"
-#include "core/base/glob.hpp"
+#include "core/base/path.hpp"
 
 namespace sbx {
 namespace {

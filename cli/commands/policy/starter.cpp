@@ -2,7 +2,6 @@
 
 #include "cli/commands/policy/spelling.hpp"
 #include "core/base/escape.hpp"
-#include "core/base/glob.hpp"
 #include "core/base/path.hpp"
 #include "core/sys/files.hpp"
 #include "policy/config/profiles.hpp"

@@ -1,16 +1,16 @@
+#include "cli/commands.hpp"
 #include "cli/commands/box/review.hpp"
-#include "cli/commands/commands.hpp"
-#include "cli/commands/run/plan.hpp"
+#include "cli/commands/run/dry_run.hpp"
 #include "cli/commands/run/report_file.hpp"
-#include "cli/commands/run/request.hpp"
+#include "cli/context.hpp"
+#include "cli/options.hpp"
 #include "cli/output/print.hpp"
-#include "cli/runner.hpp"
-#include "core/background/job_host.hpp"
 #include "core/base/messages.hpp"
 #include "core/base/path.hpp"
-#include "core/process/signals.hpp"
+#include "core/jobs/job_host.hpp"
 #include "core/run/pipeline.hpp"
 #include "core/sys/caller.hpp"
+#include "core/sys/signals.hpp"
 
 namespace sbx {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/audit/proof/fault.hpp"
+#include "core/audit/proof/chain_check.hpp"
 #include "core/audit/proof/seal.hpp"
 
 namespace sbx {

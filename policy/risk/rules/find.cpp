@@ -1,7 +1,7 @@
 #include <utility>
 
 #include "policy/risk/hazards.hpp"
-#include "policy/risk/rules/inspectors.hpp"
+#include "policy/risk/rules/areas.hpp"
 #include "policy/risk/word_list.hpp"
 
 namespace sbx::judging {

@@ -1,5 +1,5 @@
 // Git, and the clients of its kin.
-#include "core/base/glob.hpp"
+#include "core/base/path.hpp"
 #include "core/base/text.hpp"
 #include "policy/risk/call.hpp"
 #include "policy/risk/hazards.hpp"

@@ -2,7 +2,6 @@
 #include "policy/risk/call.hpp"
 #include "policy/risk/hazards.hpp"
 #include "policy/risk/rules/areas.hpp"
-#include "policy/risk/rules/inspectors.hpp"
 
 namespace sbx::judging {
 namespace {

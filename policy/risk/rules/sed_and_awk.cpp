@@ -2,7 +2,7 @@
 
 #include "core/base/text.hpp"
 #include "policy/risk/hazards.hpp"
-#include "policy/risk/rules/inspectors.hpp"
+#include "policy/risk/rules/areas.hpp"
 #include "policy/risk/word_list.hpp"
 
 namespace sbx::judging {

@@ -2,7 +2,6 @@
 #include "policy/risk/call.hpp"
 #include "policy/risk/hazards.hpp"
 #include "policy/risk/rules/areas.hpp"
-#include "policy/risk/rules/inspectors.hpp"
 #include "policy/risk/variables.hpp"
 #include "policy/risk/word_list.hpp"
 

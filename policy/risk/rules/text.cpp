@@ -1,7 +1,6 @@
 // Programs that search, filter and show text.
 #include "policy/risk/hazards.hpp"
 #include "policy/risk/rules/areas.hpp"
-#include "policy/risk/rules/inspectors.hpp"
 
 namespace sbx::judging {
 namespace {

@@ -1,6 +1,6 @@
 // ${name}, with its subscripts and operations.
 
-#include "core/base/glob.hpp"
+#include "core/base/path.hpp"
 #include "core/base/text.hpp"
 #include "policy/risk/script/expander.hpp"
 #include "policy/risk/script/number.hpp"

@@ -1,9 +1,8 @@
-#include "cli/arguments/parse.hpp"
-
 #include <doctest/doctest.h>
 
 #include "cli/arguments/complete.hpp"
-#include "cli/commands/commands.hpp"
+#include "cli/arguments/parse.hpp"
+#include "cli/commands.hpp"
 #include "cli/completion_values.hpp"
 #include "core/base/error.hpp"
 

@@ -1,7 +1,6 @@
-#include "cli/output/table.hpp"
-
 #include <doctest/doctest.h>
 
+#include "cli/output/table.hpp"
 #include "core/base/text.hpp"
 
 namespace sbx {

@@ -1,9 +1,8 @@
-#include "cli/output/terminal_filter.hpp"
-
 #include <doctest/doctest.h>
 
 #include <random>
 
+#include "cli/output/terminal_filter.hpp"
 #include "core/base/escape.hpp"
 
 namespace sbx {

@@ -1,6 +1,6 @@
-#include "cli/output/text.hpp"
-
 #include <doctest/doctest.h>
+
+#include "cli/output/print.hpp"
 
 namespace sbx {
 

@@ -1,7 +1,6 @@
-#include "core/audit/log_follower.hpp"
-
 #include <cstdio>
 
+#include "core/audit/log_follower.hpp"
 #include "tests/unit/core/audit/scratch_log.hpp"
 
 namespace sbx::test {

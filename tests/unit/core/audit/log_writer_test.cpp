@@ -1,12 +1,10 @@
-#include "core/audit/log_writer.hpp"
-
 #include <sys/resource.h>
 #include <sys/wait.h>
 
 #include <array>
 #include <csignal>
 
-#include "core/audit/log_state.hpp"
+#include "core/audit/log_writer.hpp"
 #include "core/audit/schema.hpp"
 #include "core/sys/files.hpp"
 #include "tests/unit/core/audit/scratch_log.hpp"

@@ -1,4 +1,4 @@
-#include "core/audit/export/export.hpp"
+#include "core/audit/export.hpp"
 #include "tests/unit/core/audit/scratch_log.hpp"
 
 namespace sbx::test {

@@ -1,7 +1,6 @@
-#include "core/audit/run_summaries.hpp"
-
 #include <set>
 
+#include "core/audit/run_summaries.hpp"
 #include "tests/unit/core/audit/scratch_log.hpp"
 
 namespace sbx::test {

@@ -1,10 +1,9 @@
-#include "core/audit/proof/verify.hpp"
-
 #include <fcntl.h>
 
-#include "core/audit/export/export.hpp"
-#include "core/audit/prune/prune.hpp"
-#include "core/audit/run_keys.hpp"
+#include "core/audit/export.hpp"
+#include "core/audit/proof/verify.hpp"
+#include "core/audit/prune.hpp"
+#include "core/audit/run_index.hpp"
 #include "core/audit/schema.hpp"
 #include "core/sys/files.hpp"
 #include "tests/unit/core/audit/scratch_log.hpp"

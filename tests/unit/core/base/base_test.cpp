@@ -4,7 +4,6 @@
 
 #include "core/base/digest.hpp"
 #include "core/base/escape.hpp"
-#include "core/base/glob.hpp"
 #include "core/base/json.hpp"
 #include "core/base/path.hpp"
 #include "core/base/units.hpp"

@@ -1,8 +1,8 @@
-#include "core/base/time.hpp"
-
 #include <doctest/doctest.h>
 
 #include <cstdlib>
+
+#include "core/base/time.hpp"
 
 namespace sbx {
 namespace {

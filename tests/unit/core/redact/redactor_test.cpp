@@ -1,10 +1,9 @@
-#include "core/redact/redactor.hpp"
-
 #include <doctest/doctest.h>
 
 #include <random>
 
 #include "core/base/error.hpp"
+#include "core/redact/redactor.hpp"
 
 namespace sbx {
 namespace {

@@ -1,10 +1,9 @@
-#include "core/redact/stream_redactor.hpp"
-
 #include <doctest/doctest.h>
 
 #include <random>
 
 #include "core/base/escape.hpp"
+#include "core/redact/stream_redactor.hpp"
 
 namespace sbx {
 namespace {

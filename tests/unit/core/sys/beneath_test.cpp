@@ -1,8 +1,7 @@
-#include "core/sys/beneath.hpp"
-
 #include <doctest/doctest.h>
 #include <fcntl.h>
 
+#include "core/sys/beneath.hpp"
 #include "core/sys/files.hpp"
 #include "core/sys/resolve.hpp"
 #include "tests/support/temp_dir.hpp"

@@ -1,4 +1,4 @@
-#include "core/network/host_pattern.hpp"
+#include "core/net/host_rules.hpp"
 #include "tests/unit/policy/config/setup.hpp"
 
 namespace sbx::test {

@@ -1,4 +1,4 @@
-#include "core/base/glob.hpp"
+#include "core/base/path.hpp"
 #include "tests/unit/policy/config/setup.hpp"
 
 namespace sbx::test {

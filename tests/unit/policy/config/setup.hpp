@@ -7,7 +7,7 @@
 #include "core/base/error.hpp"
 #include "core/sys/files.hpp"
 #include "policy/config/load.hpp"
-#include "policy/config/trust.hpp"
+#include "policy/config/sources.hpp"
 #include "tests/support/temp_dir.hpp"
 
 namespace sbx::test {

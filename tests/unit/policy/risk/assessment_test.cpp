@@ -1,8 +1,7 @@
-#include "policy/risk/assessment.hpp"
-
 #include <map>
 #include <random>
 
+#include "policy/risk/assessment.hpp"
 #include "policy/risk/word_list.hpp"
 #include "tests/unit/policy/risk/judging.hpp"
 

@@ -1,4 +1,4 @@
-#include "policy/risk/exec.hpp"
+#include "policy/risk/judge.hpp"
 #include "tests/unit/policy/risk/judging.hpp"
 
 namespace sbx::judging {

@@ -2,13 +2,12 @@
 #include <unistd.h>
 
 #include "core/base/error.hpp"
-#include "core/base/glob.hpp"
 #include "core/base/path.hpp"
 #include "core/sys/files.hpp"
 #include "policy/sandbox/clean_settings.hpp"
 #include "policy/sandbox/describe.hpp"
-#include "policy/sandbox/glob_walk.hpp"
 #include "policy/sandbox/place.hpp"
+#include "policy/sandbox/policy_paths.hpp"
 #include "tests/support/temp_dir.hpp"
 
 namespace sbx {

@@ -4,7 +4,7 @@
 #include <cstdlib>
 
 #include "cli/arguments/parse.hpp"
-#include "cli/commands/commands.hpp"
+#include "cli/commands.hpp"
 #include "core/sys/files.hpp"
 #include "tests/unit/core/audit/scratch_log.hpp"
 

@@ -1,8 +1,8 @@
-#include "cli/commands/audit/exec_tree.hpp"
-
 #include <doctest/doctest.h>
 
 #include <nlohmann/json.hpp>
+
+#include "cli/commands/audit/exec_tree.hpp"
 
 namespace sbx {
 namespace {

@@ -1,0 +1,51 @@
+#include "cli/commands.hpp"
+
+#include <vector>
+
+namespace sbx {
+
+std::span<const Command* const> all_commands() {
+  static const std::vector<const Command*> commands{&run_command,
+                                                    &check_command,
+                                                    &doctor_command,
+                                                    &policy_init_command,
+                                                    &policy_show_command,
+                                                    &policy_check_command,
+                                                    &policy_trust_command,
+                                                    &policy_untrust_command,
+                                                    &policy_schema_command,
+                                                    &audit_list_command,
+                                                    &audit_show_command,
+                                                    &audit_stats_command,
+                                                    &audit_tail_command,
+                                                    &audit_replay_command,
+                                                    &audit_verify_command,
+                                                    &audit_seal_command,
+                                                    &audit_export_command,
+                                                    &audit_prune_command,
+                                                    &why_command,
+                                                    &learn_command,
+                                                    &box_list_command,
+                                                    &box_diff_command,
+                                                    &box_apply_command,
+                                                    &box_reset_command,
+                                                    &box_rm_command,
+                                                    &box_get_command,
+                                                    &box_put_command,
+                                                    &ps_command,
+                                                    &logs_command,
+                                                    &wait_command,
+                                                    &attach_command,
+                                                    &send_command,
+                                                    &kill_command,
+                                                    &approvals_list_command,
+                                                    &approvals_grant_command,
+                                                    &approvals_reject_command,
+                                                    &approvals_revoke_command,
+                                                    &mcp_command,
+                                                    &clean_command,
+                                                    &completions_command};
+  return commands;
+}
+
+}  // namespace sbx

@@ -1,0 +1,124 @@
+#include "cli/commands/run/dry_run.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "cli/output/print.hpp"
+#include "core/base/escape.hpp"
+#include "core/base/json.hpp"
+
+namespace sbx {
+namespace {
+
+Strings variable_names(const SandboxSpec& spec) {
+  Environment all = spec.environment;
+  all.insert({{"PWD", ""}, {"SBX_BACKEND", ""}, {"SBX_RUN_ID", ""}});
+  Strings names;
+  for (const auto& [name, value] : all) names.push_back(name);
+  return names;
+}
+
+Strings withheld_names(const SandboxSpec& spec, const Environment& callers) {
+  const Strings given = variable_names(spec);
+  Strings names;
+  for (const auto& [name, value] : callers) {
+    if (!contains(given, name)) names.push_back(name);
+  }
+  return names;
+}
+
+Strings policy_files(const Policy& policy) {
+  Strings paths;
+  for (const PolicyFile& file : policy.files) paths.push_back(file.path);
+  return paths;
+}
+
+std::vector<std::pair<std::string_view, Strings>> network_rules(const SandboxSpec& spec) {
+  const bool has_allowlist = spec.network.mode.value == NetworkMode::allowlist;
+  Strings secrets;
+  for (const auto& [name, secret] : spec.secrets) {
+    for (const std::string& host : has_allowlist ? values_of(secret.hosts) : Strings())
+      secrets.push_back(cat(name, '@', host));
+  }
+  return {{"allow", has_allowlist ? values_of(spec.network.allow) : Strings()},
+          {"deny", has_allowlist ? values_of(spec.network.deny) : Strings()},
+          {"publish", values_of(spec.network.publish)},
+          {"secrets", secrets}};
+}
+
+std::string plan_row(std::string_view label, std::string_view value) {
+  constexpr std::size_t width = 13;
+  return cat(padded(label, width), printable(value), '\n');
+}
+
+}  // namespace
+
+std::string plan_as_text(const Rehearsal& plan, const Environment& callers) {
+  const SandboxSpec& spec = plan.spec;
+  const Verdict& verdict = plan.verdict;
+  std::string text = plan_row("command", shell_join(spec.argv));
+  text += plan_row("risk", name_of(verdict.risk));
+  text += plan_row("decision", verdict.decision == Decision::allow
+                                   ? "allow"
+                                   : cat(name_of(verdict.decision), ": ", verdict.ruling.reason));
+  Strings layers = policy_files(plan.policy);
+  layers.insert(layers.begin(), cat("profile ", plan.policy.profile.value));
+  text += plan_row("policy", join(layers, ", "));
+  text += plan_row("backend", plan.backend);
+  for (const std::string& reason : plan.passed_over) text += plan_row("  not", reason);
+  for (const Gap& gap : plan.gaps) text += plan_row("  gap", cat(gap.id, ": ", gap.summary));
+  text += plan_row("workspace", spec.place.workspace.empty() ? "none" : spec.place.workspace);
+  text += plan_row("directory", spec.start_directory());
+  text += plan_row("home",
+                   cat(spec.home.path,
+                       spec.home.store.empty() ? " (temporary)" : cat(" (kept in ", spec.home.store, ')')));
+  if (spec.run_as) text += plan_row("user", cat(spec.run_as->uid, ", who owns the workspace"));
+  text += plan_row("network", spec.environment.at("SBX_NETWORK"));
+  for (const auto& [label, values] : network_rules(spec)) {
+    if (!values.empty()) text += plan_row(cat("  ", label), join(values, " "));
+  }
+  if (spec.limits.timeout.value.count() > 0)
+    text += plan_row("timeout", format_duration(spec.limits.timeout.value));
+  text += plan_row("environment", join(variable_names(spec), " "));
+  text += plan_row("withheld", join(withheld_names(spec, callers), " ")) + "paths\n";
+  for (const PathRule& rule : spec.files.rules) {
+    const bool is_default = rule.origin.layer == Layer::built_in;
+    text += plan_row(cat("  ", name_of(rule.access)),
+                     is_default ? rule.path : cat(rule.path, " (", rule.origin.describe(), ')'));
+  }
+  for (const StandInFile& file : spec.files.stand_ins) text += plan_row("  copy", file.path);
+  return text;
+}
+
+std::string plan_as_json(const Rehearsal& plan, const Environment& callers) {
+  const SandboxSpec& spec = plan.spec;
+  Json object;
+  set_texts(object, "argv", spec.argv);
+  object["risk"] = name_of(plan.verdict.risk);
+  object["decision"] = name_of(plan.verdict.decision);
+  object["profile"] = plan.policy.profile.value;
+  set_texts(object, "policy_files", policy_files(plan.policy));
+  object["policy_sha256"] = plan.policy.sha256;
+  object["backend"] = plan.backend;
+  Json& gaps = object["gaps"] = Json::array();
+  for (const Gap& gap : plan.gaps) gaps.push_back(gap.id);
+  object["workspace"] = nullptr;
+  if (!spec.place.workspace.empty()) set_text(object, "workspace", spec.place.workspace);
+  set_text(object, "cwd", spec.start_directory());
+  object["home"] = spec.home.store.empty() ? "temporary" : "private";
+  object["network"] = spec.environment.at("SBX_NETWORK");
+  for (const auto& [label, values] : network_rules(spec)) set_texts(object, cat("network_", label), values);
+  object["timeout_ms"] =
+      spec.limits.timeout.value.count() > 0 ? Json(spec.limits.timeout.value.count()) : Json();
+  set_texts(object, "environment", variable_names(spec));
+  set_texts(object, "withheld", withheld_names(spec, callers));
+  Json& paths = object["paths"] = Json::array();
+  for (const PathRule& rule : spec.files.rules) {
+    Json& entry = paths.emplace_back();
+    set_text(entry, "path", rule.path);
+    entry["access"] = name_of(rule.access);
+    set_text(entry, "origin", rule.origin.describe());
+  }
+  return to_json_line(object) + '\n';
+}
+
+}  // namespace sbx

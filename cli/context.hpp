@@ -1,0 +1,17 @@
+#pragma once
+
+#include <memory>
+
+#include "cli/options.hpp"
+#include "core/model/run_request.hpp"
+#include "core/redact/redactor.hpp"
+
+namespace sbx {
+
+// With all that this program has for running a command.
+RunContext context_for(const Caller& caller, const Planner& planner);
+
+// One that also knows the policy's secrets.
+std::unique_ptr<Redactor> redactor_for(const Policy& policy, const Caller& caller);
+
+}  // namespace sbx

@@ -1,0 +1,226 @@
+#include "cli/options.hpp"
+
+#include "cli/arguments/parse.hpp"
+#include "core/base/error.hpp"
+#include "core/base/escape.hpp"
+#include "core/base/path.hpp"
+#include "core/changes/box/box.hpp"
+#include "core/model/gaps.hpp"
+#include "core/sys/caller.hpp"
+#include "core/sys/program.hpp"
+#include "policy/config/load.hpp"
+#include "policy/risk/judge.hpp"
+#include "policy/sandbox/describe.hpp"
+#include "policy/sandbox/place.hpp"
+
+namespace sbx {
+namespace {
+
+struct PolicyFlag {
+  Option option;
+  std::string_view key;  // the policy key that it sets, if it is that simple
+};
+
+constexpr PolicyFlag policy_flags[] = {
+    {{"policy", "FILE", "add this policy file (default: $SBX_POLICY)"}},
+    {{"profile", "PROFILE", "default, readonly, supervised, untrusted, ci or agent"}},
+    {{"workspace", "DIR", "the project that the command may write"}},
+    {{"directory", "DIR", "start there", 'C'}},
+    {{"backend", "BACKEND", "auto, native, landlock, bubblewrap, firejail, docker, podman or none"},
+     "sandbox.backend"},
+    {{"image", "IMAGE", "the image for docker and podman"}, "sandbox.image"},
+    {{"pull", "", "fetch that image if it is missing"}, "sandbox.pull"},
+    {{"require", "", "never run without a sandbox"}, "sandbox.require"},
+    {{"read", "PATH", "show this path, read-only", 0, true}, "filesystem.read"},
+    {{"write", "PATH", "show this path, writable", 0, true}, "filesystem.write"},
+    {{"protect", "PATH", "keep this path from being changed", 0, true}, "filesystem.protect"},
+    {{"deny", "PATH", "hide this path", 0, true}, "filesystem.deny"},
+    {{"env", "NAME[=VALUE]", "pass or set a variable", 'e', true}},
+    {{"net", "off|allowlist|open", "the network (default: off)"}, "network.mode"},
+    {{"allow-host", "HOST[:PORT]", "let it reach this host, or a set such as @npm", 0, true},
+     "network.allow"},
+    {{"publish", "PORT", "show this port of the sandbox on the host's loopback", 0, true}, "network.publish"},
+    {{"secret", "NAME@HOST", "put $NAME into its requests to HOST, without showing it", 0, true}},
+    {{"timeout", "TIME", "end the command after this long, such as 90s"}, "limits.timeout"},
+    {{"memory", "SIZE", "stop it if all its processes together use more, such as 512M"}, "limits.memory"},
+    {{"cpu-time", "TIME", "stop it after this much CPU time in all"}, "limits.cpu_time"},
+    {{"processes", "N", "stop it if it has more processes at once"}, "limits.processes"},
+    {{"file-size", "SIZE", "let no file that it writes grow larger"}, "limits.file_size"},
+    {{"max-output", "SIZE", "drop and count its output beyond this"}, "limits.output"},
+    {{"wait-approval", "TIME", "with no terminal, wait this long for `sbx approvals grant`"},
+     "approval.wait"},
+    {{"record", "", "keep its output, for `sbx audit replay`"}, "audit.record"},
+};
+
+std::vector<FlagSetting> settings_from(const Arguments& arguments) {
+  std::vector<FlagSetting> settings;
+  for (const auto& [option, key] : policy_flags) {
+    for (const std::string& value : key.empty() ? Strings() : arguments.all(option.name)) {
+      settings.push_back({std::string(key), option.value.empty() ? "true" : value, cat("--", option.name)});
+    }
+  }
+  for (const std::string& variable : arguments.all("env")) {
+    const std::size_t equals = variable.find('=');
+    if (equals == std::string::npos) {
+      settings.push_back({"env.allow", variable, "--env"});
+    } else {
+      settings.push_back({"env.set." + variable.substr(0, equals), variable.substr(equals + 1), "--env"});
+    }
+  }
+  for (const std::string& secret : arguments.all("secret")) {
+    // What was typed may be the value itself, so it is not repeated.
+    const std::size_t at = secret.find('@');
+    if (at == std::string::npos || at == 0)
+      throw Error("--secret needs a variable's name and a host", "write --secret NAME@HOST");
+    const std::string name = secret.substr(0, at);
+    settings.push_back({cat("secrets.", name, ".hosts"), secret.substr(at + 1), "--secret"});
+    settings.push_back({cat("secrets.", name, ".from"), "env:" + name, "--secret"});
+  }
+  return settings;
+}
+
+// Empty where the option was not given.
+std::string path_option(const Arguments& arguments, std::string_view name) {
+  const std::optional<std::string> path = arguments.value(name);
+  if (path && path->empty())
+    throw Error(cat("--", name, " is empty"), "name a path, or leave the option out");
+  if (!path) return {};
+  return path->starts_with('/') ? *path : join_path(current_directory(), *path);
+}
+
+}  // namespace
+
+void check_accepted_gaps(const SandboxPolicy& policy) {
+  for (const Setting<std::string>& accepted : policy.accept_gaps) {
+    Strings ids;
+    for (const Gap& gap : all_gaps()) ids.emplace_back(gap.id);
+    if (contains(ids, accepted.value)) continue;
+    const std::optional<std::string> nearest = nearest_spelling(accepted.value, ids);
+    throw Error(cat(accepted.origin.describe(), ": sandbox.accept_gaps names no gap \"", accepted.value, '"'),
+                nearest ? cat("did you mean \"", *nearest, "\"?") : "`sbx doctor` lists the gaps");
+  }
+}
+
+std::vector<Option> policy_options() {
+  std::vector<Option> options;
+  for (const PolicyFlag& flag : policy_flags) options.push_back(flag.option);
+  return options;
+}
+
+bool PolicyPlanner::expects_usual_sandbox() const {
+  const auto is_given = [this](std::string_view flag) { return arguments_.has(flag); };
+  return contains(std::array{"auto", "native"}, arguments_.value("backend").value_or("auto")) &&
+         arguments_.value("net") != "open" &&
+         std::ranges::none_of(std::array{"memory", "cpu-time", "processes", "max-output", "record"},
+                              is_given);
+}
+
+Place PolicyPlanner::find_place() const {
+  const std::string workspace = path_option(arguments_, "workspace");
+  const std::string directory = path_option(arguments_, "directory");
+  Place place =
+      sbx::find_place(home_.emplace(caller_), directory.empty() ? current_directory() : directory, workspace);
+  if (directory.empty() && !workspace.empty() && !is_within(place.directory, place.workspace))
+    place.directory = place.workspace;
+  return place;
+}
+
+Policy PolicyPlanner::load_policy(const Place& place) const {
+  const PolicyRequest request{path_option(arguments_, "policy"), arguments_.value("profile").value_or(""),
+                              settings_from(arguments_)};
+  if (arguments_.has("profile") && request.profile.empty())
+    throw Error("--profile is empty", "name a profile, or leave the option out");
+  Policy policy = sbx::load_policy(
+      request, caller_, {policy_directory_.empty() ? place.directory : policy_directory_, place.workspace});
+  check_accepted_gaps(policy.sandbox);
+  return policy;
+}
+
+AuditPolicy PolicyPlanner::fallback_audit() const {
+  try {
+    return system_audit_policy(caller_);
+  } catch (const Error&) {
+    // The broken file is the system's own.
+    return {.dir = {caller_.state_dir}};
+  }
+}
+
+Verdict PolicyPlanner::judge(const Policy& policy, const Place& place) const {
+  if (arguments_.has("command")) return judge_script(argv_.back(), policy, caller_, place);
+  return sbx::judge(argv_, policy, caller_, place);
+}
+
+Verdict PolicyPlanner::judge_exec(const ExecCall& call, const Policy& policy, const Place& place) const {
+  return sbx::judge_exec(call, policy, caller_, place);
+}
+
+SandboxSpec PolicyPlanner::describe_sandbox(const Policy& policy, const Place& place) const {
+  const Origin origin = arguments_.has("workspace") ? Origin{Layer::flag, "--workspace"} : Origin{};
+  SandboxSpec spec =
+      sbx::describe_sandbox(argv_, policy, caller_, home_ ? *home_ : home_.emplace(caller_), place, origin);
+  home_.reset();
+  spec.image.runs_script = arguments_.has("command");
+  return spec;
+}
+
+namespace {
+
+Strings argv_from(const Arguments& arguments, const Caller& caller) {
+  const std::optional<std::string> script = arguments.value("command");
+  if (script && !arguments.operands.empty())
+    throw Error("both -c and a program were given", "give one; quote the whole script");
+  if (!script && arguments.operands.empty())
+    throw Error("no command was given", "write sbx run -- PROGRAM [ARG...], or sbx run -c SCRIPT");
+  if (!script) return arguments.operands;
+  Strings argv{find_program("bash", search_path_of(caller.environment), "/") ? "bash" : "sh", "-c", *script};
+  // The shell would take it for options, and what was judged would not be what runs.
+  if (script->starts_with('-') || script->starts_with('+')) argv.insert(argv.end() - 1, "--");
+  return argv;
+}
+
+}  // namespace
+
+std::vector<Option> command_options() {
+  std::vector<Option> options{{"command", "SCRIPT", "run this script with bash, instead of a program", 'c'}};
+  for (const Option& option : policy_options()) options.push_back(option);
+  options.push_back({"approve", "", "say yes, if the policy would ask"});
+  return options;
+}
+
+RunRequest request_from(const Arguments& arguments, const Caller& caller) {
+  RunRequest request{.argv = argv_from(arguments, caller),
+                     .name = arguments.value("name").value_or(""),
+                     .approve = arguments.has("approve")};
+  if (arguments.has("name") && (request.name.empty() || request.name == "last")) {
+    throw Error(cat(shell_quote(request.name), " cannot name a run"), "give --name another");
+  }
+  for (const std::string& tag : arguments.all("tag")) {
+    const std::size_t equals = tag.find('=');
+    if (equals == 0 || equals == std::string::npos)
+      throw Error(cat("--tag ", shell_quote(tag), " has no key and value"), "write --tag KEY=VALUE");
+    request.tags[tag.substr(0, equals)] = tag.substr(equals + 1);
+  }
+  request.explain = arguments.has("explain");
+  constexpr std::pair<const char*, const char*> contradictions[] = {
+      {"review", "box"},   {"review", "retries"}, {"host", "review"}, {"host", "box"},
+      {"host", "explain"}, {"host", "backend"},   {"host", "dry-run"}};
+  for (const auto& [one, other] : contradictions) {
+    if (arguments.has(one) && arguments.has(other))
+      throw Error(cat("both --", one, " and --", other, " were given"), "give one");
+  }
+  if (arguments.has("pty") && !arguments.has("detach"))
+    throw Error("--pty goes with --detach", "a run in the foreground has your terminal");
+  request.on_host = arguments.has("host");
+  request.is_background = arguments.has("detach");
+  const std::int64_t retries = count_from(arguments, "retries", "give a number from 0 to 1000").value_or(0);
+  if (retries > 1000) throw Error("--retries is too large", "give a number from 0 to 1000");
+  request.retries = static_cast<unsigned>(retries);
+  if (arguments.has("review")) request.holding = Holding::review;
+  if (arguments.has("box")) {
+    request.holding = Holding::named;
+    box::check_box_name(request.box = *arguments.value("box"));
+  }
+  return request;
+}
+
+}  // namespace sbx

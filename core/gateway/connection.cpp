@@ -1,0 +1,203 @@
+#include "core/gateway/connection.hpp"
+
+#include <sys/ioctl.h>
+
+#include "core/gateway/refusal.hpp"
+
+namespace sbx::net {
+namespace {
+
+// For a TLS handshake or an HTTP header, once it has begun.
+constexpr std::chrono::seconds patience_with_header{10};
+
+}  // namespace
+
+SecretKeeper::SecretKeeper(const GatewayPlan& plan) : client(plan.trusted_roots) {
+  for (const Secret& secret : plan.secrets) secrets.emplace_back(&secret, HostRules(secret.hosts));
+  if (!secrets.empty()) authority.emplace();
+}
+
+std::vector<const Secret*> SecretKeeper::secrets_for(const Destination& destination) const {
+  std::vector<const Secret*> found;
+  for (const auto& [secret, hosts] : secrets) {
+    if (!destination.judged_by(hosts)) found.push_back(secret);
+  }
+  return found;
+}
+
+Task<> Connection::carry_out(std::unique_ptr<Stream> inside, Destination destination, Router& router,
+                             SecretKeeper& keeper) {
+  inside_ = std::move(inside);
+  event_ = destination.event(std::nullopt);
+  try {
+    Route route = co_await router.route(destination);
+    event_ = route.event;
+    if (!route.exists()) co_return inside_->reset();
+    HttpTerms terms{event_.host, event_.port, keeper.secrets_for(destination)};
+    co_await connect(std::move(route), router, keeper, std::move(terms));
+  } catch (const std::exception& failure) {
+    event_.error = message_of(failure);
+    co_return abort(failure);
+  }
+  co_await both(pump_out(!http_), pump_in());
+}
+
+// Leaves http_ set if the requests are to be read.
+Task<> Connection::connect(Route route, Router& router, SecretKeeper& keeper, HttpTerms terms) {
+  Endpoint reached;
+  if (route.proxy == nullptr) {
+    outside_ = co_await router.dial(route.endpoints, reached);
+    event_.address = reached.address.text();
+  } else {
+    // Proxies seldom open tunnels to port 80.
+    const bool is_tunnel = event_.port != 80;
+    outside_ = co_await router.dial(*route.proxy, is_tunnel, event_.host, event_.port);
+    terms.proxy = is_tunnel ? nullptr : route.proxy;
+  }
+  if (terms.proxy != nullptr) co_return void(http_.emplace(std::move(terms)));
+  if (terms.secrets.empty()) co_return;
+
+  const std::size_t speaker = co_await first_of(inside_->readable(), outside_->readable());
+  if (speaker != 0) co_return;
+  const Opening opening = co_await read_clients_opening();
+  if (opening.kind == Opening::Kind::tls) {
+    // An address without a name in the hello is verified as that.
+    const bool is_bare = opening.server_name.empty() && event_.host == "localhost";
+    const std::string identity = is_bare ? reached.address.text() : event_.host;
+    co_await outside_->handshake(keeper.client.session_for(identity), after(std::chrono::seconds(30)));
+    try {
+      co_await inside_->handshake(keeper.authority->session_as(identity), after(patience_with_header));
+    } catch (const Error& failure) {
+      throw Error(cat("the program inside did not accept sbx's certificate (", failure.what(), ')'),
+                  "it must trust the file in $SSL_CERT_FILE");
+    }
+  } else {
+    const bool is_http = co_await starts_with_http();
+    if (!is_http) co_return;
+  }
+  may_carry_secrets_ = terms.may_carry_secrets =
+      opening.kind == Opening::Kind::tls || reached.address.is_loopback();
+  http_.emplace(std::move(terms));
+}
+
+Task<> Connection::carry_in(std::unique_ptr<Stream> outside, std::unique_ptr<Stream> inside, int port) {
+  outside_ = std::move(outside);
+  inside_ = std::move(inside);
+  event_ = {.host = "localhost", .port = port, .is_inbound = true};
+  if (!inside_) {
+    event_.error = "nothing listens on that port inside";
+    co_return outside_->reset();
+  }
+  co_await both(pump_out(false), pump_in());
+}
+
+// Leaves the bytes unread. Throws for a hello that must not be passed on.
+Task<Opening> Connection::read_clients_opening() {
+  std::string_view bytes = co_await inside_->peek(0, std::nullopt);
+  const Deadline deadline = after(patience_with_header);
+  Opening opening = read_opening(bytes);
+  while (opening.kind == Opening::Kind::unfinished && !bytes.empty()) {
+    const std::size_t known = bytes.size();
+    try {
+      bytes = co_await inside_->peek(known, deadline);
+    } catch (const Error&) {
+      throw Refusal(Block::malformed, "its TLS hello stalled");
+    }
+    if (bytes.size() <= known && known == 1) co_return opening;
+    opening = read_opening(bytes);
+    if (bytes.size() <= known) opening.kind = Opening::Kind::bad_tls;
+  }
+  if (opening.kind == Opening::Kind::bad_tls) throw Refusal(Block::malformed, "its TLS hello is not valid");
+  if (!opening.server_name.empty() && !names_host(opening.server_name, event_.host))
+    throw Refusal(Block::other_host, "its TLS hello names " + opening.server_name.substr(0, 253));
+  co_return opening;
+}
+
+Task<bool> Connection::starts_with_http() {
+  const Deadline deadline = after(patience_with_header);
+  for (std::size_t known = 0;;) {
+    const std::string_view bytes = co_await inside_->peek(known, deadline);
+    const Resemblance resemblance = resembles_http(bytes);
+    if (resemblance != Resemblance::unsure || bytes.size() <= known)
+      co_return resemblance == Resemblance::yes;
+    known = bytes.size();
+  }
+}
+
+Task<> Connection::pump_out(bool checks_opening) {
+  try {
+    if (checks_opening) co_await read_clients_opening();
+    co_await pump(*inside_, *outside_, http_ ? &http_->requests() : nullptr);
+  } catch (const std::exception& failure) {
+    abort(failure);
+  }
+  has_sent_all_ = true;
+}
+
+Task<> Connection::pump_in() {
+  try {
+    co_await pump(*outside_, *inside_, http_ ? &http_->responses() : nullptr);
+  } catch (const std::exception& failure) {
+    abort(failure);
+  }
+}
+
+// Where the reader has gone, only this direction ends: what it said before may still be on its way.
+Task<> Connection::pump(Stream& from, Stream& to, Filter* filter) {
+  if (filter == nullptr) co_await from.copy_to(to);
+  Deadline deadline;
+  for (bool is_open = filter != nullptr; is_open;) {
+    const std::string_view bytes = co_await from.read(deadline);
+    std::string output = bytes.empty() ? filter->finish() : filter->pass(bytes);
+    // A server may take its time; the command may not.
+    if (!filter->is_waiting() || !output.empty()) deadline.reset();
+    const bool is_taken = co_await to.write(std::move(output));
+    if (filter->is_waiting() && !deadline && &from == inside_.get()) deadline = after(patience_with_header);
+    is_open = is_taken && !bytes.empty();
+    co_await let_others_run();
+  }
+  co_await to.finish_writing();
+}
+
+// Peers reset connections all the time, so only sbx's own objections are noted.
+void Connection::abort(const std::exception& failure) {
+  if (std::exchange(is_aborted_, true)) return;
+  const auto* objection = dynamic_cast<const Refusal*>(&failure);
+  if (objection != nullptr) {
+    event_.block = objection->block;
+    event_.error = objection->what();
+  }
+  for (Stream* stream : {inside_.get(), outside_.get()}) {
+    if (stream != nullptr) stream->reset();
+  }
+}
+
+Bytes Connection::unsent() const {
+  int waiting = 0;
+  if (inside_ && !has_sent_all_) ::ioctl(inside_->fd(), FIONREAD, &waiting);
+  return static_cast<Bytes>(waiting);
+}
+
+void Connection::give_up() {
+  if (unsent() > 0)
+    abort(Refusal(std::nullopt, "it had not taken all that the command sent when the run ended"));
+}
+
+NetEvent Connection::event() const {
+  NetEvent event = event_;
+  event.lasted = std::chrono::duration_cast<Duration>(Clock::now() - started_);
+  if (inside_) {
+    event.sent = inside_->bytes_read();
+    event.received = inside_->bytes_written();
+  }
+  if (!http_ || http_->secrets_asked_for().empty() || event.block) return event;
+  if (may_carry_secrets_) {
+    event.secrets = http_->secrets_asked_for();
+  } else {
+    event.error = cat("the secret ", http_->secrets_asked_for()[0],
+                      " was left out, since plain HTTP would show it; use HTTPS");
+  }
+  return event;
+}
+
+}  // namespace sbx::net

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "core/gateway/http_exchange.hpp"
+#include "core/gateway/opening.hpp"
+#include "core/gateway/router.hpp"
+#include "core/gateway/tls.hpp"
+
+namespace sbx::net {
+
+// What opening a connection takes, for the hosts that get secrets.
+struct SecretKeeper {
+  explicit SecretKeeper(const GatewayPlan& plan);
+  std::vector<const Secret*> secrets_for(const Destination& destination) const;
+
+  std::vector<std::pair<const Secret*, HostRules>> secrets;
+  std::optional<RunAuthority> authority;
+  TlsClient client;
+};
+
+// One connection between the inside and the outside, from its start to its event.
+class Connection {
+ public:
+  Task<> carry_out(std::unique_ptr<Stream> inside, Destination destination, Router& router,
+                   SecretKeeper& keeper);
+  // INSIDE is null if nothing listens there.
+  Task<> carry_in(std::unique_ptr<Stream> outside, std::unique_ptr<Stream> inside, int port);
+
+  // Whether nothing that the command has written is still on its way.
+  bool has_sent_all() const { return has_sent_all_; }
+  Bytes unsent() const;
+  // If some is, the other side gets a reset, so that it does not take a part for the whole.
+  void give_up();
+  NetEvent event() const;
+
+ private:
+  Task<> connect(Route route, Router& router, SecretKeeper& keeper, HttpTerms terms);
+  Task<Opening> read_clients_opening();
+  Task<bool> starts_with_http();
+  Task<> pump_out(bool checks_opening);
+  Task<> pump_in();
+  Task<> pump(Stream& from, Stream& to, Filter* filter);
+  void abort(const std::exception& failure);
+
+  std::unique_ptr<Stream> inside_, outside_;
+  std::optional<HttpExchange> http_;
+  bool may_carry_secrets_ = false;
+  NetEvent event_;
+  Clock::time_point started_ = Clock::now();
+  bool has_sent_all_ = false;
+  bool is_aborted_ = false;
+};
+
+}  // namespace sbx::net

@@ -1,0 +1,225 @@
+#include "core/gateway/gateway.hpp"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+
+#include "core/gateway/redirects.hpp"
+#include "core/gateway/refused_watch.hpp"
+#include "core/ipc/pack.hpp"
+#include "core/sys/privileges.hpp"
+
+namespace sbx::net {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::size_t room_for_connections() {
+  constexpr rlim_t most = 4096, reserve = 256;
+  rlimit files{};
+  ::getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &files);
+  return std::min(most, (std::max(files.rlim_max, 2 * reserve) - reserve) / 2);
+}
+
+}  // namespace
+
+Gateway::Gateway(const GatewayPlan& plan, const Channel& supervisor)
+    : plan_(plan),
+      supervisor_(supervisor),
+      rules_(plan.allow, plan.deny, plan.pins),
+      stand_ins_(rules_),
+      router_(loop_, rules_, plan.proxies),
+      keeper_(plan),
+      most_connections_(room_for_connections()) {}
+
+std::string Gateway::attach(const Fd& network) {
+  for (const int port : plan_.published) {
+    for (const Address& address : {loopback_v4(), loopback_v6()}) listen_at({address, port}, true);
+  }
+  std::string notice;
+  inside_ = std::make_unique<Inside>(network);
+  inside_->run([&] {
+    if (plan_.serves_command) notice = listen_inside();
+    drop_privileges(std::nullopt);
+  });
+  drop_privileges(std::nullopt);
+  return notice;
+}
+
+void Gateway::listen_at(const Endpoint& endpoint, bool is_published) {
+  Fd socket = bound_socket(endpoint, SOCK_STREAM);
+  if (!socket && endpoint.family() == AF_INET6 && (errno == EAFNOSUPPORT || errno == EADDRNOTAVAIL)) return;
+  if (!socket && is_published) {
+    throw system_error(
+        cat("publish port ", endpoint.port), errno,
+        errno == EACCES ? "use a port above 1023" : "stop what listens there, or use another port");
+  }
+  if (!socket) throw system_error(cat("listen on port ", endpoint.port, " in the sandbox"), errno);
+  listeners_.push_back({Socket(loop_, std::move(socket)), is_published ? endpoint.port : 0});
+}
+
+std::string Gateway::listen_inside() {
+  constexpr int dns_port = 53;
+  claim_all_addresses();
+  Fd names = bound_socket({loopback_v4(), dns_port}, SOCK_DGRAM);
+  if (!names) throw system_error("serve names in the sandbox", errno);
+  set_option(names.get(), SOL_SOCKET, SO_RCVBUF, 4 << 20);
+  name_server_.emplace(loop_, std::move(names), rules_, stand_ins_, router_, plan_.explains,
+                       [this](const NetEvent& event) { report(event); });
+  for (const int family : {AF_INET, AF_INET6}) {
+    Fd watch = watch_refusals(family);
+    if (!watch && family == AF_INET) throw system_error("watch for refused connections", errno);
+    if (watch) watches_.emplace_back(loop_, std::move(watch));
+  }
+
+  redirects_ = redirect_connections(rules_, stand_ins_);
+  Ports taken;
+  for (const HostPattern& pattern : redirects_ ? std::vector<HostPattern>() : rules_.allowed()) {
+    const bool is_on_loopback = pattern.name.empty() && pattern.network.base.is_loopback();
+    for (const int port : is_on_loopback ? std::vector<int>() : pattern.ports()) taken.insert(port);
+  }
+  if (redirects_) taken = {gateway_port};
+  Strings missed;
+  for (const int port : taken) {
+    for (const Address& any : {Address::from_v4(0), Address()}) listen_at({any, port}, false);
+    if (port >= 1024) missed.push_back(cat(port));
+  }
+  for (const Endpoint& endpoint : rules_.loopback_endpoints()) {
+    if (!taken.contains(endpoint.port)) listen_at(endpoint, false);
+  }
+  return missed.empty()
+             ? ""
+             : cat("this kernel has no nftables NAT, so the command's own servers cannot use port ",
+                   join(missed, ", "));
+}
+
+void Gateway::serve() {
+  if (name_server_) spawn(loop_, name_server_->serve());
+  for (Listener& listener : listeners_) spawn(loop_, keep_accepting(listener));
+  for (Socket& watch : watches_) spawn(loop_, keep_watching(watch));
+  spawn(loop_, await_end());
+  loop_.run();
+}
+
+Task<> Gateway::keep_accepting(Listener& listener) {
+  for (;;) {
+    co_await listener.socket.readable();
+    while (accept_one(listener)) co_await let_others_run();
+    // Out of descriptors or memory, with the connection still waiting.
+    if (errno != EAGAIN) co_await sleep_until(Clock::now() + 10ms);
+  }
+}
+
+bool Gateway::accept_one(Listener& listener) {
+  Fd socket(::accept4(listener.socket.fd(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+  if (!socket) return false;
+  if (connections_.size() < most_connections_) {
+    spawn(loop_, carry(connections_.emplace(connections_.end()), std::move(socket), listener.published_port));
+    return true;
+  }
+  NetEvent event = destination_at(original_destination(socket.get())).event(Block::overloaded);
+  event.error = cat("there are already ", most_connections_, " connections");
+  event.is_inbound = listener.published_port != 0;
+  Stream(loop_, std::move(socket)).reset();
+  report(event);
+  return true;
+}
+
+Task<> Gateway::carry(std::list<Connection>::iterator connection, Fd socket, int published_port) {
+  const Destination destination = destination_at(original_destination(socket.get()));
+  auto accepted = std::make_unique<Stream>(loop_, std::move(socket));
+  if (published_port == 0) {
+    co_await connection->carry_out(std::move(accepted), destination, router_, keeper_);
+  } else {
+    std::unique_ptr<Stream> server = co_await connect_inside(published_port);
+    co_await connection->carry_in(std::move(accepted), std::move(server), published_port);
+  }
+  report(connection->event());
+  connections_.erase(connection);
+}
+
+Task<std::unique_ptr<Stream>> Gateway::connect_inside(int port) {
+  const std::array<Endpoint, 2> endpoints{{{loopback_v4(), port}, {loopback_v6(), port}}};
+  for (const Endpoint& endpoint : endpoints) {
+    Fd socket;
+    inside_->run([&] { socket = new_socket(endpoint.family(), SOCK_STREAM); });
+    if (!socket) continue;
+    try {
+      auto stream = std::make_unique<Stream>(loop_, std::move(socket));
+      co_await stream->connect(endpoint, after(30s));
+      co_return stream;
+    } catch (const Error&) {
+      // The server may be on the other one.
+    }
+  }
+  co_return nullptr;
+}
+
+Destination Gateway::destination_at(const Endpoint& endpoint) const {
+  return {stand_ins_.name_at(endpoint.address), endpoint};
+}
+
+Task<> Gateway::keep_watching(Socket& watch) {
+  for (;;) {
+    co_await watch.readable();
+    while (note_refused(watch)) co_await let_others_run();
+  }
+}
+
+bool Gateway::note_refused(Socket& watch) {
+  const std::optional<Endpoint> endpoint = next_refused(watch.fd());
+  if (!endpoint) return false;
+  const int port = endpoint->port;
+  // Whoever wants localhost goes on to its other address.
+  if (endpoint->address == own_address() || endpoint->address == loopback_v6()) return true;
+  // A closed port of the sandbox's own is news only if the host has a server there.
+  if (endpoint->address.is_loopback()) {
+    const auto [known, is_new] = hosts_ports_.try_emplace(port);
+    if (is_new) known->second = !contains(plan_.published, port) && has_listener(port);
+    if (!known->second) return true;
+  }
+  const Destination destination = destination_at(*endpoint);
+  report(destination.event(destination.judged_by(rules_).value_or(Block::not_allowed)));
+  return true;
+}
+
+Task<> Gateway::await_end() {
+  Socket channel(loop_, Fd(::fcntl(supervisor_.fd(), F_DUPFD_CLOEXEC, 0)));
+  co_await channel.readable();
+  const bool supervisor_lives = supervisor_.receive().has_value();
+  for (Listener& listener : listeners_) {
+    while (listener.published_port == 0 && accept_one(listener)) co_await let_others_run();
+  }
+  for (Socket& watch : watches_) {
+    while (note_refused(watch)) co_await let_others_run();
+  }
+  if (supervisor_lives) co_await drain();
+  for (Connection& connection : connections_) {
+    connection.give_up();
+    if (const NetEvent event = connection.event(); !event.host.empty()) report(event);
+  }
+  supervisor_.send({Message::Kind::finished});
+  loop_.stop();
+}
+
+// What the command wrote just before it ended still goes out, for as long as the other side takes it.
+Task<> Gateway::drain() {
+  Clock::time_point last_progress = Clock::now();
+  for (Bytes before = 0; !std::ranges::all_of(connections_, &Connection::has_sent_all);) {
+    Bytes progress = 0, unsent = 0;
+    for (const Connection& connection : connections_) {
+      progress += connection.event().sent;
+      unsent += connection.unsent();
+    }
+    if (std::exchange(before, progress) != progress) last_progress = Clock::now();
+    if (Clock::now() - last_progress > (unsent > 0 ? 30s : 2s) || supervisor_.has_message()) break;
+    co_await sleep_until(Clock::now() + 1ms);
+  }
+}
+
+void Gateway::report(const NetEvent& event) const {
+  supervisor_.send({.kind = Message::Kind::connection, .text = pack(event)});
+}
+
+}  // namespace sbx::net

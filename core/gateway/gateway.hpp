@@ -1,0 +1,63 @@
+#pragma once
+
+#include <list>
+
+#include "core/gateway/connection.hpp"
+#include "core/gateway/inside.hpp"
+#include "core/gateway/name_server.hpp"
+#include "core/ipc/channel.hpp"
+
+namespace sbx::net {
+
+// Listens inside the sandbox and on the published ports, and tells the supervisor of each connection.
+class Gateway {
+ public:
+  Gateway(const GatewayPlan& plan, const Channel& supervisor);
+
+  std::string authority_pem() const { return keeper_.authority->certificate_pem(); }
+  // Gives what the user should know, if anything.
+  std::string attach(const Fd& network);
+  // Until the supervisor says that the run is over, or has gone.
+  void serve();
+
+ private:
+  struct Listener {
+    Socket socket;
+    int published_port = 0;  // none for one inside
+  };
+
+  std::string listen_inside();
+  void listen_at(const Endpoint& endpoint, bool is_published);
+
+  Task<> keep_accepting(Listener& listener);
+  bool accept_one(Listener& listener);
+  Task<> carry(std::list<Connection>::iterator connection, Fd socket, int published_port);
+  Task<std::unique_ptr<Stream>> connect_inside(int port);
+  Destination destination_at(const Endpoint& endpoint) const;
+
+  Task<> keep_watching(Socket& watch);
+  bool note_refused(Socket& watch);
+
+  Task<> await_end();
+  Task<> drain();
+  void report(const NetEvent& event) const;
+
+  const GatewayPlan& plan_;
+  const Channel& supervisor_;
+  Loop loop_{1};
+  HostRules rules_;
+  StandInAddresses stand_ins_;
+  Router router_;
+  SecretKeeper keeper_;
+  std::size_t most_connections_;
+
+  std::unique_ptr<Inside> inside_;
+  Fd redirects_;
+  std::optional<NameServer> name_server_;
+  std::list<Listener> listeners_;
+  std::list<Socket> watches_;
+  std::list<Connection> connections_;
+  std::map<int, bool> hosts_ports_;  // whether the host listens there
+};
+
+}  // namespace sbx::net

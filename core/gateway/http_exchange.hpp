@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "core/net/proxy_settings.hpp"
+#include "core/net/secret.hpp"
+
+namespace sbx::net {
+
+// One direction of a connection, rewritten.
+class Filter {
+ public:
+  virtual ~Filter() = default;
+  // Each gives what is to be sent on, and throws for input that must not be.
+  virtual std::string pass(std::string_view bytes) = 0;
+  virtual std::string finish() = 0;
+  // Whether it holds the start of a header.
+  virtual bool is_waiting() const = 0;
+};
+
+struct HttpTerms {
+  std::string host;  // that the connection goes to
+  int port = 0;
+  std::vector<const Secret*> secrets;  // that host's
+  bool may_carry_secrets = false;
+  const Proxy* proxy = nullptr;  // if the requests go to one as they are, with no tunnel
+};
+
+// HTTP/1 in both directions, as a stream: secrets go into the requests' headers and are masked in the
+// responses.
+class HttpExchange {
+ public:
+  explicit HttpExchange(HttpTerms terms);
+  ~HttpExchange();
+
+  Filter& requests();
+  Filter& responses();
+  // The names of those whose stand-ins were sent.
+  const Strings& secrets_asked_for() const;
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+// Whether a client that says NAMED, with or without a port, means HOST.
+bool names_host(std::string_view named, const std::string& host);
+
+}  // namespace sbx::net

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+
+#include "core/gateway/dns.hpp"
+#include "core/gateway/router.hpp"
+#include "core/gateway/stand_in_addresses.hpp"
+
+namespace sbx::net {
+
+// Answers the command's lookups with stand-in addresses. Only an allowed name is looked up outside.
+class NameServer {
+ public:
+  using Report = std::function<void(const NetEvent&)>;
+
+  NameServer(Loop& loop, Fd socket, const HostRules& rules, StandInAddresses& stand_ins, Router& router,
+             bool explains, Report report)
+      : loop_(loop),
+        socket_(loop, std::move(socket)),
+        rules_(rules),
+        stand_ins_(stand_ins),
+        router_(router),
+        explains_(explains),
+        report_(std::move(report)) {}
+
+  Task<> serve();
+
+ private:
+  Task<> answer(dns::Query query, sockaddr_storage client);
+  Task<Route> best_route(std::string name);
+  void report_once(const dns::Query& query, NetEvent event);
+
+  Loop& loop_;
+  Socket socket_;
+  const HostRules& rules_;
+  StandInAddresses& stand_ins_;
+  Router& router_;
+  bool explains_;
+  Report report_;
+  std::size_t unanswered_ = 0;
+  std::map<std::string, std::size_t> reported_types_;
+};
+
+}  // namespace sbx::net

@@ -1,0 +1,61 @@
+#include "core/gateway/refused_watch.hpp"
+
+#include <linux/filter.h>
+#include <netinet/in.h>
+
+#include <charconv>
+
+#include "core/base/text.hpp"
+#include "core/gateway/wire_reader.hpp"
+#include "core/sys/files.hpp"
+
+namespace sbx::net {
+
+// The answer to a SYN for a closed port is RST with ACK, and has the sequence number 0 (RFC 9293, 3.10.7.1).
+Fd watch_refusals(int family) {
+  constexpr unsigned sequence_offset = 4, flags_offset = 13, reset_and_ack = 0x14, enough = 128;
+  constexpr int roomy = 4 << 20;
+  // An IPv4 socket sees the IP header too.
+  const sock_filter find_tcp = family == AF_INET ? sock_filter BPF_STMT(BPF_LDX | BPF_B | BPF_MSH, 0)
+                                                 : sock_filter BPF_STMT(BPF_LDX | BPF_IMM, 0);
+  std::array<sock_filter, 7> steps{{find_tcp, BPF_STMT(BPF_LD | BPF_B | BPF_IND, flags_offset),
+                                    BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, reset_and_ack, 0, 3),
+                                    BPF_STMT(BPF_LD | BPF_W | BPF_IND, sequence_offset),
+                                    BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, 0, 0, 1),
+                                    BPF_STMT(BPF_RET | BPF_K, enough), BPF_STMT(BPF_RET | BPF_K, 0)}};
+  const sock_fprog program{steps.size(), steps.data()};
+  Fd socket(::socket(family, SOCK_RAW | SOCK_NONBLOCK | SOCK_CLOEXEC, IPPROTO_TCP));
+  if (::setsockopt(socket.get(), SOL_SOCKET, SO_ATTACH_FILTER, &program, sizeof program) != 0) return {};
+  ::setsockopt(socket.get(), SOL_SOCKET, SO_RCVBUF, &roomy, sizeof roomy);
+  return socket;
+}
+
+std::optional<Endpoint> next_refused(int socket) {
+  std::array<char, 128> packet{};
+  sockaddr_storage sender{};
+  socklen_t size = sizeof sender;
+  if (::recvfrom(socket, packet.data(), packet.size(), 0, reinterpret_cast<sockaddr*>(&sender), &size) <= 0)
+    return std::nullopt;
+  WireReader reader({packet.data(), packet.size()});
+  if (sender.ss_family == AF_INET) reader.take((packet[0] & 0xf) * 4);
+  return Endpoint{Endpoint::from(sender).address, static_cast<int>(reader.number(2))};
+}
+
+bool has_listener(int port) {
+  constexpr std::string_view listening = "0A";
+  for (const char* name : {"/proc/thread-self/net/tcp", "/proc/thread-self/net/tcp6"}) {
+    const std::string table = read_file(name, 64 << 20).value_or("");
+    for (const std::string_view line : split(table, '\n')) {
+      // "0: ADDRESS:PORT ADDRESS:PORT STATE ...", in hexadecimal
+      const std::vector<std::string_view> fields = split(trim(line), ' ');
+      if (fields.size() < 4 || fields[3] != listening) continue;
+      int found = 0;
+      std::from_chars(fields[1].data() + fields[1].find(':') + 1, fields[1].data() + fields[1].size(), found,
+                      16);
+      if (found == port) return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace sbx::net

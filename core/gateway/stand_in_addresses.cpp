@@ -1,0 +1,43 @@
+#include "core/gateway/stand_in_addresses.hpp"
+
+#include <bit>
+
+#include "core/base/error.hpp"
+
+namespace sbx::net {
+
+Network StandInAddresses::whole() { return *Network::parse("198.18.0.0/15"); }
+
+StandInAddresses::StandInAddresses(const HostRules& rules) : rules_(rules) {
+  constexpr std::size_t most_sets = 1024;
+  const std::vector<Ports> sets = rules.port_sets();
+  if (sets.size() > most_sets)
+    throw Error("network.allow gives its hosts too many different sets of ports", "let hosts share them");
+  const int prefix = whole().prefix + static_cast<int>(std::bit_width(sets.size() - 1));
+  std::uint32_t base = whole().base.v4();
+  for (const Ports& ports : sets) {
+    ranges_.push_back({ports, {Address::from_v4(base), prefix}});
+    base += 1U << (128 - prefix);
+  }
+}
+
+std::optional<Address> StandInAddresses::address_of(const std::string& name) {
+  if (const auto known = given_.find(name); known != given_.end()) return known->second;
+  const auto range = std::ranges::find(ranges_, rules_.ports_of(name), &Range::ports);
+  if (range == ranges_.end()) return std::nullopt;
+  const Address address =
+      Address::from_v4(range->network.base.v4() + 1 + static_cast<std::uint32_t>(range->names.size()));
+  if (!range->network.holds(address)) return std::nullopt;
+  range->names.push_back(name);
+  return given_[name] = address;
+}
+
+std::string StandInAddresses::name_at(const Address& address) const {
+  for (const Range& range : ranges_) {
+    const std::uint32_t index = address.v4() - range.network.base.v4() - 1;
+    if (range.network.holds(address) && index < range.names.size()) return range.names[index];
+  }
+  return {};
+}
+
+}  // namespace sbx::net

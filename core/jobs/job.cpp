@@ -1,0 +1,132 @@
+#include "core/jobs/job.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include <set>
+
+#include "core/base/error.hpp"
+#include "core/base/text.hpp"
+#include "core/sys/files.hpp"
+
+namespace sbx {
+namespace {
+
+Fd open_job_directory(const std::string& path) {
+  return Fd(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+}
+
+// By way of a descriptor, since the path may be too long for a socket's address.
+sockaddr_un control_address(const Fd& directory) {
+  sockaddr_un address{.sun_family = AF_UNIX};
+  cat("/proc/self/fd/", directory.get(), "/control").copy(address.sun_path, sizeof address.sun_path - 1);
+  return address;
+}
+
+}  // namespace
+
+std::vector<Job> Job::all(const std::string& state_dir) {
+  std::vector<Job> jobs;
+  for (const DirectoryEntry& entry : list_directory(state_dir + "/runs"))
+    jobs.emplace_back(state_dir, entry.name);
+  return jobs;
+}
+
+bool Job::exists() const { return is_directory(directory_); }
+
+bool Job::has_terminal() const { return sbx::exists(directory_ + "/terminal"); }
+
+bool Job::is_alive() const {
+  const Fd lock = open_job_directory(directory_);
+  if (!lock) return false;
+  if (::flock(lock.get(), LOCK_SH | LOCK_NB) != 0) return true;
+  remove_socket();
+  return false;
+}
+
+std::optional<int> Job::status() const {
+  const std::optional<std::string> text = read_file(directory_ + "/status");
+  return text ? std::optional(std::atoi(text->c_str())) : std::nullopt;
+}
+
+Time Job::last_change() const {
+  const auto status = status_of(directory_);
+  return Time(std::chrono::seconds(status ? status->st_mtime : 0));
+}
+
+Channel Job::join() const {
+  const Fd directory = open_job_directory(directory_);
+  const sockaddr_un address = control_address(directory);
+  Channel channel(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
+  if (::connect(channel.fd(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0)
+    return channel;
+  const int reason = errno;
+  throw is_alive() && reason != ENOENT && reason != ECONNREFUSED
+      ? system_error("reach that run", reason)
+      : Error("that run has ended", "`sbx logs` shows its output");
+}
+
+std::pair<Fd, Fd> Job::create(bool has_terminal) const {
+  make_directories(directory_);
+  Fd lock = open_job_directory(directory_);
+  const sockaddr_un address = control_address(lock);
+  Fd socket(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  if (::flock(lock.get(), LOCK_EX) != 0 ||
+      ::bind(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 ||
+      ::listen(socket.get(), SOMAXCONN) != 0)
+    throw system_error("make a socket in " + directory_, errno, "set SBX_STATE_DIR to a local directory");
+  if (has_terminal) replace_file(directory_ + "/terminal", "");
+  return {std::move(lock), std::move(socket)};
+}
+
+void Job::conclude(int status) const {
+  remove_socket();
+  replace_file(directory_ + "/status", cat(status, '\n'));
+}
+
+void Job::remove_socket() const { ::unlink((directory_ + "/control").c_str()); }
+
+namespace {
+
+constexpr std::string_view spool_prefix = "output.";
+constexpr Bytes size_of_part = 8 << 20;
+
+std::string part_at(const std::string& directory, Bytes start) {
+  return cat(directory, '/', spool_prefix, start);
+}
+
+}  // namespace
+
+void SpoolWriter::append(std::string_view bytes) {
+  if (bytes.empty()) return;
+  if (!file_ || end_ - start_ >= size_of_part) {
+    if (!older_.empty()) ::unlink(older_.c_str());
+    older_ = end_ > 0 ? part_at(directory_, start_) : "";
+    start_ = end_;
+    file_.reset(::open(part_at(directory_, start_).c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+  }
+  if (!write_all(file_.get(), bytes)) file_.reset();
+  end_ += bytes.size();
+}
+
+SpoolPiece read_spool(const std::string& directory, Bytes offset) {
+  std::set<Bytes> starts;
+  for (const DirectoryEntry& entry : list_directory(directory)) {
+    if (entry.name.starts_with(spool_prefix))
+      starts.insert(std::strtoull(&entry.name[spool_prefix.size()], nullptr, 10));
+  }
+  for (const Bytes start : starts) {
+    SpoolPiece piece{std::string(1 << 20, '\0'), std::max(offset, start)};
+    const Fd file(::open(part_at(directory, start).c_str(), O_RDONLY | O_CLOEXEC));
+    const ssize_t size =
+        ::pread(file.get(), piece.bytes.data(), piece.bytes.size(), static_cast<off_t>(piece.offset - start));
+    if (size <= 0) continue;
+    piece.bytes.resize(size);
+    return piece;
+  }
+  return {"", offset};
+}
+
+}  // namespace sbx

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/base/time.hpp"
+#include "core/base/units.hpp"
+#include "core/ipc/channel.hpp"
+#include "core/sys/fd.hpp"
+
+namespace sbx {
+
+// A background run, by way of its directory: runs/ID in the state directory, for the id of its first attempt.
+// Its host keeps that locked. It holds the spool, and:
+//
+//   control    the socket, while the host lives
+//   terminal   is there if the run has one
+//   status     what `sbx run` would have exited with
+class Job {
+ public:
+  Job(const std::string& state_dir, std::string id)
+      : id_(std::move(id)), directory_(state_dir + "/runs/" + id_) {}
+  static std::vector<Job> all(const std::string& state_dir);
+
+  const std::string& id() const { return id_; }
+  const std::string& directory() const { return directory_; }
+  bool exists() const;
+  bool has_terminal() const;
+  // If it is not, a socket that a killed host has left is removed.
+  bool is_alive() const;
+  std::optional<int> status() const;
+  Time last_change() const;
+
+  // Throws if it has ended.
+  Channel join() const;
+
+  // For its host, which keeps both descriptors.
+  std::pair<Fd, Fd> create(bool has_terminal) const;
+  void conclude(int status) const;
+  void remove_socket() const;
+
+ private:
+  std::string id_, directory_;
+};
+
+// A background run's output on disk: the newest 8 to 16 MB, in files named output.OFFSET for where each
+// begins.
+
+class SpoolWriter {
+ public:
+  explicit SpoolWriter(std::string directory) : directory_(std::move(directory)) {}
+  // What cannot be written counts as dropped, so that a full disk does not stop the command.
+  void append(std::string_view bytes);
+
+ private:
+  std::string directory_;
+  Fd file_;
+  Bytes start_ = 0, end_ = 0;
+  std::string older_;
+};
+
+struct SpoolPiece {
+  std::string bytes;
+  Bytes offset = 0;  // beyond what was asked for, if that has been dropped
+
+  Bytes end() const { return offset + bytes.size(); }
+};
+
+// Up to a megabyte. Empty if there is no more for now.
+SpoolPiece read_spool(const std::string& directory, Bytes offset);
+
+}  // namespace sbx

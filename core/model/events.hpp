@@ -1,0 +1,114 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <array>
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <tuple>
+
+#include "core/base/text.hpp"
+#include "core/base/units.hpp"
+#include "core/model/risk.hpp"
+#include "core/sys/caller.hpp"
+
+namespace sbx {
+
+// What is known of a run before its command starts. The pipeline fills it in step by step, so an
+// attempt that fails early leaves the later fields empty, and they are recorded as null.
+struct RunFacts {
+  std::string id;
+  std::string name;
+  std::chrono::system_clock::time_point started;
+  std::string user;
+  std::string via = "cli";
+  Place place;
+  Strings argv;
+  std::map<std::string, std::string> tags;
+  unsigned attempt = 1;
+  std::string first_attempt;
+
+  std::string policy_sha256;
+  std::optional<Risk> risk;
+  std::optional<Decision> decision;
+  std::string rule;  // what made the decision, unless it was simply allowed
+  bool allowed = false;
+  std::string approver;  // "flag", "terminal", "grant" or "client"; empty unless someone said yes
+
+  std::string backend;
+  Strings gaps;
+};
+
+// A program that a run is about to execute. Paths are as the sandbox sees them.
+struct ExecCall {
+  std::int64_t id = 0;  // 1 for the command itself, then in order
+  std::optional<std::int64_t>
+      parent;  // the call that began the process that makes this one, or its nearest forebear
+  pid_t pid = 0;
+  std::string path;
+  std::string file;  // the same, or what it leads to if it is a link
+  Strings argv;      // empty where the process would not be read
+  std::string directory;
+  Duration at{};  // since the start of the run
+};
+
+// Why a connection or a lookup was refused.
+enum class Block { not_allowed, denied, private_address, other_host, malformed, overloaded };
+
+constexpr std::string_view name_of(Block block) {
+  return std::array<std::string_view, 6>{"not-allowed", "denied",    "private-address",
+                                         "other-host",  "malformed", "overloaded"}[static_cast<std::size_t>(
+      block)];
+}
+
+// A connection that has ended, or a refused lookup.
+struct NetEvent {
+  std::string host;
+  int port = 0;  // none for a lookup
+  std::optional<Block> block;
+  std::string address;       // that it was connected to, or refused for
+  std::string missing_rule;  // the entry of network.allow that would have let it through
+  std::string error;         // what went wrong with one that was allowed; for a blocked one, the details
+  Strings secrets;           // the names of those put into its requests
+  bool is_inbound = false;   // to a published port
+  Bytes sent = 0;            // by the command
+  Bytes received = 0;
+  Duration lasted{};
+
+  auto fields() {
+    return std::tie(host, port, block, address, missing_rule, error, secrets, is_inbound, sent, received,
+                    lasted);
+  }
+};
+
+// One read of a command's output, and the screen that it was meant for.
+struct OutputPiece {
+  std::string_view bytes;
+  bool is_error = false;
+  Duration at{};
+  bool is_terminal = false;
+  int columns = 80;
+  int rows = 24;
+};
+
+// Where a run's changes go.
+enum class Holding {
+  none,    // to the host
+  named,   // to a box that lasts, with its own home
+  review,  // to a new box, which goes if nothing has changed
+  trial,   // nowhere, and that for every writable path
+};
+
+// Something that was done to a box, for the log.
+struct BoxChange {
+  std::string action;  // "created", "used", "applying", "applied", "put", "reset" or "removed"
+  std::string name;
+  std::string workspace;
+  Strings paths;  // those applied or put
+};
+
+}  // namespace sbx

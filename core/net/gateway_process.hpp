@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+
+#include "core/ipc/channel.hpp"
+#include "core/model/service.hpp"
+#include "core/net/gateway_plan.hpp"
+
+namespace sbx::net {
+
+// The supervisor's side of a gateway. That is a program of its own, which sbx carries as bytes: so its
+// libraries cost other runs nothing, and no input from the command is parsed where the log is written.
+class GatewayProcess final : public Service {
+ public:
+  using Listener = std::function<void(const NetEvent&)>;
+
+  GatewayProcess(std::string_view program, const GatewayPlan& plan, Listener listener);
+  ~GatewayProcess() override;
+
+  // The certificate of the run's authority, for a plan with secrets. Comes before attach().
+  std::string await_authority() { return await_answer(); }
+  // Returns once it serves that network namespace, with what the user should know, if anything.
+  std::string attach(Fd network);
+
+  std::optional<Duration> add_waits(std::vector<pollfd>& waits) override;
+  void work(std::span<const pollfd> waits) override;
+  bool wind_up() override;
+
+ private:
+  std::string await_answer();
+
+  Listener listener_;
+  Channel channel_;
+  pid_t pid_ = -1;
+  bool is_told_to_finish_ = false;
+  bool has_ended_ = false;
+};
+
+// Where the gateway finds its channel.
+inline constexpr int gateway_channel = 3;
+
+}  // namespace sbx::net

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "core/model/sandbox_spec.hpp"
+
+// The system's files as a sandbox with a gateway sees them.
+namespace sbx::net {
+
+// Shows CONTENT where the host's PATH leads, unless it leads nowhere or the policy hides it.
+void replace_inside(SandboxSpec& spec, const std::string& path, std::string content);
+
+// Sends every lookup but that of this machine's own name to the gateway.
+void direct_lookups_to_gateway(SandboxSpec& spec);
+
+// Which certificate authorities are trusted on each side of the gateway. All are PEM text.
+
+// The caller's $SSL_CERT_FILE or else the system's, and CA_FILE. Throws if that holds none.
+std::string upstream_roots(const Setting<std::string>& ca_file, const Environment& callers);
+
+// Has the command trust AUTHORITY besides those that it would have trusted anyway.
+void trust_inside(SandboxSpec& spec, const std::string& authority);
+
+}  // namespace sbx::net

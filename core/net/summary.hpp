@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+
+#include "core/model/denial.hpp"
+#include "core/model/events.hpp"
+
+namespace sbx::net {
+
+// What to tell the user of a run's connections when it ends: a line for each host that was blocked or failed.
+class Summary {
+ public:
+  void add(const NetEvent& event);
+  // A refused lookup shows no port, but ARGV may.
+  Strings lines(const Strings& argv, bool with_blocked = true) const;
+  // The blocked ones. PROGRAMS_AT tells who connected to a port.
+  std::vector<Denial> denials(const Strings& argv, const std::function<Strings(int)>& programs_at) const;
+
+ private:
+  struct Host {
+    NetEvent first;
+    Strings missing_rules;
+  };
+
+  std::vector<Host> hosts_;
+  bool has_more_ = false;
+};
+
+}  // namespace sbx::net

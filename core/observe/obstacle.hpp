@@ -1,0 +1,36 @@
+#pragma once
+
+#include "core/model/sandbox_spec.hpp"
+#include "core/observe/tracee.hpp"
+
+namespace sbx {
+
+// What the sandbox has of its own, so that the host's is not missed.
+bool is_provided(const std::string& path, const SandboxSpec& spec);
+// What programs try as a matter of course, and do well without.
+bool is_noise(const std::string& path, const SandboxSpec& spec);
+
+// Why one access fails in the sandbox although the host would have allowed it.
+struct Obstacle {
+  enum class Kind {
+    hidden,
+    read_only,
+    protected_by_default,
+    ruled_out,  // by a rule of the policy, which no grant lifts
+    sbx_own,
+    host_socket,
+    kept_private,  // it was written, but not to the host
+  };
+
+  Kind kind = Kind::hidden;
+  bool is_write = false;
+  bool was_only_sought = false;
+  std::string path;
+  std::string grant;  // the least that would have to be read or written
+  Origin origin;      // of the rule in the way
+};
+
+// The process must still be waiting in its call. Gives nothing for an ordinary miss.
+std::optional<Obstacle> find_obstacle(const FileAccess& access, const SandboxSpec& spec);
+
+}  // namespace sbx

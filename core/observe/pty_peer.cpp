@@ -1,0 +1,141 @@
+#include "core/observe/pty_peer.hpp"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/fsuid.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/vfs.h>
+
+#include "core/base/text.hpp"
+#include "core/observe/tracee.hpp"
+#include "core/sys/fd.hpp"
+#include "core/sys/files.hpp"
+
+namespace sbx::pty_peer {
+namespace {
+
+// The first line "NAME: value" of a file of /proc, or nothing.
+std::string_view field_of(std::string_view text, std::string_view name) {
+  for (const std::string_view line : split(text, '\n')) {
+    if (line.starts_with(name)) return trim(line.substr(name.size()));
+  }
+  return {};
+}
+
+// A /proc of an outer pid namespace has other processes under the ids that the listener is told.
+bool proc_is_ours() {
+  const std::string status = read_file("/proc/self/status").value_or("");
+  const std::string_view ids = field_of(status, "NSpid:");
+  return (ids.empty() ? field_of(status, "Pid:") : ids) == cat(::getpid());
+}
+
+// Root in a container lacks CAP_SYS_PTRACE, and may look at another user's descriptors only as that user.
+class LookingAs {
+ public:
+  explicit LookingAs(const struct stat& owner) { become(owner.st_uid, owner.st_gid); }
+  LookingAs(const LookingAs&) = delete;
+  LookingAs& operator=(const LookingAs&) = delete;
+  ~LookingAs() { become(::geteuid(), ::getegid()); }
+
+ private:
+  static void become(uid_t user, gid_t group) {
+    ::setfsgid(group);
+    ::setfsuid(user);
+    // A change of ids resets this.
+    ::prctl(PR_SET_DUMPABLE, 0);
+  }
+};
+
+std::string describe_descriptor(const seccomp_notif& request) {
+  const std::string path = cat("/proc/", request.pid, "/fdinfo/", static_cast<int>(request.data.args[0]));
+  if (auto description = read_file(path)) return *description;
+  const auto owner = ::geteuid() == 0 ? status_of(cat("/proc/", request.pid)) : std::nullopt;
+  if (!owner) return {};
+  const LookingAs user(*owner);
+  return read_file(path).value_or("");
+}
+
+// The terminals that /dev/ptmx makes. Each mount of devpts numbers its own from 0.
+class Terminals {
+ public:
+  // The number of the master that the call names, if it is one of these. One reading describes one file.
+  std::string number_held_by(const seccomp_notif& request) const {
+    const std::string theirs = describe_descriptor(request);
+    const bool is_same_device = !field_of(description_, "mnt_id:").empty() &&
+                                field_of(theirs, "mnt_id:") == field_of(description_, "mnt_id:") &&
+                                field_of(theirs, "ino:") == field_of(description_, "ino:");
+    return is_same_device ? std::string(field_of(theirs, "tty-index:")) : "";
+  }
+
+  // Does not open the device. It stays this terminal, even if another gets its number.
+  Fd locate(const std::string& number) const {
+    // A ptmx inside a devpts serves that one; any other serves the pts beside it.
+    struct statfs kind {};
+    struct stat maker {};
+    struct stat terminal {};
+    Fd node(::open(cat("/dev/pts/", number).c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
+    const bool is_its_own = node && ::fstatfs(maker_.get(), &kind) == 0 &&
+                            ::fstat(maker_.get(), &maker) == 0 && ::fstat(node.get(), &terminal) == 0 &&
+                            (kind.f_type == DEVPTS_SUPER_MAGIC ? maker.st_dev == terminal.st_dev
+                                                               : real_path("/dev/ptmx") == "/dev/ptmx");
+    return is_its_own ? std::move(node) : Fd();
+  }
+
+ private:
+  // While it is open, no other mount can get the same id.
+  Fd maker_{::open("/dev/ptmx", O_PATH | O_CLOEXEC)};
+  std::string description_ = read_file(cat("/proc/self/fdinfo/", maker_.get())).value_or("");
+};
+
+// Another thread may close the master at any time, and its number then go to a stranger. So the node is
+// located first, and the master looked at again afterwards: a node can be opened only while its own master
+// lives, and if that outlasts the second look, the number meant no other terminal during it.
+Fd locate_peer(int listener, const seccomp_notif& request) {
+  const Terminals terminals;
+  const std::string number = proc_is_ours() ? terminals.number_held_by(request) : "";
+  Fd node = number.empty() ? Fd() : terminals.locate(number);
+  // While the call waits, its process id is nobody else's.
+  const bool is_proven = node && terminals.number_held_by(request) == number &&
+                         ::ioctl(listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &request.id) == 0;
+  return is_proven ? std::move(node) : Fd();
+}
+
+void respond(int listener, seccomp_notif_resp response) {
+  ::ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &response);
+}
+
+// False, with errno set, if the call still waits.
+bool hand_over(int listener, std::uint64_t call, const Fd& peer, std::uint32_t flags) {
+  seccomp_notif_addfd addition{.id = call,
+                               .flags = SECCOMP_ADDFD_FLAG_SEND,
+                               .srcfd = static_cast<std::uint32_t>(peer.get()),
+                               .newfd_flags = flags & O_CLOEXEC};
+  if (::ioctl(listener, SECCOMP_IOCTL_NOTIF_ADDFD, &addition) >= 0) return true;
+  if (errno != EINVAL) return false;
+  // Before Linux 5.14, adding and answering are two steps.
+  addition.flags = 0;
+  const int number = ::ioctl(listener, SECCOMP_IOCTL_NOTIF_ADDFD, &addition);
+  if (number >= 0) respond(listener, {.id = call, .val = number});
+  return number >= 0;
+}
+
+}  // namespace
+
+bool is_asked_for(const seccomp_notif& request) {
+  // No other ioctl is sent, and it is number 54 wherever a 64-bit kernel runs 32-bit programs.
+  return request.data.nr == (tracee::is_native(request) ? SYS_ioctl : 54);
+}
+
+void answer(int listener, const seccomp_notif& request) {
+  const Fd node = locate_peer(listener, request);
+  if (!node) return respond(listener, {.id = request.id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE});
+  const auto flags = static_cast<std::uint32_t>(request.data.args[2]);
+  const int mode = static_cast<int>(flags & (O_ACCMODE | O_NONBLOCK));
+  const Fd peer(::open(cat("/proc/self/fd/", node.get()).c_str(), mode | O_NOCTTY | O_CLOEXEC));
+  if (!peer || !hand_over(listener, request.id, peer, flags))
+    respond(listener, {.id = request.id, .error = -errno});
+}
+
+}  // namespace sbx::pty_peer

@@ -1,0 +1,230 @@
+#include "core/observe/tracee.hpp"
+
+#include <fcntl.h>
+#include <linux/audit.h>
+#include <linux/openat2.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <sys/un.h>
+
+#include <array>
+#include <climits>
+#include <cstring>
+
+#include "core/base/path.hpp"
+#include "core/net/address.hpp"
+#include "core/sys/fd.hpp"
+#include "core/sys/files.hpp"
+
+namespace sbx::tracee {
+namespace {
+
+// Beyond these, the kernel refuses the call.
+const std::size_t longest_argument = 32 * static_cast<std::size_t>(::getpagesize());
+constexpr std::size_t most_argument_bytes = 6 << 20;
+
+// Keeps the last blocks read, since arguments lie side by side.
+class Memory {
+ public:
+  explicit Memory(pid_t pid) : pid_(pid) {}
+
+  std::optional<std::string> string_at(std::uint64_t address, std::size_t longest) {
+    std::string text;
+    while (text.size() <= longest) {
+      const std::string_view bytes = from(address + text.size(), strings_);
+      if (bytes.empty()) break;
+      const std::size_t end = bytes.find('\0');
+      text += bytes.substr(0, end);
+      if (end != std::string_view::npos) return text;
+    }
+    return std::nullopt;
+  }
+
+  std::string bytes_at(std::uint64_t address, std::size_t size) {
+    std::string bytes;
+    for (std::string_view more;
+         bytes.size() < size && !(more = from(address + bytes.size(), pointers_)).empty();)
+      bytes += more.substr(0, size - bytes.size());
+    return bytes;
+  }
+
+  // Null where it cannot be read.
+  std::uint64_t pointer_at(std::uint64_t address, std::size_t size) {
+    const std::string raw = bytes_at(address, size);
+    if (raw.size() < size) return 0;
+    std::uint32_t narrow = 0;
+    std::uint64_t wide = 0;
+    std::memcpy(size == sizeof narrow ? static_cast<void*>(&narrow) : &wide, raw.data(), size);
+    return narrow | wide;
+  }
+
+ private:
+  // No page is smaller, so a block is either mapped whole or not at all.
+  static constexpr std::uint64_t block_size = 4096;
+  struct Block {
+    std::optional<std::uint64_t> start;
+    std::array<char, block_size> bytes;
+  };
+
+  // The bytes from ADDRESS to the end of its block.
+  std::string_view from(std::uint64_t address, Block& block) const {
+    const std::uint64_t start = address - address % block_size;
+    if (block.start != start) {
+      block.start.reset();
+      if (read_block(start, block.bytes.data()) != static_cast<ssize_t>(block_size)) return {};
+      block.start = start;
+    }
+    return std::string_view(block.bytes.data(), block_size).substr(address - start);
+  }
+
+  ssize_t read_block(std::uint64_t start, char* into) const {
+    const iovec ours{into, block_size};
+    const iovec theirs{reinterpret_cast<void*>(start), block_size};  // NOLINT(performance-no-int-to-ptr)
+    const ssize_t size = ::process_vm_readv(pid_, &ours, 1, &theirs, 1, 0);
+    if (size >= 0 || (errno != EPERM && errno != ENOSYS)) return size;
+    // Docker's filter refused that call before version 23.
+    const Fd memory(::open(cat("/proc/", pid_, "/mem").c_str(), O_RDONLY | O_CLOEXEC));
+    return ::pread(memory.get(), into, block_size, static_cast<off_t>(start));
+  }
+
+  pid_t pid_;
+  Block strings_, pointers_;
+};
+
+bool is_64_bit(const seccomp_notif& request) { return (request.data.arch & __AUDIT_ARCH_64BIT) != 0; }
+
+// Of an exec. execve is number 11 wherever a 64-bit kernel runs 32-bit programs.
+bool is_execveat(const seccomp_notif& request) {
+  return request.data.nr != (is_native(request) ? SYS_execve : 11);
+}
+
+std::uint64_t argument(const seccomp_notif& request, std::size_t index) {
+  const std::uint64_t value = request.data.args[index + (is_execveat(request) ? 1 : 0)];
+  return is_64_bit(request) ? value : static_cast<std::uint32_t>(value);
+}
+
+pid_t pid_of(const seccomp_notif& request) { return static_cast<pid_t>(request.pid); }
+
+}  // namespace
+
+bool is_native(const seccomp_notif& request) { return is_64_bit(request) == (sizeof(void*) == 8); }
+
+bool is_exec(const seccomp_notif& request) {
+  const int foreign_execveat = request.data.arch == AUDIT_ARCH_ARM ? 387 : 358;
+  return !is_execveat(request) || request.data.nr == (is_native(request) ? SYS_execveat : foreign_execveat);
+}
+
+std::optional<std::string> string_at(pid_t pid, std::uint64_t address, std::size_t longest) {
+  return Memory(pid).string_at(address, longest);
+}
+
+std::string bytes_at(pid_t pid, std::uint64_t address, std::size_t size) {
+  return Memory(pid).bytes_at(address, size);
+}
+
+std::optional<std::string> path_of(const seccomp_notif& request) {
+  std::optional<std::string> path = Memory(pid_of(request)).string_at(argument(request, 0), PATH_MAX);
+  const auto base = static_cast<int>(request.data.args[0]);
+  if (!path || !is_execveat(request) || base == AT_FDCWD || path->starts_with('/')) return path;
+  return join_path(cat("/proc/self/fd/", base), *path);
+}
+
+std::string directory_of(pid_t pid) { return read_link(cat("/proc/", pid, "/cwd")).value_or(""); }
+
+Target look_for(pid_t pid, std::string& path, const std::string& directory) {
+  const Fd root(::open(cat("/proc/", pid, "/root").c_str(), O_PATH | O_CLOEXEC));
+  const std::string whole = path.starts_with('/') ? path : join_path(directory, path);
+  const auto open_in_root = [&](std::uint64_t flags) {
+    open_how how{.flags = O_PATH | O_CLOEXEC | flags, .mode = 0, .resolve = RESOLVE_IN_ROOT};
+    return Fd(static_cast<int>(::syscall(__NR_openat2, root.get(), whole.c_str(), &how, sizeof how)));
+  };
+  const Fd file = open_in_root(O_NOFOLLOW);
+  struct stat status {};
+  if (file && ::fstat(file.get(), &status) == 0) {
+    // Links into /proc mean something else to us than to the process, so one that we cannot follow counts as
+    // there.
+    if (const Fd target = S_ISLNK(status.st_mode) ? open_in_root(0) : Fd()) {
+      path = read_link(cat("/proc/self/fd/", target.get())).value_or(path);
+    }
+    return S_ISDIR(status.st_mode) || (status.st_mode & 0111) == 0 ? Target::not_executable : Target::present;
+  }
+  if (errno != ENOENT || is_within(whole, "/proc") || is_within(whole, "/dev")) return Target::present;
+  // The directory may have been moved or removed.
+  const bool is_near = !path.starts_with('/') && exists(cat("/proc/", pid, "/cwd/", path));
+  return is_near ? Target::present : Target::missing;
+}
+
+std::optional<Strings> argv_of(const seccomp_notif& request) {
+  Memory memory(pid_of(request));
+  const std::size_t step = is_64_bit(request) ? 8 : 4;
+  Strings argv;
+  std::size_t total = 0;
+  for (std::uint64_t at = argument(request, 1); total < most_argument_bytes; at += step) {
+    const std::uint64_t address = memory.pointer_at(at, step);
+    if (address == 0) return argv;
+    std::optional<std::string> word = memory.string_at(address, longest_argument);
+    if (!word) break;
+    total += word->size() + step;
+    argv.push_back(std::move(*word));
+  }
+  return std::nullopt;
+}
+
+}  // namespace sbx::tracee
+
+namespace sbx {
+namespace {
+
+void read_socket_address(FileAccess& access, std::uint64_t address, std::uint64_t size) {
+  sockaddr_storage raw{};
+  const std::string bytes = tracee::bytes_at(access.pid, address, std::min(size, sizeof(sockaddr_un)));
+  std::memcpy(&raw, bytes.data(), bytes.size());
+  if (raw.ss_family == AF_INET || raw.ss_family == AF_INET6) access.port = net::Endpoint::from(raw).port;
+  if (raw.ss_family == AF_UNIX) access.path = reinterpret_cast<const sockaddr_un&>(raw).sun_path;
+}
+
+void read_open_flags(FileAccess& access, std::uint64_t flags) {
+  if (access.use == FileUse::open_how) {
+    const std::string how = tracee::bytes_at(access.pid, std::exchange(flags, 0), sizeof flags);
+    std::memcpy(&flags, how.data(), how.size());
+  }
+  access.may_create = (flags & O_CREAT) != 0;
+  if ((flags & O_PATH) != 0) {
+    access.use = FileUse::look;
+  } else if ((flags & O_CREAT) != 0 && (flags & O_EXCL) != 0) {
+    access.use = FileUse::create;
+  } else {
+    access.use = (flags & O_ACCMODE) == O_RDONLY && !access.may_create ? FileUse::read : FileUse::change;
+  }
+}
+
+}  // namespace
+
+std::vector<FileAccess> accesses_of(const seccomp_notif& request) {
+  std::vector<FileAccess> accesses;
+  const auto& arguments = request.data.args;
+  for (const FileCall& call : file_calls) {
+    if (call.number != request.data.nr || !tracee::is_native(request)) continue;
+    FileAccess access{static_cast<pid_t>(request.pid), call.use};
+    if (call.use == FileUse::connect) {
+      read_socket_address(access, arguments[call.path], static_cast<std::uint32_t>(arguments[call.path + 1]));
+    } else {
+      access.path = tracee::string_at(access.pid, arguments[call.path], PATH_MAX).value_or("");
+    }
+    if (call.use == FileUse::open || call.use == FileUse::open_how)
+      read_open_flags(access, arguments[call.flags]);
+    if (!access.path.empty() && !access.path.starts_with('/')) {
+      const int start = call.directory < 0 ? AT_FDCWD : static_cast<int>(arguments[call.directory]);
+      const std::string directory = start == AT_FDCWD
+                                        ? tracee::directory_of(access.pid)
+                                        : read_link(cat("/proc/", access.pid, "/fd/", start)).value_or("");
+      access.path = directory.starts_with('/') ? join_path(directory, access.path) : "";
+    }
+    if (!access.path.empty() || access.port != 0) accesses.push_back(std::move(access));
+  }
+  // No other call names two files.
+  for (FileAccess& access : accesses) access.is_of_rename = accesses.size() == 2;
+  return accesses;
+}
+
+}  // namespace sbx

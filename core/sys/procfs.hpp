@@ -1,0 +1,35 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+
+#include "core/base/text.hpp"
+#include "core/model/outcome.hpp"
+#include "core/sys/files.hpp"
+
+namespace sbx {
+
+struct ProcessStatus {
+  pid_t parent = 0;
+  Duration cpu{};  // with that of the children it has reaped
+  Bytes resident = 0;
+  std::int64_t born = 0;  // in clock ticks since boot
+  std::uint64_t threads = 0;
+};
+
+// Nothing for a process that is gone.
+std::optional<ProcessStatus> process_status(pid_t pid);
+
+// Of the children that this process has reaped, and theirs.
+Usage reaped_usage();
+
+// Those of this process's mount namespace.
+Strings mount_points();
+
+// Empty once the process is gone.
+inline std::string program_of(pid_t pid) {
+  return std::string(trim(read_file(cat("/proc/", pid, "/comm")).value_or("")));
+}
+
+}  // namespace sbx
