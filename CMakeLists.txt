@@ -86,10 +86,10 @@ function(sbx_layer directory)
   target_link_libraries(sbx_${directory} PUBLIC sbx_options ${ARGN})
 endfunction()
 
-sbx_layer(core sbx::json sbx::sqlitecpp sbx::sodium sbx::re2 sbx::spdlog sbx::dtl pthread ${CMAKE_DL_LIBS})
+sbx_layer(core Boost::headers sbx::json sbx::sqlitecpp sbx::sodium sbx::re2 sbx::spdlog sbx::dtl pthread ${CMAKE_DL_LIBS})
 sbx_layer(policy sbx_core sbx::toml)
 sbx_layer(backends sbx_core)
-sbx_layer(cli sbx_policy sbx_backends sbx::cli11 Boost::headers)
+sbx_layer(cli sbx_policy sbx_backends sbx::cli11)
 set_property(SOURCE cli/arguments/help.cpp PROPERTY COMPILE_DEFINITIONS SBX_VERSION="${PROJECT_VERSION}")
 
 # What carries a sandbox's connections is a program of its own, which sbx holds as bytes.
@@ -97,7 +97,7 @@ file(GLOB gateway_sources CONFIGURE_DEPENDS core/gateway/*.cpp)
 list(FILTER gateway_sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(sbx_gateway STATIC ${gateway_sources})
 sbx_compile_together(sbx_gateway)
-target_link_libraries(sbx_gateway PUBLIC sbx_core Boost::headers sbx::openssl)
+target_link_libraries(sbx_gateway PUBLIC sbx_core sbx::openssl)
 if(SBX_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
   # Clang 14 cannot assemble coroutines with this check.
   target_compile_options(sbx_gateway PRIVATE -fno-sanitize=function)
@@ -112,7 +112,7 @@ set_source_files_properties(cli/gateway_program.cpp PROPERTIES
   OBJECT_DEPENDS ${PROJECT_BINARY_DIR}/generated/gateway COMPILE_OPTIONS -Wa,-I${PROJECT_BINARY_DIR})
 target_link_libraries(sbx_cli PUBLIC sbx_gateway_program)
 
-add_executable(filter_compiler backends/filter_compiler/main.cpp)
+add_executable(filter_compiler backends/filter_compiler/main.cpp core/base/text.cpp)
 target_link_libraries(filter_compiler PRIVATE sbx_options sbx_linking sbx::seccomp)
 # libseccomp leaks, which would stop a sanitized build.
 add_custom_command(OUTPUT generated/seccomp_programs.hpp

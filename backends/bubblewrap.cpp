@@ -5,15 +5,17 @@
 #include "backends/common/backends.hpp"
 #include "backends/common/launch.hpp"
 #include "backends/common/mount_plan.hpp"
+#include "backends/common/mounted_view.hpp"
 #include "backends/wrapped/helper.hpp"
 #include "backends/wrapped/inner_init.hpp"
 #include "core/base/path.hpp"
 #include "core/inside/scratch.hpp"
 #include "core/supervisor/supervisor.hpp"
 #include "core/sys/beneath.hpp"
-#include "core/sys/cpu_hint.hpp"
 #include "core/sys/files.hpp"
 #include "core/sys/privileges.hpp"
+#include "core/sys/spawn.hpp"
+#include "core/sys/streams.hpp"
 
 namespace sbx {
 namespace bubblewrap {
@@ -124,36 +126,37 @@ Strings mount_arguments(const std::vector<MountStep>& plan, std::optional<Bytes>
   return arguments;
 }
 
-class Bubblewrapped final : public Confinement {
+class Bubblewrapped final : public Launcher {
  public:
   // bwrap runs as the workspace's owner, who could not reach a home that is kept in root's state directory.
   Bubblewrapped(const SandboxSpec& spec, std::string program)
-      : spec_(spec), program_(std::move(program)), view_(spec, "bubblewrap", !spec.run_as) {
+      : spec_(spec), program_(std::move(program)), view_(spec, bubblewrap_backend(), !spec.run_as) {
+    launch = view_.launch;
+    launch.confinement->run_as.reset();
     for (const MountStep& step : view_.plan) {
       const bool is_fresh_home = step.kind == MountStep::Kind::home && step.source.empty();
       if (step.kind == MountStep::Kind::scratch || is_fresh_home)
-        view_.launch.memory_backed_directories.push_back(step.target);
+        launch.memory_backed_directories.push_back(step.target);
     }
   }
 
-  const Launch& launch() const override { return view_.launch; }
+  std::vector<int> descriptors() const override { return {output_.fd()}; }
 
   // The log is opened while bwrap starts. It is the supervisor that moves, since the keeper forks at once and
   // would pass a narrowed affinity on.
-  void adopt(pid_t /*keeper*/) override { run_beside_this_process(::getpid()); }
+  void child_started(pid_t /*keeper*/) override { run_beside_this_process(::getpid()); }
 
-  void exec_helper(const InheritedSignals& signals, const Channel& channel, int terminal) override {
-    if (view_.home && *view_.home) view_.furnish_home(view_.home->path(), spec_);
+  [[noreturn]] void become_init(const Inherited& inherited) override {
+    if (view_.home && *view_.home) view_.populate_home(view_.home->path(), spec_);
     Strings argv = base_arguments();
     // The size is for each directory. Init holds their sum to the bound, with or without it.
     const auto size = can_size_tmpfs(program_) ? std::optional(scratch_bound(spec_.limits)) : std::nullopt;
     for (std::string& word : mount_arguments(view_.plan, size, inheritable_file))
       argv.push_back(std::move(word));
     argv.insert(argv.end(), {"--chdir", "/", "--"});
-    for (std::string& word : hand_over(view_.launch, view_.rules, signals, channel, terminal))
-      argv.push_back(std::move(word));
+    for (std::string& word : init_command_line(launch, inherited)) argv.push_back(std::move(word));
     if (spec_.run_as) {
-      hand_pipes_to(*spec_.run_as);
+      give_pipes_to(*spec_.run_as);
       drop_privileges(spec_.run_as);
     }
     output_.exec(std::move(argv));
@@ -184,21 +187,15 @@ class Bubblewrapped final : public Confinement {
 
 class BubblewrapBackend final : public Backend {
  public:
-  std::string_view name() const override { return "bubblewrap"; }
-  bool can_hold_changes() const override { return true; }
+  BubblewrapBackend()
+      : Backend("bubblewrap", {.holds_changes = true, .has_gateway = true, .takes_cgroup = true}) {}
 
-  std::vector<Gap> gaps(const SandboxSpec& spec) const override {
-    GapList gaps;
-    add_gaps_of_helper(gaps, spec);
-    gaps.add_network_gaps(spec, name());
-    return gaps.take();
-  }
+  void add_gaps(GapList& gaps, const SandboxSpec& spec) const override { add_gaps_of_helper(gaps, spec); }
 
   std::unique_ptr<Sandbox> prepare(const SandboxSpec& spec) const override {
     std::optional<std::string> program = find_helper("bwrap", spec);
     if (!program) throw Unavailable("bwrap is not installed", "install the package bubblewrap");
     insist_on_copies(spec);
-    check_standard_streams();
     return start_sandbox(std::make_unique<Bubblewrapped>(spec, std::move(*program)));
   }
 };

@@ -151,12 +151,12 @@ FileView without_needless_scratch(FileView files) {
   return files;
 }
 
-class Jailed final : public RemoteConfinement {
+class Jailed final : public RemoteLauncher {
  public:
   Jailed(const SandboxSpec& spec, std::string program)
-      : RemoteConfinement(spec, {}),
+      : RemoteLauncher(spec, {}),
         program_(std::move(program)),
-        view_(spec_, "firejail", false),
+        view_(spec_, firejail_backend(), false),
         // Where the state directory would be seen it is blacklisted, and a home in it would be too.
         home_(spec, view_.launch, !is_denied(spec)) {
     spec_.files = without_needless_scratch(spec_.files);
@@ -185,7 +185,7 @@ class Jailed final : public RemoteConfinement {
 
   // Its --deterministic-shutdown would sleep for 100 ms. Without that it waits for any process that has
   // outlived init.
-  std::chrono::seconds patience_with_helper() const override { return std::chrono::seconds(1); }
+  std::chrono::seconds helper_exit_timeout() const override { return std::chrono::seconds(1); }
 
   void clean_up() override { home_.remove_scratch(); }
 
@@ -206,28 +206,30 @@ class Jailed final : public RemoteConfinement {
   }
 
   void plan() {
-    InnerRules& rules = view_.rules;
-    rules.readable = {"/proc", "/dev"};
-    rules.writable.clear();
+    view_.allow_only_kernel_files();
+    for (const char* path : {"/proc", "/dev"}) view_.allow(path, landlock::read_rights);
     for (const PathRule& rule : spec_.files.rules) {
       const bool is_own = rule.access == Access::scratch && contains(own_scratch, rule.path);
       if (is_own) view_.launch.memory_backed_directories.push_back(rule.path);
-      if (is_own || rule.access == Access::write) rules.writable.push_back(rule.path);
-      if (rule.access == Access::read) rules.readable.push_back(rule.path);
+      if (is_own || rule.access == Access::write) view_.allow(rule.path, landlock::write_rights);
+      if (rule.access == Access::read) view_.allow(rule.path, landlock::read_rights);
     }
     std::erase_if(view_.launch.watched,
                   [](const std::string& path) { return !is_within_any(path, own_scratch); });
     if (is_within(home_.path(), home_.scratch())) view_.launch.disk_directories = {home_.path()};
-    hand_over_view(view_);
-    handover_.run_as = spec_.run_as;
+    launch_from(view_);
 
     const ViewOptions view = options_for(spec_.files, view_.plan);
-    handover_.expected.insert(handover_.expected.end(), view.expected.begin(), view.expected.end());
+    init_plan_.expected.insert(init_plan_.expected.end(), view.expected.begin(), view.expected.end());
     argv_ = base_arguments();
     argv_.insert(argv_.end(), view.options.begin(), view.options.end());
     argv_.insert(argv_.end(), {cat("--keep-fd=", own_file_.get(), ',', ends_.second.fd()), "--",
-                               cat("/proc/self/fd/", own_file_.get()), std::string(remote_init_word),
+                               cat("/proc/self/fd/", own_file_.get()), std::string(inner_init_word),
                                cat(ends_.second.fd())});
+  }
+
+  std::vector<int> helper_descriptors() const override {
+    return {own_file_.get(), ends_.first.fd(), ends_.second.fd()};
   }
 
   pid_t start_helper() override {
@@ -236,40 +238,36 @@ class Jailed final : public RemoteConfinement {
     return helper;
   }
 
-  void adopt(pid_t /*keeper*/) override { ends_ = {}; }
+  void child_started(pid_t /*keeper*/) override { ends_ = {}; }
   int meeting_place() const override { return ends_.first.fd(); }
   void close_meeting_place() override { ends_.first.close(); }
 
-  Channel admit_init() override {
+  Fd admit_init() override {
     ends_.second.close();
-    return std::move(ends_.first);
+    return ends_.first.release();
   }
 
   std::string program_;
   MountedView view_;
   LinkedHome home_;
   Fd own_file_ = open_own_file();
-  std::pair<Channel, Channel> ends_ = Channel::make_pair();
+  std::pair<ChannelToInnerInit, ChannelToInnerInit::Peer> ends_ = ChannelToInnerInit::make_pair();
   Strings argv_;
 };
 
 class FirejailBackend final : public Backend {
  public:
-  std::string_view name() const override { return "firejail"; }
+  FirejailBackend() : Backend("firejail", {}) {}
 
-  std::vector<Gap> gaps(const SandboxSpec& spec) const override {
-    GapList gaps;
+  void add_gaps(GapList& gaps, const SandboxSpec& spec) const override {
     add_gaps_of_linked_home(gaps, spec);
     if (!spec.files.shows("/var/tmp")) gaps.add("var-tmp");
     add_gaps_of_remote(gaps, spec);
-    gaps.add_network_gaps(spec, name());
-    return gaps.take();
   }
 
   std::unique_ptr<Sandbox> prepare(const SandboxSpec& spec) const override {
     std::optional<std::string> program = find_helper("firejail", spec);
     if (!program) throw Unavailable("firejail is not installed", "install the package firejail");
-    check_standard_streams();
     return start_sandbox(std::make_unique<Jailed>(spec, std::move(*program)));
   }
 };

@@ -6,12 +6,13 @@
 #include "backends/common/launch.hpp"
 #include "backends/common/linked_home.hpp"
 #include "core/base/path.hpp"
-#include "core/model/gaps.hpp"
+#include "core/model/backend.hpp"
 #include "core/model/sandbox_spec.hpp"
 #include "core/supervisor/supervisor.hpp"
 #include "core/sys/files.hpp"
 #include "core/sys/landlock.hpp"
 #include "core/sys/privileges.hpp"
+#include "core/sys/streams.hpp"
 
 namespace sbx {
 namespace landlock {
@@ -52,6 +53,7 @@ SandboxSpec moved_to_copies(SandboxSpec spec) {
   return spec;
 }
 
+using Grants = std::vector<PathRights>;
 using PathSet = std::set<std::string, TreeOrder>;
 
 bool holds_hidden(const std::string& directory, const PathSet& hidden) {
@@ -60,25 +62,25 @@ bool holds_hidden(const std::string& directory, const PathSet& hidden) {
 }
 
 // A readable directory that holds something hidden is granted entry by entry.
-void allow_around(Ruleset& ruleset, const std::string& path, std::uint64_t rights, const PathSet& hidden) {
-  if (!holds_hidden(path, hidden)) return ruleset.allow(path, rights);
-  ruleset.allow(path, rights & read_dir);
+void allow_around(Grants& grants, const std::string& path, std::uint64_t rights, const PathSet& hidden) {
+  if (!holds_hidden(path, hidden)) return grants.push_back({path, rights});
+  grants.push_back({path, rights & read_dir});
   for (const DirectoryEntry& entry : list_directory(path)) {
     const std::string inside = join_path(path, entry.name);
-    if (entry.type != DT_LNK && !hidden.contains(inside)) allow_around(ruleset, inside, rights, hidden);
+    if (entry.type != DT_LNK && !hidden.contains(inside)) allow_around(grants, inside, rights, hidden);
   }
 }
 
-void allow_devices(Ruleset& ruleset, const FileView& files, const PathSet& hidden) {
-  for (const std::string_view name : basic_devices) ruleset.allow(cat("/dev/", name), device_rights);
+void allow_devices(Grants& grants, const FileView& files, const PathSet& hidden) {
+  for (const std::string_view name : basic_devices) grants.push_back({cat("/dev/", name), device_rights});
   // Only masters: a rule on /dev/pts would open the user's other terminals too, so peers come from the
   // listener. In a container this is a link.
-  ruleset.allow(real_path("/dev/ptmx").value_or("/dev/ptmx"), device_rights);
+  grants.push_back({real_path("/dev/ptmx").value_or("/dev/ptmx"), device_rights});
   // POSIX semaphores, and so Python's process pools, live here. It cannot be listed.
   const PathRule* own = files.rule_for("/dev/shm");
   const bool is_denied = own != nullptr && own->origin.layer != Layer::built_in;
   if (!holds_hidden("/dev/shm", hidden) && !is_denied && !files.has_rules_below("/dev/shm")) {
-    ruleset.allow("/dev/shm", make_reg | remove_file | read_file | write_file | truncate);
+    grants.push_back({"/dev/shm", make_reg | remove_file | read_file | write_file | truncate});
   }
 }
 
@@ -90,67 +92,51 @@ const PathRule* writable_above(const FileView& files, const PathRule& rule) {
 }
 
 // Grants the host's paths that FILES shows, less those in WITHHELD, and the devices that all programs need.
-void allow_view(Ruleset& ruleset, const FileView& files, const Strings& withheld) {
+void allow_view(Grants& grants, const FileView& files, const Strings& withheld) {
   PathSet hidden(withheld.begin(), withheld.end());
   for (const PathRule& rule : files.rules) {
     // The host's directory behind a private one is hidden like a denied one.
     if (rule.access == Access::deny || rule.access == Access::scratch) hidden.insert(rule.path);
   }
   for (const PathRule& rule : files.rules) {
-    if (rule.access == Access::write) ruleset.allow(rule.path, write_rights);
-    if (rule.access == Access::read) allow_around(ruleset, rule.path, read_rights, hidden);
+    if (rule.access == Access::write) grants.push_back({rule.path, write_rights});
+    if (rule.access == Access::read) allow_around(grants, rule.path, read_rights, hidden);
   }
-  allow_devices(ruleset, files, hidden);
-  ruleset.allow_standard_streams();
+  allow_devices(grants, files, hidden);
 }
 
-class Landlocked final : public Confinement {
+class Landlocked final : public Launcher {
  public:
-  Landlocked(const SandboxSpec& spec, Abi abi)
-      : spec_(moved_to_copies(spec)),
-        abi_(abi),
-        launch_(launch_for(spec_, "landlock")),
-        shut_{.namespaces = !spec.user_namespaces,
-              .internet_sockets = spec.network.mode.value != NetworkMode::open,
-              .unix_sockets = !abi.governs_unix_sockets(),
-              .shared_namespaces = true,
-              .truncation_by_name = !abi.governs_truncation(),
-              .watches_files = spec.traces_files},
-        home_(spec_, launch_, true) {
-    launch_.environment["TMPDIR"] = temp_dir();
+  explicit Landlocked(const SandboxSpec& spec)
+      : Launcher(launch_for(spec, landlock_backend())), spec_(spec), home_(spec_, launch, true) {
+    launch.environment["TMPDIR"] = temp_dir();
     // tmux ignores TMPDIR.
-    if (!spec.files.shows("/tmp")) launch_.environment.try_emplace("TMUX_TMPDIR", temp_dir());
-    launch_.disk_directories = {home_.scratch()};
-    shield_callers_group(abi, launch_, shut_);
+    if (!spec.files.shows("/tmp")) launch.environment.try_emplace("TMUX_TMPDIR", temp_dir());
+    launch.disk_directories = {home_.scratch()};
+
+    FilterOptions& filter = launch.confinement->filter;
+    filter.shares_host_namespaces = filter.traps_pty_peers = true;
+    filter.denies_internet_sockets = spec.network.mode.value != NetworkMode::open;
+    filter.denies_unix_sockets = !running_abi().governs_unix_sockets();
+    filter.denies_truncation_by_name = !running_abi().governs_truncation();
+
+    // Debuggers write to /proc, but root could change the kernel's settings there.
+    const bool is_root = ::geteuid() == 0 && !spec.run_as;
+    launch.confinement->paths = {{home_.scratch(), read_rights},
+                                 {temp_dir(), write_rights},
+                                 {home_.path(), write_rights},
+                                 {"/proc", read_rights | (is_root ? 0 : write_file | truncate)}};
+    allow_view(launch.confinement->paths, spec.files, replaced_files(spec.files));
   }
 
-  const Launch& launch() const override { return launch_; }
-
-  void set_up(const std::function<void()>& await_adoption) override {
-    await_adoption();
+  void set_up() override {
     if (spec_.run_as) {
-      hand_pipes_to(*spec_.run_as);
+      give_pipes_to(*spec_.run_as);
       create_files_as(*spec_.run_as);
     }
     home_.make();
     make_directories(temp_dir());
   }
-
-  Fd confine() override {
-    Ruleset ruleset(abi_, Ruleset::Governs::everything);
-    allow_view(ruleset, spec_.files, replaced_files(spec_.files));
-    ruleset.allow(home_.scratch(), read_rights);
-    ruleset.allow(temp_dir(), write_rights);
-    ruleset.allow(home_.path(), write_rights);
-    // Debuggers write to /proc, but root could change the kernel's settings there.
-    const bool is_root = ::geteuid() == 0 && !spec_.run_as;
-    ruleset.allow("/proc", read_rights | (is_root ? 0 : write_file | truncate));
-    drop_privileges(spec_.run_as);
-    ruleset.enforce();
-    return install_filter(shut_);
-  }
-
-  Fd watch_files() override { return install_file_watch(shut_); }
 
   void clean_up() override { home_.remove_scratch(); }
 
@@ -158,9 +144,6 @@ class Landlocked final : public Confinement {
   std::string temp_dir() const { return join_path(home_.scratch(), "tmp"); }
 
   const SandboxSpec spec_;
-  Abi abi_;
-  Launch launch_;
-  FilterOptions shut_;
   LinkedHome home_;
 };
 
@@ -180,12 +163,10 @@ void add_path_gaps(GapList& gaps, const FileView& files) {
 
 class LandlockBackend final : public Backend {
  public:
-  std::string_view name() const override { return "landlock"; }
-  bool can_hold_changes() const override { return true; }
+  LandlockBackend() : Backend("landlock", {.holds_changes = true, .takes_cgroup = true}) {}
 
-  std::vector<Gap> gaps(const SandboxSpec& spec) const override {
+  void add_gaps(GapList& gaps, const SandboxSpec& spec) const override {
     const Abi abi = running_abi();
-    GapList gaps;
     add_path_gaps(gaps, spec.files);
     if (!spec.files.shows("/tmp")) gaps.add("tmp");
     add_gaps_of_linked_home(gaps, spec);
@@ -198,21 +179,17 @@ class LandlockBackend final : public Backend {
     if (!abi.scopes_signals()) gaps.add("signals");
     if (!abi.governs_unix_sockets()) gaps.add("unix-sockets");
     if (!abi.allows_reparenting()) gaps.add("rename");
-    if (!can_trace_execs()) gaps.add("exec-trace");
-    gaps.add_network_gaps(spec, name());
-    return gaps.take();
+    if (!can_have_listener()) gaps.add("exec-trace");
   }
 
   std::unique_ptr<Sandbox> prepare(const SandboxSpec& spec) const override {
-    const Abi abi = running_abi();
-    if (!abi.present()) {
+    if (!running_abi().present()) {
       throw Unavailable("this kernel offers no Landlock",
                         "use Linux 5.13 or later with landlock in its lsm= list and, in a container, a "
                         "seccomp profile that allows it");
     }
     insist_on_copies(spec);
-    check_standard_streams();
-    return start_sandbox(std::make_unique<Landlocked>(spec, abi));
+    return start_sandbox(std::make_unique<Landlocked>(moved_to_copies(spec)));
   }
 };
 

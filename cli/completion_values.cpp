@@ -35,14 +35,14 @@ Strings completion_values(std::string_view placeholder) {
     values.assign(std::begin(config::profile_names), std::end(config::profile_names));
   if (placeholder == "RUN") values = recent_runs();
   if (placeholder == "HOST[:PORT]") {
-    for (const net::HostSet& set : net::host_sets()) values.emplace_back(set.name);
+    for (const std::string_view set : tools::all<&tools::Tool::host_set>()) values.emplace_back(set);
   }
   if (placeholder == "BOX") {
     for (const box::BoxInfo& info : box::list_boxes(current_caller().state_dir)) values.push_back(info.name);
   }
   if (placeholder == "BACKEND") {
     values.emplace_back("auto");
-    for (const Backend* backend : all_backends()) values.emplace_back(backend->name());
+    for (const Backend* backend : all_backends()) values.emplace_back(backend->name);
   }
   return values;
 }

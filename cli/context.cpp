@@ -17,4 +17,14 @@ std::unique_ptr<Redactor> redactor_for(const Policy& policy, const Caller& calle
   return redactor;
 }
 
+BoxSession open_box(const std::string& name, const Arguments& options) {
+  return {name, [request = plan_request_from(options, {"true"})](const Caller& caller,
+                                                                 const std::string& workspace) {
+            PlanRequest there = request;
+            // Where the run could write, the workspace may have been granted by a flag.
+            if (!workspace.empty()) there.workspace = there.directory = workspace;
+            return std::make_unique<PolicyPlanner>(caller, std::move(there));
+          }};
+}
+
 }  // namespace sbx

@@ -76,8 +76,7 @@ int dispatch(const Strings& words) {
       print(complete(all_commands(), Strings(words.begin() + 1, words.end()), completion_values));
       return exit_code::yes;
     }
-    if (!words.empty() && (words[0] == inner_init_word || words[0] == remote_init_word))
-      run_inner_init(words);
+    if (!words.empty() && words[0] == inner_init_word) run_inner_init(words);
     if (command == nullptr) return without_command(words);
     work = work_for(*command, rest, command->is_default_of_group && rest.size() + 1 == words.size());
     return work();

@@ -5,13 +5,9 @@
 #include "core/base/escape.hpp"
 #include "core/base/path.hpp"
 #include "core/changes/box/box.hpp"
-#include "core/model/gaps.hpp"
 #include "core/sys/caller.hpp"
 #include "core/sys/program.hpp"
 #include "policy/config/load.hpp"
-#include "policy/risk/judge.hpp"
-#include "policy/sandbox/describe.hpp"
-#include "policy/sandbox/place.hpp"
 
 namespace sbx {
 namespace {
@@ -79,88 +75,12 @@ std::vector<FlagSetting> settings_from(const Arguments& arguments) {
   return settings;
 }
 
-// Empty where the option was not given.
-std::string path_option(const Arguments& arguments, std::string_view name) {
-  const std::optional<std::string> path = arguments.value(name);
-  if (path && path->empty())
-    throw Error(cat("--", name, " is empty"), "name a path, or leave the option out");
-  if (!path) return {};
-  return path->starts_with('/') ? *path : join_path(current_directory(), *path);
-}
-
 }  // namespace
-
-void check_accepted_gaps(const SandboxPolicy& policy) {
-  for (const Setting<std::string>& accepted : policy.accept_gaps) {
-    Strings ids;
-    for (const Gap& gap : all_gaps()) ids.emplace_back(gap.id);
-    if (contains(ids, accepted.value)) continue;
-    const std::optional<std::string> nearest = nearest_spelling(accepted.value, ids);
-    throw Error(cat(accepted.origin.describe(), ": sandbox.accept_gaps names no gap \"", accepted.value, '"'),
-                nearest ? cat("did you mean \"", *nearest, "\"?") : "`sbx doctor` lists the gaps");
-  }
-}
 
 std::vector<Option> policy_options() {
   std::vector<Option> options;
   for (const PolicyFlag& flag : policy_flags) options.push_back(flag.option);
   return options;
-}
-
-bool PolicyPlanner::expects_usual_sandbox() const {
-  const auto is_given = [this](std::string_view flag) { return arguments_.has(flag); };
-  return contains(std::array{"auto", "native"}, arguments_.value("backend").value_or("auto")) &&
-         arguments_.value("net") != "open" &&
-         std::ranges::none_of(std::array{"memory", "cpu-time", "processes", "max-output", "record"},
-                              is_given);
-}
-
-Place PolicyPlanner::find_place() const {
-  const std::string workspace = path_option(arguments_, "workspace");
-  const std::string directory = path_option(arguments_, "directory");
-  Place place =
-      sbx::find_place(home_.emplace(caller_), directory.empty() ? current_directory() : directory, workspace);
-  if (directory.empty() && !workspace.empty() && !is_within(place.directory, place.workspace))
-    place.directory = place.workspace;
-  return place;
-}
-
-Policy PolicyPlanner::load_policy(const Place& place) const {
-  const PolicyRequest request{path_option(arguments_, "policy"), arguments_.value("profile").value_or(""),
-                              settings_from(arguments_)};
-  if (arguments_.has("profile") && request.profile.empty())
-    throw Error("--profile is empty", "name a profile, or leave the option out");
-  Policy policy = sbx::load_policy(
-      request, caller_, {policy_directory_.empty() ? place.directory : policy_directory_, place.workspace});
-  check_accepted_gaps(policy.sandbox);
-  return policy;
-}
-
-AuditPolicy PolicyPlanner::fallback_audit() const {
-  try {
-    return system_audit_policy(caller_);
-  } catch (const Error&) {
-    // The broken file is the system's own.
-    return {.dir = {caller_.state_dir}};
-  }
-}
-
-Verdict PolicyPlanner::judge(const Policy& policy, const Place& place) const {
-  if (arguments_.has("command")) return judge_script(argv_.back(), policy, caller_, place);
-  return sbx::judge(argv_, policy, caller_, place);
-}
-
-Verdict PolicyPlanner::judge_exec(const ExecCall& call, const Policy& policy, const Place& place) const {
-  return sbx::judge_exec(call, policy, caller_, place);
-}
-
-SandboxSpec PolicyPlanner::describe_sandbox(const Policy& policy, const Place& place) const {
-  const Origin origin = arguments_.has("workspace") ? Origin{Layer::flag, "--workspace"} : Origin{};
-  SandboxSpec spec =
-      sbx::describe_sandbox(argv_, policy, caller_, home_ ? *home_ : home_.emplace(caller_), place, origin);
-  home_.reset();
-  spec.image.runs_script = arguments_.has("command");
-  return spec;
 }
 
 namespace {
@@ -215,12 +135,22 @@ RunRequest request_from(const Arguments& arguments, const Caller& caller) {
   const std::int64_t retries = count_from(arguments, "retries", "give a number from 0 to 1000").value_or(0);
   if (retries > 1000) throw Error("--retries is too large", "give a number from 0 to 1000");
   request.retries = static_cast<unsigned>(retries);
-  if (arguments.has("review")) request.holding = Holding::review;
+  if (arguments.has("review")) request.box_mode = BoxMode::review;
   if (arguments.has("box")) {
-    request.holding = Holding::named;
+    request.box_mode = BoxMode::named;
     box::check_box_name(request.box = *arguments.value("box"));
   }
   return request;
+}
+
+PlanRequest plan_request_from(const Arguments& arguments, Strings argv) {
+  return {std::move(argv),
+          arguments.has("command"),
+          arguments.value("directory"),
+          arguments.value("workspace"),
+          arguments.value("policy"),
+          arguments.value("profile"),
+          settings_from(arguments)};
 }
 
 }  // namespace sbx

@@ -12,7 +12,7 @@ namespace sbx {
 namespace {
 
 // Directories go only while they are empty, and so do the ones that led to it.
-void take_away(int home, std::string_view name) {
+void remove_placed(int home, std::string_view name) {
   for (bool is_leaf = true; name != "."; name = parent_path(name), is_leaf = false) {
     const Fd parent = open_without_links(home, std::string(parent_path(name)));
     const std::string last(base_name(name));
@@ -25,7 +25,7 @@ void take_away(int home, std::string_view name) {
 }  // namespace
 
 HomeStore::HomeStore(const SandboxSpec& spec, std::string_view layout, const Strings& placed) {
-  if (spec.home.store.empty()) return;
+  if (spec.home.store.empty() || spec.is_dry_run) return;
   const std::string home = join_path(spec.home.store, layout);
   const auto status = link_status_of(home);
   if (!status) {
@@ -43,11 +43,11 @@ HomeStore::HomeStore(const SandboxSpec& spec, std::string_view layout, const Str
   // The lock is on the store, which no command can open.
   lock_ = Fd(::open(spec.home.store.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (!lock_) throw system_error(cat("open ", spec.home.store), errno, "check its permissions, or remove it");
-  replace_furniture(placed);
+  remove_stale_placements(placed);
   retry([this] { return ::flock(lock_.get(), LOCK_SH); });
 }
 
-void HomeStore::replace_furniture(const Strings& placed) const {
+void HomeStore::remove_stale_placements(const Strings& placed) const {
   const std::string list_path = path_ + ".placed";
   const std::string before = read_file(list_path, 64 << 20).value_or("");
   std::string after;
@@ -60,7 +60,7 @@ void HomeStore::replace_furniture(const Strings& placed) const {
   for (const std::string_view name : split(before, '\0')) {
     if (name.empty() || contains(placed, name)) continue;
     if (is_alone) {
-      take_away(home.get(), name);
+      remove_placed(home.get(), name);
     } else {
       after += cat(name, '\0');
     }

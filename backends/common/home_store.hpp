@@ -10,7 +10,7 @@ namespace sbx {
 // A private home that is kept between runs, in use for as long as this lives. The store holds:
 //
 //   workspace        the path of the workspace that it belongs to
-//   LAYOUT/          the home itself; backends furnish it in ways that do not mix, so each way has its own
+//   LAYOUT/          the home itself; backends populate it in ways that do not mix, so each way has its own
 //   LAYOUT.placed    what sbx has put there (mount points, links, copies), as zero-ended names
 class HomeStore {
  public:
@@ -23,7 +23,7 @@ class HomeStore {
   const std::string& path() const { return path_; }
 
  private:
-  void replace_furniture(const Strings& placed) const;
+  void remove_stale_placements(const Strings& placed) const;
 
   std::string path_;
   Fd lock_;

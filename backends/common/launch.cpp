@@ -1,74 +1,60 @@
 #include "backends/common/launch.hpp"
 
-#include <linux/magic.h>
-#include <sys/stat.h>
-#include <sys/vfs.h>
-#include <unistd.h>
-
-#include <tuple>
-
-#include "core/model/backend.hpp"
-#include "core/sys/files.hpp"
+#include "core/sys/landlock.hpp"
+#include "core/sys/streams.hpp"
 
 namespace sbx {
-
-Launch launch_for(const SandboxSpec& spec, std::string_view backend) {
-  Launch launch{spec.argv, spec.environment, spec.start_directory(), spec.limits, spec.streams};
-  launch.environment["SBX_BACKEND"] = backend;
-  launch.environment.try_emplace("PWD", launch.directory);
-  launch.takes_cgroup = takes_cgroup(backend);
-  launch.lends_network = spec.gateway.is_wanted && can_have_gateway(backend);
-  if (launch.lends_network) {
-    for (const auto& [name, value] : spec.gateway.variables) launch.environment[name] = value;
-  } else if (spec.network.mode.value == NetworkMode::allowlist && backend != "none") {
-    launch.environment["SBX_NETWORK"] = name_of(NetworkMode::off);
-  }
-  return launch;
-}
-
-bool can_have_gateway(std::string_view backend) { return backend == "native" || backend == "bubblewrap"; }
-
-bool takes_cgroup(std::string_view backend) {
-  return contains(std::array{"native", "landlock", "bubblewrap", "none", "host"}, backend);
-}
-
-void insist_on_copies(const SandboxSpec& spec) {
-  if (std::ranges::any_of(spec.held, [](const HeldDirectory& held) { return held.copy.empty(); }))
-    throw NeedsCopy("only the native backend can lay an overlay");
-}
-
-std::optional<std::string> path_of_stream(int stream) {
-  const std::optional<std::string> path = read_link(cat("/proc/self/fd/", stream));
-  const auto found = path ? link_status_of(*path) : std::nullopt;
-  struct stat status {};
-  const bool is_same = found && ::fstat(stream, &status) == 0 && found->st_dev == status.st_dev &&
-                       found->st_ino == status.st_ino;
-  return is_same ? path : std::nullopt;
-}
-
-std::string terminal_on(const Streams& streams) {
-  for (const int stream : streams.standard) {
-    if (const auto path = ::isatty(stream) != 0 ? path_of_stream(stream) : std::nullopt) return *path;
-  }
-  return {};
-}
+namespace {
 
 void check_standard_streams() {
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-    struct stat status {};
-    if (::fstat(stream, &status) == 0 && S_ISDIR(status.st_mode)) {
+    if (const auto status = status_of_stream(stream); status && S_ISDIR(status->st_mode)) {
       throw Error(cat("descriptor ", stream, " is a directory, which would lead out of the sandbox"),
                   "redirect it from a file or /dev/null");
     }
   }
 }
 
-void hand_pipes_to(const Identity& user) {
-  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-    struct statfs kind {};
-    if (::fstatfs(stream, &kind) == 0 && kind.f_type == PIPEFS_MAGIC)
-      std::ignore = ::fchown(stream, user.uid, user.gid);
+// The command shares the caller's process group, as it would under env(1), and Landlock keeps its signals
+// from the other members. An older kernel cannot: there it gets a session of its own or, since that would
+// cost it the terminal, loses kill(0).
+void shield_callers_group(Launch& launch) {
+  if (landlock::running_abi().scopes_signals() || launch.streams.has_own_terminal) return;
+  launch.own_session = !open_controlling_terminal();
+  launch.confinement->filter.denies_kill_of_own_group = !launch.own_session;
+}
+
+}  // namespace
+
+Launch launch_for(const SandboxSpec& spec, const Backend& backend) {
+  Launch launch{spec.argv, spec.environment, spec.start_directory(), spec.limits, spec.streams};
+  launch.environment["SBX_BACKEND"] = backend.name;
+  launch.environment.try_emplace("PWD", launch.directory);
+  launch.needs_cgroup = backend.abilities.takes_cgroup && spec.limits.bound_whole_tree();
+  launch.shares_network_with_gateway = spec.gateway.is_wanted && backend.abilities.has_gateway;
+  if (launch.shares_network_with_gateway) {
+    for (const auto& [name, value] : spec.gateway.variables) launch.environment[name] = value;
+  } else if (spec.network.mode.value == NetworkMode::allowlist) {
+    launch.environment["SBX_NETWORK"] = name_of(NetworkMode::off);
   }
+  if (!backend.abilities.confines) {
+    if (spec.starts_in_home) launch.environment["PWD"] = launch.directory = spec.place.directory;
+    launch.environment["SBX_NETWORK"] = name_of(NetworkMode::open);
+    return launch;
+  }
+
+  check_standard_streams();
+  launch.confinement = Confinement{.filter = {.denies_user_namespaces = !spec.user_namespaces,
+                                              .traps_execs = spec.traces_execs,
+                                              .traps_files = spec.traces_files},
+                                   .run_as = spec.run_as};
+  shield_callers_group(launch);
+  return launch;
+}
+
+void insist_on_copies(const SandboxSpec& spec) {
+  if (std::ranges::any_of(spec.held, [](const HeldDirectory& held) { return held.copy.empty(); }))
+    throw NeedsCopy("only the native backend can lay an overlay");
 }
 
 }  // namespace sbx

@@ -11,11 +11,11 @@
 namespace sbx {
 namespace {
 
-using Furnishing = LinkedHome::Furnishing;
+using HomeEntry = LinkedHome::HomeEntry;
 
-std::vector<Furnishing> plan_furniture(const SandboxSpec& spec) {
+std::vector<HomeEntry> plan_home_entries(const SandboxSpec& spec) {
   const FileView& files = spec.files;
-  std::vector<Furnishing> all;
+  std::vector<HomeEntry> all;
   const auto add = [&](const std::string& path, bool is_link, const std::string& content) {
     if (is_below(path, spec.home.path))
       all.push_back({std::string(relative_to(path, spec.home.path)), is_link, content});
@@ -25,19 +25,19 @@ std::vector<Furnishing> plan_furniture(const SandboxSpec& spec) {
     if (files.shows(rule.path) && !files.shows(parent_path(rule.path))) add(rule.path, true, rule.path);
   }
   for (const Link& link : files.links) add(link.path, true, link.path);
-  std::ranges::stable_sort(all, TreeOrder(), &Furnishing::name);
+  std::ranges::stable_sort(all, TreeOrder(), &HomeEntry::name);
 
-  std::vector<Furnishing> furniture;
-  for (Furnishing& one : all) {
-    if (furniture.empty() || !is_within(one.name, furniture.back().name)) furniture.push_back(std::move(one));
+  std::vector<HomeEntry> entries;
+  for (HomeEntry& one : all) {
+    if (entries.empty() || !is_within(one.name, entries.back().name)) entries.push_back(std::move(one));
   }
-  return furniture;
+  return entries;
 }
 
-void furnish(const std::string& home, const std::vector<Furnishing>& furniture) {
+void populate(const std::string& home, const std::vector<HomeEntry>& entries) {
   const Fd directory = open_without_links(AT_FDCWD, home);
   if (!directory) throw system_error(cat("open the private home ", home), errno, "remove it");
-  for (const Furnishing& one : furniture) {
+  for (const HomeEntry& one : entries) {
     one.is_link ? place_link(directory.get(), one.name, one.content)
                 : place_file(directory.get(), one.name, one.content);
   }
@@ -57,10 +57,10 @@ void move_home(Environment& environment, const SandboxSpec& spec, const std::str
 
 LinkedHome::LinkedHome(const SandboxSpec& spec, Launch& launch, bool may_be_kept)
     : spec_(spec),
-      furniture_(plan_furniture(spec)),
+      entries_(plan_home_entries(spec)),
       scratch_(cat(real_path(spec.host_temp_dir).value_or("/tmp"), "/sbx-", random_hex(6))) {
   Strings names;
-  for (const Furnishing& one : furniture_) names.push_back(one.name);
+  for (const HomeEntry& one : entries_) names.push_back(one.name);
   // Another user could not reach a home that is kept in root's state directory.
   if (may_be_kept && !spec.run_as) kept_.emplace(spec, "linked", names);
   path_ = kept_ && *kept_ ? kept_->path() : join_path(scratch_, "home");
@@ -76,7 +76,7 @@ void LinkedHome::make() const {
     throw system_error(cat("make ", scratch_), errno, "set TMPDIR to a directory that you may write");
   }
   make_directories(path_);
-  furnish(path_, furniture_);
+  populate(path_, entries_);
   for (const StandInFile& file : spec_.files.stand_ins) {
     if (!file.variable.empty()) replace_file(join_path(scratch_, file.variable), file.content);
   }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backends/common/home_store.hpp"
-#include "core/model/gaps.hpp"
+#include "core/model/backend.hpp"
 #include "core/supervisor/launcher.hpp"
 
 namespace sbx {
@@ -10,7 +10,7 @@ namespace sbx {
 // files through links. Beside it is a scratch directory for the run, under the host's TMPDIR.
 class LinkedHome {
  public:
-  struct Furnishing {
+  struct HomeEntry {
     std::string name;  // relative to the home
     bool is_link = true;
     std::string content;  // a link's target, or a file's bytes
@@ -27,7 +27,7 @@ class LinkedHome {
 
  private:
   const SandboxSpec& spec_;
-  std::vector<Furnishing> furniture_;
+  std::vector<HomeEntry> entries_;
   std::string scratch_;
   std::optional<HomeStore> kept_;
   std::string path_;

@@ -112,11 +112,23 @@ std::vector<MountStep> plan_mounts(const SandboxSpec& spec, const HostFacts& hos
   return plan;
 }
 
-std::vector<MountStep> plan_usual_mounts(bool runs_as_root) {
+std::vector<MountStep> usual_mounts(bool runs_as_root) {
   std::vector<MountStep> plan{{Kind::proc, "/proc"}};
   add_devices(plan, {});
   if (runs_as_root) add_kernel_controls(plan);
   return plan;
+}
+
+std::vector<MountStep> take_usual_mounts(std::vector<MountStep>& plan) {
+  std::vector<MountStep> usual = usual_mounts(::geteuid() == 0);
+  const auto is_usual = [&usual](const MountStep& step) { return contains(usual, step); };
+  const auto is_in_the_way = [&](const MountStep& step) {
+    return (is_within("/dev", step.target) || is_within(step.target, "/proc")) && !is_usual(step);
+  };
+  if (std::ranges::count_if(plan, is_usual) != std::ssize(usual) || std::ranges::any_of(plan, is_in_the_way))
+    return {};
+  std::erase_if(plan, is_usual);
+  return usual;
 }
 
 Strings placed_in_home(const std::vector<MountStep>& plan, const SandboxSpec& spec) {

@@ -8,6 +8,7 @@
 #include "core/sys/files.hpp"
 #include "core/sys/landlock.hpp"
 #include "core/sys/privileges.hpp"
+#include "core/sys/streams.hpp"
 
 namespace sbx {
 namespace {
@@ -34,31 +35,35 @@ Strings listening_sockets() {
   return sockets;
 }
 
-HostFacts host_facts(const SandboxSpec& spec, std::string_view backend) {
-  return {.terminal = terminal_on(spec.streams),
-          .sockets = landlock_governs_sockets(spec) ? Strings() : listening_sockets(),
-          .runs_as_root = ::geteuid() == 0 && !spec.run_as,
-          .has_gateway = spec.gateway.is_wanted && can_have_gateway(backend)};
+std::string terminal_on(const Streams& streams) {
+  for (const int stream : streams.standard) {
+    if (const auto path = ::isatty(stream) != 0 ? path_of_stream(stream) : std::nullopt) return *path;
+  }
+  return {};
 }
 
 }  // namespace
 
-MountedView::MountedView(const SandboxSpec& spec, std::string_view backend, bool keeps_home)
+MountedView::MountedView(const SandboxSpec& spec, const Backend& backend, bool keeps_home)
     : launch(launch_for(spec, backend)),
-      rules{.governs_files = landlock_governs_files(spec),
-            .shut = {.namespaces = !spec.user_namespaces, .watches_files = spec.traces_files}},
-      plan(plan_mounts(spec, host_facts(spec, backend))) {
+      plan(plan_mounts(spec, {.terminal = terminal_on(spec.streams),
+                              .sockets = landlock_governs_sockets(spec) ? Strings() : listening_sockets(),
+                              .runs_as_root = ::geteuid() == 0 && !spec.run_as,
+                              .has_gateway = launch.shares_network_with_gateway})) {
   launch.watched = spec.watched;
-  shield_callers_group(landlock::running_abi(), launch, rules.shut);
+  launch.confinement->governs_files = landlock_governs_files(spec);
+  allow_only_kernel_files();
+  allow("/", landlock::read_rights);
   for (const PathRule& rule : spec.files.rules) {
-    if (rule.access == Access::write || rule.access == Access::scratch) rules.writable.push_back(rule.path);
+    if (rule.access == Access::write || rule.access == Access::scratch)
+      allow(rule.path, landlock::write_rights);
   }
   const auto step = std::ranges::find(plan, MountStep::Kind::home, &MountStep::kind);
   if (keeps_home && step != plan.end())
     step->source = home.emplace(spec, "mounted", placed_in_home(plan, spec)).path();
 }
 
-void MountedView::furnish_home(const std::string& directory, const SandboxSpec& spec) {
+void MountedView::populate_home(const std::string& directory, const SandboxSpec& spec) {
   const Fd opened = open_without_links(AT_FDCWD, directory);
   std::erase_if(plan, [&](const MountStep& step) {
     if (step.ground != MountStep::Ground::home) return false;
@@ -72,27 +77,11 @@ void MountedView::furnish_home(const std::string& directory, const SandboxSpec& 
   });
 }
 
-Fd confine_within_mounts(const InnerRules& rules, const std::optional<Identity>& user) {
-  using Governs = landlock::Ruleset::Governs;
-  landlock::Ruleset ruleset(landlock::running_abi(), rules.governs_files
-                                                         ? Governs::everything
-                                                         : Governs::signals_and_abstract_sockets);
-  for (const std::string& path : rules.readable) ruleset.allow(path, landlock::read_rights);
-  // Each open asks whether the file may be truncated too, and looks at the directories above it until one
-  // says yes. Here the mount forbids that anyway.
-  for (const std::string& path : rules.sealed)
-    ruleset.allow(path, landlock::read_rights | landlock::truncate);
-  for (const std::string_view name : basic_devices)
-    ruleset.allow(cat("/dev/", name), landlock::device_rights);
-  for (const char* terminals : {"/dev/console", "/dev/pts"})
-    ruleset.allow(terminals, landlock::device_rights);
-  ruleset.allow("/proc", landlock::write_file | landlock::truncate);
-  for (const std::string& path : rules.writable) ruleset.allow(path, landlock::write_rights);
-  ruleset.allow_standard_streams();
-
-  drop_privileges(user);
-  ruleset.enforce();
-  return install_filter(rules.shut);
+void MountedView::allow_only_kernel_files() {
+  launch.confinement->paths.clear();
+  for (const std::string_view name : basic_devices) allow(cat("/dev/", name), landlock::device_rights);
+  for (const char* terminals : {"/dev/console", "/dev/pts"}) allow(terminals, landlock::device_rights);
+  allow("/proc", landlock::write_file | landlock::truncate);
 }
 
 void add_gaps_of_helper(GapList& gaps, const SandboxSpec& spec) {
@@ -108,7 +97,7 @@ void add_gaps_of_helper(GapList& gaps, const SandboxSpec& spec) {
 void add_gaps_of_mounts(GapList& gaps, const SandboxSpec& spec) {
   if (!landlock_governs_files(spec)) gaps.add("landlock");
   if (!landlock_governs_sockets(spec)) gaps.add("host-sockets");
-  if (!can_trace_execs()) gaps.add("exec-trace");
+  if (!can_have_listener()) gaps.add("exec-trace");
 }
 
 }  // namespace sbx

@@ -2,7 +2,6 @@
 #include <link.h>
 #include <sys/auxv.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 
 #include "backends/common/backends.hpp"
 #include "backends/common/launch.hpp"
@@ -80,31 +79,23 @@ Strings bring_sbx(Mounts& mounts, const std::string& own_directory) {
   return argv;
 }
 
-Fd listen_in(const std::string& directory) {
-  // By way of a descriptor, since the path may be too long for a socket's address.
-  const Fd parent(::open(directory.c_str(), O_PATH | O_CLOEXEC));
-  sockaddr_un address{.sun_family = AF_UNIX};
-  cat("/proc/self/fd/", parent.get(), "/socket").copy(address.sun_path, sizeof address.sun_path - 1);
-  Fd socket(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
-  if (::bind(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 ||
-      ::chmod(address.sun_path, 0666) != 0 || ::listen(socket.get(), 1) != 0) {
-    throw system_error(cat("make a socket in ", directory), errno, "set SBX_STATE_DIR to a local directory");
-  }
-  return socket;
-}
-
-class Contained final : public RemoteConfinement {
+class Contained final : public RemoteLauncher {
  public:
-  Contained(const SandboxSpec& spec, Engine engine)
-      : RemoteConfinement(over_image(spec), engine.variables(spec)),
+  Contained(const SandboxSpec& spec, const Backend& backend, Engine engine)
+      : RemoteLauncher(over_image(spec), engine.variables(spec)),
         engine_(std::move(engine)),
         name_("sbx-" + random_hex(8)),
-        view_(spec_, engine_.name, true) {
+        view_(spec_, backend, true) {
+    // The engine starts init as that user.
+    view_.launch.confinement->run_as.reset();
     const std::string directory = cat(spec.state_dir, "/containers/", name_);
     make_directories(directory);
     directory_ = real_path(directory).value_or(directory);
     try {
-      listener_ = listen_in(directory_);
+      listener_ = listen_in(directory_, "socket");
+      if (!listener_ || ::chmod(join_path(directory_, "socket").c_str(), 0666) != 0)
+        throw system_error(cat("make a socket in ", directory_), errno,
+                           "set SBX_STATE_DIR to a local directory");
       plan();
     } catch (...) {
       remove_tree(directory_);
@@ -157,10 +148,10 @@ class Contained final : public RemoteConfinement {
     argv_.insert(argv_.end(),
                  {"--env=LD_PRELOAD=", "--env=LD_AUDIT=", "--entrypoint", init[0], "--", spec_.image.name});
     argv_.insert(argv_.end(), init.begin() + 1, init.end());
-    argv_.insert(argv_.end(), {std::string(remote_init_word), socket});
-    hand_over_view(view_);
-    handover_.is_in_image = true;
-    handover_.runs_script = spec_.image.runs_script;
+    argv_.insert(argv_.end(), {std::string(inner_init_word), socket});
+    launch_from(view_);
+    init_plan_.is_in_image = true;
+    init_plan_.runs_script = spec_.image.runs_script;
   }
 
   // In a tmpfs, the directories that the engine makes for mount points would be root's.
@@ -170,20 +161,21 @@ class Contained final : public RemoteConfinement {
     if (step->source.empty()) step->source = join_path(directory_, "home");
     const std::string home = step->source;
     make_directories(home);
-    view_.furnish_home(home, spec_);
+    view_.populate_home(home, spec_);
   }
 
+  std::vector<int> helper_descriptors() const override { return {listener_.get()}; }
   pid_t start_helper() override { return output_.start(argv_); }
   int meeting_place() const override { return listener_.get(); }
   void close_meeting_place() override { stop_listening(); }
 
-  Channel admit_init() override {
-    Channel init(::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
+  Fd admit_init() override {
+    Fd init(::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
     stop_listening();
     ucred peer{};
     socklen_t size = sizeof peer;
     const uid_t expected = spec_.run_as ? spec_.run_as->uid : ::geteuid();
-    if (::getsockopt(init.fd(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 || peer.uid != expected) {
+    if (::getsockopt(init.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 || peer.uid != expected) {
       throw Unavailable(cat(engine_.name, " runs the container as user ", peer.uid, " instead of ", expected),
                         "use an engine that does not remap users");
     }
@@ -207,13 +199,10 @@ class Contained final : public RemoteConfinement {
 
 class ContainerBackend final : public Backend {
  public:
-  explicit ContainerBackend(std::string_view name) : name_(name) {}
+  explicit ContainerBackend(const Engine& engine)
+      : Backend(engine.name, {.needs_image = true}), engine_(engine) {}
 
-  std::string_view name() const override { return name_; }
-  bool needs_image() const override { return true; }
-
-  std::vector<Gap> gaps(const SandboxSpec& spec) const override {
-    GapList gaps;
+  void add_gaps(GapList& gaps, const SandboxSpec& spec) const override {
     const SandboxSpec inside = over_image(spec);
     add_gaps_of_remote(gaps, inside);
     if (!spec.image.name.empty() && !has_all_links(inside.files)) gaps.add("links");
@@ -224,34 +213,38 @@ class ContainerBackend final : public Backend {
     }
     // Yama lets a process read only its descendants, and Docker's containers descend from its daemon.
     const bool has_yama = trim(read_file("/proc/sys/kernel/yama/ptrace_scope").value_or("0")) != "0";
-    if (name_ == "docker" && ::geteuid() != 0 && has_yama) gaps.add("exec-trace");
-    gaps.add_network_gaps(spec, name());
-    return gaps.take();
+    if (engine_.has_daemon && ::geteuid() != 0 && has_yama) gaps.add("exec-trace");
   }
 
   std::unique_ptr<Sandbox> prepare(const SandboxSpec& spec) const override {
-    std::optional<std::string> program = find_helper(name_, spec);
-    if (!program) throw Unavailable(cat(name_, " is not installed"), cat("install ", name_));
+    std::optional<std::string> program = find_helper(std::string(name), spec);
+    if (!program) throw Unavailable(cat(name, " is not installed"), cat("install ", name));
     if (spec.image.name.empty())
       throw Unavailable("no image is set", "add --image IMAGE, or set sandbox.image");
-    check_standard_streams();
-    return start_sandbox(std::make_unique<Contained>(spec, Engine{name_, std::move(*program)}));
+    Engine engine = engine_;
+    engine.program = std::move(*program);
+    return start_sandbox(std::make_unique<Contained>(spec, *this, std::move(engine)));
   }
 
  private:
-  std::string name_;
+  Engine engine_;
 };
 
 }  // namespace
 }  // namespace container
 
 const Backend& docker_backend() {
-  static const container::ContainerBackend backend("docker");
+  static const container::ContainerBackend backend(
+      {.name = "docker", .has_daemon = true, .pull_variable = "DOCKER_AUTH_CONFIG"});
   return backend;
 }
 
 const Backend& podman_backend() {
-  static const container::ContainerBackend backend("podman");
+  // Its limit on pids stays: some versions take "unlimited" for 1, and others refuse any value where the user
+  // has no cgroup.
+  static const container::ContainerBackend backend(
+      {.name = "podman",
+       .own_options = "--pid=private --read-only-tmpfs=false --http-proxy=false --image-volume=ignore"});
   return backend;
 }
 

@@ -23,9 +23,9 @@ bool is_rootless_docker(const SandboxSpec& spec) {
 
 Strings identity_options(const Engine& engine, const SandboxSpec& spec) {
   const Identity user = spec.run_as.value_or(Identity{::geteuid(), ::getegid()});
-  if (engine.name == "docker" && is_rootless_docker(spec)) return {"--user=0:0"};
+  if (engine.has_daemon && is_rootless_docker(spec)) return {"--user=0:0"};
   Strings options{cat("--user=", user.uid, ':', user.gid)};
-  if (engine.name == "podman" && ::geteuid() != 0) {
+  if (!engine.has_daemon && ::geteuid() != 0) {
     options.emplace_back("--userns=keep-id");
   } else if (!spec.run_as) {
     std::vector<gid_t> groups(static_cast<std::size_t>(std::max(::getgroups(0, nullptr), 0)));
@@ -65,8 +65,7 @@ bool is_engine_setting(std::string_view variable) {
 Strings Engine::variables(const SandboxSpec& spec) const {
   Strings variables{cat("PATH=", helper_search_path(spec))};
   for (const auto& [key, value] : spec.host_environment) {
-    const bool helps_to_pull =
-        to_lower(key).ends_with("_proxy") || (name == "docker" && key == "DOCKER_AUTH_CONFIG");
+    const bool helps_to_pull = to_lower(key).ends_with("_proxy") || key == pull_variable;
     if (is_engine_setting(key) || (spec.image.may_pull && helps_to_pull))
       variables.push_back(cat(key, '=', value));
   }
@@ -84,11 +83,7 @@ Strings Engine::run_options(const SandboxSpec& spec, const std::string& containe
                "--no-healthcheck",
                // An engine can be configured to add an init, also unfiltered, and to share IPC.
                "--init=false", "--ipc=private", "--log-driver=none", "--workdir=/"};
-  // Docker has none of these. Podman's limit on pids stays: some versions take "unlimited" for 1, and
-  // others refuse any value where the user has no cgroup.
-  if (name == "podman")
-    argv.insert(argv.end(),
-                {"--pid=private", "--read-only-tmpfs=false", "--http-proxy=false", "--image-volume=ignore"});
+  for (const std::string_view option : split(own_options, ' ')) argv.emplace_back(option);
   // The engine's filter forbids them. Ours stays.
   if (spec.user_namespaces) argv.emplace_back("--security-opt=seccomp=unconfined");
   for (std::string& option : identity_options(*this, spec)) argv.push_back(std::move(option));

@@ -6,7 +6,10 @@ namespace sbx::container {
 
 // The command-line client of Docker or Podman.
 struct Engine {
-  std::string name;
+  std::string_view name;
+  bool has_daemon = false;         // whose children the containers are
+  std::string_view own_options;    // of `run`, apart by spaces
+  std::string_view pull_variable;  // holds its logins to registries
   std::string program;
 
   // Those of the caller's that say where the engine and its settings are, as "NAME=VALUE".

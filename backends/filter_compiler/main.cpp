@@ -34,15 +34,24 @@ scmp_arg_cmp int_is(unsigned argument, std::uint32_t value) { return masked_is(a
 
 class Filter {
  public:
-  Filter() : context_(::seccomp_init(SCMP_ACT_ALLOW), ::seccomp_release) {
+  explicit Filter(std::uint32_t otherwise = SCMP_ACT_ALLOW)
+      : context_(::seccomp_init(otherwise), ::seccomp_release) {
     check(context_ ? 0 : -ENOMEM);
     check(::seccomp_attr_set(context_.get(), SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(ENOSYS)));
     // A tree of numbers instead of a list: the kernel runs the filter for every number when it loads it.
     check(::seccomp_attr_set(context_.get(), SCMP_FLTATR_CTL_OPTIMIZE, 2));
-    // 32-bit programs run, under the same rules.
+  }
+
+  // The rules that are added from now on apply to 32-bit programs too. Until then, all their calls fail.
+  void add_32_bit_programs() {
     if (::seccomp_arch_native() == SCMP_ARCH_X86_64) check(::seccomp_arch_add(context_.get(), SCMP_ARCH_X86));
     if (::seccomp_arch_native() == SCMP_ARCH_AARCH64)
       check(::seccomp_arch_add(context_.get(), SCMP_ARCH_ARM));
+  }
+
+  void add(std::uint32_t action, int call, std::initializer_list<scmp_arg_cmp> conditions = {}) {
+    check(::seccomp_rule_add_array(context_.get(), action, call, static_cast<unsigned>(conditions.size()),
+                                   conditions.begin()));
   }
 
   void refuse(int error, std::initializer_list<int> calls) {
@@ -50,17 +59,20 @@ class Filter {
   }
 
   void refuse_if(int error, int call, std::initializer_list<scmp_arg_cmp> conditions) {
-    check(::seccomp_rule_add_array(context_.get(), SCMP_ACT_ERRNO(static_cast<unsigned>(error)), call,
-                                   static_cast<unsigned>(conditions.size()), conditions.begin()));
+    add(SCMP_ACT_ERRNO(static_cast<unsigned>(error)), call, conditions);
   }
 
-  void notify(std::initializer_list<int> calls) {
-    for (const int call : calls) notify_if(call, {});
-  }
-
-  void notify_if(int call, std::initializer_list<scmp_arg_cmp> conditions) {
-    check(::seccomp_rule_add_array(context_.get(), SCMP_ACT_NOTIFY, call,
-                                   static_cast<unsigned>(conditions.size()), conditions.begin()));
+  void trap(Handler handler) {
+    for (const TrappedCall& call : trapped_calls) {
+      if (call.handler != handler || call.architecture != native_architecture) continue;
+      if (handler == Handler::pty_peer) {
+        add(SCMP_ACT_NOTIFY, call.number, {int_is(1, TIOCGPTPEER)});
+      } else if (call.use == FileUse::look && call.flags >= 0) {
+        add(SCMP_ACT_NOTIFY, call.number, {masked_is(call.flags, AT_EMPTY_PATH, 0)});
+      } else {
+        add(SCMP_ACT_NOTIFY, call.number);
+      }
+    }
   }
 
   std::vector<sock_filter> compile() {
@@ -82,7 +94,7 @@ class Filter {
 };
 
 // Calls that need a capability fail without our help. These need none, or reach past the namespaces.
-void shut_kernel_interfaces(Filter& filter) {
+void deny_kernel_interfaces(Filter& filter) {
   filter.refuse(EPERM, {SCMP_SYS(add_key), SCMP_SYS(request_key), SCMP_SYS(keyctl), SCMP_SYS(bpf),
                         SCMP_SYS(perf_event_open), SCMP_SYS(userfaultfd), SCMP_SYS(syslog),
                         SCMP_SYS(open_by_handle_at)});
@@ -97,28 +109,28 @@ void shut_kernel_interfaces(Filter& filter) {
 }
 
 // Only Unix, IP and netlink sockets stay in a network namespace; vsock, for one, does not.
-void shut_socket_families(Filter& filter, const FilterOptions& shut) {
+void deny_socket_families(Filter& filter, const FilterOptions& options) {
   filter.refuse_if(EAFNOSUPPORT, SCMP_SYS(socket), {{0, SCMP_CMP_GT, AF_NETLINK, 0}});
   for (std::uint32_t family = AF_UNIX; family < AF_NETLINK; ++family) {
     const bool is_internet = family == AF_INET || family == AF_INET6;
-    const bool is_shut = family == AF_UNIX ? shut.unix_sockets : !is_internet || shut.internet_sockets;
-    if (is_shut) filter.refuse_if(EAFNOSUPPORT, SCMP_SYS(socket), {{0, SCMP_CMP_EQ, family, 0}});
+    const bool is_denied =
+        family == AF_UNIX ? options.denies_unix_sockets : !is_internet || options.denies_internet_sockets;
+    if (is_denied) filter.refuse_if(EAFNOSUPPORT, SCMP_SYS(socket), {{0, SCMP_CMP_EQ, family, 0}});
   }
-  if (shut.unix_sockets) {
+  if (options.denies_unix_sockets) {
     // One end of a datagram pair can send to any address. Unix sockets take SOCK_RAW for SOCK_DGRAM.
     for (const std::uint32_t type : {SOCK_DGRAM, SOCK_RAW})
       filter.refuse_if(EACCES, SCMP_SYS(socketpair), {masked_is(1, 0xF, type)});
   }
 }
 
-void shut_namespaces(Filter& filter) {
-  const unsigned clone_flags = ::seccomp_arch_native() == SCMP_ARCH_S390X ? 1 : 0;
-  filter.refuse_if(EPERM, SCMP_SYS(clone), {masked_is(clone_flags, CLONE_NEWUSER, CLONE_NEWUSER)});
+void deny_namespaces(Filter& filter) {
+  filter.refuse_if(EPERM, SCMP_SYS(clone), {masked_is(0, CLONE_NEWUSER, CLONE_NEWUSER)});
   filter.refuse_if(EPERM, SCMP_SYS(unshare), {masked_is(0, CLONE_NEWUSER, CLONE_NEWUSER)});
   filter.refuse(EPERM, {SCMP_SYS(setns)});
 }
 
-void shut_shared_ipc(Filter& filter) {
+void deny_shared_ipc(Filter& filter) {
   filter.refuse(ENOSYS, {SCMP_SYS(shmget), SCMP_SYS(shmat), SCMP_SYS(shmctl), SCMP_SYS(msgget),
                          SCMP_SYS(msgsnd), SCMP_SYS(msgrcv), SCMP_SYS(msgctl), SCMP_SYS(semget),
                          SCMP_SYS(semop), SCMP_SYS(semtimedop), SCMP_SYS(semtimedop_time64), SCMP_SYS(semctl),
@@ -126,19 +138,19 @@ void shut_shared_ipc(Filter& filter) {
 }
 
 // What only a network namespace would keep from the host's processes.
-void shut_shared_sockets(Filter& filter) {
+void deny_shared_sockets(Filter& filter) {
   filter.refuse_if(EAFNOSUPPORT, SCMP_SYS(socket), {int_is(0, AF_NETLINK), int_is(2, NETLINK_USERSOCK)});
   // TIPC makes pairs too.
   filter.refuse_if(EACCES, SCMP_SYS(socketpair), {{0, SCMP_CMP_NE, AF_UNIX, 0}});
 }
 
 // With its limits lowered, init could not end the tree. Landlock does not govern this.
-void shut_limits_of_others(Filter& filter) {
+void deny_limits_of_others(Filter& filter) {
   filter.refuse_if(EPERM, SCMP_SYS(prlimit64), {{0, SCMP_CMP_NE, 0, 0}, {2, SCMP_CMP_NE, 0, 0}});
 }
 
-// Opening for writing needs Landlock's leave; these empty a file without that.
-void shut_truncation_by_name(Filter& filter) {
+// Opening for writing needs Landlock's permission; these empty a file without that.
+void deny_truncation_by_name(Filter& filter) {
   filter.refuse(EACCES, {SCMP_SYS(truncate), SCMP_SYS(truncate64)});
   filter.refuse(ENOSYS, {SCMP_SYS(openat2)});
   for (const std::uint32_t access : {O_RDONLY, O_ACCMODE}) {
@@ -147,60 +159,97 @@ void shut_truncation_by_name(Filter& filter) {
   }
 }
 
-std::vector<sock_filter> compile(const FilterOptions& shut) {
+using Program = std::vector<sock_filter>;
+
+Program command_filter(unsigned number) {
+  FilterOptions options;
+  for (std::size_t bit = 0; bit < std::size(filter_switches); ++bit)
+    options.*filter_switches[bit] = (number >> bit & 1) != 0;
+  // No backend asks for these, and the kernel refuses an empty program.
+  if (!options.shares_host_namespaces && (options.denies_internet_sockets || options.denies_unix_sockets ||
+                                          options.denies_truncation_by_name || options.traps_pty_peers))
+    return {};
+
   Filter filter;
-  shut_kernel_interfaces(filter);
-  shut_socket_families(filter, shut);
-  if (shut.namespaces) shut_namespaces(filter);
-  if (shut.signals_to_own_group) filter.refuse_if(EPERM, SCMP_SYS(kill), {int_is(0, 0)});
-  if (shut.shared_namespaces) {
-    shut_shared_ipc(filter);
-    shut_shared_sockets(filter);
-    shut_limits_of_others(filter);
-    if (shut.unseen_execs) filter.notify_if(SCMP_SYS(ioctl), {int_is(1, TIOCGPTPEER)});
+  filter.add_32_bit_programs();
+  deny_kernel_interfaces(filter);
+  deny_socket_families(filter, options);
+  if (options.denies_user_namespaces) deny_namespaces(filter);
+  if (options.denies_kill_of_own_group) filter.refuse_if(EPERM, SCMP_SYS(kill), {int_is(0, 0)});
+  if (options.shares_host_namespaces) {
+    deny_shared_ipc(filter);
+    deny_shared_sockets(filter);
+    deny_limits_of_others(filter);
   }
-  if (shut.truncation_by_name) shut_truncation_by_name(filter);
-  if (shut.unseen_execs) filter.notify({SCMP_SYS(execve), SCMP_SYS(execveat)});
+  if (options.denies_truncation_by_name) deny_truncation_by_name(filter);
+  if (options.traps_pty_peers) filter.trap(Handler::pty_peer);
+  if (options.traps_execs) filter.trap(Handler::exec);
   return filter.compile();
 }
 
 // A filter of its own, so that none of its rules can take the place of one that refuses.
-std::vector<sock_filter> compile_file_watch(bool with_pty_peers) {
+Program file_filter(unsigned traps_pty_peers) {
   Filter filter;
-  filter.notify({SCMP_SYS(execve), SCMP_SYS(execveat)});
-  if (with_pty_peers) filter.notify_if(SCMP_SYS(ioctl), {int_is(1, TIOCGPTPEER)});
-  for (const FileCall& call : file_calls) {
-    const auto number = static_cast<int>(call.number);
-    if (call.use == FileUse::look && call.flags >= 0) {
-      filter.notify_if(number, {masked_is(call.flags, AT_EMPTY_PATH, 0)});
-    } else {
-      filter.notify({number});
-    }
-  }
+  filter.trap(Handler::file);
+  filter.add_32_bit_programs();
+  filter.trap(Handler::exec);
+  if (traps_pty_peers != 0) filter.trap(Handler::pty_peer);
   return filter.compile();
 }
 
-// One for each combination, and then the two that watch files.
+// What its event loop, OpenSSL, threads and the system's resolver call. Nothing here starts a program, writes
+// a file or reaches another process.
+constexpr std::string_view gateway_calls =
+    "accept4 access bind brk clock_getres clock_gettime clock_nanosleep close connect epoll_create1 "
+    "epoll_ctl epoll_pwait "
+    "epoll_pwait2 epoll_wait eventfd2 exit exit_group faccessat faccessat2 fcntl fstat futex getdents64 "
+    "getegid geteuid getgid "
+    "getpeername getpid getrandom getsockname getsockopt gettid gettimeofday getuid ioctl lseek lstat "
+    "madvise memfd_create "
+    "mmap mprotect mremap munmap nanosleep newfstatat pipe2 poll ppoll pread64 pselect6 read readlink "
+    "readlinkat readv "
+    "recvfrom recvmmsg recvmsg restart_syscall rseq rt_sigaction rt_sigprocmask rt_sigreturn "
+    "sched_getaffinity sched_yield "
+    "select sendmmsg sendmsg sendto set_robust_list setsockopt shutdown sigaltstack stat statx sysinfo "
+    "timerfd_create "
+    "timerfd_settime uname write writev";
+
+Program gateway_filter(unsigned allows_unix_sockets) {
+  // libc falls back from a call that seems absent, as from clone3 to clone.
+  Filter filter(SCMP_ACT_ERRNO(ENOSYS));
+  for (const std::string_view name : split(gateway_calls, ' '))
+    filter.add(SCMP_ACT_ALLOW, ::seccomp_syscall_resolve_name(std::string(name).c_str()));
+  filter.add(SCMP_ACT_ALLOW, SCMP_SYS(clone), {masked_is(0, CLONE_THREAD, CLONE_THREAD)});
+  filter.add(SCMP_ACT_ALLOW, SCMP_SYS(openat), {masked_is(2, O_ACCMODE | O_CREAT | O_TRUNC, O_RDONLY)});
+  for (const std::uint32_t family : {AF_INET, AF_INET6})
+    filter.add(SCMP_ACT_ALLOW, SCMP_SYS(socket), {int_is(0, family)});
+  // getaddrinfo asks for the machine's own addresses.
+  filter.add(SCMP_ACT_ALLOW, SCMP_SYS(socket), {int_is(0, AF_NETLINK), int_is(2, NETLINK_ROUTE)});
+  if (allows_unix_sockets != 0) filter.add(SCMP_ACT_ALLOW, SCMP_SYS(socket), {int_is(0, AF_UNIX)});
+  return filter.compile();
+}
+
+// NAME.instructions holds COUNT programs, each of which begins at its entry of NAME.starts.
+std::string table_of(std::string_view name, unsigned count, Program (*compile)(unsigned number)) {
+  std::string instructions, starts = "0";
+  std::size_t length = 0;
+  for (unsigned number = 0; number < count; ++number) {
+    for (const auto& [code, if_true, if_false, operand] : compile(number)) {
+      instructions += cat('{', code, ',', +if_true, ',', +if_false, ',', operand, "U},\n");
+      ++length;
+    }
+    starts += cat(',', length);
+  }
+  return cat("constexpr struct { unsigned starts[", count + 1, "]; sock_filter instructions[", length,
+             "]; } ", name, "{{", starts, "}, {\n", instructions, "}};\n");
+}
+
 std::string header_text() {
   // What the building kernel supports says nothing about the one that will run sbx.
   ::seccomp_api_set(5);
-  std::string instructions, starts = "0";
-  std::size_t count = 0;
-  constexpr unsigned combinations = 1U << std::size(filter_switches);
-  for (unsigned number = 0; number < combinations + 2; ++number) {
-    FilterOptions shut;
-    for (std::size_t bit = 0; bit < std::size(filter_switches); ++bit)
-      shut.*filter_switches[bit] = (number >> bit & 1) != 0;
-    for (const auto& [code, if_true, if_false, operand] :
-         number < combinations ? compile(shut) : compile_file_watch(number > combinations)) {
-      instructions += cat('{', code, ',', +if_true, ',', +if_false, ',', operand, "U},\n");
-      ++count;
-    }
-    starts += cat(',', count);
-  }
-  return cat(
-      "#pragma once\n#include <linux/filter.h>\ninline constexpr sock_filter seccomp_instructions[] = {\n",
-      instructions, "};\ninline constexpr unsigned seccomp_program_starts[] = {", starts, "};\n");
+  return cat("#pragma once\n#include <linux/filter.h>\n",
+             table_of("command_filters", 1U << std::size(filter_switches), command_filter),
+             table_of("file_filters", 2, file_filter), table_of("gateway_filters", 2, gateway_filter));
 }
 
 }  // namespace

@@ -16,6 +16,7 @@
 #include "core/sys/files.hpp"
 #include "core/sys/program.hpp"
 #include "core/sys/resolve.hpp"
+#include "core/sys/spawn.hpp"
 
 namespace sbx {
 
@@ -41,25 +42,25 @@ void HelperOutput::exec(Strings argv) const {
 }
 
 pid_t HelperOutput::start(const Strings& argv, const std::vector<int>& kept) const {
-  const pid_t child = ::fork();
-  if (child != 0) return child;
-  close_descriptors(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC);
-  for (const int fd : kept) ::fcntl(fd, F_SETFD, 0);
-  sigset_t none;
-  ::sigemptyset(&none);
-  ::sigprocmask(SIG_SETMASK, &none, nullptr);
-  std::ignore = ::chdir("/");
-  exec(argv);
+  std::vector<int> needed = kept;
+  needed.push_back(fd());
+  return try_spawn({.kept = needed}, [&] {
+    for (const int descriptor : kept) ::fcntl(descriptor, F_SETFD, 0);
+    sigset_t none;
+    ::sigemptyset(&none);
+    ::sigprocmask(SIG_SETMASK, &none, nullptr);
+    std::ignore = ::chdir("/");
+    exec(argv);
+  });
 }
 
 bool HelperOutput::succeeds(const Strings& argv) const {
   const pid_t child = start(argv);
-  constexpr int patience_ms = 30'000;
+  constexpr int timeout_ms = 30'000;
   const Fd process(static_cast<int>(child > 0 ? ::syscall(__NR_pidfd_open, child, 0) : -1));
-  if (pollfd end{process.get(), POLLIN, 0}; process && ::poll(&end, 1, patience_ms) == 0)
+  if (pollfd end{process.get(), POLLIN, 0}; process && ::poll(&end, 1, timeout_ms) == 0)
     ::kill(child, SIGKILL);
-  int status = -1;
-  return child > 0 && retry([&] { return ::waitpid(child, &status, 0); }) == child && status == 0;
+  return child > 0 && await_child(child) == 0;
 }
 
 std::string HelperOutput::complaint(const std::string& program, int wait_status) const {
@@ -92,9 +93,8 @@ bool lies_in_another_workspace(const std::string& path, const SandboxSpec& spec)
 }
 
 bool command_could_write(const std::string& path, const SandboxSpec& spec) {
-  const PathRule* rule = spec.files.rule_for(path);
   return is_within(path, spec.place.workspace) || is_within(path, spec.home.store) ||
-         (rule != nullptr && rule->access == Access::write) || lies_in_another_workspace(path, spec);
+         spec.files.is_writable(path) || lies_in_another_workspace(path, spec);
 }
 
 bool is_suspect(const ResolvedPath& file, const SandboxSpec& spec) {

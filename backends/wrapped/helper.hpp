@@ -18,6 +18,7 @@ class HelperOutput {
  public:
   // VARIABLES are "NAME=VALUE", and all that the helper gets.
   explicit HelperOutput(Strings variables = {});
+  int fd() const { return file_.get(); }
   // Runs ARGV in place of this process, with no input.
   [[noreturn]] void exec(Strings argv) const;
   // Runs it in a child, with no signal blocked and no descriptor but those KEPT.

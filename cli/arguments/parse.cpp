@@ -22,102 +22,68 @@ Error unknown_option(const Command& command, const std::vector<Option>& options,
                nearest ? cat("did you mean ", *nearest, '?') : help_hint(command));
 }
 
-struct Divided {
-  Strings options;
-  Strings operands;
-  std::vector<const Option*> used;
-};
+// CLI11 reads lists, quotes and signs of its own into a value, and takes the next word for an empty one. A
+// last byte that no argument can hold keeps it from all that.
+constexpr char end_mark = '\0';
 
-// Operands never reach CLI11, which would read options, lists and quotes into a program's arguments.
-// Each value is joined to its option and marked, for the same reason.
-class Divider {
- public:
-  static constexpr char value_mark = ':';
+std::string marked(const std::string& word) {
+  return word.starts_with('-') && !mentions(word, "=") ? word : word + end_mark;
+}
 
-  Divider(const Command& command, const std::vector<Option>& options, const Strings& words)
-      : command_(command), options_(options), next_(words.begin()), end_(words.end()) {}
+std::string unmarked(const std::string& word) { return word.substr(0, word.find(end_mark)); }
 
-  Divided divide() && {
-    while (next_ != end_) {
-      const bool is_option = next_->size() > 1 && next_->starts_with('-');
-      if (!is_option && command_.takes_program()) break;
-      const std::string_view word = *next_++;
-      if (word == "--") break;
-      if (!is_option) {
-        divided_.operands.emplace_back(word);
-      } else if (word.starts_with("--")) {
-        take_long(word);
-      } else {
-        take_letters(word);
-      }
-    }
-    divided_.operands.insert(divided_.operands.end(), next_, end_);
-    return std::move(divided_);
-  }
+// Declaring all of run's options would take a twentieth of its time.
+bool may_be_given(const Option& option, const Strings& words) {
+  return std::ranges::any_of(words, [&option](std::string_view word) {
+    return word.starts_with("--") ? word.substr(2).starts_with(option.name)
+                                  : word.starts_with('-') && contains(word, option.letter);
+  });
+}
 
- private:
-  void take_long(std::string_view word) {
-    const std::size_t equals = word.find('=');
-    const auto option = std::ranges::find(options_, word.substr(0, equals).substr(2), &Option::name);
-    if (option == options_.end()) throw unknown_option(command_, options_, word);
-    take(*option, equals == std::string_view::npos ? std::nullopt : std::optional(word.substr(equals + 1)));
-  }
-
-  void take_letters(std::string_view word) {
-    for (std::size_t i = 1; i < word.size(); ++i) {
-      const auto option = std::ranges::find(options_, word[i], &Option::letter);
-      if (option == options_.end()) throw unknown_option(command_, options_, word);
-      if (!option->value.empty() && i + 1 < word.size()) return take(*option, word.substr(i + 1));
-      take(*option, std::nullopt);
-    }
-  }
-
-  void take(const Option& option, std::optional<std::string_view> value) {
-    if (!contains(divided_.used, &option)) divided_.used.push_back(&option);
-    if (option.value.empty()) {
-      if (value) throw Error(cat("--", option.name, " takes no value"), help_hint(command_));
-      divided_.options.push_back(cat("--", option.name));
-      return;
-    }
-    if (!value && (next_ == end_ || *next_ == "--")) {
+Strings values_given(const Command& command, const Option& option, const Strings& results) {
+  Strings values;
+  for (const std::string& result : results) {
+    if (option.value.empty() && result.ends_with(end_mark))
+      throw Error(cat("--", option.name, " takes no value"), help_hint(command));
+    if (result == "--")
       throw Error(cat("--", option.name, " needs a value"), cat("write --", option.name, ' ', option.value));
-    }
-    divided_.options.push_back(cat("--", option.name, '=', value_mark, value ? *value : *next_++));
+    if (!option.repeatable) values.clear();
+    values.push_back(option.value.empty() ? "" : unmarked(result));
   }
+  return values;
+}
 
-  const Command& command_;
-  const std::vector<Option>& options_;
-  Strings::const_iterator next_, end_;
-  Divided divided_;
-};
-
-Arguments read_options(const Command& command, Divided divided) {
-  Arguments arguments{.operands = std::move(divided.operands)};
-  if (divided.used.empty()) return arguments;
+// Fills in the options, and gives the words that are none of them.
+Strings read_options(const Command& command, std::vector<Option> options, Strings words,
+                     Arguments& arguments) {
+  std::erase_if(options, [&words](const Option& option) { return !may_be_given(option, words); });
+  if (options.empty()) return words;
 
   CLI::App app;
   app.set_help_flag();
-  for (const Option* option : divided.used) {
-    const std::string name = cat("--", option->name);
-    if (option->value.empty()) {
-      app.add_flag(name);
-    } else {
-      app.add_option(name)->multi_option_policy(option->repeatable ? CLI::MultiOptionPolicy::TakeAll
-                                                                   : CLI::MultiOptionPolicy::TakeLast);
-    }
+  app.allow_extras()->prefix_command(command.takes_program());
+  for (const Option& option : options) {
+    const std::string names = cat("--", option.name, option.letter != 0 ? cat(",-", option.letter) : "");
+    (option.value.empty() ? app.add_flag(names) : app.add_option(names))->take_all();
   }
+  // So that an option at the end, too, finds this in place of its value.
+  words.emplace_back("--");
+  std::ranges::reverse(words);
+  std::ranges::transform(words, words.begin(), marked);
   try {
-    app.parse(Strings(divided.options.rbegin(), divided.options.rend()));
+    app.parse(words);
   } catch (const CLI::ParseError& error) {
-    throw Error(error.what(), help_hint(command));
+    throw Error(unmarked(error.what()), help_hint(command));
   }
-  for (const Option* option : divided.used) {
-    Strings& values = arguments.options[std::string(option->name)];
-    for (const std::string& value : app.get_option(cat("--", option->name))->reduced_results()) {
-      values.push_back(option->value.empty() ? "" : value.substr(1));
-    }
+  for (const Option& option : options) {
+    const Strings& results = app.get_option(cat("--", option.name))->results();
+    if (!results.empty())
+      arguments.options[std::string(option.name)] = values_given(command, option, results);
   }
-  return arguments;
+  Strings rest = app.remaining();
+  rest.pop_back();
+  std::ranges::transform(rest, rest.begin(), unmarked);
+  return rest;
 }
 
 void check_operands(const Command& command, const Strings& operands) {
@@ -158,7 +124,17 @@ std::vector<Option> options_of(const Command& command) {
 
 Arguments parse_arguments(const Command& command, const Strings& words) {
   const std::vector<Option> options = options_of(command);
-  Arguments arguments = read_options(command, Divider(command, options, words).divide());
+  Arguments arguments;
+  bool are_options_over = false;
+  for (std::string& word : read_options(command, options, words, arguments)) {
+    if (!are_options_over && word.size() > 1 && word.starts_with('-')) {
+      if (word != "--") throw unknown_option(command, options, word);
+      are_options_over = true;
+    } else {
+      are_options_over = are_options_over || command.takes_program();
+      arguments.operands.push_back(std::move(word));
+    }
+  }
   if (!arguments.has("help")) check_operands(command, arguments.operands);
   return arguments;
 }

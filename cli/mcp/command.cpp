@@ -34,8 +34,8 @@ Command::Work prepare_mcp(const Arguments& arguments) {
     const std::string given = caller.variable("SBX_MCP_TOKEN");
     // Even a policy that passes every variable must not pass this one.
     caller.environment.erase("SBX_MCP_TOKEN");
-    const mcp::Workplace workplace(std::move(caller), arguments);
-    mcp::Server server(workplace);
+    const mcp::ServerContext context(std::move(caller), arguments);
+    mcp::Server server(context, mcp::served_tools(context));
     if (arguments.has("http"))
       mcp::serve_http(server, port, given.empty() ? random_hex(24) : given, given.empty());
     mcp::serve_stdio(server);

@@ -23,10 +23,9 @@ bool could_not_run(const Process& process) {
   return contains(std::array{"refused", "failed", "lost"}, text_field(process.result, "outcome"));
 }
 
-ToolResult output_of(const Process& process, const Workplace& workplace) {
+ToolResult output_of(const Process& process, const ServerContext& context) {
   Json result = state_of(process);
-  const Capture::Shown out = process.out.show(workplace.redactor()),
-                       err = process.err.show(workplace.redactor());
+  const Capture::Shown out = process.out.show(context.redactor()), err = process.err.show(context.redactor());
   result["stdout"] = out.text;
   result["stderr"] = err.text;
   result["truncated"] = out.dropped + err.dropped > 0;
@@ -40,7 +39,7 @@ Pending run_to_end(ToolCall& call, RunRequest request) {
   return
       [&process, &call, can_explain = !request.explain && !request.on_host]() -> std::optional<ToolResult> {
         if (!process.has_ended()) return std::nullopt;
-        ToolResult result = output_of(process, call.workplace);
+        ToolResult result = output_of(process, call.context);
         if (can_explain && process.messages.empty() && result.structured["exit_code"] != 0) {
           result.structured["messages"].push_back(
               "This ran in a sandbox, which hides other files and hosts. If that may be the cause, call exec "
@@ -51,20 +50,20 @@ Pending run_to_end(ToolCall& call, RunRequest request) {
 }
 
 Pending exec(ToolCall& call) {
-  RunRequest request = call.workplace.request_for_script(call.text("command"));
+  RunRequest request = call.context.request_for_script(call.text("command"));
   request.explain = call.arguments.value("explain", false);
   return run_to_end(call, std::move(request));
 }
 
 Pending host_exec(ToolCall& call) {
-  RunRequest request = call.workplace.request_for_script(call.text("command"));
+  RunRequest request = call.context.request_for_script(call.text("command"));
   request.on_host = true;
-  request.holding = Holding::none;
+  request.box_mode = BoxMode::none;
   return run_to_end(call, std::move(request));
 }
 
 Pending start(ToolCall& call) {
-  RunRequest request = call.workplace.request_for_script(call.text("command"));
+  RunRequest request = call.context.request_for_script(call.text("command"));
   request.is_background = true;
   request.longest = call.time("timeout_seconds", 1s).value_or(0s);
   return keep_for_client(call, request, RunStreams::pipes({}, false));
@@ -73,7 +72,7 @@ Pending start(ToolCall& call) {
 Pending wait(ToolCall& call) {
   return [&call, process = call.own_process(false),
           end = Clock::now() + call.time("timeout_seconds", 1s).value_or(30s)] {
-    return process->has_ended() || Clock::now() >= end ? std::optional(output_of(*process, call.workplace))
+    return process->has_ended() || Clock::now() >= end ? std::optional(output_of(*process, call.context))
                                                        : std::nullopt;
   };
 }
@@ -82,17 +81,17 @@ Pending stop(ToolCall& call) {
   const std::shared_ptr<Process> process = call.own_process(false);
   process->kill();
   return [&call, process] {
-    return process->has_ended() ? std::optional(ToolResult{output_of(*process, call.workplace).structured})
+    return process->has_ended() ? std::optional(ToolResult{output_of(*process, call.context).structured})
                                 : std::nullopt;
   };
 }
 
 Pending check(ToolCall& call) {
-  const Workplace& workplace = call.workplace;
+  const ServerContext& context = call.context;
   const PolicyPlanner planner =
-      workplace.planner_for(workplace.request_for_script(call.text("command")), call.text("cwd"));
+      context.planner_for(context.request_for_script(call.text("command")), call.text("cwd"));
   const Verdict verdict =
-      without_secrets(planner.judge(workplace.policy(), planner.find_place()), workplace.redactor());
+      without_secrets(planner.judge(context.policy(), planner.find_place()), context.redactor());
   return at_once(Json::parse(verdict_as_json(verdict)));
 }
 

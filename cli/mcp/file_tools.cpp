@@ -4,6 +4,7 @@
 #include "core/base/escape.hpp"
 #include "core/run/box_session.hpp"
 #include "core/sys/files.hpp"
+#include "policy/permission.hpp"
 
 // A file is read or written by a command in the sandbox, so the kernel applies the very same policy.
 namespace sbx::mcp {
@@ -21,7 +22,7 @@ cat >"$draft"
 std::string path_in(const ToolCall& call) {
   const std::string path = call.text("path");
   if (path.empty()) throw Error("path is empty");
-  return call.workplace.path_named(path);
+  return path_named_by_agent(path, call.context.caller(), call.context.place());
 }
 
 bool is_base64(const ToolCall& call) {
@@ -33,7 +34,7 @@ bool is_base64(const ToolCall& call) {
 
 const Process& access_file(ToolCall& call, const char* action, const std::string& script, Fd input) {
   const std::string path = path_in(call);
-  RunRequest request = call.workplace.request_for({"sh", "-ec", script, cat(action, "_file"), path});
+  RunRequest request = call.context.request_for({"sh", "-ec", script, cat(action, "_file"), path});
   request.file_action = action;
   request.file_path = path;
   request.longest = std::chrono::seconds(30);
@@ -46,7 +47,7 @@ void check_success(const Process& process, const ToolCall& call) {
     return;
   Strings reasons = process.messages;
   if (process.err.total() > 0)
-    reasons.insert(reasons.begin(), std::string(trim(process.err.show(call.workplace.redactor()).text)));
+    reasons.insert(reasons.begin(), std::string(trim(process.err.show(call.context.redactor()).text)));
   throw Error(join(reasons, "; "));
 }
 
@@ -59,7 +60,7 @@ Pending read_in_sandbox(ToolCall& call) {
     check_success(process, call);
     if (process.out.total() > largest_file)
       throw Error("the file is larger than 1 MiB", "read a part of it with exec");
-    const std::string content = call.workplace.redactor().source_code(process.out.whole()).bytes();
+    const std::string content = call.context.redactor().source_code(process.out.whole()).bytes();
     const bool is_text = !wants_base64 && is_utf8(content);
     return ToolResult{{{"path", to_utf8(path_in(call))},
                        {"content", is_text ? content : to_base64(content)},
@@ -86,37 +87,37 @@ Pending write_in_sandbox(ToolCall& call) {
   };
 }
 
-BoxSession open_served_box(const Workplace& workplace) {
-  return BoxSession(workplace.box(), workplace.options());
+BoxSession open_served_box(const ServerContext& context) {
+  return open_box(context.box(), context.options());
 }
 
-bool has_box(const Workplace& workplace) {
+bool has_box(const ServerContext& context) {
   return std::ranges::any_of(
-      box::list_boxes(workplace.caller().state_dir), [&workplace](const box::BoxInfo& info) {
-        return info.name == workplace.box() && info.workspace == workplace.place().workspace;
+      box::list_boxes(context.caller().state_dir), [&context](const box::BoxInfo& info) {
+        return info.name == context.box() && info.workspace == context.place().workspace;
       });
 }
 
 Pending diff_box(ToolCall& call) {
   Capture summary, patch;
-  if (has_box(call.workplace)) {
-    BoxSession session = open_served_box(call.workplace);
+  if (has_box(call.context)) {
+    BoxSession session = open_served_box(call.context);
     summary.append(session.summary());
     session.write_patch([&patch](const std::string& part) { patch.append(part); });
   }
-  const Capture::Shown shown = patch.show(call.workplace.redactor());
-  return at_once({{"summary", summary.show(call.workplace.redactor()).text},
+  const Capture::Shown shown = patch.show(call.context.redactor());
+  return at_once({{"summary", summary.show(call.context.redactor()).text},
                   {"patch", shown.text},
                   {"truncated", shown.dropped > 0}});
 }
 
 Pending reset_box(ToolCall& call) {
-  if (has_box(call.workplace)) {
-    BoxSession session = open_served_box(call.workplace);
+  if (has_box(call.context)) {
+    BoxSession session = open_served_box(call.context);
     session.record("reset");
     session.box().reset();
   }
-  return at_once({{"box", call.workplace.box()}});
+  return at_once({{"box", call.context.box()}});
 }
 
 }  // namespace

@@ -34,23 +34,27 @@ void Process::work(const pollfd* waits) {
   if (waits[2].revents != 0) take(run_->receive());
 }
 
-void Process::take(const std::optional<Message>& message) {
+void Process::take(const std::optional<from_run::Message>& message) {
   constexpr std::size_t most_messages = 200;
   // What a command outside any sandbox has left behind may go on writing.
   constexpr int last_reads = 64;
   if (!message) {
     run_.reset();
     if (!has_ended()) result = {{"outcome", "lost"}};
-  } else if (message->kind == Message::Kind::said && messages.size() < most_messages) {
-    messages.push_back(text_of(*message));
-  } else if (message->kind == Message::Kind::question) {
-    question = text_of(*message);
-  } else if (message->kind == Message::Kind::recorded) {
-    id = message->text;
-    has_started = message->value != 0;
-  } else if (message->kind == Message::Kind::finished) {
-    result = parse_record(text_of(*message));
-    if (id.empty()) id = text_field(result, "id");
+  } else {
+    std::visit(Overloaded{[&](const from_run::Said& said) {
+                            if (messages.size() < most_messages) messages.push_back(said.text);
+                          },
+                          [&](const from_run::Question& asked) { question = asked.text; },
+                          [&](const from_run::Recorded& recorded) {
+                            id = recorded.id;
+                            has_started = recorded.starts;
+                          },
+                          [&](const from_run::Result& last) {
+                            result = parse_record(last.text);
+                            if (id.empty()) id = text_field(result, "id");
+                          }},
+               *message);
   }
   if (!has_ended()) return;
   question.reset();

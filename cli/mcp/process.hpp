@@ -41,7 +41,7 @@ class Process {
 
  private:
   bool read_some(Fd& source, Capture& into);
-  void take(const std::optional<Message>& message);
+  void take(const std::optional<from_run::Message>& message);
 
   RunStreams streams_;
   std::optional<DrivenRun> run_;

@@ -9,7 +9,7 @@ namespace sbx::mcp {
 namespace {
 
 constexpr std::size_t most_calls = 256;
-constexpr std::chrono::minutes patience_with_person{15};
+constexpr std::chrono::minutes answer_timeout{15};
 
 constexpr std::string_view instructions =
     "Run commands and work on files through these tools. Each is judged by the user's policy, confined and "
@@ -87,14 +87,16 @@ Json arguments_in(const Json& params) {
 
 }  // namespace
 
-Server::Server(const Workplace& workplace) : workplace_(workplace), tools_(command_tools()) {
+std::vector<Tool> served_tools(const ServerContext& context) {
+  std::vector<Tool> tools = command_tools();
   for (std::vector<Tool> more : {terminal_tools(), file_tools(), std::vector{approve_tool()}})
-    std::ranges::move(more, std::back_inserter(tools_));
-  const bool has_host = workplace.policy().sandbox.host_commands.value;
-  std::erase_if(tools_, [&](const Tool& tool) {
-    return (tool.needs == Tool::Needs::box && workplace.box().empty()) ||
+    std::ranges::move(more, std::back_inserter(tools));
+  const bool has_host = context.policy().sandbox.host_commands.value;
+  std::erase_if(tools, [&](const Tool& tool) {
+    return (tool.needs == Tool::Needs::box && context.box().empty()) ||
            (tool.needs == Tool::Needs::host_commands && !has_host);
   });
+  return tools;
 }
 
 bool Server::receive(const std::string& client, const Json& message, const std::shared_ptr<Reply>& reply) {
@@ -194,7 +196,7 @@ void Server::call_tool(const std::string& client, const Json& request, const std
                     id,
                     reply,
                     &*tool,
-                    {workplace_, known.processes, arguments_in(params)},
+                    {context_, known.processes, arguments_in(params)},
                     stateless,
                     stateless ? takes_forms(meta_of(request, "clientCapabilities")) : known.can_elicit});
   if (advance(calls_.back())) calls_.pop_back();
@@ -253,15 +255,14 @@ std::optional<ToolResult> Server::poll_tool(Call& call) {
       };
       const bool uses_box = call.tool->needs == Tool::Needs::box ||
                             contains(std::array{"exec", "read_file", "write_file"}, call.tool->name);
-      if (!workplace_.box().empty() && uses_box && std::ranges::any_of(calls_, is_at_work))
-        return std::nullopt;
+      if (!context_.box().empty() && uses_box && std::ranges::any_of(calls_, is_at_work)) return std::nullopt;
       call.tool->check(call.use.arguments);
       call.pending = call.tool->call(call.use);
       if (call.use.process) processes_.push_back(call.use.process);
     }
     return call.pending();
   } catch (const std::exception& failure) {
-    return ToolResult{.is_error = true, .text = to_utf8(workplace_.redacted(message_of(failure)))};
+    return ToolResult{.is_error = true, .text = to_utf8(context_.redacted(message_of(failure)))};
   }
 }
 
@@ -286,7 +287,7 @@ void Server::pass_question_on(Call& call) {
   if (!call.can_elicit) return process.answer(std::nullopt);
   call.question_id = random_hex(16);
   call.asked = Clock::now();
-  Json request = elicitation_of(workplace_.redacted(*process.question));
+  Json request = elicitation_of(context_.redacted(*process.question));
   if (call.is_stateless) {
     const Json result{{"resultType", "input_required"},
                       {"inputRequests", {{"approval", request}}},
@@ -308,7 +309,7 @@ void Server::take_turn(std::vector<pollfd>& waits, Duration longest) {
   const pollfd* own = waits.data() + others;
   for (const std::shared_ptr<Process>& process : processes_) process->work(std::exchange(own, own + 3));
   cancel_if([](const Call& call) {
-    return call.reply ? call.reply->is_abandoned() : Clock::now() - call.asked > patience_with_person;
+    return call.reply ? call.reply->is_abandoned() : Clock::now() - call.asked > answer_timeout;
   });
   for (auto call = calls_.begin(); call != calls_.end();)
     call = advance(*call) ? calls_.erase(call) : std::next(call);

@@ -20,7 +20,8 @@ class Reply {
 // Serves the tools, whatever the transport. A client is known by a name that the transport gives it.
 class Server {
  public:
-  explicit Server(const Workplace& workplace);
+  Server(const ServerContext& context, std::vector<Tool> tools)
+      : context_(context), tools_(std::move(tools)) {}
 
   // False if there will be no response, since MESSAGE is a notification or itself a response.
   bool receive(const std::string& client, const Json& message, const std::shared_ptr<Reply>& reply);
@@ -62,12 +63,15 @@ class Server {
   std::optional<ToolResult> poll_tool(Call& call);
   void pass_question_on(Call& call);
 
-  const Workplace& workplace_;
+  const ServerContext& context_;
   std::vector<Tool> tools_;
   std::map<std::string, Client> clients_;
   std::list<Call> calls_;
   Processes processes_;
 };
+
+// Those that the options and the policy allow.
+std::vector<Tool> served_tools(const ServerContext& context);
 
 // A message to a line. Returns when stdin has ended.
 void serve_stdio(Server& server);

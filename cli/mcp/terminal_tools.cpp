@@ -8,7 +8,7 @@ Pending pty_create(ToolCall& call) {
     return static_cast<int>(std::clamp<std::uint64_t>(call.arguments.value(name, usual), 1, 1000));
   };
   const std::string command = call.text("command");
-  return keep_for_client(call, call.workplace.request_for_script(command.empty() ? "bash" : command),
+  return keep_for_client(call, call.context.request_for_script(command.empty() ? "bash" : command),
                          RunStreams::terminal(size("rows", 24), size("columns", 80)));
 }
 
@@ -29,7 +29,7 @@ Pending pty_read(ToolCall& call) {
     const bool has_settled =
         process->out.total() > 0 && Clock::now() - std::max(process->last_output, begin) >= settle;
     if (!process->has_ended() && !has_settled && Clock::now() < end) return std::nullopt;
-    const Capture::Shown shown = process->out.take(call.workplace.redactor(), process->has_ended());
+    const Capture::Shown shown = process->out.take(call.context.redactor(), process->has_ended());
     Json result = state_of(*process);
     result["output"] = shown.text;
     result["dropped_bytes"] = shown.dropped;

@@ -58,13 +58,13 @@ Process& ToolCall::start(const RunRequest& request, RunStreams streams, std::siz
     RunRequest driven = request;
     driven.driver = &driver;
     const RunResult ended =
-        run_pipeline(driven, context_for(workplace.caller(), workplace.planner_for(request, text("cwd"))));
+        run_pipeline(driven, context_for(context.caller(), context.planner_for(request, text("cwd"))));
     Json result = Json::parse(ended.record);
     result["status"] = ended.exit_code;
     result["wrote_to_scratch"] = ended.wrote_to_scratch;
     return to_json_line(result);
   });
-  process->command = workplace.redacted(request.argv.back());
+  process->command = context.redacted(request.argv.back());
   return *process;
 }
 

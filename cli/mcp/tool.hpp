@@ -3,7 +3,7 @@
 #include <list>
 
 #include "cli/mcp/process.hpp"
-#include "cli/mcp/workplace.hpp"
+#include "cli/mcp/server_context.hpp"
 
 namespace sbx::mcp {
 
@@ -21,7 +21,7 @@ using Processes = std::list<std::shared_ptr<Process>>;
 
 // One use of a tool. Its arguments have been checked against the tool's parameters.
 struct ToolCall {
-  const Workplace& workplace;
+  const ServerContext& context;
   Processes& clients_own;  // those that outlast a call
   Json arguments;
   // The one whose questions go to this call's client, and that ends if the call is cancelled.

@@ -57,8 +57,4 @@ std::string shortened(std::string_view text) {
   return cat(text.substr(0, end), "...");
 }
 
-std::string with_noun(std::int64_t count, std::string_view noun) {
-  return cat(count, ' ', noun, count == 1 ? "" : "s");
-}
-
 }  // namespace sbx

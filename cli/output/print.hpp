@@ -23,7 +23,4 @@ std::string padded(std::string_view text, std::size_t width);
 std::string labelled_line(std::string_view label, std::string_view value);
 // About 200 bytes at most, cut between characters.
 std::string shortened(std::string_view text);
-// "1 run", "2 runs"
-std::string with_noun(std::int64_t count, std::string_view noun);
-
 }  // namespace sbx

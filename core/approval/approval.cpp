@@ -1,5 +1,6 @@
 #include "core/approval/approval.hpp"
 
+#include "core/approval/prompt.hpp"
 #include "core/base/escape.hpp"
 
 namespace sbx {
@@ -19,17 +20,17 @@ std::string command_rows(const Strings& argv) {
   return rows;
 }
 
-std::string sandbox_rows(const SandboxSpec& spec, const Choice& choice) {
-  if (!choice.backend->confines()) return question_row("sandbox", "NONE: it can do all that you can");
+std::string sandbox_rows(const SandboxSpec& spec, const Backend& backend, const std::vector<Gap>& its_gaps) {
+  if (!backend.abilities.confines) return question_row("sandbox", "NONE: it can do all that you can");
   Strings writable, shown, gaps;
   for (const PathRule& rule : spec.files.rules) {
     if (rule.access == Access::write) writable.push_back(shell_quote(rule.path));
     const bool is_notable = rule.origin.layer != Layer::built_in || rule.path == spec.place.workspace;
     if (rule.access == Access::read && is_notable) shown.push_back(shell_quote(rule.path));
   }
-  for (const Gap& gap : choice.gaps) gaps.emplace_back(gap.id);
-  std::string rows = question_row(
-      "sandbox", cat(choice.backend->name(), gaps.empty() ? "" : cat(", with gaps: ", join(gaps, ", "))));
+  for (const Gap& gap : its_gaps) gaps.emplace_back(gap.id);
+  std::string rows =
+      question_row("sandbox", cat(backend.name, gaps.empty() ? "" : cat(", with gaps: ", join(gaps, ", "))));
   rows += question_row("writes", writable.empty() ? "only its private directories" : join(writable, " "));
   if (!shown.empty()) rows += question_row("reads", join(shown, " "));
   rows += question_row("network", spec.network.mode.value == NetworkMode::allowlist
@@ -43,7 +44,7 @@ std::string sandbox_rows(const SandboxSpec& spec, const Choice& choice) {
 }  // namespace
 
 std::string approval_question(const Verdict& verdict, const EnvPolicy& env, const SandboxSpec& spec,
-                              const Choice& choice) {
+                              const Backend& backend, const std::vector<Gap>& gaps) {
   std::string text = "sbx: this command needs approval\n" + command_rows(spec.argv);
   // These can change what the command runs. Their values may be secrets.
   Strings variables;
@@ -59,7 +60,33 @@ std::string approval_question(const Verdict& verdict, const EnvPolicy& env, cons
   for (const Finding& finding : verdict.findings) {
     if (finding.level >= Risk::high) text += question_row("", cat(finding.text, ": ", finding.reason));
   }
-  return text + sandbox_rows(spec, choice);
+  return text + sandbox_rows(spec, backend, gaps);
 }
+
+std::optional<bool> ask_to_run(const std::string& question) {
+  return ask_yes_or_no(question + "Run it? [y/N] ");
+}
+
+Approval seek_approval(const Approvals& approvals, const ApprovalPolicy& policy, const Ask& ask,
+                       const std::string& question, RunDriver* driver,
+                       const std::function<void()>& before_waiting) {
+  using enum Approvals::Answer;
+  if (approvals.claim(ask.key)) return {granted, "grant"};
+  if (policy.prompt.value) {
+    if (const std::optional<bool> is_yes = driver != nullptr ? driver->ask(question) : ask_to_run(question))
+      return {*is_yes ? granted : rejected, driver != nullptr ? driver->approver() : "terminal"};
+  }
+  Fd waiting;
+  try {
+    waiting = approvals.store(ask);
+  } catch (const Error& failure) {
+    return {.fault = failure.message()};
+  }
+  if (policy.wait.value.count() == 0) return {};
+  before_waiting();
+  return {approvals.await(ask, policy.wait.value, driver), "grant"};
+}
+
+std::string grant_command(const Ask& ask) { return cat("`sbx approvals grant ", ask.id.substr(0, 8), '`'); }
 
 }  // namespace sbx

@@ -5,8 +5,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/audit/run_record.hpp"
 #include "core/base/error.hpp"
+#include "core/base/json.hpp"
+#include "core/base/time.hpp"
 #include "core/sys/files.hpp"
 
 namespace sbx {
@@ -79,9 +80,9 @@ bool Approvals::claim(const std::string& key, const std::string& own_id) const {
   });
 }
 
-Approvals::Answer Approvals::await(const Ask& ask, Duration patience, RunDriver* driver) const {
-  const auto end = std::chrono::steady_clock::now() + patience;
-  const Waiter waiter(driver);
+Approvals::Answer Approvals::await(const Ask& ask, Duration timeout, RunDriver* driver) const {
+  const auto end = std::chrono::steady_clock::now() + timeout;
+  const InterruptibleSleep waiter(driver);
   for (;;) {
     if (::unlink(path_of(ask.id, ".rejected").c_str()) == 0) return Answer::rejected;
     if (claim(ask.key, ask.id)) {

@@ -40,7 +40,7 @@ class Approvals {
   Fd store(const Ask& ask) const;
   // A grant for once to a run that still waits is for that run alone.
   bool claim(const std::string& key, const std::string& own_id = {}) const;
-  Answer await(const Ask& ask, Duration patience, RunDriver* driver) const;
+  Answer await(const Ask& ask, Duration timeout, RunDriver* driver) const;
 
   // Oldest first.
   std::vector<Ask> asks() const;

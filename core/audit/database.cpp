@@ -16,7 +16,7 @@
 namespace sbx {
 namespace {
 
-int as_timeout(Duration patience) { return static_cast<int>(patience.count()); }
+int in_milliseconds(Duration timeout) { return static_cast<int>(timeout.count()); }
 
 int note_write_ahead_pages(void* counter, sqlite3* /*connection*/, const char* /*schema*/, int pages) {
   *static_cast<int*>(counter) = pages;
@@ -56,12 +56,12 @@ Error log_access_error(const std::string& path, int error_number) {
               : "check its owner and permissions, or set SBX_STATE_DIR to a directory of your own");
 }
 
-Database::Database(std::string path, Access access, Duration patience)
-    : path_(std::move(path)), patience_(patience) {
+Database::Database(std::string path, Access access, Duration timeout)
+    : path_(std::move(path)), timeout_(timeout) {
   const int mode = access == Access::write ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY;
   try {
-    connection_ =
-        std::make_unique<SQLite::Database>(path_.c_str(), mode | SQLITE_OPEN_NOMUTEX, as_timeout(patience));
+    connection_ = std::make_unique<SQLite::Database>(path_.c_str(), mode | SQLITE_OPEN_NOMUTEX,
+                                                     in_milliseconds(timeout));
   } catch (const SQLite::Exception& problem) {
     throw failure(problem.getErrorCode());
   }
@@ -73,9 +73,9 @@ Database::Database(std::string path, Access access, Duration patience)
 
 Database::~Database() = default;
 
-void Database::set_patience(Duration patience) {
-  patience_ = patience;
-  connection_->setBusyTimeout(as_timeout(patience));
+void Database::set_timeout(Duration timeout) {
+  timeout_ = timeout;
+  connection_->setBusyTimeout(in_milliseconds(timeout));
 }
 
 // SQLite takes the first page from the write-ahead log if it can, and would in time write over a file that
@@ -153,7 +153,7 @@ void Database::run_script(const char* sql) {
 
 void Database::start_write_ahead_log() {
   // This pragma does not wait for others by itself.
-  const auto deadline = std::chrono::steady_clock::now() + patience_;
+  const auto deadline = std::chrono::steady_clock::now() + timeout_;
   while (const int code = connection_->tryExec("PRAGMA journal_mode=WAL")) {
     if (code != SQLITE_BUSY || std::chrono::steady_clock::now() > deadline) throw failure(code);
     std::this_thread::sleep_for(Duration(1));
@@ -164,7 +164,7 @@ void Database::start_write_ahead_log() {
 void Database::checkpoint() {
   connection_->setBusyTimeout(0);
   sqlite3_wal_checkpoint_v2(connection_->getHandle(), "main", SQLITE_CHECKPOINT_TRUNCATE, nullptr, nullptr);
-  connection_->setBusyTimeout(as_timeout(patience_));
+  connection_->setBusyTimeout(in_milliseconds(timeout_));
 }
 
 bool Database::has_moved() const {

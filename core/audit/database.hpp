@@ -19,7 +19,7 @@ class Statement;
 namespace sbx {
 
 // How long to wait for another process that holds the log.
-inline constexpr Duration default_patience{10'000};
+inline constexpr Duration default_lock_timeout{10'000};
 
 std::string log_path(const std::string& directory);
 Error locked_log_error(const std::string& path);
@@ -67,8 +67,8 @@ class Database {
   };
 
   // The file must exist.
-  Database(std::string path, Access access, Duration patience);
-  void set_patience(Duration patience);
+  Database(std::string path, Access access, Duration timeout);
+  void set_timeout(Duration timeout);
   Database(const Database&) = delete;
   ~Database();
 
@@ -95,7 +95,7 @@ class Database {
   Error failure(int code) const;
 
   std::string path_;
-  Duration patience_;
+  Duration timeout_;
   int write_ahead_pages_ = 0;
   std::unique_ptr<SQLite::Database> connection_;
   std::map<std::string, std::unique_ptr<SQLite::Statement>, std::less<>> statements_;

@@ -59,9 +59,9 @@ bool LockFile::is_alive(std::string_view run) const {
 }
 
 // Polls, because a blocking lock has no timeout, and its holder may have been stopped.
-LockFile::Turn::Turn(const LockFile& file, Duration patience) : file_(file) {
+LockFile::Turn::Turn(const LockFile& file, Duration timeout) : file_(file) {
   constexpr std::chrono::microseconds longest_pause(2000);
-  const auto deadline = std::chrono::steady_clock::now() + patience;
+  const auto deadline = std::chrono::steady_clock::now() + timeout;
   for (std::chrono::microseconds pause(50); !set_lock(file.file_, F_WRLCK, writers_byte);) {
     if (errno != EAGAIN && errno != EACCES && errno != EINTR) throw log_access_error(file.log_, errno);
     if (std::chrono::steady_clock::now() > deadline) throw locked_log_error(file.log_);

@@ -15,7 +15,7 @@ class LockFile {
  public:
   class Turn {
    public:
-    Turn(const LockFile& file, Duration patience);
+    Turn(const LockFile& file, Duration timeout);
     Turn(const Turn&) = delete;
     ~Turn();
 

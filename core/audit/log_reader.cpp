@@ -107,7 +107,7 @@ std::vector<Json> event_page(Database& database, const std::string& id, std::int
 
 std::unique_ptr<Database> open_log_if_present(const std::string& path) {
   if (!log_exists(path)) return nullptr;
-  auto database = std::make_unique<Database>(path, Database::Access::read, default_patience);
+  auto database = std::make_unique<Database>(path, Database::Access::read, default_lock_timeout);
   return format_of(*database) == 0 ? nullptr : std::move(database);
 }
 

@@ -70,20 +70,20 @@ LogSettings log_settings(const AuditPolicy& policy, const Caller& caller) {
           policy.syslog.value ? syslog_socket_for(caller) : ""};
 }
 
-LogWriter::LogWriter(const std::string& directory, bool durable, Duration patience)
-    : patience_(patience), lock_(LockFile::for_writing(made_private(directory))) {
+LogWriter::LogWriter(const std::string& directory, bool durable, Duration timeout)
+    : timeout_(timeout), lock_(LockFile::for_writing(made_private(directory))) {
   const FileSizeErrors as_errors;
   const std::string path = log_path(directory);
   std::optional<LockFile::Turn> turn;
   if (!log_exists(path)) {
-    turn.emplace(lock_, patience_);
+    turn.emplace(lock_, timeout_);
     if (!log_exists(path)) create_empty_log(path);
   }
-  database_ = std::make_unique<Database>(path, Database::Access::write, patience_);
+  database_ = std::make_unique<Database>(path, Database::Access::write, timeout_);
   const bool is_current = format_of(*database_) == current_log_format;
   database_->run_script(durable ? "PRAGMA synchronous=FULL" : "PRAGMA synchronous=NORMAL");
   if (is_current) return;
-  if (!turn) turn.emplace(lock_, patience_);
+  if (!turn) turn.emplace(lock_, timeout_);
   upgrade(*database_);
 }
 
@@ -108,7 +108,7 @@ bool LogWriter::append_if(std::span<const Event> events, const std::function<boo
 
 void LogWriter::maintain(const std::function<void(Database&)>& work) {
   const FileSizeErrors as_errors;
-  const LockFile::Turn turn(lock_, patience_);
+  const LockFile::Turn turn(lock_, timeout_);
   work(*database_);
   database_->checkpoint();
 }
@@ -118,7 +118,7 @@ bool LogWriter::commit(std::span<const Event> events, const std::function<bool(D
   const FileSizeErrors as_errors;
   Database& database = *database_;
   // SQLite's own lock would do for the append, but other writers would keep the checkpoint from its turn.
-  const LockFile::Turn turn(lock_, patience_);
+  const LockFile::Turn turn(lock_, timeout_);
   if (database.has_moved()) {
     throw Error(cat("the audit log ", database.path(), " was moved or removed while in use"),
                 "leave it in place until all runs have ended");

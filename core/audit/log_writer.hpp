@@ -26,11 +26,11 @@ LogSettings log_settings(const AuditPolicy& policy, const Caller& caller);
 class LogWriter {
  public:
   // Makes the directory and the log if they are missing. With DURABLE, each commit is synced to the disk.
-  LogWriter(const std::string& directory, bool durable, Duration patience = default_patience);
+  LogWriter(const std::string& directory, bool durable, Duration timeout = default_lock_timeout);
   explicit LogWriter(const LogSettings& settings);
 
   // How long to wait for other writers from now on.
-  void set_patience(Duration patience) { database_->set_patience(patience_ = patience); }
+  void set_timeout(Duration timeout) { database_->set_timeout(timeout_ = timeout); }
 
   // Does ahead what the first append would have to.
   void prepare_to_append();
@@ -49,7 +49,7 @@ class LogWriter {
   bool commit(std::span<const Event> events, const std::function<bool(Database&)>& condition,
               Strings* stored);
 
-  Duration patience_;
+  Duration timeout_;
   LockFile lock_;
   std::unique_ptr<Database> database_;
   std::optional<Syslog> syslog_;

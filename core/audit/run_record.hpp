@@ -36,15 +36,4 @@ bool is_unfinished(const Json& record);
 // Ended in any way but with exit code 0.
 bool has_failed(const Json& record);
 
-// Null for anything but a JSON object.
-Json parse_record(std::string_view text);
-
-// Anyone with the file can edit it, so these take a missing field, or one of another type, as empty.
-// Text is given as the bytes that were recorded, valid UTF-8 or not.
-std::string text_field(const Json& record, std::string_view key);
-Strings list_field(const Json& record, std::string_view key);
-// Each entry as "KEY=VALUE".
-Strings table_field(const Json& record, std::string_view key);
-std::optional<std::int64_t> number_field(const Json& record, std::string_view key);
-
 }  // namespace sbx

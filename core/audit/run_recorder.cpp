@@ -29,9 +29,9 @@ struct RunRecorder::State {
     return *writer;
   }
 
-  void commit_queued(Duration patience) {
+  void commit_queued(Duration timeout) {
     if (queued.empty()) return;
-    log().set_patience(patience);
+    log().set_timeout(timeout);
     log().append(queued);
     queued.clear();
     queued_size = 0;
@@ -127,7 +127,7 @@ void RunRecorder::ended(const RunFacts& facts, const RunEnd& end) {
   add_end(event, end, state_->redactor);
   if (state_->lost_events > 0) event.set_number("lost_events", state_->lost_events);
   state_->queued.push_back(std::move(event));
-  state_->commit_queued(default_patience);
+  state_->commit_queued(default_lock_timeout);
   if (state_->lost_events > 0)
     throw Error(cat(state_->lost_events, " of its events were lost while the log could not be written"));
 }

@@ -98,20 +98,20 @@ bool Syslog::write(std::string line) {
       return false;
     }
   }
-  patience_ += patience_per_delivery;
+  timeout_ += patience_per_delivery;
   return true;
 }
 
 bool Syslog::wait_for_room() {
-  const auto most = std::chrono::floor<std::chrono::milliseconds>(patience_);
+  const auto most = std::chrono::floor<std::chrono::milliseconds>(timeout_);
   if (most.count() <= 0) return false;
   pollfd room{.fd = socket_.get(), .events = POLLOUT};
   const auto started = std::chrono::steady_clock::now();
   ::poll(&room, 1, static_cast<int>(std::min<std::int64_t>(most.count(), 250)));
   const auto waited = std::chrono::steady_clock::now() - started;
   // What a long run has saved up is not spent on a daemon that has stopped.
-  patience_ = room.revents == 0 && waited >= std::chrono::milliseconds(250) ? decltype(patience_)()
-                                                                            : patience_ - waited;
+  timeout_ = room.revents == 0 && waited >= std::chrono::milliseconds(250) ? decltype(timeout_)()
+                                                                           : timeout_ - waited;
   return true;
 }
 

@@ -33,7 +33,7 @@ class Syslog {
   bool has_warned_ = false;
   // A socket may queue as few as ten messages, so a batch has to wait for even a healthy daemon. This is
   // all the waiting that is left; each delivery adds a little.
-  std::chrono::nanoseconds patience_ = std::chrono::milliseconds(250);
+  std::chrono::nanoseconds timeout_ = std::chrono::milliseconds(250);
 };
 
 }  // namespace sbx

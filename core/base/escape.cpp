@@ -1,16 +1,18 @@
 #include "core/base/escape.hpp"
 
+#include <boost/locale/utf.hpp>
+#include <nlohmann/json.hpp>
+
 #include "core/base/digest.hpp"
 
 namespace sbx {
 namespace {
 
+using Utf8 = boost::locale::utf::utf_traits<char>;
+
 char32_t code_point(std::string_view character) {
-  const auto lead = static_cast<unsigned char>(character[0]);
-  if (character.size() == 1) return lead;
-  char32_t point = lead & (0xFFU >> (character.size() + 1));
-  for (const char c : character.substr(1)) point = point << 6 | (static_cast<unsigned char>(c) & 0x3FU);
-  return point;
+  const char* start = character.data();
+  return Utf8::decode_valid(start);
 }
 
 bool is_unprintable(char32_t point) {
@@ -47,34 +49,15 @@ std::string unicode_escape(std::string_view character) {
 }  // namespace
 
 std::size_t utf8_length(std::string_view text) {
-  if (text.empty()) return 0;
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return 1;
-  if (lead < 0xC2 || lead > 0xF4) return 0;
-  const std::size_t length = lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
-  if (text.size() < length) return 0;
-  for (const char c : text.substr(1, length - 1)) {
-    if ((static_cast<unsigned char>(c) & 0xC0) != 0x80) return 0;
-  }
-  const char32_t point = code_point(text.substr(0, length));
-  const bool overlong = (length == 3 && point < 0x800) || (length == 4 && point < 0x10000);
-  const bool surrogate = point >= 0xD800 && point <= 0xDFFF;
-  return overlong || surrogate || point > 0x10FFFF ? 0 : length;
+  const char* end = text.data();
+  return boost::locale::utf::is_valid_codepoint(Utf8::decode(end, text.data() + text.size()))
+             ? end - text.data()
+             : 0;
 }
 
 bool is_utf8(std::string_view text) {
   while (const std::size_t length = utf8_length(text)) text.remove_prefix(length);
   return text.empty();
-}
-
-std::string to_utf8(std::string_view bytes) {
-  std::string text;
-  while (!bytes.empty()) {
-    const std::size_t length = utf8_length(bytes);
-    text += length == 0 ? "\xEF\xBF\xBD" : bytes.substr(0, length);
-    bytes.remove_prefix(std::max<std::size_t>(length, 1));
-  }
-  return text;
 }
 
 std::string printable(std::string_view bytes) {
@@ -127,6 +110,12 @@ std::string shell_join(const Strings& words) {
   quoted.reserve(words.size());
   for (const std::string& word : words) quoted.push_back(shell_quote(word));
   return join(quoted, " ");
+}
+
+std::string to_utf8(std::string_view bytes) {
+  return nlohmann::json::parse(
+             nlohmann::json(bytes).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace))
+      .get<std::string>();
 }
 
 }  // namespace sbx

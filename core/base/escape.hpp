@@ -10,7 +10,7 @@ namespace sbx {
 // The length of the valid UTF-8 character that starts TEXT, or 0.
 std::size_t utf8_length(std::string_view text);
 bool is_utf8(std::string_view text);
-// Each invalid byte becomes U+FFFD.
+// What is invalid becomes U+FFFD.
 std::string to_utf8(std::string_view bytes);
 
 // Safe for one line of a terminal: controls, invisible and reordering characters and invalid bytes

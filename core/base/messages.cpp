@@ -1,59 +1,67 @@
 #include "core/base/messages.hpp"
 
 #include <spdlog/logger.h>
+#include <spdlog/sinks/base_sink.h>
 #include <spdlog/sinks/stdout_sinks.h>
 #include <unistd.h>
+
+#include <cstdlib>
 
 #include "core/base/escape.hpp"
 
 namespace sbx {
 namespace {
 
-spdlog::level::level_enum lowest_shown = spdlog::level::info;
-std::function<void(const std::string&)> message_sink;
+class FunctionSink final : public spdlog::sinks::base_sink<spdlog::details::null_mutex> {
+ public:
+  explicit FunctionSink(std::function<void(const std::string&)> take) : take_(std::move(take)) {}
 
-void say(spdlog::level::level_enum level, std::string_view message) {
-  if (level < lowest_shown) return;
-  if (message_sink) return message_sink(printable(message));
-  // Built on first use, since most runs say nothing.
-  static spdlog::logger logger = [] {
-    spdlog::logger made("sbx", std::make_shared<spdlog::sinks::stderr_sink_st>());
-    made.set_pattern("%n: %v");
-    made.set_level(spdlog::level::trace);
-    return made;
-  }();
+ private:
+  void sink_it_(const spdlog::details::log_msg& message) override {
+    take_({message.payload.begin(), message.payload.end()});
+  }
+  void flush_() override {}
+
+  std::function<void(const std::string&)> take_;
+};
+
+// It gets its sink with its first message, since most runs say nothing.
+spdlog::logger& logger() {
+  static spdlog::logger one("sbx");
+  return one;
+}
+
+void say(spdlog::level::level_enum level, std::string_view message, const char* pattern = "%n: %v") {
+  if (!logger().should_log(level)) return;
+  if (logger().sinks().empty()) logger().sinks() = {std::make_shared<spdlog::sinks::stderr_sink_st>()};
+  logger().set_pattern(pattern);
   const std::string line = printable(message);
-  logger.log(level, spdlog::string_view_t(line));
+  logger().log(level, spdlog::string_view_t(line));
 }
 
 }  // namespace
 
 void set_verbosity(Verbosity verbosity) {
-  switch (verbosity) {
-    case Verbosity::quiet:
-      lowest_shown = spdlog::level::warn;
-      break;
-    case Verbosity::normal:
-      lowest_shown = spdlog::level::info;
-      break;
-    case Verbosity::verbose:
-      lowest_shown = spdlog::level::debug;
-      break;
-  }
+  constexpr spdlog::level::level_enum levels[] = {spdlog::level::warn, spdlog::level::info,
+                                                  spdlog::level::debug};
+  logger().set_level(levels[static_cast<std::size_t>(verbosity)]);
 }
 
-void set_message_sink(std::function<void(const std::string&)> sink) { message_sink = std::move(sink); }
+void set_message_sink(std::function<void(const std::string&)> sink) {
+  logger().sinks() = {std::make_shared<FunctionSink>(std::move(sink))};
+}
 
 void warn(std::string_view message) { say(spdlog::level::warn, message); }
+
 void note(std::string_view message) { say(spdlog::level::info, message); }
 
 void aside(std::string_view message) {
-  if (message_sink || lowest_shown > spdlog::level::info || ::isatty(STDERR_FILENO) == 0) return;
+  const bool is_diverted =
+      !logger().sinks().empty() && dynamic_cast<FunctionSink*>(logger().sinks()[0].get()) != nullptr;
+  if (is_diverted || ::isatty(STDERR_FILENO) == 0) return;
   const char* no_colour = std::getenv("NO_COLOR");
-  const bool is_plain = no_colour != nullptr && *no_colour != '\0';
-  std::fputs(
-      cat(is_plain ? "" : "\x1b[2m", "sbx: ", printable(message), is_plain ? "\n" : "\x1b[0m\n").c_str(),
-      stderr);
+  say(spdlog::level::info, message,
+      no_colour != nullptr && *no_colour != '\0' ? "%n: %v" : "\x1b[2m%n: %v\x1b[0m");
 }
 
 void trace(std::string_view message) { say(spdlog::level::debug, message); }

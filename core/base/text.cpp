@@ -84,4 +84,8 @@ std::optional<std::string> nearest_spelling(std::string_view word, const Strings
   return nearest;
 }
 
+std::string with_noun(std::int64_t count, std::string_view noun) {
+  return cat(count, ' ', noun, count == 1 ? "" : "s");
+}
+
 }  // namespace sbx

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -45,5 +46,8 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
 
 // The candidate that WORD most likely misspells, if any is near.
 std::optional<std::string> nearest_spelling(std::string_view word, const Strings& candidates);
+
+// "1 run", "2 runs"
+std::string with_noun(std::int64_t count, std::string_view noun);
 
 }  // namespace sbx

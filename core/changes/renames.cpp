@@ -44,8 +44,7 @@ void RenameWatch::note_rename(const FileAccess& from, const FileAccess& to) {
       !is_directory_itself(cat("/proc/", from.pid, "/root", path)))
     return;
   // These would fail without an overlay too.
-  const PathRule* rule = spec_.files.rule_for(path);
-  if (rule == nullptr || rule->access != Access::write || spec_.files.has_rules_below(path)) return;
+  if (!spec_.files.is_writable(path) || spec_.files.has_rules_below(path)) return;
   for (const HeldDirectory& held : spec_.held) {
     if (!held.upper.empty() && is_below(path, held.path) &&
         is_below(absolute_path(to.path, "/"), held.path) && !was_made_anew(held, path))

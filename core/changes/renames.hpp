@@ -3,8 +3,8 @@
 #include <map>
 
 #include "core/model/denial.hpp"
+#include "core/model/events.hpp"
 #include "core/model/sandbox_spec.hpp"
-#include "core/observe/tracee.hpp"
 
 namespace sbx {
 

@@ -14,7 +14,7 @@ namespace sbx::net {
 
 namespace asio = boost::asio;
 
-void spawn(Loop& loop, Task<> task) { asio::co_spawn(loop, std::move(task), asio::detached); }
+void start_task(Loop& loop, Task<> task) { asio::co_spawn(loop, std::move(task), asio::detached); }
 
 Task<> both(Task<> first, Task<> second) {
   return asio::experimental::awaitable_operators::operator&&(std::move(first), std::move(second));
@@ -31,7 +31,7 @@ Task<> sleep_until(Clock::time_point time) {
   co_await timer.async_wait(asio::use_awaitable);
 }
 
-Task<> let_others_run() { co_await asio::post(co_await asio::this_coro::executor, asio::use_awaitable); }
+Task<> yield_to_loop() { co_await asio::post(co_await asio::this_coro::executor, asio::use_awaitable); }
 
 namespace {
 

@@ -24,13 +24,13 @@ using Deadline = std::optional<Clock::time_point>;
 inline Deadline after(Clock::duration time) { return Clock::now() + time; }
 
 // Runs TASK beside the others. Its failure is its own business.
-void spawn(Loop& loop, Task<> task);
+void start_task(Loop& loop, Task<> task);
 // Neither may throw.
 Task<> both(Task<> first, Task<> second);
 // Gives 0 or 1 for the one that ends first, and cancels the other.
 Task<std::size_t> first_of(Task<> first, Task<> second);
 Task<> sleep_until(Clock::time_point time);
-Task<> let_others_run();
+Task<> yield_to_loop();
 
 // A descriptor that coroutines can wait for. A wait throws at its deadline.
 class Socket {

@@ -12,12 +12,12 @@ constexpr std::chrono::seconds patience_with_header{10};
 
 }  // namespace
 
-SecretKeeper::SecretKeeper(const GatewayPlan& plan) : client(plan.trusted_roots) {
+SecretStore::SecretStore(const GatewayPlan& plan) : client(plan.trusted_roots) {
   for (const Secret& secret : plan.secrets) secrets.emplace_back(&secret, HostRules(secret.hosts));
   if (!secrets.empty()) authority.emplace();
 }
 
-std::vector<const Secret*> SecretKeeper::secrets_for(const Destination& destination) const {
+std::vector<const Secret*> SecretStore::secrets_for(const Destination& destination) const {
   std::vector<const Secret*> found;
   for (const auto& [secret, hosts] : secrets) {
     if (!destination.judged_by(hosts)) found.push_back(secret);
@@ -26,7 +26,7 @@ std::vector<const Secret*> SecretKeeper::secrets_for(const Destination& destinat
 }
 
 Task<> Connection::carry_out(std::unique_ptr<Stream> inside, Destination destination, Router& router,
-                             SecretKeeper& keeper) {
+                             SecretStore& keeper) {
   inside_ = std::move(inside);
   event_ = destination.event(std::nullopt);
   try {
@@ -43,7 +43,7 @@ Task<> Connection::carry_out(std::unique_ptr<Stream> inside, Destination destina
 }
 
 // Leaves http_ set if the requests are to be read.
-Task<> Connection::connect(Route route, Router& router, SecretKeeper& keeper, HttpTerms terms) {
+Task<> Connection::connect(Route route, Router& router, SecretStore& keeper, HttpTerms terms) {
   Endpoint reached;
   if (route.proxy == nullptr) {
     outside_ = co_await router.dial(route.endpoints, reached);
@@ -154,7 +154,7 @@ Task<> Connection::pump(Stream& from, Stream& to, Filter* filter) {
     const bool is_taken = co_await to.write(std::move(output));
     if (filter->is_waiting() && !deadline && &from == inside_.get()) deadline = after(patience_with_header);
     is_open = is_taken && !bytes.empty();
-    co_await let_others_run();
+    co_await yield_to_loop();
   }
   co_await to.finish_writing();
 }

@@ -8,8 +8,8 @@
 namespace sbx::net {
 
 // What opening a connection takes, for the hosts that get secrets.
-struct SecretKeeper {
-  explicit SecretKeeper(const GatewayPlan& plan);
+struct SecretStore {
+  explicit SecretStore(const GatewayPlan& plan);
   std::vector<const Secret*> secrets_for(const Destination& destination) const;
 
   std::vector<std::pair<const Secret*, HostRules>> secrets;
@@ -21,7 +21,7 @@ struct SecretKeeper {
 class Connection {
  public:
   Task<> carry_out(std::unique_ptr<Stream> inside, Destination destination, Router& router,
-                   SecretKeeper& keeper);
+                   SecretStore& keeper);
   // INSIDE is null if nothing listens there.
   Task<> carry_in(std::unique_ptr<Stream> outside, std::unique_ptr<Stream> inside, int port);
 
@@ -33,7 +33,7 @@ class Connection {
   NetEvent event() const;
 
  private:
-  Task<> connect(Route route, Router& router, SecretKeeper& keeper, HttpTerms terms);
+  Task<> connect(Route route, Router& router, SecretStore& keeper, HttpTerms terms);
   Task<Opening> read_clients_opening();
   Task<bool> starts_with_http();
   Task<> pump_out(bool checks_opening);

@@ -24,13 +24,13 @@ std::size_t room_for_connections() {
 
 }  // namespace
 
-Gateway::Gateway(const GatewayPlan& plan, const Channel& supervisor)
+Gateway::Gateway(const GatewayPlan& plan, const ChannelToGateway::Peer& supervisor)
     : plan_(plan),
       supervisor_(supervisor),
       rules_(plan.allow, plan.deny, plan.pins),
       stand_ins_(rules_),
       router_(loop_, rules_, plan.proxies),
-      keeper_(plan),
+      secret_store_(plan),
       most_connections_(room_for_connections()) {}
 
 std::string Gateway::attach(const Fd& network) {
@@ -95,17 +95,17 @@ std::string Gateway::listen_inside() {
 }
 
 void Gateway::serve() {
-  if (name_server_) spawn(loop_, name_server_->serve());
-  for (Listener& listener : listeners_) spawn(loop_, keep_accepting(listener));
-  for (Socket& watch : watches_) spawn(loop_, keep_watching(watch));
-  spawn(loop_, await_end());
+  if (name_server_) start_task(loop_, name_server_->serve());
+  for (Listener& listener : listeners_) start_task(loop_, keep_accepting(listener));
+  for (Socket& watch : watches_) start_task(loop_, keep_watching(watch));
+  start_task(loop_, await_end());
   loop_.run();
 }
 
 Task<> Gateway::keep_accepting(Listener& listener) {
   for (;;) {
     co_await listener.socket.readable();
-    while (accept_one(listener)) co_await let_others_run();
+    while (accept_one(listener)) co_await yield_to_loop();
     // Out of descriptors or memory, with the connection still waiting.
     if (errno != EAGAIN) co_await sleep_until(Clock::now() + 10ms);
   }
@@ -115,7 +115,8 @@ bool Gateway::accept_one(Listener& listener) {
   Fd socket(::accept4(listener.socket.fd(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
   if (!socket) return false;
   if (connections_.size() < most_connections_) {
-    spawn(loop_, carry(connections_.emplace(connections_.end()), std::move(socket), listener.published_port));
+    start_task(loop_,
+               carry(connections_.emplace(connections_.end()), std::move(socket), listener.published_port));
     return true;
   }
   NetEvent event = destination_at(original_destination(socket.get())).event(Block::overloaded);
@@ -130,7 +131,7 @@ Task<> Gateway::carry(std::list<Connection>::iterator connection, Fd socket, int
   const Destination destination = destination_at(original_destination(socket.get()));
   auto accepted = std::make_unique<Stream>(loop_, std::move(socket));
   if (published_port == 0) {
-    co_await connection->carry_out(std::move(accepted), destination, router_, keeper_);
+    co_await connection->carry_out(std::move(accepted), destination, router_, secret_store_);
   } else {
     std::unique_ptr<Stream> server = co_await connect_inside(published_port);
     co_await connection->carry_in(std::move(accepted), std::move(server), published_port);
@@ -163,7 +164,7 @@ Destination Gateway::destination_at(const Endpoint& endpoint) const {
 Task<> Gateway::keep_watching(Socket& watch) {
   for (;;) {
     co_await watch.readable();
-    while (note_refused(watch)) co_await let_others_run();
+    while (note_refused(watch)) co_await yield_to_loop();
   }
 }
 
@@ -176,7 +177,7 @@ bool Gateway::note_refused(Socket& watch) {
   // A closed port of the sandbox's own is news only if the host has a server there.
   if (endpoint->address.is_loopback()) {
     const auto [known, is_new] = hosts_ports_.try_emplace(port);
-    if (is_new) known->second = !contains(plan_.published, port) && has_listener(port);
+    if (is_new) known->second = !contains(plan_.published, port) && host_listeners_.include(port);
     if (!known->second) return true;
   }
   const Destination destination = destination_at(*endpoint);
@@ -189,17 +190,17 @@ Task<> Gateway::await_end() {
   co_await channel.readable();
   const bool supervisor_lives = supervisor_.receive().has_value();
   for (Listener& listener : listeners_) {
-    while (listener.published_port == 0 && accept_one(listener)) co_await let_others_run();
+    while (listener.published_port == 0 && accept_one(listener)) co_await yield_to_loop();
   }
   for (Socket& watch : watches_) {
-    while (note_refused(watch)) co_await let_others_run();
+    while (note_refused(watch)) co_await yield_to_loop();
   }
   if (supervisor_lives) co_await drain();
   for (Connection& connection : connections_) {
     connection.give_up();
     if (const NetEvent event = connection.event(); !event.host.empty()) report(event);
   }
-  supervisor_.send({Message::Kind::finished});
+  supervisor_.send(from_gateway::Finished{});
   loop_.stop();
 }
 
@@ -218,8 +219,6 @@ Task<> Gateway::drain() {
   }
 }
 
-void Gateway::report(const NetEvent& event) const {
-  supervisor_.send({.kind = Message::Kind::connection, .text = pack(event)});
-}
+void Gateway::report(const NetEvent& event) const { supervisor_.send(event); }
 
 }  // namespace sbx::net

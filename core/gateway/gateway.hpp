@@ -5,16 +5,17 @@
 #include "core/gateway/connection.hpp"
 #include "core/gateway/inside.hpp"
 #include "core/gateway/name_server.hpp"
-#include "core/ipc/channel.hpp"
+#include "core/gateway/refused_watch.hpp"
+#include "core/net/gateway_messages.hpp"
 
 namespace sbx::net {
 
 // Listens inside the sandbox and on the published ports, and tells the supervisor of each connection.
 class Gateway {
  public:
-  Gateway(const GatewayPlan& plan, const Channel& supervisor);
+  Gateway(const GatewayPlan& plan, const ChannelToGateway::Peer& supervisor);
 
-  std::string authority_pem() const { return keeper_.authority->certificate_pem(); }
+  std::string authority_pem() const { return secret_store_.authority->certificate_pem(); }
   // Gives what the user should know, if anything.
   std::string attach(const Fd& network);
   // Until the supervisor says that the run is over, or has gone.
@@ -43,12 +44,12 @@ class Gateway {
   void report(const NetEvent& event) const;
 
   const GatewayPlan& plan_;
-  const Channel& supervisor_;
+  const ChannelToGateway::Peer& supervisor_;
   Loop loop_{1};
   HostRules rules_;
   StandInAddresses stand_ins_;
   Router router_;
-  SecretKeeper keeper_;
+  SecretStore secret_store_;
   std::size_t most_connections_;
 
   std::unique_ptr<Inside> inside_;
@@ -57,6 +58,7 @@ class Gateway {
   std::list<Listener> listeners_;
   std::list<Socket> watches_;
   std::list<Connection> connections_;
+  HostListeners host_listeners_;
   std::map<int, bool> hosts_ports_;  // whether the host listens there
 };
 

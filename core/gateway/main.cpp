@@ -2,30 +2,28 @@
 
 #include <csignal>
 
+#include "core/gateway/confinement.hpp"
 #include "core/gateway/gateway.hpp"
-#include "core/ipc/pack.hpp"
-#include "core/net/gateway_process.hpp"
-#include "core/sys/files.hpp"
 
 int main() {
   using namespace sbx;
+  using namespace sbx::net;
   ::prctl(PR_SET_DUMPABLE, 0);
   ::prctl(PR_SET_NAME, "sandbox-gateway");
   std::signal(SIGPIPE, SIG_IGN);
-  close_descriptors(net::gateway_channel + 1);
-  const Channel supervisor(net::gateway_channel);
-  const auto next_descriptor = [&supervisor] {
-    std::optional<Message> message = supervisor.receive();
-    if (!message) ::_exit(0);
-    return std::move(message->descriptor);
-  };
+  const ChannelToGateway::Peer supervisor{Fd(STDIN_FILENO)};
   try {
-    const auto plan = unpack<net::GatewayPlan>(read_all(next_descriptor().get(), 64 << 20).value_or(""));
+    const std::optional<GatewayPlan> plan = supervisor.receive_only<GatewayPlan>();
+    if (!plan) ::_exit(0);
     // Never destroyed: its threads last until the process ends.
-    auto& gateway = *new net::Gateway(plan, supervisor);
-    if (!plan.secrets.empty())
-      supervisor.send({.kind = Message::Kind::ready, .text = gateway.authority_pem()});
-    supervisor.send({.kind = Message::Kind::ready, .text = gateway.attach(next_descriptor())});
+    auto& gateway = *new Gateway(*plan, supervisor);
+    confine_files();
+    if (!plan->secrets.empty()) supervisor.send(from_gateway::Authority{gateway.authority_pem()});
+    const auto serve = supervisor.receive_only<to_gateway::Serve>();
+    if (!serve) ::_exit(0);
+    const std::string notice = gateway.attach(serve->network_namespace);
+    confine_system_calls();
+    supervisor.send(from_gateway::Serving{notice});
     gateway.serve();
     ::_exit(0);
   } catch (const std::exception& failure) {

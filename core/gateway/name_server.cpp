@@ -15,8 +15,8 @@ Task<> NameServer::serve() {
       continue;
     }
     std::optional<dns::Query> query = dns::parse_query({packet.data(), static_cast<std::size_t>(got)});
-    if (query && unanswered_ < most_unanswered) spawn(loop_, answer(std::move(*query), client));
-    co_await let_others_run();
+    if (query && unanswered_ < most_unanswered) start_task(loop_, answer(std::move(*query), client));
+    co_await yield_to_loop();
   }
 }
 

@@ -1,5 +1,6 @@
 #include "core/gateway/refused_watch.hpp"
 
+#include <fcntl.h>
 #include <linux/filter.h>
 #include <netinet/in.h>
 
@@ -41,10 +42,15 @@ std::optional<Endpoint> next_refused(int socket) {
   return Endpoint{Endpoint::from(sender).address, static_cast<int>(reader.number(2))};
 }
 
-bool has_listener(int port) {
+HostListeners::HostListeners()
+    : tables_{Fd(::open("/proc/net/tcp", O_RDONLY | O_CLOEXEC)),
+              Fd(::open("/proc/net/tcp6", O_RDONLY | O_CLOEXEC))} {}
+
+bool HostListeners::include(int port) const {
   constexpr std::string_view listening = "0A";
-  for (const char* name : {"/proc/thread-self/net/tcp", "/proc/thread-self/net/tcp6"}) {
-    const std::string table = read_file(name, 64 << 20).value_or("");
+  for (const Fd& file : tables_) {
+    ::lseek(file.get(), 0, SEEK_SET);
+    const std::string table = read_all(file.get(), 64 << 20).value_or("");
     for (const std::string_view line : split(table, '\n')) {
       // "0: ADDRESS:PORT ADDRESS:PORT STATE ...", in hexadecimal
       const std::vector<std::string_view> fields = split(trim(line), ' ');

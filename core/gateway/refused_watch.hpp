@@ -11,7 +11,14 @@ Fd watch_refusals(int family);
 // Where the next refused connection was headed, if one is waiting.
 std::optional<Endpoint> next_refused(int socket);
 
-// Whether anything listens on PORT in the calling thread's network.
-bool has_listener(int port);
+// The TCP servers in the network of the thread that makes this, which must be able to open /proc.
+class HostListeners {
+ public:
+  HostListeners();
+  bool include(int port) const;
+
+ private:
+  std::array<Fd, 2> tables_;
+};
 
 }  // namespace sbx::net

@@ -131,7 +131,7 @@ Task<> Stream::copy_to(Stream& other) {
     if (taken < size) {
       co_await other.writable();
     } else {
-      co_await let_others_run();
+      co_await yield_to_loop();
     }
   }
 }

@@ -11,19 +11,12 @@
 #include "core/inside/watcher.hpp"
 #include "core/model/outcome.hpp"
 #include "core/sys/files.hpp"
+#include "core/sys/landlock.hpp"
 #include "core/sys/program.hpp"
+#include "core/sys/spawn.hpp"
 
 namespace sbx {
 namespace {
-
-void withhold_descriptors() {
-  if (close_descriptors(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC)) return;
-  const std::vector<DirectoryEntry> open = list_directory("/proc/self/fd");
-  if (open.empty()) throw system_error("close inherited descriptors", errno, "mount /proc");
-  for (const DirectoryEntry& entry : open) {
-    if (const int fd = std::atoi(entry.name.c_str()); fd > STDERR_FILENO) ::fcntl(fd, F_SETFD, FD_CLOEXEC);
-  }
-}
 
 // execvp reports EACCES for a missing program if any directory on PATH is closed to it.
 int exec_error(const Launch& launch, int error) {
@@ -36,12 +29,22 @@ int exec_error(const Launch& launch, int error) {
   return std::ranges::any_of(split(search_path, ':'), holds_it) ? EACCES : ENOENT;
 }
 
-[[noreturn]] void confine_and_exec(Confinement& confinement, const InheritedSignals& signals,
-                                   const Channel& channel) noexcept try {
-  const Launch& launch = confinement.launch();
+// Gives the seccomp listener, if there is one.
+Fd confine(const Confinement& confinement) {
+  landlock::Ruleset ruleset(confinement.governs_files);
+  for (const auto& [path, rights] : confinement.paths) ruleset.allow(path, rights);
+  ruleset.allow_standard_streams();
+  drop_privileges(confinement.run_as);
+  ruleset.enforce();
+  return install_filter(confinement.filter);
+}
+
+// The last steps of every backend.
+[[noreturn]] void confine_and_exec(const Launch& launch, const InheritedSignals& signals,
+                                   const ChannelToSupervisor& supervisor) noexcept try {
   if (launch.own_session && ::setsid() < 0) throw system_error("start a session", errno);
-  withhold_descriptors();
-  Fd exec_listener = confinement.confine();
+  close_all_but({}, Closing::at_exec);
+  Fd listener = launch.confinement ? confine(*launch.confinement) : Fd();
   if (launch.limits.file_size.value != 0) limit_file_size(launch.limits.file_size.value);
   if (::chdir(launch.directory.c_str()) != 0) {
     throw system_error(cat("start in ", launch.directory, " as user ", ::geteuid()), errno,
@@ -54,32 +57,33 @@ int exec_error(const Launch& launch, int error) {
   const std::vector<char*> argv = pointers_to(arguments);
   std::vector<char*> envp = pointers_to(variables);
   environ = envp.data();
-
   // Found beforehand, so that the listener's first exec is the command's.
   const std::string program =
       find_program(launch.argv[0], search_path_of(launch.environment), ".").value_or(launch.argv[0]);
+  // Last, since any call that names a file would now wait for a listener that the supervisor does not have
+  // yet.
+  if (launch.confinement && !listener) listener = install_file_watch(launch.confinement->filter);
 
-  if (!exec_listener) exec_listener = confinement.watch_files();
-  channel.send({.kind = Message::Kind::ready, .descriptor = std::move(exec_listener)});
-  const std::optional<Message> start = channel.receive();
+  supervisor.send(from_init::Ready{std::move(listener)});
+  const std::optional<to_init::Start> start = supervisor.receive_only<to_init::Start>();
   if (!start) ::_exit(exit_code::cannot_start);
-  if (start->value != 0 && ::setpgid(0, 0) == 0) ::tcsetpgrp(STDIN_FILENO, ::getpid());
+  if (start->takes_terminal && ::setpgid(0, 0) == 0) ::tcsetpgrp(STDIN_FILENO, ::getpid());
   signals.restore();
   ::execvp(program.c_str(), argv.data());
-  channel.send({Message::Kind::exec_failed, exec_error(launch, errno)});
+  supervisor.send(from_init::ExecFailed{exec_error(launch, errno)});
   ::_exit(exit_code::not_found);
 } catch (const std::exception& failure) {
-  fail_set_up(channel, failure);
+  fail_set_up(supervisor, failure);
 }
 
 }  // namespace
 
-pid_t spawn_command(Confinement& confinement, const InheritedSignals& signals, const Channel& channel) {
+pid_t spawn_command(const Launch& launch, const InheritedSignals& signals,
+                    const ChannelToSupervisor& supervisor) {
   // execvp puts a copy of the argument list on the stack.
-  const std::size_t stack_size =
-      (std::size_t{512} << 10) + confinement.launch().argv.size() * sizeof(char*) * 2;
+  const std::size_t stack_size = (std::size_t{512} << 10) + launch.argv.size() * sizeof(char*) * 2;
   const std::unique_ptr<char[]> stack(new char[stack_size]);
-  std::function<void()> body = [&] { confine_and_exec(confinement, signals, channel); };
+  std::function<void()> body = [&] { confine_and_exec(launch, signals, supervisor); };
   const auto enter = [](void* function) {
     (*static_cast<std::function<void()>*>(function))();
     return 0;

@@ -16,16 +16,13 @@
 #include "core/sys/process_tree.hpp"
 #include "core/sys/procfs.hpp"
 #include "core/sys/spawn.hpp"
+#include "core/sys/streams.hpp"
 
 namespace sbx {
 namespace {
 
 using Clock = std::chrono::steady_clock;
 constexpr Duration grace_after_term{2000};
-
-void close_streams() {
-  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) ::close(stream);
-}
 
 int take_own_terminal() {
   const int terminal =
@@ -36,33 +33,32 @@ int take_own_terminal() {
   return terminal;
 }
 
-void lend_network(const Channel& channel) {
+Fd open_network_namespace() {
   Fd network(::open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC));
   if (!network) throw system_error("open the sandbox's network namespace", errno);
-  channel.send({.kind = Message::Kind::network, .descriptor = std::move(network)});
+  return network;
 }
 
-void become_subreaper() {
-  if (::prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) throw system_error("adopt orphaned processes", errno);
-}
+// Firejail keeps the first place for itself, and the backends without namespaces have none.
+bool owns_pid_namespace() { return ::getpid() == 1; }
 
-// Init stays in the caller's process group as a witness: a signal that it gets too was sent to the group
-// and has reached the command, while one that only the supervisor gets must be forwarded. The kernel
-// signals a group's newest members first, so init has its copy before the supervisor can ask.
-class Init {
+// Init stays in the caller's process group to tell two kinds of signal apart. One that it gets too was sent
+// to the group and has reached the command, while one that only the supervisor gets must be forwarded. The
+// kernel signals a group's newest members first, so init has its copy before the supervisor can ask.
+class CommandMonitor {
  public:
-  Init(Confinement& confinement, const Channel& channel, int terminal, Fd cgroup)
-      : confinement_(confinement),
+  CommandMonitor(const Launch& launch, const ChannelToSupervisor& channel, int terminal, Fd cgroup)
+      : launch_(launch),
         channel_(channel),
         terminal_(terminal),
-        tree_(confinement.has_pid_namespace()),
-        watcher_({launch().limits, launch().memory_backed_directories, launch().disk_directories,
+        tree_(owns_pid_namespace()),
+        watcher_({launch_.limits, launch_.memory_backed_directories, launch_.disk_directories,
                   [this] { return tree_.members(); }, std::move(cgroup)}) {}
 
   void start_command(const InheritedSignals& signals) {
-    leftovers_.emplace(launch().watched);
-    command_ = spawn_command(confinement_, signals, channel_);
-    if (const Duration timeout = launch().limits.timeout.value; timeout.count() > 0)
+    scratch_writes_.emplace(launch_.watched);
+    command_ = spawn_command(launch_, signals, channel_);
+    if (const Duration timeout = launch_.limits.timeout.value; timeout.count() > 0)
       deadline_ = Clock::now() + timeout;
   }
 
@@ -81,20 +77,13 @@ class Init {
     }
   }
 
-  void finish() {
+  from_init::Finished finish() {
     tree_.kill_and_reap();
     report(watcher_.look_back(status_ != 0));
-    confinement_.after_command(channel_);
-    for (const std::string& path : leftovers_->written())
-      channel_.send({.kind = Message::Kind::left_behind, .text = path});
-    const Usage usage = reaped_usage();
-    channel_.send({Message::Kind::finished, status_.value_or(SIGKILL), usage.cpu.count(),
-                   static_cast<std::int64_t>(usage.max_rss_kb)});
+    return {status_.value_or(SIGKILL), reaped_usage(), scratch_writes_->written()};
   }
 
  private:
-  const Launch& launch() const { return confinement_.launch(); }
-
   int milliseconds_left() const {
     const Clock::time_point next =
         std::min(deadline_.value_or(Clock::time_point::max()), watcher_.next_look());
@@ -106,28 +95,28 @@ class Init {
   // Only the first reason to end the run is its outcome.
   bool report(const Watcher::Limit& limit) {
     if (limit && !timed_out_ && !std::exchange(hit_a_limit_, true))
-      channel_.send({.kind = Message::Kind::limit_hit, .text = std::string(*limit)});
+      channel_.send(from_init::LimitHit{std::string(*limit)});
     return limit.has_value();
   }
 
   void time_out() {
     timed_out_ = true;
-    channel_.send({Message::Kind::timed_out});
+    channel_.send(from_init::TimedOut{});
     tree_.signal_all(SIGTERM);
     tree_.signal_all(SIGCONT);
     deadline_ = Clock::now() + grace_after_term;
   }
 
-  // Reaps last: news of a stop leads to a SIGCONT, which would discard a stop signal not yet witnessed.
+  // Reaps last: news of a stop leads to a SIGCONT, which would discard a stop signal that is not yet noted.
   void take_signals() {
     bool has_news = false;
     while (const auto info = signals_.next()) {
       // In a pid namespace, senders outside it have no id.
-      const bool from_inside = confinement_.has_pid_namespace() && info->ssi_pid != 0;
+      const bool from_inside = owns_pid_namespace() && info->ssi_pid != 0;
       if (info->ssi_signo == SIGCHLD) {
         has_news = true;
       } else if (!from_inside) {
-        witnessed_.set(info->ssi_signo);
+        group_signals_.set(info->ssi_signo);
       }
     }
     if (has_news) reap();
@@ -139,9 +128,9 @@ class Init {
     while ((child = ::waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED | __WALL)) > 0) {
       if (child != command_) continue;
       if (WIFSTOPPED(status)) {
-        channel_.send({Message::Kind::stopped, WSTOPSIG(status), leads_own_group() ? 1 : 0});
+        channel_.send(from_init::Stopped{WSTOPSIG(status), leads_own_group()});
       } else if (WIFCONTINUED(status)) {
-        channel_.send({Message::Kind::continued});
+        channel_.send(from_init::Continued{});
       } else {
         status_ = status;
       }
@@ -150,12 +139,12 @@ class Init {
   }
 
   void take_message() {
-    const std::optional<Message> message = channel_.receive();
+    const std::optional<to_init::Message> message = channel_.receive();
     if (!message) {
       supervisor_lives_ = false;
-    } else if (message->kind == Message::Kind::forward) {
-      forward(message->value, message->detail != 0);
-    } else if (message->kind == Message::Kind::give_terminal && !status_) {
+    } else if (const auto* signal = std::get_if<to_init::Signal>(&*message)) {
+      forward(signal->number, signal->was_for_group);
+    } else if (std::holds_alternative<to_init::GiveTerminal>(*message) && !status_) {
       ::tcsetpgrp(terminal_, command_);
       ::kill(-command_, SIGCONT);
     }
@@ -165,23 +154,23 @@ class Init {
 
   void forward(int signal, bool is_for_group) {
     take_signals();
-    const bool was_for_group = witnessed_.test(signal) ||
-                               (is_for_group && (launch().streams.has_own_terminal || launch().is_remote));
-    witnessed_.reset(signal);
+    const bool was_for_group = group_signals_.test(signal) ||
+                               (is_for_group && (launch_.streams.has_own_terminal || launch_.is_remote));
+    group_signals_.reset(signal);
     if (status_) return;
     if (was_for_group && ::getpgid(command_) == ::getpgrp()) return;
     ::kill(was_for_group && leads_own_group() ? -command_ : command_, signal);
   }
 
-  Confinement& confinement_;
-  const Channel& channel_;
+  const Launch& launch_;
+  const ChannelToSupervisor& channel_;
   int terminal_;
   ProcessTree tree_;
   Watcher watcher_;
   SignalQueue signals_;
   pid_t command_ = -1;
-  std::optional<Leftovers> leftovers_;
-  std::bitset<NSIG> witnessed_;
+  std::optional<ScratchWrites> scratch_writes_;
+  std::bitset<NSIG> group_signals_;
   std::optional<Clock::time_point> deadline_;
   std::optional<int> status_;
   bool has_children_ = true;
@@ -190,70 +179,34 @@ class Init {
   bool supervisor_lives_ = true;
 };
 
-[[noreturn]] void start_init(Confinement& confinement, const InheritedSignals& signals,
-                             const Channel& channel, int terminal) noexcept try {
-  confinement.exec_helper(signals, channel, terminal);
-  run_init(confinement, signals, channel, terminal);
-} catch (const std::exception& failure) {
-  fail_set_up(channel, failure);
-}
-
 }  // namespace
 
-void run_init(Confinement& confinement, const InheritedSignals& signals, const Channel& channel,
-              int terminal) noexcept try {
+void Init::run(const Steps& steps) noexcept try {
   // `pkill sbx` must not reach init, which would take it for a signal to the whole group.
   set_process_title("sandbox-init");
-  if (!confinement.has_pid_namespace()) become_subreaper();
-  if (confinement.launch().streams.has_own_terminal) terminal = take_own_terminal();
-  Fd cgroup;
-  confinement.set_up([&] {
-    std::optional<Message> proceed = channel.receive();
-    if (!proceed) ::_exit(exit_code::cannot_start);
-    cgroup = std::move(proceed->descriptor);
-    // Its memory holds the caller's whole environment. Until now, the supervisor needed its /proc files.
-    ::prctl(PR_SET_DUMPABLE, 0);
-  });
-  // An init that has been stopped would not see the channel close.
-  if (confinement.has_pid_namespace()) ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-  if (confinement.launch().lends_network) lend_network(channel);
-  channel.send({Message::Kind::viable});
-
-  Init init(confinement, channel, terminal, std::move(cgroup));
-  init.start_command(signals);
-  close_streams();
-  init.supervise();
-  init.finish();
+  if (!owns_pid_namespace()) become_subreaper();
+  supervisor_.send(steps(*this));
   ::_exit(0);
 } catch (const std::exception& failure) {
-  fail_set_up(channel, failure);
+  fail_set_up(supervisor_, failure);
 }
 
-int Confinement::outlast(pid_t child) {
-  int status = 0;
-  retry([&] { return ::waitpid(child, &status, 0); });
-  if (owns_descendants()) ProcessTree(false).kill_and_reap();
-  return status;
-}
-
-void run_keeper(Confinement& confinement, const InheritedSignals& signals, const Channel& channel,
-                int terminal) noexcept try {
-  set_process_title("sandbox-keeper");
+void Init::await_supervisor() {
+  cgroup_ = await<to_init::Proceed>().cgroup;
+  // Its memory holds the caller's whole environment. Until now, the supervisor needed its /proc files.
   ::prctl(PR_SET_DUMPABLE, 0);
-  if (confinement.owns_descendants()) become_subreaper();
-  const pid_t init = ::fork();
-  if (init < 0) throw system_error("start a process", errno, "raise the limit on processes (ulimit -u)");
-  if (init == 0) start_init(confinement, signals, channel, terminal);
-  ::setsid();
-  close_streams();
-  const int status = confinement.outlast(init);
-  // The supervisor heeds this only while it waits for the sandbox to be ready.
-  if (status != 0) confinement.explain_failure(status);
-  confinement.clean_up();
-  ::_exit(0);
-} catch (const std::exception& failure) {
-  confinement.clean_up();
-  fail_set_up(channel, failure);
+}
+
+from_init::Finished Init::run_command(const Launch& launch) {
+  if (launch.streams.has_own_terminal) terminal_ = take_own_terminal();
+  // An init that has been stopped would not see the channel close.
+  if (owns_pid_namespace()) ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  supervisor_.send(from_init::Viable{launch.shares_network_with_gateway ? open_network_namespace() : Fd()});
+  CommandMonitor monitor(launch, supervisor_, terminal_, std::move(cgroup_));
+  monitor.start_command(signals_);
+  close_standard_streams();
+  monitor.supervise();
+  return monitor.finish();
 }
 
 }  // namespace sbx

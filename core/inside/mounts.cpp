@@ -4,9 +4,11 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+#include <cstring>
+
 #include "core/base/path.hpp"
 #include "core/inside/host_faults.hpp"
-#include "core/inside/scratch.hpp"
+#include "core/model/backend.hpp"
 #include "core/sys/beneath.hpp"
 #include "core/sys/mount_calls.hpp"
 
@@ -27,6 +29,11 @@ bool set_attributes(int mount, std::uint64_t attributes, unsigned depth = sys::a
   return sys::mount_setattr(mount, "", AT_EMPTY_PATH | depth, {.attr_set = attributes});
 }
 
+Fd read_only_clone(int source) {
+  Fd mount = clone_tree(source, "");
+  return mount && set_attributes(mount.get(), MOUNT_ATTR_RDONLY) ? std::move(mount) : Fd();
+}
+
 bool attach(int mount, int directory, const char* name = "") {
   return sys::move_mount(mount, "", directory, name, MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH);
 }
@@ -45,19 +52,19 @@ void set_propagation(unsigned long kind) {
   if (::mount(nullptr, "/", nullptr, MS_REC | kind, nullptr) != 0) fail(Step::mounts, errno);
 }
 
-// All that is private lives in one tmpfs, the backstage, of which the command sees only parts.
-class RootBuilder {
+}  // namespace
+
+// All that is private lives in one staging tmpfs, of which the command sees only parts.
+class NewRoot::Builder {
  public:
-  explicit RootBuilder(const LimitPolicy& limits) {
-    const std::string size = cat(scratch_bound(limits));
-    const std::string files = cat(scratch_file_bound(limits));
+  Builder(Bytes scratch_size, std::uint64_t scratch_files) {
+    const std::string size = cat(scratch_size), files = cat(scratch_files);
     // It must be attached somewhere, and nothing is ever taken from the host's /proc.
-    backstage_ = new_file_system("tmpfs", inert, {{"size", size.c_str()}, {"nr_inodes", files.c_str()}});
-    if (!backstage_ || !attach(backstage_.get(), AT_FDCWD, "/proc")) fail(Step::mounts, errno);
+    staging_ = new_file_system("tmpfs", inert, {{"size", size.c_str()}, {"nr_inodes", files.c_str()}});
+    if (!staging_ || !attach(staging_.get(), AT_FDCWD, "/proc")) fail(Step::mounts, errno);
     const std::string name = fresh_name();
-    root_ = make_directory(name, 0755) ? clone_tree(backstage_.get(), name) : Fd();
-    if (!root_ || !attach(root_.get(), backstage_.get(), name.c_str()) ||
-        !set_attributes(root_.get(), inert)) {
+    root_ = make_directory(name, 0755) ? clone_tree(staging_.get(), name) : Fd();
+    if (!root_ || !attach(root_.get(), staging_.get(), name.c_str()) || !set_attributes(root_.get(), inert)) {
       fail(Step::mounts, errno);
     }
     if (!make_directory("mask-directory", masked_directory_mode) || !make_file("mask-file", "", 0))
@@ -121,29 +128,28 @@ class RootBuilder {
   std::string fresh_name() { return std::to_string(++names_); }
 
   bool make_directory(const std::string& name, mode_t mode) const {
-    return ::mkdirat(backstage_.get(), name.c_str(), mode) == 0;
+    return ::mkdirat(staging_.get(), name.c_str(), mode) == 0;
   }
 
   bool make_file(const std::string& name, std::string_view content, mode_t mode) const {
-    const Fd file(::openat(backstage_.get(), name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+    const Fd file(::openat(staging_.get(), name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
     return file && write_all(file.get(), content);
   }
 
   Fd fresh_directory(mode_t mode) {
     const std::string name = fresh_name();
-    return make_directory(name, mode) ? clone_tree(backstage_.get(), name) : Fd();
+    return make_directory(name, mode) ? clone_tree(staging_.get(), name) : Fd();
   }
 
   Fd fresh_file(std::string_view content) {
     const std::string name = fresh_name();
-    return make_file(name, content, 0644) ? clone_tree(backstage_.get(), name) : Fd();
+    return make_file(name, content, 0644) ? clone_tree(staging_.get(), name) : Fd();
   }
 
   Fd fresh_link(const std::string& target) {
     const std::string name = fresh_name();
-    return ::symlinkat(target.c_str(), backstage_.get(), name.c_str()) == 0
-               ? clone_tree(backstage_.get(), name)
-               : Fd();
+    return ::symlinkat(target.c_str(), staging_.get(), name.c_str()) == 0 ? clone_tree(staging_.get(), name)
+                                                                          : Fd();
   }
 
   static Fd with(Fd mount, std::uint64_t attributes) {
@@ -173,7 +179,7 @@ class RootBuilder {
         return with(fresh_link(step.source), MOUNT_ATTR_RDONLY);
       case MountStep::Kind::mask:
       case MountStep::Kind::pin:
-        return with(clone_tree(backstage_.get(), step.is_directory ? "mask-directory" : "mask-file"),
+        return with(clone_tree(staging_.get(), step.is_directory ? "mask-directory" : "mask-file"),
                     MOUNT_ATTR_RDONLY);
       case MountStep::Kind::proc:
         return new_file_system("proc", no_programs | MOUNT_ATTR_NODEV);
@@ -200,31 +206,49 @@ class RootBuilder {
                         : "if it has just changed, try again; else check that it exists and can be reached");
   }
 
-  Fd backstage_;
+  Fd staging_;
   Fd root_;
   std::vector<Fd> to_seal_;
   int names_ = 0;
 };
 
-}  // namespace
-
-void enter_new_root(const std::vector<MountStep>& first, const LimitPolicy& limits,
-                    const std::function<std::vector<MountStep>()>& rest) {
-  const mode_t callers_umask = ::umask(0);
-  // Planning the rest may make the host's automounter mount something, which must show here too.
+NewRoot::NewRoot(Bytes scratch_size, std::uint64_t scratch_files) : callers_umask_(::umask(0)) {
+  // Planning may make the host's automounter mount something, which must show here too.
   set_propagation(MS_SLAVE);
-  RootBuilder builder(limits);
-  for (const MountStep& step : first) builder.apply(step);
-  const std::vector<MountStep> plan = rest();
-  set_propagation(MS_PRIVATE);
-  for (const MountStep& step : plan) builder.apply(step);
-  builder.enter();
-  ::umask(callers_umask);
+  if (::chdir("/proc") != 0) fail(Step::proc, errno);
+  builder_ = std::make_unique<Builder>(scratch_size, scratch_files);
 }
 
-Fd read_only_clone(int source) {
-  Fd mount = clone_tree(source, "");
-  return mount && set_attributes(mount.get(), MOUNT_ATTR_RDONLY) ? std::move(mount) : Fd();
+NewRoot::~NewRoot() = default;
+
+std::string NewRoot::path_of(const Fd& file) { return cat("self/fd/", file.get()); }
+
+void NewRoot::stop_following_host() { set_propagation(MS_PRIVATE); }
+
+void NewRoot::lay_overlay(const HeldDirectory& directory) {
+  // By descriptor, since commas and colons mean something in the options.
+  const Fd lower = open_without_links(AT_FDCWD, directory.path),
+           upper = open_without_links(AT_FDCWD, directory.upper),
+           work = open_without_links(AT_FDCWD, directory.work);
+  // Unless it is volatile, its end syncs the whole file system.
+  const std::string options = cat("userxattr,volatile,lowerdir=", path_of(lower),
+                                  ",upperdir=", path_of(upper), ",workdir=", path_of(work));
+  if (::mount("overlay", path_of(lower).c_str(), "overlay", MS_NOSUID | MS_NODEV, options.c_str()) != 0)
+    throw NeedsCopy(cat("no overlay can be laid over ", directory.path, ": ", std::strerror(errno)));
+}
+
+Fd NewRoot::reopen_read_only(const std::string& path) {
+  const Fd mount = read_only_clone(open_without_links(AT_FDCWD, path).get());
+  return Fd(mount ? ::open(path_of(mount).c_str(), O_RDONLY | O_CLOEXEC) : -1);
+}
+
+void NewRoot::apply(const std::vector<MountStep>& steps) {
+  for (const MountStep& step : steps) builder_->apply(step);
+}
+
+void NewRoot::enter() {
+  std::exchange(builder_, nullptr)->enter();
+  ::umask(callers_umask_);
 }
 
 }  // namespace sbx::native

@@ -1,19 +1,36 @@
 #pragma once
 
-#include <functional>
-#include <vector>
+#include <memory>
 
-#include "backends/common/mount_plan.hpp"
-#include "core/sys/fd.hpp"
+#include "core/model/launch.hpp"
 
 namespace sbx::native {
 
-// Builds a tree in this process's own mount namespace, from FIRST and then from what REST gives. Makes it the
-// root, and lets go of the host's. LIMITS bound its private directories.
-void enter_new_root(const std::vector<MountStep>& first, const LimitPolicy& limits,
-                    const std::function<std::vector<MountStep>()>& rest);
+// Builds a tree in this process's own mount namespace, and then makes it the root. Meanwhile the host's /proc
+// is covered, and can be reached only as the working directory.
+class NewRoot {
+ public:
+  // The bounds are for all its private directories together.
+  NewRoot(Bytes scratch_size, std::uint64_t scratch_files);
+  ~NewRoot();
 
-// A detached, read-only mount of the file that SOURCE refers to; closed if that fails.
-Fd read_only_clone(int source);
+  void apply(const std::vector<MountStep>& steps);
+  // Mounts that the host makes from now on do not show here.
+  static void stop_following_host();
+  // Over the host's directory, for later steps to take. Throws NeedsCopy if the kernel will not.
+  static void lay_overlay(const HeldDirectory& directory);
+  // The host's file, on a read-only mount of its own. Closed if that fails.
+  static Fd reopen_read_only(const std::string& path);
+  // Lets go of the host's root.
+  void enter();
+
+ private:
+  class Builder;
+
+  static std::string path_of(const Fd& file);
+
+  mode_t callers_umask_;
+  std::unique_ptr<Builder> builder_;
+};
 
 }  // namespace sbx::native

@@ -82,12 +82,12 @@ std::string limit_message(const std::string& limit) {
   return cat(stopped, "; raise limits.", limit, " or --", replace_all(limit, "_", "-"));
 }
 
-Leftovers::Leftovers(const Strings& paths) {
+ScratchWrites::ScratchWrites(const Strings& paths) {
   for (const std::string& path : paths) (is_directory(path) ? directories_ : files_).push_back(path);
   before_ = versions();
 }
 
-std::map<std::string, std::string> Leftovers::versions() const {
+std::map<std::string, std::string> ScratchWrites::versions() const {
   Strings paths = files_;
   for (const std::string& directory : directories_) {
     for (const DirectoryEntry& entry : list_directory(directory)) {
@@ -106,7 +106,7 @@ std::map<std::string, std::string> Leftovers::versions() const {
   return found;
 }
 
-Strings Leftovers::written() const {
+Strings ScratchWrites::written() const {
   Strings paths;
   for (const auto& [path, version] : versions()) {
     const auto earlier = before_.find(path);

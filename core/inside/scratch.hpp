@@ -56,9 +56,9 @@ std::string limit_message(const std::string& limit);
 
 // Tells which of some paths were made or written after it was. A directory that is already there stands
 // for its entries, other than dot files.
-class Leftovers {
+class ScratchWrites {
  public:
-  explicit Leftovers(const Strings& paths);
+  explicit ScratchWrites(const Strings& paths);
   Strings written() const;
 
  private:

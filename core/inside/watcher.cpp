@@ -33,18 +33,8 @@ Bytes own_memory(pid_t pid, Bytes resident) {
 
 }  // namespace
 
-bool limits_whole_tree(const LimitPolicy& limits) {
-  return limits.memory.value != 0 || limits.processes.value != 0 || limits.cpu_time.value.count() != 0;
-}
-
-std::uint64_t task_ceiling(const LimitPolicy& limits) {
-  constexpr std::uint64_t room_for_threads = 4096;
-  // The sum may wrap around.
-  return std::max(limits.processes.value, limits.processes.value + room_for_threads);
-}
-
 Watcher::Watcher(Subject subject) : subject_(std::move(subject)) {
-  if (limits_whole_tree(subject_.limits)) next_at_tree_ = Clock::now() + tree_interval;
+  if (subject_.limits.bound_whole_tree()) next_at_tree_ = Clock::now() + tree_interval;
   if (!subject_.memory_backed_directories.empty() || !subject_.disk_directories.empty())
     next_at_scratch_ = Clock::now() + scratch_interval;
 }
@@ -88,7 +78,7 @@ Watcher::Limit Watcher::look_at_tree() const {
     memory += status.resident;
     resident.emplace_back(pid, status.resident);
   }
-  if (limits.processes.value != 0 && tasks > task_ceiling(limits)) return "processes";
+  if (limits.processes.value != 0 && tasks > limits.task_ceiling()) return "processes";
   if (limits.cpu_time.value.count() != 0 && cpu > limits.cpu_time.value) return "cpu_time";
 
   // The exact count walks page tables, so it is taken only when the rough one is over.
@@ -107,7 +97,7 @@ Watcher::Limit Watcher::look_at_cgroup() const {
   if (limits.processes.value != 0 && cgroup::count(run, "pids.events", "max") != 0) {
     // Older kernels also count the forks that a limit further up has refused.
     const std::string peak = cgroup::read(run, "pids.peak");
-    if (peak.empty() || std::strtoull(peak.c_str(), nullptr, 10) >= task_ceiling(limits)) return "processes";
+    if (peak.empty() || std::strtoull(peak.c_str(), nullptr, 10) >= limits.task_ceiling()) return "processes";
   }
   if (limits.cpu_time.value.count() == 0) return std::nullopt;
   // This includes the children that nobody waited for.

@@ -12,12 +12,6 @@
 
 namespace sbx {
 
-// Whether there is a limit on memory, processes or CPU time.
-bool limits_whole_tree(const LimitPolicy& limits);
-// The most processes and threads together. The limit on processes leaves threads out, since runtimes start
-// dozens, but a cgroup cannot tell the two apart.
-std::uint64_t task_ceiling(const LimitPolicy& limits);
-
 // Keeps the limits on the whole tree by looking at it often, from init. Resource limits would not do: they
 // count each process alone, those on memory break runtimes that reserve more than they touch, and root is
 // exempt from the one on processes.

@@ -1,26 +1,20 @@
 #include "core/ipc/channel.hpp"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/socket.h>
-
-#include <array>
-#include <cstring>
+#include <sys/un.h>
 
 #include "core/model/backend.hpp"
+#include "core/sys/files.hpp"
 
 namespace sbx {
 namespace {
 
-enum ErrorType { plain_error, unavailable, needs_copy };
+constexpr std::size_t largest_packet = 64 << 10, largest_message = 256 << 20, most_descriptors = 8;
+// A packet's last byte says where the message is.
+constexpr char in_packet = 'p', in_file = 'f';
 
-struct Header {
-  Message::Kind kind;
-  std::int32_t value;
-  std::int64_t detail;
-  std::int64_t memory;
-};
-
-// A packet, with room for one descriptor and its sender.
 struct Envelope {
   Envelope(char* data, std::size_t size) : content{data, size} {
     header.msg_iov = &content;
@@ -31,47 +25,69 @@ struct Envelope {
   Envelope(const Envelope&) = delete;
 
   iovec content;
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int)) + CMSG_SPACE(sizeof(ucred))> control{};
+  alignas(cmsghdr)
+      std::array<char, CMSG_SPACE(most_descriptors * sizeof(int)) + CMSG_SPACE(sizeof(ucred))> control{};
   msghdr header{};
 };
 
-}  // namespace
-
-std::pair<Channel, Channel> Channel::make_pair() {
-  std::array<int, 2> ends{};
-  if (::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    throw system_error("make a socket pair", errno);
-  }
-  return {Channel(ends[0]), Channel(ends[1])};
+// Anything but a file could keep its reader waiting.
+std::optional<std::string> content_of(const Fd& file) {
+  struct stat status {};
+  if (::fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
+  return read_all(file.get(), largest_message);
 }
 
-void Channel::identify_senders() const {
+template <typename Use>
+Fd socket_in(const std::string& directory, std::string_view name, const Use& use) {
+  const Fd parent(::open(directory.c_str(), O_PATH | O_CLOEXEC));
+  sockaddr_un address{.sun_family = AF_UNIX};
+  cat("/proc/self/fd/", parent.get(), '/', name).copy(address.sun_path, sizeof address.sun_path - 1);
+  Fd socket(parent ? ::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0) : -1);
+  return socket && use(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0
+             ? std::move(socket)
+             : Fd();
+}
+
+}  // namespace
+
+std::pair<Fd, Fd> PacketSocket::socket_pair() {
+  std::array<int, 2> ends{};
+  if (::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    throw system_error("make a socket pair", errno);
+  return {Fd(ends[0]), Fd(ends[1])};
+}
+
+void PacketSocket::identify_senders() const {
   const int on = 1;
   if (::setsockopt(fd(), SOL_SOCKET, SO_PASSCRED, &on, sizeof on) != 0)
     throw system_error("ask who writes to a socket", errno);
 }
 
-bool Channel::send_if_room(const Message& message) const {
-  pollfd room{fd(), POLLOUT, 0};
-  if (::poll(&room, 1, 0) <= 0 || room.revents != POLLOUT) return false;
-  send(message);
-  return true;
+bool PacketSocket::has_message() const {
+  pollfd readable{fd(), POLLIN, 0};
+  return ::poll(&readable, 1, 0) > 0;
 }
 
-void Channel::send(const Message& message) const {
-  const Header header{message.kind, message.value, message.detail, message.memory};
-  std::string packet(reinterpret_cast<const char*>(&header), sizeof header);
-  packet.append(message.text, 0, Message::longest_text);
-  Envelope envelope(packet.data(), packet.size());
-  if (const int descriptor = message.descriptor.get(); descriptor >= 0) {
-    envelope.header.msg_controllen = CMSG_SPACE(sizeof descriptor);
-    cmsghdr* rights = CMSG_FIRSTHDR(&envelope.header);
-    rights->cmsg_len = CMSG_LEN(sizeof descriptor);
+bool PacketSocket::has_room() const {
+  pollfd room{fd(), POLLOUT, 0};
+  return ::poll(&room, 1, 0) > 0 && room.revents == POLLOUT;
+}
+
+void PacketSocket::send_packet(Packer message) const {
+  const Fd file =
+      message.bytes.size() < largest_packet ? Fd() : memory_file(std::exchange(message.bytes, {}));
+  if (file) message.descriptors.push_back(file.get());
+  message.bytes += file ? in_file : in_packet;
+  if (message.descriptors.size() > most_descriptors) throw Error("a message has too many descriptors");
+
+  Envelope envelope(message.bytes.data(), message.bytes.size());
+  const std::size_t size = message.descriptors.size() * sizeof(int);
+  envelope.header.msg_controllen = size == 0 ? 0 : CMSG_SPACE(size);
+  if (cmsghdr* rights = CMSG_FIRSTHDR(&envelope.header)) {
+    rights->cmsg_len = CMSG_LEN(size);
     rights->cmsg_level = SOL_SOCKET;
     rights->cmsg_type = SCM_RIGHTS;
-    std::memcpy(CMSG_DATA(rights), &descriptor, sizeof descriptor);
-  } else {
-    envelope.header.msg_controllen = 0;
+    std::memcpy(CMSG_DATA(rights), message.descriptors.data(), size);
   }
   // An event loop may have made the socket non-blocking.
   for (pollfd room{fd(), POLLOUT, 0};
@@ -79,55 +95,56 @@ void Channel::send(const Message& message) const {
     ::poll(&room, 1, -1);
 }
 
-std::optional<Message> Channel::receive() const {
-  std::array<char, sizeof(Header) + Message::longest_text> packet;
-  Envelope envelope(packet.data(), packet.size());
+std::optional<PacketSocket::Packet> PacketSocket::receive_packet() const {
+  std::array<char, largest_packet> buffer;
+  Envelope envelope(buffer.data(), buffer.size());
   const auto read = [&] {
     return retry([&] { return ::recvmsg(fd(), &envelope.header, MSG_CMSG_CLOEXEC); });
   };
   ssize_t size = read();
   // A peer that left messages unread resets the socket, but what it sent is still there.
   if (size < 0 && errno == ECONNRESET) size = read();
-  if (size < static_cast<ssize_t>(sizeof(Header))) return std::nullopt;
-  Header header{};
-  std::memcpy(&header, packet.data(), sizeof header);
-  int descriptor = -1;
-  ucred sender{};
+  if (size <= 0) return std::nullopt;
+
+  Packet packet{std::string(buffer.data(), size - 1)};
   for (cmsghdr* part = CMSG_FIRSTHDR(&envelope.header); part != nullptr;
        part = CMSG_NXTHDR(&envelope.header, part)) {
-    if (part->cmsg_type == SCM_RIGHTS) std::memcpy(&descriptor, CMSG_DATA(part), sizeof descriptor);
-    if (part->cmsg_type == SCM_CREDENTIALS) std::memcpy(&sender, CMSG_DATA(part), sizeof sender);
+    Unpacker data({reinterpret_cast<const char*>(CMSG_DATA(part)), part->cmsg_len - CMSG_LEN(0)});
+    if (part->cmsg_type == SCM_CREDENTIALS) packet.sender = data.next<ucred>().pid;
+    for (std::size_t at = CMSG_LEN(0); part->cmsg_type == SCM_RIGHTS && at < part->cmsg_len;
+         at += sizeof(int))
+      packet.descriptors.emplace_back(data.next<int>());
   }
-  return Message{header.kind,
-                 header.value,
-                 header.detail,
-                 header.memory,
-                 std::string(packet.data() + sizeof header, packet.data() + size),
-                 Fd(descriptor),
-                 sender.pid};
+  if ((envelope.header.msg_flags & MSG_TRUNC) != 0) return std::nullopt;
+  if (buffer[size - 1] == in_packet) return packet;
+  std::optional<std::string> content =
+      packet.descriptors.empty() ? std::nullopt : content_of(packet.descriptors.back());
+  if (!content) return std::nullopt;
+  packet.bytes = std::move(*content);
+  return packet;
 }
 
-bool Channel::has_message() const {
-  pollfd readable{fd(), POLLIN, 0};
-  return ::poll(&readable, 1, 0) > 0;
+Fd listen_in(const std::string& directory, std::string_view name) {
+  return socket_in(directory, name, [](int socket, const sockaddr* address, socklen_t size) {
+    return ::bind(socket, address, size) == 0 ? ::listen(socket, SOMAXCONN) : -1;
+  });
 }
 
-void fail_set_up(const Channel& channel, const std::exception& failure) {
+Fd connect_in(const std::string& directory, std::string_view name) {
+  return socket_in(directory, name, ::connect);
+}
+
+SetUpFailed SetUpFailed::of(const std::exception& failure) {
   const auto* ours = dynamic_cast<const Error*>(&failure);
-  channel.send({.kind = Message::Kind::set_up_failed,
-                .value = dynamic_cast<const Unavailable*>(&failure) != nullptr ? unavailable
-                         : dynamic_cast<const NeedsCopy*>(&failure) != nullptr ? needs_copy
-                                                                               : plain_error,
-                .text = cat(failure.what(), '\0', ours != nullptr ? ours->cure() : "")});
-  ::_exit(exit_code::cannot_start);
+  return {dynamic_cast<const Unavailable*>(&failure) != nullptr ? Type::unavailable
+          : dynamic_cast<const NeedsCopy*>(&failure) != nullptr ? Type::needs_copy
+                                                                : Type::error,
+          failure.what(), ours != nullptr ? ours->cure() : ""};
 }
 
-void throw_set_up_failure(const Message& message) {
-  const std::size_t end = message.text.find('\0');
-  const std::string problem = message.text.substr(0, end);
-  const std::string cure = end == std::string::npos ? "" : message.text.substr(end + 1);
-  if (message.value == unavailable) throw Unavailable(problem, cure);
-  if (message.value == needs_copy) throw NeedsCopy(problem, cure);
+void SetUpFailed::rethrow() const {
+  if (type == Type::unavailable) throw Unavailable(problem, cure);
+  if (type == Type::needs_copy) throw NeedsCopy(problem, cure);
   throw Error(problem, cure);
 }
 

@@ -1,94 +1,120 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <utility>
+#include <sys/types.h>
 
-#include "core/sys/fd.hpp"
+#include "core/ipc/pack.hpp"
+#include "core/model/outcome.hpp"
 
 namespace sbx {
 
-struct Message {
-  enum class Kind : std::int32_t {
-    // From the supervisor.
-    proceed,        // its part of the set-up is done; descriptor: the run's cgroup
-    start,          // the start is recorded; value: whether the command is to take the terminal
-    forward,        // value: a signal that it received; detail: whether it was for the whole group
-    give_terminal,  // to the command's own process group
-    hand_over,  // descriptor: one that a remote init needs; or text: part of its plan; value: 1 for the last
-
-    // From the sandbox.
-    joined,         // a remote init has started
-    viable,         // init has done its part of the set-up
-    ready,          // descriptor: the listener for execs
-    set_up_failed,  // text: the problem, a zero byte, the cure; value: the error's type
-    exec_failed,    // value: errno; ENOEXEC for a file whose interpreter is missing
-    stopped,        // value: the signal; detail: whether the command has left the caller's process group
-    continued,
-    left_behind,  // text: a watched path
-    git_config,   // one for each in turn; descriptor: the command's copy, if it has changed
-    timed_out,
-    limit_hit,  // text: its key
-    finished,   // value: wait status; detail: CPU milliseconds; memory: peak kilobytes
-
-    // From the sandbox, and on to its gateway.
-    network,  // descriptor: its network namespace
-    // From the gateway, which also uses ready, set_up_failed and finished.
-    connection,  // text: a packed NetEvent
-
-    // Between a run and its driver, which also use forward and finished.
-    said,      // text: one of sbx's own messages
-    question,  // text: what needs approval
-    answer,    // value: 1 for yes, 0 for no, -1 if nobody could be asked
-    recorded,  // text: the run's id; value: whether its command starts, rather than waits
-    input,     // detail: how many bytes were typed; or, for a background run, text: those bytes
-
-    // Between a background run and those who join it, which also use input, forward and finished.
-    attach,  // value: rows; detail: columns
-    output,  // text
-  };
-
-  // What goes beyond is cut off.
-  static constexpr std::size_t longest_text = 12'000;
-
-  Kind kind;
-  std::int32_t value = 0;
-  std::int64_t detail = 0;
-  std::int64_t memory = 0;
-  std::string text;
-  Fd descriptor;
-  pid_t sender = 0;  // only after identify_senders()
-};
-
-// One end of the socket between two of sbx's processes. The command never holds it.
-class Channel {
+// One end of a SOCK_SEQPACKET socket between two of sbx's processes. The command never holds one.
+class PacketSocket {
  public:
-  static std::pair<Channel, Channel> make_pair();
+  PacketSocket() = default;
+  explicit PacketSocket(Fd socket) : socket_(std::move(socket)) {}
 
-  Channel() = default;
-  explicit Channel(int socket) : socket_(socket) {}
   int fd() const { return socket_.get(); }
+  Fd release() { return std::move(socket_); }
   void close() { socket_.reset(); }
-
+  bool has_message() const;
+  // False if the peer is not reading, or has gone.
+  bool has_room() const;
   // Has the kernel tell, of each message that comes here, which process sent it.
   void identify_senders() const;
 
-  // A peer that has gone shows in receive(), so this reports nothing.
-  void send(const Message& message) const;
-  // False if the peer is not reading, or has gone.
-  bool send_if_room(const Message& message) const;
-  // Waits for a message; nothing means that the peer has gone.
-  std::optional<Message> receive() const;
-  bool has_message() const;
+ protected:
+  struct Packet {
+    std::string bytes;
+    std::list<Fd> descriptors;
+    pid_t sender = 0;
+  };
+
+  static std::pair<Fd, Fd> socket_pair();
+  // One that is too large for a packet goes as a file in memory.
+  void send_packet(Packer message) const;
+  std::optional<Packet> receive_packet() const;
 
  private:
   Fd socket_;
 };
 
-// Tells the supervisor that set-up failed, and ends this process.
-[[noreturn]] void fail_set_up(const Channel& channel, const std::exception& failure);
-// Throws what such a message carries.
-[[noreturn]] void throw_set_up_failure(const Message& message);
+// INCOMING and OUTGOING are variants of all that may be said in one conversation.
+template <typename Incoming, typename Outgoing>
+class Channel : public PacketSocket {
+ public:
+  using Peer = Channel<Outgoing, Incoming>;
+  using PacketSocket::PacketSocket;
+
+  static std::pair<Channel, Peer> make_pair() {
+    auto [ours, theirs] = socket_pair();
+    return {Channel(std::move(ours)), Peer(std::move(theirs))};
+  }
+
+  // A peer that has gone shows in receive(), so this does not report it.
+  void send(const Outgoing& message) const {
+    Packer packer;
+    packer(message);
+    send_packet(std::move(packer));
+  }
+
+  // Waits for a message. Nothing means that the peer has gone, or has said what it never should.
+  std::optional<Incoming> receive(pid_t* sender = nullptr) const try {
+    std::optional<Packet> packet = receive_packet();
+    if (!packet) return std::nullopt;
+    if (sender != nullptr) *sender = packet->sender;
+    return Unpacker(packet->bytes, std::move(packet->descriptors)).template next<Incoming>();
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+
+  // For a turn in which only one kind may come.
+  template <typename Kind>
+  std::optional<Kind> receive_only() const {
+    std::optional<Incoming> message = receive();
+    if (!message || !std::holds_alternative<Kind>(*message)) return std::nullopt;
+    return std::get<Kind>(std::move(*message));
+  }
+};
+
+// For std::visit: a lambda for each kind of message.
+template <typename... Handlers>
+struct Overloaded : Handlers... {
+  using Handlers::operator()...;
+};
+template <typename... Handlers>
+Overloaded(Handlers...) -> Overloaded<Handlers...>;
+
+// The socket NAME in DIRECTORY, whose path may be too long for an address. Closed, with errno set, on
+// failure.
+Fd listen_in(const std::string& directory, std::string_view name);
+Fd connect_in(const std::string& directory, std::string_view name);
+
+// An exception of a process that is being set up, on its way to the supervisor.
+struct SetUpFailed {
+  enum class Type { error, unavailable, needs_copy };
+
+  Type type = Type::error;
+  std::string problem, cure;
+
+  static SetUpFailed of(const std::exception& failure);
+  [[noreturn]] void rethrow() const;
+  auto fields() { return std::tie(type, problem, cure); }
+};
+
+template <typename AnyChannel>
+[[noreturn]] void fail_set_up(const AnyChannel& supervisor, const std::exception& failure) {
+  supervisor.send(SetUpFailed::of(failure));
+  ::_exit(exit_code::cannot_start);
+}
+
+// In the supervisor: the next step of WHO's set-up. Throws unless that is what comes.
+template <typename Step, typename AnyChannel>
+Step await_step(const AnyChannel& channel, const std::string& who, pid_t* sender = nullptr) {
+  auto message = channel.receive(sender);
+  if (const auto* failure = message ? std::get_if<SetUpFailed>(&*message) : nullptr) failure->rethrow();
+  if (!message || !std::holds_alternative<Step>(*message))
+    throw Error(who + " died while it was being set up", "run `sbx doctor`");
+  return std::get<Step>(std::move(*message));
+}
 
 }  // namespace sbx

@@ -2,51 +2,26 @@
 
 #include <chrono>
 
-#include "core/sys/files.hpp"
-
 namespace sbx {
 
-void RunDriver::tell(Message::Kind kind, std::string_view text) const {
-  constexpr std::size_t longest_inline = 8000;
-  channel_.send(text.size() <= longest_inline ? Message{.kind = kind, .text = std::string(text)}
-                                              : Message{.kind = kind, .descriptor = memory_file(text)});
-}
-
-std::string text_of(const Message& message) {
-  if (!message.descriptor) return message.text;
-  ::lseek(message.descriptor.get(), 0, SEEK_SET);
-  return read_all(message.descriptor.get(), 256 << 20).value_or("");
-}
-
-Message answer_message(std::optional<bool> is_yes) {
-  return {Message::Kind::answer, !is_yes ? -1 : *is_yes ? 1 : 0};
-}
-
-std::optional<bool> answer_in(const Message& message) {
-  return message.value < 0 ? std::nullopt : std::optional(message.value == 1);
-}
-
-void RunDriver::tell_recorded(const std::string& id, bool starts) const {
-  channel_.send({.kind = Message::Kind::recorded, .value = starts ? 1 : 0, .text = id});
-}
-
-std::optional<Message> RunDriver::take_message() {
-  std::optional<Message> message = channel_.receive();
-  is_gone_ = !message;
-  if (!message || message->kind == Message::Kind::forward) {
-    signals_.push_back(message ? message->value : SIGKILL);
-    is_called_off_ = is_called_off_ || means_stop(signals_.back());
+to_run::Message RunDriver::take_message() {
+  const std::optional<to_run::Message> received = channel_.receive();
+  is_gone_ = !received;
+  const to_run::Message message = received.value_or(to_run::Signal{SIGKILL});
+  if (const auto* signal = std::get_if<to_run::Signal>(&message)) {
+    signals_.push_back(signal->number);
+    is_called_off_ = is_called_off_ || means_stop(signal->number);
   }
-  if (message && message->kind == Message::Kind::input && input_listener_)
-    input_listener_(static_cast<Bytes>(message->detail));
+  if (const auto* typed = std::get_if<to_run::Typed>(&message); typed != nullptr && input_listener_)
+    input_listener_(typed->length);
   return message;
 }
 
 std::optional<bool> RunDriver::ask(const std::string& question) {
-  tell(Message::Kind::question, question);
+  tell(from_run::Question{question});
   while (!is_called_off_) {
-    const std::optional<Message> message = take_message();
-    if (message && message->kind == Message::Kind::answer) return answer_in(*message);
+    const to_run::Message message = take_message();
+    if (const auto* answer = std::get_if<to_run::Answer>(&message)) return answer->is_yes;
   }
   return false;
 }
@@ -67,7 +42,7 @@ int RunDriver::next_signal() {
   return signal;
 }
 
-bool Waiter::sleep(Duration time) const {
+bool InterruptibleSleep::sleep(Duration time) const {
   const auto end = std::chrono::steady_clock::now() + time;
   while (driver_ == nullptr || !driver_->is_called_off()) {
     while (const auto info = signals_.next()) {

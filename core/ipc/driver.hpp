@@ -9,19 +9,64 @@
 
 namespace sbx {
 
+namespace to_run {
+
+struct Signal {
+  int number = 0;
+};
+struct Answer {
+  std::optional<bool> is_yes;  // nothing if nobody could be asked
+};
+// So many bytes were typed into its terminal.
+struct Typed {
+  Bytes length = 0;
+};
+
+using Message = std::variant<Signal, Answer, Typed>;
+
+}  // namespace to_run
+
+namespace from_run {
+
+// One of sbx's own messages.
+struct Said {
+  std::string text;
+  auto fields() { return std::tie(text); }
+};
+struct Question {
+  std::string text;
+  auto fields() { return std::tie(text); }
+};
+struct Recorded {
+  std::string id;
+  bool starts = false;  // rather than waits
+  auto fields() { return std::tie(id, starts); }
+};
+// The last message, in a form that the driver has chosen.
+struct Result {
+  std::string text;
+  auto fields() { return std::tie(text); }
+};
+
+using Message = std::variant<Said, Question, Recorded, Result>;
+
+}  // namespace from_run
+
+using ChannelToRun = Channel<from_run::Message, to_run::Message>;
+using ChannelToDriver = ChannelToRun::Peer;
+
 // A run's end of the line to the process that has started it and stands in for its terminal: the host of a
 // background run, or the MCP server. If that goes away, the command is killed.
 class RunDriver final : public Service {
  public:
   // APPROVER is what the record calls those who answer there.
-  RunDriver(Channel channel, std::string approver)
+  RunDriver(ChannelToDriver channel, std::string approver)
       : channel_(std::move(channel)), approver_(std::move(approver)) {}
 
   // Nothing if nobody can be asked.
   std::optional<bool> ask(const std::string& question);
   const std::string& approver() const { return approver_; }
-  void tell_recorded(const std::string& id, bool starts) const;
-  void tell(Message::Kind kind, std::string_view text) const;
+  void tell(const from_run::Message& message) const { channel_.send(message); }
   void on_input(std::function<void(Bytes)> listener) { input_listener_ = std::move(listener); }
 
   bool is_called_off() const { return is_called_off_; }
@@ -32,9 +77,9 @@ class RunDriver final : public Service {
   int next_signal() override;
 
  private:
-  std::optional<Message> take_message();
+  to_run::Message take_message();
 
-  Channel channel_;
+  ChannelToDriver channel_;
   std::string approver_;
   std::function<void(Bytes)> input_listener_;
   std::deque<int> signals_;
@@ -43,9 +88,9 @@ class RunDriver final : public Service {
 };
 
 // Sleeps in a way that a signal or a driver can cut short, so that the run still gets to record its end.
-class Waiter {
+class InterruptibleSleep {
  public:
-  explicit Waiter(RunDriver* driver) : driver_(driver) {}
+  explicit InterruptibleSleep(RunDriver* driver) : driver_(driver) {}
   // False if it was told to stop.
   bool sleep(Duration time) const;
 
@@ -54,12 +99,5 @@ class Waiter {
   BlockedSignals held_back_;
   SignalQueue signals_;
 };
-
-// Of a message that RunDriver::tell has sent.
-std::string text_of(const Message& message);
-
-// An answer to a question. Nothing means that nobody could be asked.
-Message answer_message(std::optional<bool> is_yes);
-std::optional<bool> answer_in(const Message& message);
 
 }  // namespace sbx

@@ -8,6 +8,7 @@
 #include "core/base/error.hpp"
 #include "core/base/messages.hpp"
 #include "core/base/text.hpp"
+#include "core/sys/spawn.hpp"
 #include "core/sys/streams.hpp"
 
 namespace sbx {
@@ -22,36 +23,22 @@ Fd pipe_into(Fd& reading) {
   return std::move(ends.theirs);
 }
 
-[[noreturn]] void become_run(RunStreams& streams, Channel channel, const std::string& approver,
-                             const DrivenRun::Body& body) {
-  ::setsid();
-  for (int stream = 0; stream < 3; ++stream) ::dup2(streams.theirs[stream].get(), stream);
-  if (streams.is_terminal) ::ioctl(STDIN_FILENO, TIOCSCTTY, 0);
-  close_all_but({channel.fd()});
+void become_run(bool is_terminal, ChannelToDriver channel, const std::string& approver,
+                const DrivenRun::Body& body) {
+  if (is_terminal) ::ioctl(STDIN_FILENO, TIOCSCTTY, 0);
   // Whatever the driver was started with or has set, its command gets the usual.
   for (int signal = 1; signal < NSIG; ++signal) std::signal(signal, SIG_DFL);
   unblock_signals();
   RunDriver driver(std::move(channel), approver);
-  set_message_sink([&driver](const std::string& text) { driver.tell(Message::Kind::said, text); });
+  set_message_sink([&driver](const std::string& text) { driver.tell(from_run::Said{text}); });
   try {
-    driver.tell(Message::Kind::finished, body(driver));
+    driver.tell(from_run::Result{body(driver)});
   } catch (const std::exception& failure) {
     warn(message_of(failure));
   }
-  ::_exit(0);
 }
 
 }  // namespace
-
-void close_all_but(std::vector<int> kept) {
-  std::ranges::sort(kept);
-  unsigned next = STDERR_FILENO + 1;
-  for (const int fd : kept) {
-    if (std::cmp_greater(fd, next)) close_descriptors(next, fd - 1);
-    next = std::max(next, static_cast<unsigned>(fd + 1));
-  }
-  close_descriptors(next);
-}
 
 RunStreams RunStreams::pipes(Fd input, bool joins_errors) {
   RunStreams streams;
@@ -72,25 +59,20 @@ RunStreams RunStreams::terminal(int rows, int columns) {
 }
 
 DrivenRun::DrivenRun(RunStreams& streams, const std::string& approver, const Body& body) {
-  auto [ours, theirs] = Channel::make_pair();
-  pid_ = ::fork();
-  if (pid_ < 0) throw system_error("start a process", errno, "raise the limit on processes (ulimit -u)");
-  if (pid_ == 0) become_run(streams, std::move(theirs), approver, body);
-  channel_ = std::move(ours);
-  streams.theirs = {};
+  auto ends = ChannelToRun::make_pair();
+  const std::array<Fd, 3> theirs = std::move(streams.theirs);
+  pid_ = spawn({{theirs[0].get(), theirs[1].get(), theirs[2].get()}, {ends.second.fd()}, true},
+               [&] { become_run(streams.is_terminal, std::move(ends.second), approver, body); });
+  channel_ = std::move(ends.first);
 }
 
 DrivenRun::~DrivenRun() {
   channel_.close();
-  retry([this] { return ::waitpid(pid_, nullptr, 0); });
+  await_child(pid_);
 }
 
-void DrivenRun::answer(std::optional<bool> is_yes) const { channel_.send(answer_message(is_yes)); }
-
-void DrivenRun::signal(int number) const { channel_.send_if_room({Message::Kind::forward, number}); }
-
-void DrivenRun::note_input(std::size_t length) const {
-  channel_.send({.kind = Message::Kind::input, .detail = static_cast<std::int64_t>(length)});
+void DrivenRun::signal(int number) const {
+  if (channel_.has_room()) channel_.send(to_run::Signal{number});
 }
 
 }  // namespace sbx

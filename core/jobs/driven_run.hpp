@@ -31,18 +31,15 @@ class DrivenRun {
   int fd() const { return channel_.fd(); }
   pid_t pid() const { return pid_; }
   // Nothing once the child has gone.
-  std::optional<Message> receive() const { return channel_.receive(); }
+  std::optional<from_run::Message> receive() const { return channel_.receive(); }
 
-  void answer(std::optional<bool> is_yes) const;
+  void answer(std::optional<bool> is_yes) const { channel_.send(to_run::Answer{is_yes}); }
   void signal(int number) const;
-  void note_input(std::size_t length) const;
+  void note_input(std::size_t length) const { channel_.send(to_run::Typed{length}); }
 
  private:
-  Channel channel_;
+  ChannelToRun channel_;
   pid_t pid_ = -1;
 };
-
-// Closes every descriptor above the standard ones but these.
-void close_all_but(std::vector<int> kept);
 
 }  // namespace sbx

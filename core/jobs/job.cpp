@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 
 #include <set>
 
@@ -14,15 +13,10 @@
 namespace sbx {
 namespace {
 
+constexpr std::string_view socket_name = "control-2", earlier_socket_name = "control";
+
 Fd open_job_directory(const std::string& path) {
   return Fd(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-}
-
-// By way of a descriptor, since the path may be too long for a socket's address.
-sockaddr_un control_address(const Fd& directory) {
-  sockaddr_un address{.sun_family = AF_UNIX};
-  cat("/proc/self/fd/", directory.get(), "/control").copy(address.sun_path, sizeof address.sun_path - 1);
-  return address;
 }
 
 }  // namespace
@@ -56,13 +50,16 @@ Time Job::last_change() const {
   return Time(std::chrono::seconds(status ? status->st_mtime : 0));
 }
 
-Channel Job::join() const {
-  const Fd directory = open_job_directory(directory_);
-  const sockaddr_un address = control_address(directory);
-  Channel channel(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
-  if (::connect(channel.fd(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0)
-    return channel;
+ChannelToJob Job::join() const {
+  if (Fd socket = connect_in(directory_, socket_name)) return ChannelToJob(std::move(socket));
   const int reason = errno;
+  ucred host{};
+  socklen_t size = sizeof host;
+  if (::getsockopt(connect_in(directory_, earlier_socket_name).get(), SOL_SOCKET, SO_PEERCRED, &host,
+                   &size) == 0) {
+    throw Error("that run was started by an earlier version of sbx, which this one cannot talk to",
+                cat("`sbx logs` and `sbx wait` still work, and `kill ", host.pid, "` ends it"));
+  }
   throw is_alive() && reason != ENOENT && reason != ECONNREFUSED
       ? system_error("reach that run", reason)
       : Error("that run has ended", "`sbx logs` shows its output");
@@ -71,11 +68,8 @@ Channel Job::join() const {
 std::pair<Fd, Fd> Job::create(bool has_terminal) const {
   make_directories(directory_);
   Fd lock = open_job_directory(directory_);
-  const sockaddr_un address = control_address(lock);
-  Fd socket(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-  if (::flock(lock.get(), LOCK_EX) != 0 ||
-      ::bind(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 ||
-      ::listen(socket.get(), SOMAXCONN) != 0)
+  Fd socket = ::flock(lock.get(), LOCK_EX) == 0 ? listen_in(directory_, socket_name) : Fd();
+  if (!socket || ::fcntl(socket.get(), F_SETFL, O_NONBLOCK) != 0)
     throw system_error("make a socket in " + directory_, errno, "set SBX_STATE_DIR to a local directory");
   if (has_terminal) replace_file(directory_ + "/terminal", "");
   return {std::move(lock), std::move(socket)};
@@ -86,7 +80,10 @@ void Job::conclude(int status) const {
   replace_file(directory_ + "/status", cat(status, '\n'));
 }
 
-void Job::remove_socket() const { ::unlink((directory_ + "/control").c_str()); }
+void Job::remove_socket() const {
+  for (const std::string_view name : {socket_name, earlier_socket_name})
+    ::unlink(cat(directory_, '/', name).c_str());
+}
 
 namespace {
 

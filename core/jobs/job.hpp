@@ -11,10 +11,45 @@
 
 namespace sbx {
 
+namespace to_job {
+
+struct Signal {
+  int number = 0;
+};
+struct Input {
+  std::string text;
+  auto fields() { return std::tie(text); }
+};
+// Also when the window's size changes.
+struct Attach {
+  unsigned short rows = 0, columns = 0;
+};
+
+using Message = std::variant<Signal, Input, Attach>;
+
+}  // namespace to_job
+
+namespace from_job {
+
+struct Output {
+  std::string text;
+  auto fields() { return std::tie(text); }
+};
+struct Ended {
+  int status = 0;
+};
+
+using Message = std::variant<Output, Ended>;
+
+}  // namespace from_job
+
+// A run can outlive an upgrade of sbx, so a change to these messages needs a new name for its socket.
+using ChannelToJob = Channel<from_job::Message, to_job::Message>;
+
 // A background run, by way of its directory: runs/ID in the state directory, for the id of its first attempt.
 // Its host keeps that locked. It holds the spool, and:
 //
-//   control    the socket, while the host lives
+//   control-2  the socket, while the host lives
 //   terminal   is there if the run has one
 //   status     what `sbx run` would have exited with
 class Job {
@@ -33,7 +68,7 @@ class Job {
   Time last_change() const;
 
   // Throws if it has ended.
-  Channel join() const;
+  ChannelToJob join() const;
 
   // For its host, which keeps both descriptors.
   std::pair<Fd, Fd> create(bool has_terminal) const;

@@ -7,7 +7,7 @@
 
 #include <list>
 
-#include "core/approval/prompt.hpp"
+#include "core/approval/approval.hpp"
 #include "core/base/error.hpp"
 #include "core/base/messages.hpp"
 #include "core/jobs/job.hpp"
@@ -18,15 +18,13 @@
 namespace sbx {
 namespace {
 
-using MessageKind = Message::Kind;
-
 constexpr std::size_t largest_piece = 8192, largest_backlog = 1 << 20, replayed_on_attach = 4096;
 // What the redactor holds back is written after this much silence.
 constexpr int quiet_ms = 100;
 
 class JobHost {
  public:
-  JobHost(const Detachment& how, Channel launcher, const std::function<int(RunDriver&)>& run)
+  JobHost(const Detachment& how, ChannelToDriver launcher, const std::function<int(RunDriver&)>& run)
       : how_(how),
         launcher_(std::move(launcher)),
         streams_(how.has_terminal ? RunStreams::terminal(24, 80) : RunStreams::pipes({}, true)),
@@ -36,24 +34,24 @@ class JobHost {
     while (!status_) take_turn();
     while (take_output()) continue;
     flush_redactor();
-    for (Guest& guest : guests_) see_off(guest);
+    for (Client& client : clients_) finish_with(client);
     if (job_) job_->conclude(*status_);
-    launcher_.send({MessageKind::finished, *status_});
+    launcher_.send(from_run::Result{cat(*status_)});
   }
 
  private:
-  struct Guest {
-    Channel channel;
+  struct Client {
+    ChannelToJob::Peer channel;
     bool is_attached = false;
     std::string backlog;
     std::size_t typed = 0;  // and not yet recorded, since the timing of keys would give a password away
 
     // Of the backlog. False if there is no room for it.
     bool send_piece() {
-      const bool is_sent =
-          channel.send_if_room({.kind = MessageKind::output, .text = backlog.substr(0, largest_piece)});
-      if (is_sent) backlog.erase(0, largest_piece);
-      return is_sent;
+      if (!channel.has_room()) return false;
+      channel.send(from_job::Output{backlog.substr(0, largest_piece)});
+      backlog.erase(0, largest_piece);
+      return true;
     }
   };
 
@@ -64,10 +62,10 @@ class JobHost {
                               {job_ && !is_output_over_ ? streams_.output.get() : -1, output_events, 0},
                               {listener_.get(), POLLIN, 0},
                               {signals_.fd(), POLLIN, 0}};
-    for (const Guest& guest : guests_) {
+    for (const Client& client : clients_) {
       const int events =
-          (input_.size() < largest_backlog ? POLLIN : 0) | (guest.backlog.empty() ? 0 : POLLOUT);
-      waits.push_back({guest.channel.fd(), static_cast<short>(events), 0});
+          (input_.size() < largest_backlog ? POLLIN : 0) | (client.backlog.empty() ? 0 : POLLOUT);
+      waits.push_back({client.channel.fd(), static_cast<short>(events), 0});
     }
     if (::poll(waits.data(), waits.size(), redactor_ ? quiet_ms : -1) == 0) flush_redactor();
     if (waits[1].revents != 0) {
@@ -79,37 +77,40 @@ class JobHost {
     }
     if (waits[0].revents != 0) take(run_.receive());
     auto wait = waits.begin() + 4;
-    guests_.remove_if([&](Guest& guest) { return !attend(guest, (wait++)->revents); });
-    if (Channel guest(waits[2].revents != 0 ? ::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)
-                                            : -1);
-        guest.fd() >= 0)
-      guests_.push_back({std::move(guest)});
+    clients_.remove_if([&](Client& client) { return !serve_client(client, (wait++)->revents); });
+    if (Fd socket{waits[2].revents != 0 ? ::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC) : -1})
+      clients_.push_back({ChannelToJob::Peer(std::move(socket))});
     while (const auto info = signals_.next()) {
       if (means_stop(static_cast<int>(info->ssi_signo))) run_.signal(static_cast<int>(info->ssi_signo));
     }
   }
 
-  void take(std::optional<Message> message) {
-    if (!message || message->kind == MessageKind::finished) {
-      status_ = message ? std::atoi(message->text.c_str())
-                : job_  ? exit_code::signal_base + SIGKILL
-                        : exit_code::cannot_start;
-    } else if (message->kind == MessageKind::question) {
-      launcher_.send(*message);
-      const std::optional<Message> answer = job_ ? std::nullopt : launcher_.receive();
-      run_.answer(answer ? answer_in(*answer) : std::nullopt);
-    } else if (!job_ && message->kind == MessageKind::recorded) {
-      const Job job(how_.state_dir, message->text);
-      std::tie(lock_, listener_) = job.create(how_.has_terminal);
-      spool_.emplace(job_.emplace(job).directory());
-      launcher_.send(*message);
-      launcher_.close();
-    } else if (!job_) {
-      launcher_.send(*message);
-    } else if (message->kind == MessageKind::said) {
-      for (int turns = 0; turns < 32 && take_output();) ++turns;
-      keep(cat("sbx: ", text_of(*message), how_.has_terminal ? "\r\n" : "\n"));
+  // Until the run is in the log, the sbx that was started still waits, and gets its messages and questions.
+  void take(const std::optional<from_run::Message>& message) {
+    if (!message) {
+      status_ = job_ ? exit_code::signal_base + SIGKILL : exit_code::cannot_start;
+      return;
     }
+    std::visit(
+        Overloaded{[&](const from_run::Result& result) { status_ = std::atoi(result.text.c_str()); },
+                   [&](const from_run::Question& question) {
+                     launcher_.send(question);
+                     run_.answer(launcher_.receive_only<to_run::Answer>().value_or(to_run::Answer()).is_yes);
+                   },
+                   [&](const from_run::Recorded& recorded) {
+                     if (job_) return;
+                     const Job job(how_.state_dir, recorded.id);
+                     std::tie(lock_, listener_) = job.create(how_.has_terminal);
+                     spool_.emplace(job_.emplace(job).directory());
+                     launcher_.send(recorded);
+                     launcher_.close();
+                   },
+                   [&](const from_run::Said& said) {
+                     if (!job_) return launcher_.send(said);
+                     for (int turns = 0; turns < 32 && take_output();) ++turns;
+                     keep(cat("sbx: ", said.text, how_.has_terminal ? "\r\n" : "\n"));
+                   }},
+        *message);
   }
 
   bool take_output() {
@@ -124,8 +125,8 @@ class JobHost {
     if (!redactor_) redactor_.emplace(how_.redactor);
     spool_->append(redactor_->feed(bytes).bytes());
     recent_.append(bytes).erase(0, recent_.size() - std::min(recent_.size(), replayed_on_attach));
-    for (Guest& guest : guests_) {
-      if (guest.is_attached && guest.backlog.size() < largest_backlog) guest.backlog += bytes;
+    for (Client& client : clients_) {
+      if (client.is_attached && client.backlog.size() < largest_backlog) client.backlog += bytes;
     }
   }
 
@@ -135,44 +136,44 @@ class JobHost {
   }
 
   // False once it has left.
-  bool attend(Guest& guest, short events) {
-    while (!guest.backlog.empty() && guest.send_piece()) continue;
+  bool serve_client(Client& client, short events) {
+    while (!client.backlog.empty() && client.send_piece()) continue;
     if ((events & ~POLLOUT) == 0) return true;
-    const std::optional<Message> message = guest.channel.receive();
-    if (!message || (guest.is_attached && mentions(message->text, "\r")))
-      record_typing(guest, message ? message->text.size() : 0);
-    if (!message) return false;
-    if (message->kind == MessageKind::forward) run_.signal(message->value);
-    if (message->kind == MessageKind::input && how_.has_terminal) {
-      input_ += message->text;
-      if (!guest.is_attached) {
-        record_typing(guest, message->text.size());
-      } else if (!mentions(message->text, "\r")) {
-        guest.typed += message->text.size();
-      }
+    const std::optional<to_job::Message> message = client.channel.receive();
+    if (!message) {
+      record_typing(client);
+      return false;
     }
-    if (message->kind == MessageKind::attach) {
-      const winsize size{static_cast<unsigned short>(message->value),
-                         static_cast<unsigned short>(message->detail), 0, 0};
-      if (size.ws_row > 0) ::ioctl(streams_.output.get(), TIOCSWINSZ, &size);
-      if (!std::exchange(guest.is_attached, true))
-        guest.backlog = recent_.substr(recent_.size() < replayed_on_attach ? 0 : recent_.find('\n') + 1);
-    }
+    std::visit(Overloaded{[&](const to_job::Signal& signal) { run_.signal(signal.number); },
+                          [&](const to_job::Input& input) {
+                            if (!how_.has_terminal) return;
+                            input_ += input.text;
+                            client.typed += input.text.size();
+                            if (!client.is_attached || mentions(input.text, "\r")) record_typing(client);
+                          },
+                          [&](const to_job::Attach& window) {
+                            const winsize size{window.rows, window.columns, 0, 0};
+                            if (size.ws_row > 0) ::ioctl(streams_.output.get(), TIOCSWINSZ, &size);
+                            if (!std::exchange(client.is_attached, true))
+                              client.backlog = recent_.substr(
+                                  recent_.size() < replayed_on_attach ? 0 : recent_.find('\n') + 1);
+                          }},
+               *message);
     return true;
   }
 
-  void record_typing(Guest& guest, std::size_t more) {
-    if (const std::size_t length = std::exchange(guest.typed, 0) + more; length > 0) run_.note_input(length);
+  void record_typing(Client& client) {
+    if (const std::size_t length = std::exchange(client.typed, 0); length > 0) run_.note_input(length);
   }
 
-  void see_off(Guest& guest) const {
-    pollfd room{guest.channel.fd(), POLLOUT, 0};
-    while (!guest.backlog.empty() && ::poll(&room, 1, 1000) > 0 && guest.send_piece()) continue;
-    guest.channel.send_if_room({MessageKind::finished, *status_});
+  void finish_with(Client& client) const {
+    pollfd room{client.channel.fd(), POLLOUT, 0};
+    while (!client.backlog.empty() && ::poll(&room, 1, 1000) > 0 && client.send_piece()) continue;
+    if (client.channel.has_room()) client.channel.send(from_job::Ended{*status_});
   }
 
   const Detachment& how_;
-  Channel launcher_;
+  ChannelToDriver launcher_;
   std::optional<Job> job_;
   Fd lock_, listener_;
   RunStreams streams_;
@@ -181,20 +182,15 @@ class JobHost {
   SignalQueue signals_;
   std::optional<SpoolWriter> spool_;
   std::optional<StreamRedactor> redactor_;
-  std::list<Guest> guests_;
+  std::list<Client> clients_;
   std::string input_, recent_;
   std::optional<int> status_;
   bool is_output_over_ = false;
 };
 
-[[noreturn]] void become_host(const Detachment& how, Channel launcher,
-                              const std::function<int(RunDriver&)>& run) {
-  ::setsid();
+void become_host(const Detachment& how, ChannelToDriver launcher, const std::function<int(RunDriver&)>& run) {
   std::signal(SIGCHLD, SIG_DFL);
-  const int nothing = ::open("/dev/null", O_RDWR | O_CLOEXEC);
-  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) ::dup2(nothing, stream);
-  close_all_but({launcher.fd()});
-  const Channel for_failure(::fcntl(launcher.fd(), F_DUPFD_CLOEXEC, 3));
+  const ChannelToDriver for_failure(Fd(::fcntl(launcher.fd(), F_DUPFD_CLOEXEC, 3)));
   try {
     JobHost host(how, std::move(launcher), run);
     set_process_title("sbx-background");
@@ -202,26 +198,24 @@ class JobHost {
     std::ignore = ::chdir("/");
     host.serve();
   } catch (const std::exception& failure) {
-    for_failure.send({.kind = MessageKind::said, .text = message_of(failure)});
+    for_failure.send(from_run::Said{message_of(failure)});
   }
-  ::_exit(0);
 }
 
 }  // namespace
 
 Detached detach(const Detachment& how, const std::function<int(RunDriver&)>& run) {
-  auto [ours, theirs] = Channel::make_pair();
-  const pid_t host = ::fork();
-  if (host < 0) throw system_error("start a process", errno, "raise the limit on processes (ulimit -u)");
-  if (host == 0) become_host(how, std::move(theirs), run);
-  theirs.close();
-  while (const std::optional<Message> message = ours.receive()) {
-    if (message->kind == MessageKind::recorded) return {message->text};
-    if (message->kind == MessageKind::finished) return {"", message->value};
-    if (message->kind == MessageKind::said) warn(text_of(*message));
-    if (message->kind != MessageKind::question) continue;
-    const std::optional<bool> answer = ask_yes_or_no(text_of(*message) + "Run it? [y/N] ");
-    ours.send(answer_message(answer));
+  auto ends = ChannelToRun::make_pair();
+  spawn({{-1, -1, -1}, {ends.second.fd()}, true}, [&] { become_host(how, std::move(ends.second), run); });
+  ends.second.close();
+  const ChannelToRun& host = ends.first;
+  while (const std::optional<from_run::Message> message = host.receive()) {
+    if (const auto* recorded = std::get_if<from_run::Recorded>(&*message)) return {recorded->id};
+    if (const auto* result = std::get_if<from_run::Result>(&*message))
+      return {"", std::atoi(result->text.c_str())};
+    if (const auto* said = std::get_if<from_run::Said>(&*message)) warn(said->text);
+    if (const auto* question = std::get_if<from_run::Question>(&*message))
+      host.send(to_run::Answer{ask_to_run(question->text)});
   }
   return {"", exit_code::cannot_start};
 }

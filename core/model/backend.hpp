@@ -22,6 +22,19 @@ struct Gap {
   std::optional<Setting<std::string>> request;
 };
 
+// Collects a backend's gaps by id; their words are kept in one table.
+class GapList {
+ public:
+  // ORIGIN is that of the setting which needs it. WHAT names that setting for a refusal.
+  void add(std::string_view id, const Origin& origin = {}, const std::string& what = {});
+  std::vector<Gap> take() { return std::move(gaps_); }
+
+ private:
+  std::vector<Gap> gaps_;
+};
+
+std::span<const Gap> all_gaps();
+
 // This host cannot run the backend at all, so the next may be tried. Any other failure stops the run:
 // a command could have arranged it in an earlier run, to get a weaker backend in this one.
 class Unavailable : public Error {
@@ -51,8 +64,8 @@ class Sandbox {
   virtual void await_viable() = 0;
   // Returns once all confinement is in place, and throws if any step of it failed.
   virtual void await_ready() = 0;
-  // Once it is ready: the seccomp listener that is told of each exec. Closed where there is none.
-  virtual Fd take_exec_listener() = 0;
+  // Once it is ready: the seccomp listener. Closed where there is none.
+  virtual Fd take_listener() = 0;
   // Once it is viable: its network namespace, if the spec wants a gateway and the backend can have one.
   virtual Fd take_network() = 0;
   // Starts the command and stays with it until nothing of it is left.
@@ -63,25 +76,36 @@ class Sandbox {
 class HeadStart {
  public:
   virtual ~HeadStart() = default;
-  // As Backend::prepare, or null if SPEC needs another beginning.
+  // As Backend::prepare.
   virtual std::unique_ptr<Sandbox> complete(const SandboxSpec& spec) = 0;
+};
+
+// What a backend can do. Nothing else tells one from another.
+struct Abilities {
+  bool confines = true;
+  bool needs_image = false;  // so `auto` tries it only where one is set
+  bool holds_changes = false;
+  // Only where the network namespace belongs to a user namespace of the caller's.
+  bool has_gateway = false;
+  // Not where a helper has cgroups of its own, or starts the command from a daemon.
+  bool takes_cgroup = false;
 };
 
 class Backend {
  public:
+  Backend(std::string_view its_name, Abilities its_abilities) : name(its_name), abilities(its_abilities) {}
   virtual ~Backend() = default;
-  virtual std::string_view name() const = 0;
-  // False for the one backend that is no sandbox.
-  virtual bool confines() const { return true; }
-  // `auto` tries such a backend only where an image is set.
-  virtual bool needs_image() const { return false; }
-  // Whether it honours the spec's held directories.
-  virtual bool can_hold_changes() const { return false; }
-  virtual std::vector<Gap> gaps(const SandboxSpec& spec) const = 0;
+
+  // Beyond those that follow from its abilities.
+  virtual void add_gaps(GapList& gaps, const SandboxSpec& spec) const = 0;
+  std::vector<Gap> gaps(const SandboxSpec& spec) const;
   // Begins to set up, which goes on while the caller does other work. SPEC must outlive the sandbox.
   virtual std::unique_ptr<Sandbox> prepare(const SandboxSpec& spec) const = 0;
   // May give null.
   virtual std::unique_ptr<HeadStart> start_ahead() const { return nullptr; }
+
+  const std::string_view name;
+  const Abilities abilities;
 };
 
 // In the order in which `auto` tries them.

@@ -59,11 +59,10 @@ struct ExecCall {
 // Why a connection or a lookup was refused.
 enum class Block { not_allowed, denied, private_address, other_host, malformed, overloaded };
 
-constexpr std::string_view name_of(Block block) {
-  return std::array<std::string_view, 6>{"not-allowed", "denied",    "private-address",
-                                         "other-host",  "malformed", "overloaded"}[static_cast<std::size_t>(
-      block)];
-}
+inline constexpr std::array<std::string_view, 6> block_names{"not-allowed", "denied",    "private-address",
+                                                             "other-host",  "malformed", "overloaded"};
+
+constexpr std::string_view name_of(Block block) { return block_names[static_cast<std::size_t>(block)]; }
 
 // A connection that has ended, or a refused lookup.
 struct NetEvent {
@@ -96,7 +95,7 @@ struct OutputPiece {
 };
 
 // Where a run's changes go.
-enum class Holding {
+enum class BoxMode {
   none,    // to the host
   named,   // to a box that lasts, with its own home
   review,  // to a new box, which goes if nothing has changed
@@ -109,6 +108,27 @@ struct BoxChange {
   std::string name;
   std::string workspace;
   Strings paths;  // those applied or put
+};
+
+enum class FileUse {
+  look,  // only asks about it
+  read,
+  open,      // as its flags say
+  open_how,  // as its struct open_how says
+  change,    // the file itself
+  create,    // an entry in its directory
+  make_directory,
+  remove,
+  connect,  // its argument is a socket's address
+};
+
+struct FileAccess {
+  pid_t pid = 0;
+  FileUse use = FileUse::look;  // never one of the two opens
+  std::string path;             // absolute, but not normal; empty for a connection by IP
+  int port = 0;                 // of such a connection
+  bool may_create = false;      // for a change
+  bool is_of_rename = false;    // its removal, or the creation that follows
 };
 
 }  // namespace sbx

@@ -7,6 +7,7 @@
 #include <variant>
 
 #include "core/base/units.hpp"
+#include "core/sys/procfs.hpp"
 
 namespace sbx {
 
@@ -47,12 +48,6 @@ using Outcome = std::variant<Exited, Signalled, TimedOut, LimitHit, Refused, Fai
 std::string_view name_of(const Outcome& outcome);
 // What `sbx run` exits with.
 int exit_code_of(const Outcome& outcome);
-
-struct Usage {
-  Duration wall{};
-  Duration cpu{};
-  std::uint64_t max_rss_kb = 0;
-};
 
 struct RunEnd {
   Outcome outcome;

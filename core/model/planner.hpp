@@ -10,8 +10,8 @@ namespace sbx {
 class Planner {
  public:
   virtual ~Planner() = default;
-  // False where it is clear without any policy that a head start would be of no use.
-  virtual bool expects_usual_sandbox() const = 0;
+  // Only for speed: false where it is clear without any policy that a head start would guess wrong.
+  virtual bool expects_default_sandbox() const = 0;
   virtual Place find_place() const = 0;
   virtual Policy load_policy(const Place& place) const = 0;
   // Where to record an attempt whose policy could not be loaded.

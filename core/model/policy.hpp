@@ -105,11 +105,22 @@ struct LimitPolicy {
   Setting<Duration> timeout, cpu_time;
   Setting<Bytes> memory, file_size, output;
   Setting<std::uint64_t> processes, background_runs;
+
+  bool bound_whole_tree() const {
+    return memory.value != 0 || processes.value != 0 || cpu_time.value.count() != 0;
+  }
+  // The most processes and threads together. The limit on processes leaves threads out, since runtimes start
+  // dozens, but a cgroup cannot tell the two apart.
+  std::uint64_t task_ceiling() const {
+    constexpr std::uint64_t room_for_threads = 4096;
+    // The sum may wrap around.
+    return std::max(processes.value, processes.value + room_for_threads);
+  }
 };
 
 struct AuditPolicy {
   Setting<std::string> dir;  // the system's audit.dir, else the caller's state directory
-  Setting<bool> strict{true};
+  Setting<bool> strict{true}, execs{true};
   Setting<bool> durable, record, syslog;
   SettingList redact;
 };

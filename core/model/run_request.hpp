@@ -20,7 +20,8 @@ struct RunRequest {
   bool wants_record = false;
   bool explain = false;
   bool on_host = false;
-  Holding holding = Holding::none;
+  bool is_dry_run = false;
+  BoxMode box_mode = BoxMode::none;
   std::string box;
 
   unsigned retries = 0;

@@ -30,4 +30,15 @@ bool FileView::shows(std::string_view path) const {
   return rule != nullptr && rule->access != Access::scratch && rule->access != Access::deny;
 }
 
+bool FileView::is_writable(std::string_view path) const {
+  const PathRule* rule = rule_for(path);
+  return rule != nullptr && rule->access == Access::write;
+}
+
+bool FileView::may_change(std::string_view path) const {
+  const auto is_pinned_link = [path](const PathRule& pin) { return !pin.is_directory && pin.path == path; };
+  return is_writable(path) && !is_within_any(path, absent_protected) &&
+         std::ranges::none_of(pinned, is_pinned_link);
+}
+
 }  // namespace sbx

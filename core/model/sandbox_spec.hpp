@@ -3,12 +3,15 @@
 #include <sys/types.h>
 
 #include <optional>
+#include <span>
 #include <string>
 #include <tuple>
 #include <vector>
 
 #include "core/model/policy.hpp"
 #include "core/sys/caller.hpp"
+#include "core/sys/privileges.hpp"
+#include "core/sys/resolve.hpp"
 
 namespace sbx {
 
@@ -32,12 +35,6 @@ struct PathRule {
   Origin origin;
 };
 
-// A symbolic link of the host on the way to something visible.
-struct Link {
-  std::string path;
-  std::string target;
-};
-
 // Shown read-only in place of the host's file: settings without their credentials.
 struct StandInFile {
   std::string path;
@@ -59,6 +56,8 @@ struct HeldDirectory {
   std::string path;
   std::string upper, work;
   std::string copy;
+
+  auto fields() { return std::tie(path, upper, work, copy); }
 };
 
 struct FileView {
@@ -78,11 +77,10 @@ struct FileView {
   bool has_rules_below(std::string_view path) const;
   // Whether the host's own PATH can be read.
   bool shows(std::string_view path) const;
-};
-
-struct Identity {
-  uid_t uid = 0;
-  gid_t gid = 0;
+  // Whether the kernel lets the command write the host's own PATH.
+  bool is_writable(std::string_view path) const;
+  // Whether policy does: what does not exist, and a link, can be protected where the kernel cannot do that.
+  bool may_change(std::string_view path) const;
 };
 
 struct PrivateHome {
@@ -94,7 +92,6 @@ struct PrivateHome {
 struct Streams {
   std::array<int, 3> standard{0, 1, 2};
   bool has_own_terminal = false;  // its stdin, which then becomes its controlling terminal
-  std::vector<int> to_close;      // in the sandbox, once the standard ones are in place
 
   bool operator==(const Streams&) const = default;
 };
@@ -143,10 +140,15 @@ struct SandboxSpec {
   LimitPolicy limits;
   bool user_namespaces = false;
 
+  bool traces_execs = true;
+  // Nothing will run, so the sandbox must leave no trace.
+  bool is_dry_run = false;
+
   // For --explain.
   bool traces_files = false;
-  Strings credentials;   // the caller's, where they really are
-  Strings out_of_reach;  // what no grant shows
+  std::span<const std::string_view> caches_in_home;  // relative to it; a miss there is no news
+  Strings credentials;                               // the caller's, where they really are
+  Strings out_of_reach;                              // what no grant shows
   time_t planned_at = 0;
 
   Strings notices;  // what was asked for and left out

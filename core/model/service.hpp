@@ -30,7 +30,7 @@ class Service {
   // SIGNAL has ended the command.
   virtual void died_of(int /*signal*/) {}
   // Once the command has ended, the loop goes on until this is true.
-  virtual bool wind_up() { return true; }
+  virtual bool drain() { return true; }
 };
 
 using Services = std::vector<Service*>;

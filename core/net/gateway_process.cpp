@@ -1,7 +1,6 @@
 #include "core/net/gateway_process.hpp"
 
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/wait.h>
 
 #include <csignal>
@@ -10,59 +9,43 @@
 #include "core/ipc/pack.hpp"
 #include "core/sys/files.hpp"
 #include "core/sys/program.hpp"
+#include "core/sys/spawn.hpp"
 
 namespace sbx::net {
 namespace {
 
-// In a session of its own, where the terminal's signals do not reach it, and holding none of the streams.
-pid_t spawn_gateway(std::string_view program, const Channel& channel) {
-  constexpr int program_place = gateway_channel + 1;
-  const Fd file = memory_file(program, Executable::yes);
-  const Fd out_of_the_way(::fcntl(file.get(), F_DUPFD_CLOEXEC, program_place));
-  posix_spawn_file_actions_t actions;
-  ::posix_spawn_file_actions_init(&actions);
-  ::posix_spawn_file_actions_adddup2(&actions, channel.fd(), gateway_channel);
-  ::posix_spawn_file_actions_adddup2(&actions, out_of_the_way.get(), program_place);
-  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
-    ::posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_RDWR, 0);
-  posix_spawnattr_t attributes;
-  ::posix_spawnattr_init(&attributes);
-  ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
-  Strings words{"sandbox-gateway"}, variables;
-  pid_t pid = -1;
-  const int error = ::posix_spawn(&pid, cat("/proc/self/fd/", program_place).c_str(), &actions, &attributes,
-                                  pointers_to(words).data(), pointers_to(variables).data());
-  ::posix_spawn_file_actions_destroy(&actions);
-  if (error != 0)
-    throw system_error("start the network's gateway", error, "it needs /proc, and vm.memfd_noexec below 2");
-  return pid;
-}
+constexpr const char* gateway_name = "the network's gateway";
 
 }  // namespace
 
 GatewayProcess::GatewayProcess(std::string_view program, const GatewayPlan& plan, Listener listener)
     : listener_(std::move(listener)) {
-  auto [ours, theirs] = Channel::make_pair();
-  ours.send({.kind = Message::Kind::hand_over, .descriptor = memory_file(pack(plan))});
-  pid_ = spawn_gateway(program, theirs);
-  channel_ = std::move(ours);
+  auto ends = ChannelToGateway::make_pair();
+  const Fd file = memory_file(program, Executable::yes);
+  // In a session of its own, where the terminal's signals do not reach it, and holding none of the streams.
+  pid_ = spawn({{ends.second.fd(), -1, -1}, {file.get()}, true}, [&file] {
+    Strings words{"sandbox-gateway"}, variables;
+    ::fexecve(file.get(), pointers_to(words).data(), pointers_to(variables).data());
+    const Error failure =
+        system_error(cat("start ", gateway_name), errno, "it needs vm.memfd_noexec below 2");
+    fail_set_up(ChannelToGateway::Peer(Fd(STDIN_FILENO)), failure);
+  });
+  channel_ = std::move(ends.first);
+  channel_.send(plan);
 }
 
 GatewayProcess::~GatewayProcess() {
   ::kill(pid_, SIGKILL);
-  retry([this] { return ::waitpid(pid_, nullptr, 0); });
+  await_child(pid_);
 }
 
-std::string GatewayProcess::await_answer() {
-  std::optional<Message> message = channel_.receive();
-  if (!message) throw Error("the network's gateway died while it was being set up", "run `sbx doctor`");
-  if (message->kind == Message::Kind::set_up_failed) throw_set_up_failure(*message);
-  return std::move(message->text);
+std::string GatewayProcess::await_authority() const {
+  return await_step<from_gateway::Authority>(channel_, gateway_name).certificate;
 }
 
 std::string GatewayProcess::attach(Fd network) {
-  channel_.send({.kind = Message::Kind::network, .descriptor = std::move(network)});
-  return await_answer();
+  channel_.send(to_gateway::Serve{std::move(network)});
+  return await_step<from_gateway::Serving>(channel_, gateway_name).notice;
 }
 
 std::optional<Duration> GatewayProcess::add_waits(std::vector<pollfd>& waits) {
@@ -72,16 +55,19 @@ std::optional<Duration> GatewayProcess::add_waits(std::vector<pollfd>& waits) {
 
 void GatewayProcess::work(std::span<const pollfd> waits) {
   if (waits[0].revents == 0) return;
-  const std::optional<Message> message = channel_.receive();
-  if (message && message->kind == Message::Kind::connection)
-    return listener_(unpack<NetEvent>(message->text));
+  const std::optional<from_gateway::Message> message = channel_.receive();
+  const auto* event = message ? std::get_if<NetEvent>(&*message) : nullptr;
+  // The gateway reads hostile input, so it is not trusted to name a reason that exists.
+  if (event != nullptr && (!event->block || static_cast<std::size_t>(*event->block) < block_names.size()))
+    return listener_(*event);
   has_ended_ = true;
-  if (!message)
-    warn("the network's gateway has died, so the network is off and its open connections are not recorded");
+  if (message && std::holds_alternative<from_gateway::Finished>(*message)) return;
+  ::kill(pid_, SIGKILL);
+  warn("the network's gateway has died, so the network is off and its open connections are not recorded");
 }
 
-bool GatewayProcess::wind_up() {
-  if (!std::exchange(is_told_to_finish_, true)) channel_.send({Message::Kind::finished});
+bool GatewayProcess::drain() {
+  if (!std::exchange(is_told_to_finish_, true)) channel_.send(to_gateway::Finish{});
   return has_ended_;
 }
 

@@ -2,8 +2,8 @@
 
 #include <functional>
 
-#include "core/ipc/channel.hpp"
 #include "core/model/service.hpp"
+#include "core/net/gateway_messages.hpp"
 #include "core/net/gateway_plan.hpp"
 
 namespace sbx::net {
@@ -18,25 +18,20 @@ class GatewayProcess final : public Service {
   ~GatewayProcess() override;
 
   // The certificate of the run's authority, for a plan with secrets. Comes before attach().
-  std::string await_authority() { return await_answer(); }
+  std::string await_authority() const;
   // Returns once it serves that network namespace, with what the user should know, if anything.
   std::string attach(Fd network);
 
   std::optional<Duration> add_waits(std::vector<pollfd>& waits) override;
   void work(std::span<const pollfd> waits) override;
-  bool wind_up() override;
+  bool drain() override;
 
  private:
-  std::string await_answer();
-
   Listener listener_;
-  Channel channel_;
+  ChannelToGateway channel_;
   pid_t pid_ = -1;
   bool is_told_to_finish_ = false;
   bool has_ended_ = false;
 };
-
-// Where the gateway finds its channel.
-inline constexpr int gateway_channel = 3;
 
 }  // namespace sbx::net

@@ -77,7 +77,6 @@ void describe(Denial& denial, const Obstacle& obstacle) {
 }  // namespace
 
 void Explainer::observe(const FileAccess& access) {
-  renames_.observe(access);
   if (access.port != 0) return add_once(programs_by_port_[access.port], program_of(access.pid));
   if (seen_.size() == most_seen) seen_.clear();
   if (!seen_.insert(cat(static_cast<char>(access.use), access.path)).second) return;
@@ -197,7 +196,8 @@ std::vector<Denial> Explainer::grouped(bool has_failed) const {
   return denials;
 }
 
-Explanation Explainer::conclude(const Completion& completion, std::vector<Denial> hosts) {
+Explanation Explainer::conclude(const Completion& completion, std::vector<Denial> hosts,
+                                std::vector<Denial> renames) {
   for (const std::string& path : completion.left_in_scratch) {
     std::string grant = path;
     while (!exists(grant)) grant = parent_path(grant);
@@ -210,7 +210,7 @@ Explanation Explainer::conclude(const Completion& completion, std::vector<Denial
   std::ranges::move(hosts, std::back_inserter(explanation.denials));
   if (has_failed) {
     // Programs such as mv get round a refused rename.
-    std::ranges::move(renames_.denials(), std::back_inserter(explanation.denials));
+    std::ranges::move(renames, std::back_inserter(explanation.denials));
     std::ranges::move(mentioned_variables(explanation.withheld_variables, spec_, project_files_),
                       std::back_inserter(explanation.denials));
   }

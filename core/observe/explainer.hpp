@@ -4,7 +4,6 @@
 #include <set>
 #include <unordered_set>
 
-#include "core/changes/renames.hpp"
 #include "core/model/backend.hpp"
 #include "core/model/denial.hpp"
 #include "core/model/events.hpp"
@@ -16,8 +15,7 @@ namespace sbx {
 // Collects what a traced command could not do, and turns that into advice.
 class Explainer {
  public:
-  Explainer(const SandboxSpec& spec, bool sees_files)
-      : spec_(spec), sees_files_(sees_files), renames_(spec) {}
+  Explainer(const SandboxSpec& spec, bool sees_files) : spec_(spec), sees_files_(sees_files) {}
 
   void observe(const FileAccess& access);
   // The kernel opens a script's interpreter by itself, where no trace sees it.
@@ -25,8 +23,8 @@ class Explainer {
 
   // Those that connected to such a port.
   Strings programs_at(int port) const;
-  // HOSTS are the denials of the network.
-  Explanation conclude(const Completion& completion, std::vector<Denial> hosts);
+  // HOSTS are the denials of the network, and RENAMES those of a box.
+  Explanation conclude(const Completion& completion, std::vector<Denial> hosts, std::vector<Denial> renames);
 
  private:
   struct Finding {
@@ -42,7 +40,6 @@ class Explainer {
 
   const SandboxSpec& spec_;
   bool sees_files_;
-  RenameWatch renames_;
   std::unordered_set<std::string> seen_;
   std::map<std::pair<std::string, bool>, Finding> findings_;  // by path, and whether it is a write
   std::map<int, Strings> programs_by_port_;

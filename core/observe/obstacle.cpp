@@ -14,34 +14,6 @@ constexpr std::string_view system_noise[] = {
     "/.dockerenv", "/dev/log", "/run/.containerenv", "/run/nscd",     "/run/systemd", "/run/utmp",
     "/var/cache",  "/var/db",  "/var/lib/sss",       "/var/log/wtmp", "/var/mail",    "/var/run/nscd"};
 
-// Caches and start-up files, for which the private home has its own.
-constexpr std::string_view home_noise[] = {".bash_history",
-                                           ".bash_login",
-                                           ".bash_logout",
-                                           ".bash_profile",
-                                           ".bashrc",
-                                           ".cache",
-                                           ".cargo/.global-cache",
-                                           ".cargo/.package-cache",
-                                           ".cargo/git",
-                                           ".cargo/registry",
-                                           ".ccache",
-                                           ".config/go/telemetry",
-                                           ".gradle/caches",
-                                           ".lesshst",
-                                           ".local/state",
-                                           ".m2/repository",
-                                           ".node_repl_history",
-                                           ".npm",
-                                           ".profile",
-                                           ".python_history",
-                                           ".viminfo",
-                                           ".wget-hsts",
-                                           ".zprofile",
-                                           ".zshenv",
-                                           ".zshrc",
-                                           "go/pkg"};
-
 // The host's directories that serve as private ones under landlock and firejail.
 bool is_private_without_mounts(const std::string& path, const SandboxSpec& spec) {
   const std::string scratch = join_path(spec.host_temp_dir, "sbx-");
@@ -73,7 +45,7 @@ bool is_noise(const std::string& path, const SandboxSpec& spec) {
   if (is_private_without_mounts(path, spec)) return true;
   const bool is_own = is_within_any(path, spec.out_of_reach);
   return !is_own && !spec.files.shows(path) && is_below(path, spec.home.path) &&
-         is_within_any(relative_to(path, spec.home.path), home_noise);
+         is_within_any(relative_to(path, spec.home.path), spec.caches_in_home);
 }
 
 namespace {
@@ -86,9 +58,8 @@ bool acts_on_entry(FileUse use) {
 
 // What is wanted most of the time is in plain sight, with no link on the way.
 bool is_plainly_allowed(const FileAccess& access, const std::string& path, const FileView& files) {
-  const PathRule* rule = files.rule_for(path);
   const bool only_reads = access.use == FileUse::look || access.use == FileUse::read;
-  if (access.use == FileUse::connect || !files.shows(path) || (!only_reads && rule->access != Access::write))
+  if (access.use == FileUse::connect || !(only_reads ? files.shows(path) : files.is_writable(path)))
     return false;
   const Fd file = open_without_links(AT_FDCWD, access.path);
   struct stat status {};
@@ -182,8 +153,7 @@ class AccessJudge {
       return std::nullopt;
     // One that the command has made is its own.
     const auto status = status_of(target_.path);
-    const PathRule* rule = files_.rule_for(target_.path);
-    if (rule != nullptr && rule->access == Access::write && status && status->st_mtime >= spec_.planned_at)
+    if (files_.is_writable(target_.path) && status && status->st_mtime >= spec_.planned_at)
       return std::nullopt;
     if (!files_.shows(target_.path) && !is_denied(target_.path) && inside(target_.path) == Inside::another)
       return std::nullopt;
@@ -212,7 +182,7 @@ class AccessJudge {
     if (::access(needed.c_str(), W_OK) != 0) return std::nullopt;
     const PathRule* rule = files_.rule_for(target_.path);
     if (files_.shows(target_.path) && missing_link() == nullptr) {
-      if (rule->access == Access::write) return std::nullopt;
+      if (files_.is_writable(target_.path)) return std::nullopt;
       return obstacle(ObstacleKind::read_only, true, needed);
     }
     // A private directory takes what is written.

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/model/events.hpp"
 #include "core/model/sandbox_spec.hpp"
-#include "core/observe/tracee.hpp"
 
 namespace sbx {
 

@@ -9,11 +9,10 @@
 #include <sys/vfs.h>
 
 #include "core/base/text.hpp"
-#include "core/observe/tracee.hpp"
 #include "core/sys/fd.hpp"
 #include "core/sys/files.hpp"
 
-namespace sbx::pty_peer {
+namespace sbx {
 namespace {
 
 // The first line "NAME: value" of a file of /proc, or nothing.
@@ -48,10 +47,10 @@ class LookingAs {
   }
 };
 
-std::string describe_descriptor(const seccomp_notif& request) {
-  const std::string path = cat("/proc/", request.pid, "/fdinfo/", static_cast<int>(request.data.args[0]));
+std::string describe_descriptor(const Notification& request) {
+  const std::string path = cat("/proc/", request.pid(), "/fdinfo/", static_cast<int>(request.argument(0)));
   if (auto description = read_file(path)) return *description;
-  const auto owner = ::geteuid() == 0 ? status_of(cat("/proc/", request.pid)) : std::nullopt;
+  const auto owner = ::geteuid() == 0 ? status_of(cat("/proc/", request.pid())) : std::nullopt;
   if (!owner) return {};
   const LookingAs user(*owner);
   return read_file(path).value_or("");
@@ -61,7 +60,7 @@ std::string describe_descriptor(const seccomp_notif& request) {
 class Terminals {
  public:
   // The number of the master that the call names, if it is one of these. One reading describes one file.
-  std::string number_held_by(const seccomp_notif& request) const {
+  std::string number_held_by(const Notification& request) const {
     const std::string theirs = describe_descriptor(request);
     const bool is_same_device = !field_of(description_, "mnt_id:").empty() &&
                                 field_of(theirs, "mnt_id:") == field_of(description_, "mnt_id:") &&
@@ -92,50 +91,24 @@ class Terminals {
 // Another thread may close the master at any time, and its number then go to a stranger. So the node is
 // located first, and the master looked at again afterwards: a node can be opened only while its own master
 // lives, and if that outlasts the second look, the number meant no other terminal during it.
-Fd locate_peer(int listener, const seccomp_notif& request) {
+Fd locate_peer(const Notification& request) {
   const Terminals terminals;
   const std::string number = proc_is_ours() ? terminals.number_held_by(request) : "";
   Fd node = number.empty() ? Fd() : terminals.locate(number);
   // While the call waits, its process id is nobody else's.
-  const bool is_proven = node && terminals.number_held_by(request) == number &&
-                         ::ioctl(listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &request.id) == 0;
+  const bool is_proven = node && terminals.number_held_by(request) == number && request.is_waiting();
   return is_proven ? std::move(node) : Fd();
-}
-
-void respond(int listener, seccomp_notif_resp response) {
-  ::ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &response);
-}
-
-// False, with errno set, if the call still waits.
-bool hand_over(int listener, std::uint64_t call, const Fd& peer, std::uint32_t flags) {
-  seccomp_notif_addfd addition{.id = call,
-                               .flags = SECCOMP_ADDFD_FLAG_SEND,
-                               .srcfd = static_cast<std::uint32_t>(peer.get()),
-                               .newfd_flags = flags & O_CLOEXEC};
-  if (::ioctl(listener, SECCOMP_IOCTL_NOTIF_ADDFD, &addition) >= 0) return true;
-  if (errno != EINVAL) return false;
-  // Before Linux 5.14, adding and answering are two steps.
-  addition.flags = 0;
-  const int number = ::ioctl(listener, SECCOMP_IOCTL_NOTIF_ADDFD, &addition);
-  if (number >= 0) respond(listener, {.id = call, .val = number});
-  return number >= 0;
 }
 
 }  // namespace
 
-bool is_asked_for(const seccomp_notif& request) {
-  // No other ioctl is sent, and it is number 54 wherever a 64-bit kernel runs 32-bit programs.
-  return request.data.nr == (tracee::is_native(request) ? SYS_ioctl : 54);
+void open_pty_peer(Notification call) {
+  const Fd node = locate_peer(call);
+  if (!node) return call.proceed();
+  const auto flags = static_cast<int>(call.argument(2));
+  const Fd peer(::open(cat("/proc/self/fd/", node.get()).c_str(),
+                       (flags & (O_ACCMODE | O_NONBLOCK)) | O_NOCTTY | O_CLOEXEC));
+  peer ? call.return_descriptor(peer, (flags & O_CLOEXEC) != 0) : call.fail(errno);
 }
 
-void answer(int listener, const seccomp_notif& request) {
-  const Fd node = locate_peer(listener, request);
-  if (!node) return respond(listener, {.id = request.id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE});
-  const auto flags = static_cast<std::uint32_t>(request.data.args[2]);
-  const int mode = static_cast<int>(flags & (O_ACCMODE | O_NONBLOCK));
-  const Fd peer(::open(cat("/proc/self/fd/", node.get()).c_str(), mode | O_NOCTTY | O_CLOEXEC));
-  if (!peer || !hand_over(listener, request.id, peer, flags))
-    respond(listener, {.id = request.id, .error = -errno});
-}
-
-}  // namespace sbx::pty_peer
+}  // namespace sbx

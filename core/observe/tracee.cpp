@@ -91,42 +91,60 @@ class Memory {
   Block strings_, pointers_;
 };
 
-bool is_64_bit(const seccomp_notif& request) { return (request.data.arch & __AUDIT_ARCH_64BIT) != 0; }
-
-// Of an exec. execve is number 11 wherever a 64-bit kernel runs 32-bit programs.
-bool is_execveat(const seccomp_notif& request) {
-  return request.data.nr != (is_native(request) ? SYS_execve : 11);
+int start_of(const Notification& call, PathArgument where) {
+  return where.directory < 0 ? AT_FDCWD : static_cast<int>(call.argument(where.directory));
 }
 
-std::uint64_t argument(const seccomp_notif& request, std::size_t index) {
-  const std::uint64_t value = request.data.args[index + (is_execveat(request) ? 1 : 0)];
-  return is_64_bit(request) ? value : static_cast<std::uint32_t>(value);
+void read_socket_address(FileAccess& access, std::uint64_t address, std::uint64_t size) {
+  sockaddr_storage raw{};
+  const std::string bytes = Memory(access.pid).bytes_at(address, std::min(size, sizeof(sockaddr_un)));
+  std::memcpy(&raw, bytes.data(), bytes.size());
+  if (raw.ss_family == AF_INET || raw.ss_family == AF_INET6) access.port = net::Endpoint::from(raw).port;
+  if (raw.ss_family == AF_UNIX) access.path = reinterpret_cast<const sockaddr_un&>(raw).sun_path;
 }
 
-pid_t pid_of(const seccomp_notif& request) { return static_cast<pid_t>(request.pid); }
+void read_open_flags(FileAccess& access, std::uint64_t flags) {
+  if (access.use == FileUse::open_how) {
+    const std::string how = Memory(access.pid).bytes_at(std::exchange(flags, 0), sizeof flags);
+    std::memcpy(&flags, how.data(), how.size());
+  }
+  access.may_create = (flags & O_CREAT) != 0;
+  if ((flags & O_PATH) != 0) {
+    access.use = FileUse::look;
+  } else if ((flags & O_CREAT) != 0 && (flags & O_EXCL) != 0) {
+    access.use = FileUse::create;
+  } else {
+    access.use = (flags & O_ACCMODE) == O_RDONLY && !access.may_create ? FileUse::read : FileUse::change;
+  }
+}
+
+FileAccess access_of(const Notification& call, FileUse use, PathArgument where) {
+  FileAccess access{call.pid(), use};
+  if (use == FileUse::connect) {
+    read_socket_address(access, call.argument(where.path),
+                        static_cast<std::uint32_t>(call.argument(where.path + 1)));
+  } else {
+    access.path = Memory(access.pid).string_at(call.argument(where.path), PATH_MAX).value_or("");
+  }
+  if (use == FileUse::open || use == FileUse::open_how)
+    read_open_flags(access, call.argument(call.call().flags));
+  if (access.path.empty() || access.path.starts_with('/')) return access;
+  const int start = start_of(call, where);
+  const std::string directory = start == AT_FDCWD
+                                    ? directory_of(access.pid)
+                                    : read_link(cat("/proc/", access.pid, "/fd/", start)).value_or("");
+  access.path = directory.starts_with('/') ? join_path(directory, access.path) : "";
+  return access;
+}
 
 }  // namespace
 
-bool is_native(const seccomp_notif& request) { return is_64_bit(request) == (sizeof(void*) == 8); }
-
-bool is_exec(const seccomp_notif& request) {
-  const int foreign_execveat = request.data.arch == AUDIT_ARCH_ARM ? 387 : 358;
-  return !is_execveat(request) || request.data.nr == (is_native(request) ? SYS_execveat : foreign_execveat);
-}
-
-std::optional<std::string> string_at(pid_t pid, std::uint64_t address, std::size_t longest) {
-  return Memory(pid).string_at(address, longest);
-}
-
-std::string bytes_at(pid_t pid, std::uint64_t address, std::size_t size) {
-  return Memory(pid).bytes_at(address, size);
-}
-
-std::optional<std::string> path_of(const seccomp_notif& request) {
-  std::optional<std::string> path = Memory(pid_of(request)).string_at(argument(request, 0), PATH_MAX);
-  const auto base = static_cast<int>(request.data.args[0]);
-  if (!path || !is_execveat(request) || base == AT_FDCWD || path->starts_with('/')) return path;
-  return join_path(cat("/proc/self/fd/", base), *path);
+std::optional<std::string> path_of(const Notification& exec) {
+  const PathArgument where = exec.call().subject;
+  std::optional<std::string> path = Memory(exec.pid()).string_at(exec.argument(where.path), PATH_MAX);
+  const int start = start_of(exec, where);
+  if (!path || start == AT_FDCWD || path->starts_with('/')) return path;
+  return join_path(cat("/proc/self/fd/", start), *path);
 }
 
 std::string directory_of(pid_t pid) { return read_link(cat("/proc/", pid, "/cwd")).value_or(""); }
@@ -154,12 +172,13 @@ Target look_for(pid_t pid, std::string& path, const std::string& directory) {
   return is_near ? Target::present : Target::missing;
 }
 
-std::optional<Strings> argv_of(const seccomp_notif& request) {
-  Memory memory(pid_of(request));
-  const std::size_t step = is_64_bit(request) ? 8 : 4;
+std::optional<Strings> argv_of(const Notification& exec) {
+  Memory memory(exec.pid());
+  const std::size_t step = exec.pointer_size();
   Strings argv;
   std::size_t total = 0;
-  for (std::uint64_t at = argument(request, 1); total < most_argument_bytes; at += step) {
+  for (std::uint64_t at = exec.argument(exec.call().subject.path + 1); total < most_argument_bytes;
+       at += step) {
     const std::uint64_t address = memory.pointer_at(at, step);
     if (address == 0) return argv;
     std::optional<std::string> word = memory.string_at(address, longest_argument);
@@ -170,61 +189,13 @@ std::optional<Strings> argv_of(const seccomp_notif& request) {
   return std::nullopt;
 }
 
-}  // namespace sbx::tracee
-
-namespace sbx {
-namespace {
-
-void read_socket_address(FileAccess& access, std::uint64_t address, std::uint64_t size) {
-  sockaddr_storage raw{};
-  const std::string bytes = tracee::bytes_at(access.pid, address, std::min(size, sizeof(sockaddr_un)));
-  std::memcpy(&raw, bytes.data(), bytes.size());
-  if (raw.ss_family == AF_INET || raw.ss_family == AF_INET6) access.port = net::Endpoint::from(raw).port;
-  if (raw.ss_family == AF_UNIX) access.path = reinterpret_cast<const sockaddr_un&>(raw).sun_path;
-}
-
-void read_open_flags(FileAccess& access, std::uint64_t flags) {
-  if (access.use == FileUse::open_how) {
-    const std::string how = tracee::bytes_at(access.pid, std::exchange(flags, 0), sizeof flags);
-    std::memcpy(&flags, how.data(), how.size());
-  }
-  access.may_create = (flags & O_CREAT) != 0;
-  if ((flags & O_PATH) != 0) {
-    access.use = FileUse::look;
-  } else if ((flags & O_CREAT) != 0 && (flags & O_EXCL) != 0) {
-    access.use = FileUse::create;
-  } else {
-    access.use = (flags & O_ACCMODE) == O_RDONLY && !access.may_create ? FileUse::read : FileUse::change;
-  }
-}
-
-}  // namespace
-
-std::vector<FileAccess> accesses_of(const seccomp_notif& request) {
-  std::vector<FileAccess> accesses;
-  const auto& arguments = request.data.args;
-  for (const FileCall& call : file_calls) {
-    if (call.number != request.data.nr || !tracee::is_native(request)) continue;
-    FileAccess access{static_cast<pid_t>(request.pid), call.use};
-    if (call.use == FileUse::connect) {
-      read_socket_address(access, arguments[call.path], static_cast<std::uint32_t>(arguments[call.path + 1]));
-    } else {
-      access.path = tracee::string_at(access.pid, arguments[call.path], PATH_MAX).value_or("");
-    }
-    if (call.use == FileUse::open || call.use == FileUse::open_how)
-      read_open_flags(access, arguments[call.flags]);
-    if (!access.path.empty() && !access.path.starts_with('/')) {
-      const int start = call.directory < 0 ? AT_FDCWD : static_cast<int>(arguments[call.directory]);
-      const std::string directory = start == AT_FDCWD
-                                        ? tracee::directory_of(access.pid)
-                                        : read_link(cat("/proc/", access.pid, "/fd/", start)).value_or("");
-      access.path = directory.starts_with('/') ? join_path(directory, access.path) : "";
-    }
-    if (!access.path.empty() || access.port != 0) accesses.push_back(std::move(access));
-  }
-  // No other call names two files.
+std::vector<FileAccess> accesses_of(const Notification& call) {
+  const TrappedCall& kind = call.call();
+  std::vector<FileAccess> accesses{access_of(call, kind.use, kind.subject)};
+  if (kind.destination.path >= 0) accesses.push_back(access_of(call, FileUse::create, kind.destination));
+  std::erase_if(accesses, [](const FileAccess& access) { return access.path.empty() && access.port == 0; });
   for (FileAccess& access : accesses) access.is_of_rename = accesses.size() == 2;
   return accesses;
 }
 
-}  // namespace sbx
+}  // namespace sbx::tracee

@@ -1,69 +1,89 @@
 #pragma once
 
+#include <linux/audit.h>
 #include <sys/syscall.h>
 
-// The system calls that name files, which --explain looks at. The filter and the tracer both work from this.
+#include "core/model/events.hpp"
+
+// Every call that a filter may hold for the supervisor. The filter compiler and the listener both work from
+// this.
 namespace sbx {
 
-enum class FileUse {
-  look,  // only asks about it
-  read,
-  open,      // as its flags say
-  open_how,  // as its struct open_how says
-  change,    // the file itself
-  create,    // an entry in its directory
-  make_directory,
-  remove,
-  connect,  // its argument is a socket's address
-};
-
-struct FileCall {
-  long number;
-  FileUse use;
-  int path;            // the argument's index
-  int directory = -1;  // of the argument that a relative path starts at
-  int flags = -1;      // of the flags of open, or of those in which AT_EMPTY_PATH means that no file is named
-};
-
-// One that names two files has two rows.
-inline constexpr FileCall file_calls[] = {
-    {SYS_openat, FileUse::open, 1, 0, 2},
-    {__NR_openat2, FileUse::open_how, 1, 0, 2},
-#ifdef SYS_newfstatat
-    {SYS_newfstatat, FileUse::look, 1, 0, 3},
+#if defined(__x86_64__)
+inline constexpr std::uint32_t native_architecture = AUDIT_ARCH_X86_64;
+#elif defined(__aarch64__)
+inline constexpr std::uint32_t native_architecture = AUDIT_ARCH_AARCH64;
+#elif defined(__riscv) && __riscv_xlen == 64
+inline constexpr std::uint32_t native_architecture = AUDIT_ARCH_RISCV64;
+#elif defined(__powerpc64__) && defined(__LITTLE_ENDIAN__)
+inline constexpr std::uint32_t native_architecture = AUDIT_ARCH_PPC64LE;
+#else
+#error "name this architecture here, and check the order of clone's arguments on it"
 #endif
-    {SYS_statx, FileUse::look, 1, 0, 2},
-    {SYS_faccessat, FileUse::look, 1, 0},
-    {__NR_faccessat2, FileUse::look, 1, 0},
-    {SYS_chdir, FileUse::read, 0},
-    {SYS_truncate, FileUse::change, 0},
-    {SYS_fchmodat, FileUse::change, 1, 0},
-    {SYS_mkdirat, FileUse::make_directory, 1, 0},
-    {SYS_mknodat, FileUse::create, 1, 0},
-    {SYS_unlinkat, FileUse::remove, 1, 0},
-    {SYS_symlinkat, FileUse::create, 2, 1},
-    {SYS_linkat, FileUse::create, 3, 2},
-    {SYS_renameat2, FileUse::remove, 1, 0},
-    {SYS_renameat2, FileUse::create, 3, 2},
-    {SYS_connect, FileUse::connect, 1},
+
+enum class Handler { exec, pty_peer, file };
+
+// The indexes of two arguments.
+struct PathArgument {
+  int path = -1;
+  int directory = -1;  // where a relative path starts
+};
+
+struct TrappedCall {
+  Handler handler;
+  int number;
+  PathArgument subject;
+  FileUse use = FileUse::read;
+  int flags = -1;  // the index of open's, or of those in which AT_EMPTY_PATH means that no file is named
+  PathArgument destination;  // of a rename
+  std::uint32_t architecture = native_architecture;
+};
+
+inline constexpr TrappedCall trapped_calls[] = {
+    {Handler::exec, SYS_execve, {0}},
+    {Handler::exec, SYS_execveat, {1, 0}},
+    {Handler::pty_peer, SYS_ioctl},
+
+    // The same three, as a 32-bit program calls them.
+    {.handler = Handler::exec, .number = 11, .subject = {0}, .architecture = AUDIT_ARCH_I386},
+    {.handler = Handler::exec, .number = 358, .subject = {1, 0}, .architecture = AUDIT_ARCH_I386},
+    {.handler = Handler::pty_peer, .number = 54, .architecture = AUDIT_ARCH_I386},
+    {.handler = Handler::exec, .number = 11, .subject = {0}, .architecture = AUDIT_ARCH_ARM},
+    {.handler = Handler::exec, .number = 387, .subject = {1, 0}, .architecture = AUDIT_ARCH_ARM},
+    {.handler = Handler::pty_peer, .number = 54, .architecture = AUDIT_ARCH_ARM},
+
+    {Handler::file, SYS_openat, {1, 0}, FileUse::open, 2},
+    {Handler::file, __NR_openat2, {1, 0}, FileUse::open_how, 2},
+    {Handler::file, SYS_newfstatat, {1, 0}, FileUse::look, 3},
+    {Handler::file, SYS_statx, {1, 0}, FileUse::look, 2},
+    {Handler::file, SYS_faccessat, {1, 0}, FileUse::look},
+    {Handler::file, __NR_faccessat2, {1, 0}, FileUse::look},
+    {Handler::file, SYS_chdir, {0}, FileUse::read},
+    {Handler::file, SYS_truncate, {0}, FileUse::change},
+    {Handler::file, SYS_fchmodat, {1, 0}, FileUse::change},
+    {Handler::file, SYS_mkdirat, {1, 0}, FileUse::make_directory},
+    {Handler::file, SYS_mknodat, {1, 0}, FileUse::create},
+    {Handler::file, SYS_unlinkat, {1, 0}, FileUse::remove},
+    {Handler::file, SYS_symlinkat, {2, 1}, FileUse::create},
+    {Handler::file, SYS_linkat, {3, 2}, FileUse::create},
+    {Handler::file, SYS_renameat2, {1, 0}, FileUse::remove, -1, {3, 2}},
+    {Handler::file, SYS_connect, {1}, FileUse::connect},
 #ifdef SYS_renameat
-    {SYS_renameat, FileUse::remove, 1, 0},
-    {SYS_renameat, FileUse::create, 3, 2},
+    {Handler::file, SYS_renameat, {1, 0}, FileUse::remove, -1, {3, 2}},
 #endif
 #ifdef SYS_open
-    {SYS_open, FileUse::open, 0, -1, 1},
-    {SYS_creat, FileUse::create, 0},
-    {SYS_stat, FileUse::look, 0},
-    {SYS_lstat, FileUse::look, 0},
-    {SYS_access, FileUse::look, 0},
-    {SYS_chmod, FileUse::change, 0},
-    {SYS_mkdir, FileUse::make_directory, 0},
-    {SYS_rmdir, FileUse::remove, 0},
-    {SYS_unlink, FileUse::remove, 0},
-    {SYS_symlink, FileUse::create, 1},
-    {SYS_link, FileUse::create, 1},
-    {SYS_rename, FileUse::remove, 0},
-    {SYS_rename, FileUse::create, 1},
+    {Handler::file, SYS_open, {0}, FileUse::open, 1},
+    {Handler::file, SYS_creat, {0}, FileUse::create},
+    {Handler::file, SYS_stat, {0}, FileUse::look},
+    {Handler::file, SYS_lstat, {0}, FileUse::look},
+    {Handler::file, SYS_access, {0}, FileUse::look},
+    {Handler::file, SYS_chmod, {0}, FileUse::change},
+    {Handler::file, SYS_mkdir, {0}, FileUse::make_directory},
+    {Handler::file, SYS_rmdir, {0}, FileUse::remove},
+    {Handler::file, SYS_unlink, {0}, FileUse::remove},
+    {Handler::file, SYS_symlink, {1}, FileUse::create},
+    {Handler::file, SYS_link, {1}, FileUse::create},
+    {Handler::file, SYS_rename, {0}, FileUse::remove, -1, {1}},
 #endif
 };
 

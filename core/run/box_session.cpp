@@ -1,43 +1,21 @@
 #include "core/run/box_session.hpp"
 
-#include "cli/options.hpp"
-#include "cli/output/print.hpp"
 #include "core/audit/log_writer.hpp"
 #include "core/audit/other_events.hpp"
 #include "core/base/escape.hpp"
 #include "core/base/messages.hpp"
-#include "core/changes/aftermath.hpp"
 #include "core/changes/box/patch.hpp"
+#include "core/changes/inspector.hpp"
 #include "core/sys/caller.hpp"
 #include "core/sys/files.hpp"
 
 namespace sbx {
 namespace {
 
-std::string workspace_here(const Caller& caller, const Arguments& options) {
-  try {
-    return PolicyPlanner(caller, options, {}).find_place().workspace;
-  } catch (const Error&) {
-    return {};
-  }
-}
-
-// Where the run could write, the workspace may have been granted by a flag.
-PolicyPlanner planner_of(const Caller& caller, Arguments options, const std::string& workspace) {
-  options.options["workspace"] = options.options["directory"] = {workspace};
-  return {caller, std::move(options), {"true"}};
-}
-
-// All of the repository itself, but for what steers git.
-bool is_gits_book_keeping(const std::string& path, const box::Guard& guard) {
-  const std::string_view name = base_name(path);
-  return mentions(path, "/.git/") && !guard.forbids(path) && name != "config" &&
-         (!mentions(path, "/hooks/") || name.ends_with(".sample"));
-}
-
 std::string line_for(const box::Change& change, const std::string& name, bool is_forbidden) {
   const box::Node& node = change.box ? change.box : change.host;
-  std::string text = cat(padded(change.kind(), 10), printable(name), node.is_directory() ? "/" : "");
+  std::string text = cat(change.kind(), std::string(10 - change.kind().size(), ' '), printable(name),
+                         node.is_directory() ? "/" : "");
   if (S_ISLNK(change.box.mode)) text += " (a link)";
   if (change.box && change.host && change.box.type() == change.host.type() &&
       change.box.mode != change.host.mode) {
@@ -53,20 +31,28 @@ std::string line_for(const box::Change& change, const std::string& name, bool is
 
 }  // namespace
 
-BoxSession::BoxSession(const std::string& name, const Arguments& options)
+BoxSession::BoxSession(const std::string& name, PlannerFor planner_for)
     : caller_(current_caller()),
-      options_(options),
-      box_(box::find_box(caller_.state_dir, name, workspace_here(caller_, options))) {}
+      planner_for_(std::move(planner_for)),
+      box_(box::find_box(caller_.state_dir, name, workspace_here())) {}
+
+std::string BoxSession::workspace_here() const {
+  try {
+    return planner_for_(caller_, "")->find_place().workspace;
+  } catch (const Error&) {
+    return {};
+  }
+}
 
 const box::Guard& BoxSession::guard() {
   if (guard_) return *guard_;
-  const PolicyPlanner planner = planner_of(caller_, options_, box_.info().workspace);
-  const Place place = planner.find_place();
-  return guard_.emplace(box_, planner.describe_sandbox(planner.load_policy(place), place).files);
+  const auto planner = planner_for_(caller_, box_.info().workspace);
+  const Place place = planner->find_place();
+  return guard_.emplace(box_, planner->describe_sandbox(planner->load_policy(place), place).files);
 }
 
 void BoxSession::check_is_this_projects() const {
-  const std::string here = workspace_here(caller_, options_), &own = box_.info().workspace;
+  const std::string here = workspace_here(), &own = box_.info().workspace;
   if (!here.empty() && here != own && is_directory(own))
     throw Error(cat("the box ", box_.info().name, " belongs to ", shell_quote(own)), "go there first");
 }
@@ -90,7 +76,7 @@ std::string BoxSession::summary() {
   for (box::Layer& layer : box_.layers()) {
     for (const box::Change& change : layer.changes()) {
       const std::string path = join_path(layer.target(), change.path);
-      if (is_gits_book_keeping(path, guard()) && !change.is_conflict) {
+      if (guard().is_gits_book_keeping(path) && !change.is_conflict) {
         ++in_git;
       } else {
         text += line_for(change, shown(path), is_protected(path));
@@ -105,7 +91,7 @@ void BoxSession::write_patch(const std::function<void(const std::string&)>& sink
     box::Tree host(layer.target(), false);
     for (const box::Change& change : layer.changes()) {
       const std::string path = join_path(layer.target(), change.path);
-      if (!is_gits_book_keeping(path, guard()) && !guard().hides(path))
+      if (!guard().is_gits_book_keeping(path) && !guard().hides(path))
         sink(box::patch_for(change, shown(path), host, layer.own()));
     }
   }
@@ -119,13 +105,13 @@ bool BoxSession::apply(const box::ApplyRequest& request) {
   const box::ApplyReport report = box::apply(box_, guard(), request);
   for (std::size_t i = 0; i < std::min(report.refused.size(), most_lines); ++i)
     warn(cat("did not apply ", shell_quote(shown(report.refused[i].first)), ": ", report.refused[i].second));
-  std::vector<FileNews> news;
+  std::vector<FileAlert> alerts;
   if (std::ranges::any_of(report.applied,
                           [](const std::string& path) { return mentions(path + '/', "/.git/"); }))
-    news = news_of_repositories(box_.info().workspace, start, std::chrono::seconds(2));
+    alerts = alerts_for_repositories(box_.info().workspace, start, std::chrono::seconds(2));
   for (const auto& [path, merge] : report.git_configs)
-    std::ranges::move(news_of(merge, path, guard().files()), std::back_inserter(news));
-  for (const FileNews& one : news) {
+    std::ranges::move(alerts_for(merge, path, guard().files()), std::back_inserter(alerts));
+  for (const FileAlert& one : alerts) {
     if (!one.warning.empty()) warn(one.warning);
   }
   record("applied", report.applied);
@@ -137,11 +123,11 @@ bool BoxSession::apply(const box::ApplyRequest& request) {
 }
 
 void BoxSession::record(const std::string& action, const Strings& paths) {
-  const PolicyPlanner planner = planner_of(caller_, options_, box_.info().workspace);
+  const auto planner = planner_for_(caller_, box_.info().workspace);
   // A box can outlast its workspace.
   const AuditPolicy audit = is_directory(box_.info().workspace)
-                                ? planner.load_policy(planner.find_place()).audit
-                                : planner.fallback_audit();
+                                ? planner->load_policy(planner->find_place()).audit
+                                : planner->fallback_audit();
   const Event event = box_event("", {action, box_.info().name, box_.info().workspace, paths},
                                 user_name(caller_.uid), Redactor(caller_.environment, audit.redact));
   try {

@@ -1,16 +1,18 @@
 #pragma once
 
-#include "cli/arguments/command.hpp"
 #include "core/changes/box/apply.hpp"
 #include "core/model/events.hpp"
+#include "core/model/planner.hpp"
 
 namespace sbx {
 
 // A box that is open for a `sbx box` command or a review, with the policy of its workspace.
 class BoxSession {
  public:
-  // OPTIONS are those that chose the policy, if any did.
-  explicit BoxSession(const std::string& name, const Arguments& options = {});
+  // Gives the planner for a workspace, or for the current directory where that is empty.
+  using PlannerFor = std::function<std::unique_ptr<Planner>(const Caller&, const std::string& workspace)>;
+
+  BoxSession(const std::string& name, PlannerFor planner_for);
 
   box::Box& box() { return box_; }
   const box::Guard& guard();
@@ -35,8 +37,10 @@ class BoxSession {
   void record(const std::string& action, const Strings& paths = {});
 
  private:
+  std::string workspace_here() const;
+
   Caller caller_;
-  Arguments options_;
+  PlannerFor planner_for_;
   box::Box box_;
   std::optional<box::Guard> guard_;
 };

@@ -13,15 +13,16 @@ Backends candidates_for(const Backends& backends, const SandboxPolicy& policy) {
   Backends candidates;
   Strings names{"auto"};
   for (const Backend* backend : backends) {
-    names.emplace_back(backend->name());
-    const bool is_admitted = backend->confines() || !policy.require.value;
-    if (backend->name() == named.value && !is_admitted) {
-      throw Error(cat("backend none (", named.origin.describe(), ") contradicts require (",
+    names.emplace_back(backend->name);
+    const bool is_admitted = backend->abilities.confines || !policy.require.value;
+    if (backend->name == named.value && !is_admitted) {
+      throw Error(cat("backend ", backend->name, " (", named.origin.describe(), ") contradicts require (",
                       policy.require.origin.describe(), ')'),
                   "drop one of the two");
     }
-    const bool is_tried = named.value == "auto" && (!backend->needs_image() || !policy.image.value.empty());
-    if (is_admitted && (is_tried || backend->name() == named.value)) candidates.push_back(backend);
+    const bool is_tried =
+        named.value == "auto" && (!backend->abilities.needs_image || !policy.image.value.empty());
+    if (is_admitted && (is_tried || backend->name == named.value)) candidates.push_back(backend);
   }
   if (candidates.empty()) {
     throw Error(cat("this sbx has no backend ", named.value, " (", named.origin.describe(), ')'),
@@ -34,7 +35,7 @@ std::optional<Error> refusal_for(const Backend& backend, const std::vector<Gap>&
                                  const SandboxPolicy& policy) {
   for (const Gap& gap : gaps) {
     if (!gap.request || !gap.request->origin.is_request() || is_accepted(gap, policy)) continue;
-    return Error(cat("backend ", backend.name(), " cannot enforce ", gap.request->value, " (",
+    return Error(cat("backend ", backend.name, " cannot enforce ", gap.request->value, " (",
                      gap.request->origin.describe(), "): ", gap.summary),
                  cat(gap.cure, ", or add \"", gap.id, "\" to sandbox.accept_gaps"));
   }
@@ -57,9 +58,9 @@ Choice choose_backend(const Backends& backends, const SandboxSpec& spec, const S
     choice.backend = backend;
     choice.gaps = backend->gaps(spec);
     const std::optional<Error> refusal =
-        spec.held.empty() || backend->can_hold_changes()
+        spec.held.empty() || backend->abilities.holds_changes
             ? refusal_for(*backend, choice.gaps, policy)
-            : Error(cat("backend ", backend->name(), " cannot hold changes back"),
+            : Error(cat("backend ", backend->name, " cannot hold changes back"),
                     "use native, landlock or bubblewrap");
     if (refusal) {
       if (!first_refusal) first_refusal = refusal;
@@ -67,19 +68,18 @@ Choice choose_backend(const Backends& backends, const SandboxSpec& spec, const S
       continue;
     }
     // A sandbox that cannot do all that was asked is no reason to go without one.
-    if (first_refusal && !backend->confines()) break;
+    if (first_refusal && !backend->abilities.confines) break;
     try {
-      if (head_start && backend == backends.front()) choice.sandbox = head_start->complete(spec);
-      head_start.reset();
-      if (!choice.sandbox) choice.sandbox = backend->prepare(spec);
+      if (backend != backends.front()) head_start.reset();
+      choice.sandbox = head_start ? head_start->complete(spec) : backend->prepare(spec);
       meanwhile();
       choice.sandbox->await_viable();
       return choice;
     } catch (const Unavailable& fault) {
       choice.sandbox.reset();
       if (policy.backend.value != "auto")
-        throw Error(cat("backend ", backend->name(), " does not work here: ", fault.what()), fault.cure());
-      faults.push_back(cat(backend->name(), ": ", fault.what()));
+        throw Error(cat("backend ", backend->name, " does not work here: ", fault.what()), fault.cure());
+      faults.push_back(cat(backend->name, ": ", fault.what()));
       choice.passed_over.push_back(faults.back());
       trace(cat("passing over ", faults.back()));
     }
@@ -112,7 +112,7 @@ Strings take_unannounced(const Strings& ids, const std::string& marker) {
 
 void announce_gaps(const Choice& choice, const SandboxPolicy& policy, Risk risk, const Caller& caller,
                    const Place& place) {
-  if (!choice.backend->confines() && policy.backend.value == "auto") {
+  if (!choice.backend->abilities.confines && policy.backend.value == "auto") {
     if (risk == Risk::low) return;
     return warn(
         "no sandbox works here, so this command runs without one; `sbx doctor` says why, and --require "
@@ -123,13 +123,13 @@ void announce_gaps(const Choice& choice, const SandboxPolicy& policy, Risk risk,
     if (is_accepted(gap, policy)) continue;
     ids.emplace_back(gap.id);
     if (gap.request) {
-      warn(cat("backend ", choice.backend->name(), " does not enforce ", gap.request->value, " (",
+      warn(cat("backend ", choice.backend->name, " does not enforce ", gap.request->value, " (",
                gap.request->origin.describe(), "); ", gap.cure, ", or add \"", gap.id,
                "\" to sandbox.accept_gaps"));
     }
   }
   if (ids.empty()) return;
-  const std::string_view backend = choice.backend->name();
+  const std::string_view backend = choice.backend->name;
   ids = take_unannounced(
       ids, cat(caller.state_dir, "/announced/", sha256_hex(place.workspace).substr(0, 24), '.', backend));
   if (ids.empty()) return;

@@ -17,30 +17,32 @@ Policy narrowed_for_nested(Policy policy) {
 
 }  // namespace
 
-ExecGate::ExecGate(const Planner& planner, const Policy& policy, const Verdict& verdict,
-                   const RunFacts& facts, RunRecorder& recorder, Approver approver)
-    : planner_(planner),
-      policy_(policy),
-      commands_verdict_(verdict),
-      facts_(facts),
-      recorder_(recorder),
+ExecGate::ExecGate(Attempt& attempt, Approver approver)
+    : planner_(attempt.context.planner),
+      policy_(attempt.policy),
+      commands_verdict_(attempt.verdict),
+      facts_(attempt.facts),
+      recorder_(attempt.recorder()),
       approver_(std::move(approver)),
-      approved_patterns_(verdict.ask_patterns) {}
+      approved_patterns_(attempt.verdict.ask_patterns) {}
 
 bool ExecGate::admit(const ExecCall& call) {
   if (call.id == 1 || call.argv.empty()) {
     if (call.id > 1 && told_.insert("").second)
       warn("a process here cannot be read, so what it starts is recorded without its name, and not judged");
-    recorder_.queue_exec(facts_, call, call.id == 1 ? commands_verdict_.risk : Risk::medium, nullptr);
-    return true;
+    last_ = {call.id == 1 ? commands_verdict_.risk : Risk::medium, Decision::allow};
+  } else {
+    if (!nested_policy_) nested_policy_ = narrowed_for_nested(policy_);
+    last_ = planner_.judge_exec(call, *nested_policy_, facts_.place);
   }
-  if (!nested_policy_) nested_policy_ = narrowed_for_nested(policy_);
-  const Verdict verdict = planner_.judge_exec(call, *nested_policy_, facts_.place);
-  const bool is_admitted =
-      verdict.decision == Decision::allow || (verdict.decision == Decision::ask && is_approved(verdict));
-  recorder_.queue_exec(facts_, call, verdict.risk, is_admitted ? nullptr : &verdict.ruling);
-  if (!is_admitted) tell(call, verdict);
-  return is_admitted;
+  is_last_admitted_ =
+      last_.decision == Decision::allow || (last_.decision == Decision::ask && is_approved(last_));
+  if (!is_last_admitted_) tell(call, last_);
+  return is_last_admitted_;
+}
+
+void ExecGate::record(const ExecCall& call) {
+  recorder_.queue_exec(facts_, call, last_.risk, is_last_admitted_ ? nullptr : &last_.ruling);
 }
 
 bool ExecGate::is_approved(const Verdict& verdict) {

@@ -3,8 +3,8 @@
 #include <functional>
 #include <set>
 
-#include "core/audit/run_recorder.hpp"
 #include "core/model/planner.hpp"
+#include "core/run/plan.hpp"
 
 namespace sbx {
 
@@ -16,11 +16,12 @@ class ExecGate {
   // now.
   using Approver = std::function<bool()>;
 
-  // VERDICT is the command's, which was allowed or approved.
-  ExecGate(const Planner& planner, const Policy& policy, const Verdict& verdict, const RunFacts& facts,
-           RunRecorder& recorder, Approver approver);
+  // ATTEMPT's own command was allowed or approved.
+  ExecGate(Attempt& attempt, Approver approver);
 
   bool admit(const ExecCall& call);
+  // The one that admit() has just seen.
+  void record(const ExecCall& call);
 
  private:
   bool is_approved(const Verdict& verdict);
@@ -35,6 +36,8 @@ class ExecGate {
   std::optional<Policy> nested_policy_;
   Strings approved_patterns_;
   std::set<std::string> told_;
+  Verdict last_;
+  bool is_last_admitted_ = true;
 };
 
 }  // namespace sbx

@@ -5,54 +5,38 @@
 #include "core/inside/scratch.hpp"
 #include "core/ipc/driver.hpp"
 #include "core/run/admission.hpp"
+#include "core/run/execution.hpp"
 #include "core/sys/caller.hpp"
 #include "core/sys/signals.hpp"
 
 namespace sbx {
 namespace {
 
-Verdict for_host(Verdict verdict, const Setting<bool>& host_commands) {
-  if (verdict.decision == Decision::deny) return verdict;
-  verdict.decision = host_commands.value ? Decision::ask : Decision::deny;
-  verdict.ruling = {"sandbox.host_commands", "it would run outside any sandbox", "sandbox.host_commands",
-                    host_commands.origin};
-  return verdict;
-}
-
 class Run : Attempt {
  public:
-  Run(const RunRequest& asked, const RunContext& given)
-      : Attempt{asked,
-                given,
-                {.id = new_run_id(),
-                 .name = asked.name,
-                 .started = std::chrono::system_clock::now(),
-                 .user = user_name(given.caller.uid),
-                 .via = asked.via,
-                 .argv = asked.argv,
-                 .tags = asked.tags,
-                 .attempt = asked.attempt,
-                 .first_attempt = asked.first_attempt}} {}
+  using Attempt::Attempt;
 
   RunResult execute() {
     try {
-      if (!request.on_host && request.holding == Holding::none && context.planner.expects_usual_sandbox())
+      if (!request.on_host && context.planner.expects_default_sandbox())
         head_start = context.backends.front()->start_ahead();
-      facts.place = context.planner.find_place();
-      const Policy policy = load_policy();
-      const Verdict verdict = judge(policy);
-      if (verdict.decision == Decision::deny) return refuse(verdict, cure_for_denial(verdict.ruling));
-      std::optional<Stage> stage(std::in_place, static_cast<Attempt&>(*this), policy);
-      Admission admission(*this, policy, stage);
-      if (const auto objection = admission.seek_approval(verdict)) return refuse(verdict, *objection);
+      assess();
+      for (const std::string& notice : policy.notices) warn(recorder().redacted(notice));
+      if (verdict.decision == Decision::deny) return refuse(cure_for_denial(verdict.ruling));
+
+      std::unique_ptr<Plan> planned = plan(*this);
+      Admission admission(*this, planned);
+      if (const auto objection = admission.await_approval()) return refuse(*objection);
       if (const auto objection = admission.await_turn()) return close({FailedToStart{*objection}});
-      stage->connect();
+      planned->connect_gateway();
       if (!record_start(policy.commands.max_per_hour.value))
         return refuse_for_rate(policy.commands.max_per_hour);
-      stage->choice().sandbox->await_ready();
-      stage->announce();
-      if (request.driver != nullptr) request.driver->tell_recorded(facts.id, true);
-      return conclude(*stage, stage->run(verdict));
+      planned->choice.sandbox->await_ready();
+
+      Execution execution(*this, *planned);
+      execution.announce();
+      if (request.driver != nullptr) request.driver->tell(from_run::Recorded{facts.id, true});
+      return conclude(execution, execution.run());
     } catch (const std::exception& failure) {
       return fail(message_of(failure));
     }
@@ -72,32 +56,6 @@ class Run : Attempt {
   }
 
  private:
-  Policy load_policy() {
-    Policy policy = context.planner.load_policy(facts.place);
-    facts.policy_sha256 = policy.sha256;
-    if (Duration& timeout = policy.limits.timeout.value; request.longest.count() > 0)
-      timeout = timeout.count() > 0 ? std::min(timeout, request.longest) : request.longest;
-    journal.emplace(policy.audit, context.caller);
-    for (const std::string& value : net::secret_values(policy, context.caller.environment))
-      recorder().learn_secret(value);
-    for (const std::string& notice : policy.notices) warn(recorder().redacted(notice));
-    return policy;
-  }
-
-  Verdict judge(const Policy& policy) {
-    Verdict verdict =
-        request.file_action.empty()
-            ? context.planner.judge(policy, facts.place)
-            : Verdict{request.file_action == "read" ? Risk::low : Risk::medium, Decision::allow};
-    if (request.on_host) verdict = for_host(std::move(verdict), policy.sandbox.host_commands);
-    facts.risk = verdict.risk;
-    facts.decision = verdict.decision;
-    facts.allowed = verdict.decision == Decision::allow;
-    if (!facts.allowed) facts.rule = verdict.ruling.rule;
-    trace(cat("run ", facts.id, ": ", name_of(verdict.risk), " risk, ", name_of(verdict.decision)));
-    return verdict;
-  }
-
   static std::string cure_for_denial(const Ruling& ruling) {
     return ruling.key.empty() ? "put it in a file, and run that"
                               : cat(ruling.key, " (", ruling.origin.describe(), ") denies it");
@@ -110,8 +68,8 @@ class Run : Attempt {
     return has_started_ = may_start;
   }
 
-  RunResult conclude(Stage& stage, const Completion& completion) {
-    stage.take_stock(completion);
+  RunResult conclude(Execution& execution, const Completion& completion) {
+    execution.inspect(completion);
     if (!request.file_action.empty())
       recorder().queue_file(
           facts, request.file_action + (exit_code_of(completion.end.outcome) == 0 ? "" : "-failed"),
@@ -119,13 +77,13 @@ class Run : Attempt {
     RunResult result = close(completion.end);
     result.was_told_to_stop = completion.was_told_to_stop;
     result.wrote_to_scratch = !completion.left_in_scratch.empty();
-    stage.report(result);
+    execution.report(result);
     // Now, while the kernel takes the sandbox apart.
     recorder().close();
     return result;
   }
 
-  RunResult refuse(const Verdict& verdict, const std::string& objection) {
+  RunResult refuse(const std::string& objection) {
     return close({Refused{cat("refused (", name_of(verdict.risk), " risk, ", verdict.ruling.rule,
                               "): ", verdict.ruling.reason, "; ", objection)}});
   }
@@ -204,7 +162,7 @@ RunResult run_with_retries(RunRequest request, const RunContext& context) {
     note(cat("attempt ", request.attempt, " of ", request.retries + 1, " ended with status ",
              result.exit_code, "; trying again in ", format_duration(pause),
              loses_input ? ", without the piped input that it has read" : ""));
-    if (!Waiter(request.driver).sleep(pause)) return result;
+    if (!InterruptibleSleep(request.driver).sleep(pause)) return result;
     if (request.attempt++ == 1) request.first_attempt = result.id;
     for (const int stream : {STDIN_FILENO, STDOUT_FILENO}) ::dup2(streams[stream].get(), stream);
     if (input_start >= 0) ::lseek(STDIN_FILENO, input_start, SEEK_SET);
@@ -215,22 +173,6 @@ RunResult fail_attempt(const RunRequest& request, const RunContext& context, con
   Run run(request, context);
   run.find_place_if_possible();
   return run.fail(message);
-}
-
-Rehearsal rehearse(const RunContext& context) {
-  const Place place = context.planner.find_place();
-  Rehearsal rehearsal{.policy = context.planner.load_policy(place)};
-  rehearsal.verdict = context.planner.judge(rehearsal.policy, place);
-  rehearsal.spec = context.planner.describe_sandbox(rehearsal.policy, place);
-  net::plan_gateway(rehearsal.policy, context.caller.environment);
-  SandboxSpec traceless = rehearsal.spec;
-  traceless.home.store.clear();
-  Choice choice = choose_backend(context.backends, traceless, rehearsal.policy.sandbox, [] {});
-  choice.sandbox->await_ready();
-  rehearsal.backend = choice.backend->name();
-  rehearsal.gaps = std::move(choice.gaps);
-  rehearsal.passed_over = std::move(choice.passed_over);
-  return rehearsal;
 }
 
 }  // namespace sbx

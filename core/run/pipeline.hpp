@@ -13,16 +13,4 @@ RunResult run_with_retries(RunRequest request, const RunContext& context);
 // Records and reports an attempt that failed before it could be planned.
 RunResult fail_attempt(const RunRequest& request, const RunContext& context, const std::string& message);
 
-struct Rehearsal {
-  Policy policy;
-  Verdict verdict;
-  SandboxSpec spec;
-  std::string backend;
-  std::vector<Gap> gaps;
-  Strings passed_over;
-};
-
-// The same steps up to the start, which is left out. Nothing is recorded. Throws where a run would exit 125.
-Rehearsal rehearse(const RunContext& context);
-
 }  // namespace sbx

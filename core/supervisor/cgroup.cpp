@@ -15,7 +15,6 @@
 #include "core/base/digest.hpp"
 #include "core/base/messages.hpp"
 #include "core/base/text.hpp"
-#include "core/inside/watcher.hpp"
 #include "core/sys/cgroup_files.hpp"
 #include "core/sys/files.hpp"
 
@@ -169,7 +168,7 @@ std::unique_ptr<RunCgroup> RunCgroup::make(const LimitPolicy& limits) {
 
 RunCgroup::~RunCgroup() {
   if (run_.directory) empty_and_remove(cat(parent_.path, '/', run_.name), run_.directory.get());
-  if (refuge_.directory) give_back_controllers();
+  if (own_cgroup_.directory) give_back_controllers();
 }
 
 Fd RunCgroup::directory() const {
@@ -198,8 +197,8 @@ RunCgroup::Child RunCgroup::make_child() const {
 
 void RunCgroup::take_controllers() {
   if (parent_.holds_only_sbx) {
-    refuge_ = make_child();
-    if (!cgroup::write(refuge_.directory.get(), "cgroup.procs", "0")) fail("move sbx within it");
+    own_cgroup_ = make_child();
+    if (!cgroup::write(own_cgroup_.directory.get(), "cgroup.procs", "0")) fail("move sbx within it");
   }
   if (cgroup::write(parent_.directory.get(), "cgroup.subtree_control", "+memory +pids")) return;
   if (errno == EBUSY) throw unusable_cgroup(parent_.path, "it has processes of its own");
@@ -211,7 +210,7 @@ void RunCgroup::give_back_controllers() const {
   if (cgroups_below(parent_.path).size() == 1)
     cgroup::write(parent_.directory.get(), "cgroup.subtree_control", "-memory -pids");
   cgroup::write(parent_.directory.get(), "cgroup.procs", "0");
-  remove_cgroups(cat(parent_.path, '/', refuge_.name));
+  remove_cgroups(cat(parent_.path, '/', own_cgroup_.name));
 }
 
 void RunCgroup::set_limits(const LimitPolicy& limits) const {
@@ -219,7 +218,7 @@ void RunCgroup::set_limits(const LimitPolicy& limits) const {
   if (::mkdirat(run, "command", 0755) != 0) fail("make a cgroup in it");
   if (limits.processes.value != 0) {
     constexpr std::uint64_t most_the_kernel_takes = 4 << 20;
-    const std::uint64_t tasks = task_ceiling(limits);
+    const std::uint64_t tasks = limits.task_ceiling();
     if (tasks < most_the_kernel_takes && !cgroup::write(run, "pids.max", cat(tasks))) fail("set pids.max");
   }
   if (limits.memory.value == 0) return;

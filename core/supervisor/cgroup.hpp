@@ -68,7 +68,7 @@ class RunCgroup {
   [[noreturn]] void fail(std::string_view action) const;
 
   Delegation parent_;
-  Child run_, refuge_;
+  Child run_, own_cgroup_;
 };
 
 }  // namespace sbx

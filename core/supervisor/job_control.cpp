@@ -12,7 +12,7 @@ namespace {
 // Any word from init (the command went on, ended or timed out) arrives as a SIGCONT, which also cancels a
 // stop that is still pending. False if the kernel ignored the stop, as it does in a group with no shell above
 // it.
-bool stop_self(int signal, const Channel& init) {
+bool stop_self(int signal, const ChannelToInit& init) {
   ::fcntl(init.fd(), F_SETOWN, ::getpid());
   ::fcntl(init.fd(), F_SETSIG, SIGCONT);
   ::fcntl(init.fd(), F_SETFL, O_ASYNC);
@@ -42,20 +42,20 @@ bool JobControl::is_whole_foreground_job() const {
          ::isatty(STDOUT_FILENO) != 0 && ::isatty(STDERR_FILENO) != 0;
 }
 
-void JobControl::follow_stop(const Message& stop, const Channel& init, bool has_own_terminal) const {
-  const int signal = stop.value;
-  const bool leads_own_group = stop.detail != 0;
+void JobControl::follow_stop(const from_init::Stopped& stop, const ChannelToInit& init,
+                             bool has_own_terminal) const {
+  const auto [signal, leads_own_group] = stop;
   // A program such as timeout(1) makes a group of its own. Started by a shell, it would have kept the
   // terminal.
   if ((signal == SIGTTIN || signal == SIGTTOU) && leads_own_group && is_in_foreground()) {
-    return init.send({Message::Kind::give_terminal});
+    return init.send(to_init::GiveTerminal{});
   }
   const bool has_stopped = stop_self(signal == SIGSTOP ? SIGTSTP : signal, init);
   if (!leads_own_group || !terminal_ || init.has_message()) return;
   // Where Ctrl-Z does nothing to us, it would have done nothing to the command.
   const bool was_ignored = !has_stopped && signal == SIGTSTP;
   if (was_ignored || (has_stopped && (has_own_terminal || is_in_foreground())))
-    init.send({Message::Kind::give_terminal});
+    init.send(to_init::GiveTerminal{});
 }
 
 void JobControl::reclaim_terminal() const {

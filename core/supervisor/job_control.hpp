@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/ipc/channel.hpp"
+#include "core/ipc/init_messages.hpp"
 #include "core/sys/fd.hpp"
 
 namespace sbx {
@@ -18,7 +18,7 @@ class JobControl {
   bool is_whole_foreground_job() const;
 
   // Stops as the command has, and returns when either goes on.
-  void follow_stop(const Message& stop, const Channel& init, bool has_own_terminal) const;
+  void follow_stop(const from_init::Stopped& stop, const ChannelToInit& init, bool has_own_terminal) const;
 
   // A shell inside cannot hand the terminal back, since it cannot name a group outside.
   void reclaim_terminal() const;

@@ -63,7 +63,6 @@ StreamRelay::StreamRelay(Filter filter) : filter_(std::move(filter)) {
 
 int StreamRelay::add_output(int stream, bool takes_keys) {
   auto [ours, theirs] = ::isatty(stream) != 0 ? make_terminal_like(stream, takes_keys) : open_output_pipe();
-  streams_.to_close.insert(streams_.to_close.end(), {ours.get(), theirs.get()});
   struct stat target {};
   const bool is_file = ::fstat(stream, &target) == 0 && S_ISREG(target.st_mode);
   outputs_.push_back({ours.get(), stream, is_file ? largest_read : PIPE_BUF, std::move(ours)});
@@ -147,7 +146,7 @@ void StreamRelay::write_to(Flow& flow) {
   }
 }
 
-bool StreamRelay::wind_up() {
+bool StreamRelay::drain() {
   has_ended_ = true;
   bool is_drained = true;
   for (Flow& flow : outputs_) {

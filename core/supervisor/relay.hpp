@@ -33,7 +33,7 @@ class StreamRelay final : public Service {
   bool take_signal(int signal) override;
   void pause() override;
   void died_of(int signal) override;
-  bool wind_up() override;
+  bool drain() override;
 
  private:
   // Bytes on their way from one descriptor to another. Nothing more is read until they are written, so a slow

@@ -8,7 +8,6 @@
 
 #include "core/base/escape.hpp"
 #include "core/inside/init.hpp"
-#include "core/inside/watcher.hpp"
 #include "core/supervisor/cgroup.hpp"
 #include "core/supervisor/job_control.hpp"
 #include "core/sys/files.hpp"
@@ -45,64 +44,52 @@ bool is_meant_for_command(const signalfd_siginfo& info) {
   return info.ssi_code == SI_KERNEL || (was_sent && static_cast<pid_t>(info.ssi_pid) != ::getpid());
 }
 
-class Supervisor final : public Sandbox {
+class Supervisor final : public SupervisedSandbox {
  public:
-  explicit Supervisor(std::unique_ptr<Confinement> confinement) : confinement_(std::move(confinement)) {}
+  explicit Supervisor(std::unique_ptr<Launcher> launcher) : launcher_(std::move(launcher)) {}
 
   ~Supervisor() override {
     channel_.close();
-    if (child_ > 0) retry([this] { return ::waitpid(child_, nullptr, __WALL); });
+    if (child_ > 0) await_child(child_);
   }
 
-  void fork_child() {
+  void start_child() {
     const InheritedSignals signals;
-    auto [ours, theirs] = Channel::make_pair();
-    const Launch& launch = confinement_->launch();
-    if (launch.takes_cgroup && limits_whole_tree(launch.limits))
-      cgroup_ = RunCgroup::make_if_delegated(launch.limits);
+    auto [ours, theirs] = ChannelToInit::make_pair();
+    if (launch().needs_cgroup) cgroup_ = RunCgroup::make_if_delegated(launch().limits);
     if (cgroup_) ours.identify_senders();
-    const bool has_namespace = confinement_->has_pid_namespace();
     {
       const BlockedSignals until_child_has_them_blocked;
       // An earlier attempt has cleared this, and the child must start with it set for its /proc files to be
       // ours.
       ::prctl(PR_SET_DUMPABLE, 1);
-      child_ = has_namespace ? confinement_->fork_into_namespaces() : ::fork();
-      if (child_ == 0) {
-        ours.close();
-        adopt_streams(confinement_->launch().streams);
-        if (has_namespace) run_init(*confinement_, signals, theirs, job_.terminal());
-        run_keeper(*confinement_, signals, theirs, job_.terminal());
-      }
-    }
-    if (child_ < 0) {
-      const int reason = errno;
-      confinement_->clean_up();
-      throw system_error("start a process", reason, "raise the limit on processes (ulimit -u)");
+      child_ = launcher_->start_child({launch().streams.standard, {theirs.fd(), job_.terminal()}},
+                                      {signals, theirs, job_.terminal()});
     }
     channel_ = std::move(ours);
     ::prctl(PR_SET_DUMPABLE, 0);
-    confinement_->adopt(child_);
-    channel_.send({.kind = Message::Kind::proceed, .descriptor = cgroup_ ? cgroup_->directory() : Fd()});
+    launcher_->child_started(child_);
+    channel_.send(to_init::Proceed{cgroup_ ? cgroup_->directory() : Fd()});
   }
+
+  void send(const to_init::Message& message) override { channel_.send(message); }
 
   void await_viable() override {
     if (is_viable_) return;
-    if (confinement_->launch().is_remote) await_helper();
-    if (confinement_->launch().lends_network) network_ = expect(Message::Kind::network).descriptor;
-    expect(Message::Kind::viable);
+    if (launch().is_remote) await_helper();
+    network_ = await_step<from_init::Viable>(channel_, "the sandbox").network_namespace;
     is_viable_ = true;
   }
 
   void await_ready() override {
     await_viable();
     if (std::exchange(is_ready_, true)) return;
-    Message ready = expect(Message::Kind::ready);
-    exec_listener_ = std::move(ready.descriptor);
-    if (cgroup_) cgroup_->admit(ready.sender);
+    pid_t command = 0;
+    listener_ = await_step<from_init::Ready>(channel_, "the sandbox", &command).seccomp_listener;
+    if (cgroup_) cgroup_->admit(command);
   }
 
-  Fd take_exec_listener() override { return std::move(exec_listener_); }
+  Fd take_listener() override { return std::move(listener_); }
 
   Fd take_network() override { return std::move(network_); }
 
@@ -111,31 +98,26 @@ class Supervisor final : public Sandbox {
     BlockedSignals().keep();
     const SignalQueue signals;
     services_ = services;
-    if (Service* own = confinement_->service()) services_.insert(services_.begin(), own);
+    if (Service* own = launcher_->service()) services_.insert(services_.begin(), own);
     started_ = std::chrono::steady_clock::now();
-    channel_.send({Message::Kind::start, has_own_terminal() || job_.is_whole_foreground_job() ? 1 : 0});
+    channel_.send(to_init::Start{has_own_terminal() || job_.is_whole_foreground_job()});
     for (Service* service : services_) service->started();
     while (!is_over()) take_turn(signals);
     job_.reclaim_terminal();
     if (const auto* death = std::get_if<Signalled>(&*outcome_)) {
       for (Service* service : services_) service->died_of(death->signal);
     }
-    return {{*outcome_, usage_}, left_behind_, git_configs_, was_told_to_stop_};
+    return {
+        {*outcome_, finished_->usage}, finished_->left_in_scratch, finished_->git_configs, was_told_to_stop_};
   }
 
  private:
-  Message expect(Message::Kind step) const {
-    std::optional<Message> message = channel_.receive();
-    if (message && message->kind == Message::Kind::set_up_failed) throw_set_up_failure(*message);
-    if (!message || message->kind != step)
-      throw Error("the sandbox died while it was being set up", "run `sbx doctor`");
-    return std::move(*message);
-  }
+  const Launch& launch() const { return launcher_->launch; }
 
   // Giving up leaves the keeper to clean up by itself, which may take as long.
   void await_helper() {
-    const std::optional<Duration> patience = confinement_->launch().patience;
-    const auto deadline = std::chrono::steady_clock::now() + patience.value_or(Duration(0));
+    const std::optional<Duration> timeout = launch().set_up_timeout;
+    const auto deadline = std::chrono::steady_clock::now() + timeout.value_or(Duration(0));
     const BlockedSignals held_back;
     const SignalQueue signals;
     std::array<pollfd, 2> events{{{channel_.fd(), POLLIN, 0}, {signals.fd(), POLLIN, 0}}};
@@ -146,27 +128,27 @@ class Supervisor final : public Sandbox {
         child_ = -1;
         throw Error("interrupted while the sandbox was being set up");
       }
-      if (events[0].revents != 0 || !patience || std::chrono::steady_clock::now() < deadline) continue;
+      if (events[0].revents != 0 || !timeout || std::chrono::steady_clock::now() < deadline) continue;
       child_ = -1;
-      throw Error(cat("the backend's helper has not set the sandbox up within ", format_duration(*patience)),
+      throw Error(cat("the backend's helper has not set the sandbox up within ", format_duration(*timeout)),
                   "check that it works by itself, or use another backend");
     }
   }
 
-  bool has_own_terminal() const { return confinement_->launch().streams.has_own_terminal; }
+  bool has_own_terminal() const { return launch().streams.has_own_terminal; }
 
   bool is_over() const {
-    return usage_ && (is_impatient_ || std::ranges::all_of(services_, &Service::wind_up));
+    return finished_ && (abandons_output_ || std::ranges::all_of(services_, &Service::drain));
   }
 
   void take_turn(const SignalQueue& signals) {
-    std::vector<pollfd> waits{{usage_ ? -1 : channel_.fd(), POLLIN, 0}, {signals.fd(), POLLIN, 0}};
+    std::vector<pollfd> waits{{finished_ ? -1 : channel_.fd(), POLLIN, 0}, {signals.fd(), POLLIN, 0}};
     std::vector<std::size_t> bounds{waits.size()};
     int timeout = -1;
     for (Service* service : services_) {
-      const std::optional<Duration> patience = service->add_waits(waits);
-      if (patience && (timeout < 0 || patience->count() < timeout))
-        timeout = static_cast<int>(std::max(patience->count(), Duration::rep{0}));
+      const std::optional<Duration> longest = service->add_waits(waits);
+      if (longest && (timeout < 0 || longest->count() < timeout))
+        timeout = static_cast<int>(std::max(longest->count(), Duration::rep{0}));
       bounds.push_back(waits.size());
     }
     ::poll(waits.data(), waits.size(), timeout);
@@ -180,7 +162,7 @@ class Supervisor final : public Sandbox {
     if (waits[0].revents == 0 && waits[1].revents == 0) return;
     while (const auto info = signals.next()) take_signal(*info);
     if (waits[0].revents == 0) return;
-    take(channel_.receive().value_or(Message{Message::Kind::finished, SIGKILL}));
+    take(channel_.receive().value_or(from_init::Finished{SIGKILL}));
   }
 
   void take_signal(const signalfd_siginfo& info) {
@@ -192,68 +174,54 @@ class Supervisor final : public Sandbox {
   }
 
   void forward(int signal, bool is_for_group) {
-    channel_.send({Message::Kind::forward, signal, is_for_group ? 1 : 0});
+    channel_.send(to_init::Signal{signal, is_for_group});
     was_told_to_stop_ = was_told_to_stop_ || means_stop(signal);
     // With the command gone, this can only mean to stop waiting for a reader of its output.
-    is_impatient_ = usage_ && means_stop(signal);
+    abandons_output_ = finished_ && means_stop(signal);
   }
 
-  void take(const Message& message) {
-    switch (message.kind) {
-      case Message::Kind::exec_failed:
-        outcome_ = exec_failure(confinement_->launch().argv[0], message.value);
-        break;
-      case Message::Kind::timed_out:
-        outcome_ = TimedOut{confinement_->launch().limits.timeout.value};
-        break;
-      case Message::Kind::limit_hit:
-        outcome_ = LimitHit{message.text};
-        break;
-      case Message::Kind::left_behind:
-        left_behind_.push_back(message.text);
-        break;
-      case Message::Kind::git_config:
-        git_configs_.push_back(message.descriptor ? read_all(message.descriptor.get(), 16 << 20)
-                                                  : std::nullopt);
-        break;
-      case Message::Kind::stopped:
-        for (Service* service : services_) service->pause();
-        job_.follow_stop(message, channel_, has_own_terminal());
-        break;
-      case Message::Kind::finished:
-        if (!outcome_) outcome_ = outcome_of(message.value, confinement_->launch().limits);
-        usage_ = {.wall = std::chrono::duration_cast<Duration>(std::chrono::steady_clock::now() - started_),
-                  .cpu = Duration(message.detail),
-                  .max_rss_kb = static_cast<std::uint64_t>(message.memory)};
-        break;
-      default:
-        break;
-    }
+  void take(from_init::Message message) {
+    std::visit(
+        Overloaded{
+            [&](from_init::ExecFailed& failed) { outcome_ = exec_failure(launch().argv[0], failed.error); },
+            [&](from_init::TimedOut&) { outcome_ = TimedOut{launch().limits.timeout.value}; },
+            [&](from_init::LimitHit& hit) { outcome_ = LimitHit{hit.limit}; },
+            [&](from_init::Stopped& stop) {
+              for (Service* service : services_) service->pause();
+              job_.follow_stop(stop, channel_, has_own_terminal());
+            },
+            [&](from_init::Finished& finished) {
+              if (!outcome_) outcome_ = outcome_of(finished.wait_status, launch().limits);
+              finished.usage.wall =
+                  std::chrono::duration_cast<Duration>(std::chrono::steady_clock::now() - started_);
+              finished_ = std::move(finished);
+            },
+            // Continued has done its work by waking us, and the others belong to the set-up.
+            [](auto&) {}},
+        message);
   }
 
-  std::unique_ptr<Confinement> confinement_;
+  std::unique_ptr<Launcher> launcher_;
   std::unique_ptr<RunCgroup> cgroup_;
   JobControl job_;
-  Fd exec_listener_, network_;
+  Fd listener_, network_;
   Services services_;
   std::chrono::steady_clock::time_point started_;
   bool is_viable_ = false;
   bool is_ready_ = false;
-  bool is_impatient_ = false;
+  bool abandons_output_ = false;
   bool was_told_to_stop_ = false;
-  Channel channel_;
+  ChannelToInit channel_;
   pid_t child_ = -1;
   std::optional<Outcome> outcome_;
-  std::optional<Usage> usage_;
-  Strings left_behind_;
-  std::vector<std::optional<std::string>> git_configs_;
+  std::optional<from_init::Finished> finished_;
 };
 
 }  // namespace
 
-std::unique_ptr<Sandbox> start_sandbox(std::unique_ptr<Confinement> confinement) {
-  auto supervisor = std::make_unique<Supervisor>(std::move(confinement));
-  supervisor->fork_child();
+std::unique_ptr<SupervisedSandbox> start_sandbox(std::unique_ptr<Launcher> launcher) {
+  auto supervisor = std::make_unique<Supervisor>(std::move(launcher));
+  supervisor->start_child();
   return supervisor;
 }
 

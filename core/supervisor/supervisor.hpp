@@ -1,13 +1,17 @@
 #pragma once
 
-#include <memory>
-
 #include "core/model/backend.hpp"
 #include "core/supervisor/launcher.hpp"
 
 namespace sbx {
 
-// Starts the sandbox's processes and gives the supervisor's side of them.
-std::unique_ptr<Sandbox> start_sandbox(std::unique_ptr<Confinement> confinement);
+// The supervisor's side of a sandbox's processes.
+class SupervisedSandbox : public Sandbox {
+ public:
+  // For a backend whose init waits for more than it has inherited.
+  virtual void send(const to_init::Message& message) = 0;
+};
+
+std::unique_ptr<SupervisedSandbox> start_sandbox(std::unique_ptr<Launcher> launcher);
 
 }  // namespace sbx

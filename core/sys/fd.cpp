@@ -1,13 +1,8 @@
 #include "core/sys/fd.hpp"
 
 #include <poll.h>
-#include <sys/syscall.h>
 
 namespace sbx {
-
-bool close_descriptors(unsigned first, unsigned last, unsigned flags) {
-  return ::syscall(__NR_close_range, first, last, flags) == 0;
-}
 
 bool write_all(int fd, std::string_view bytes) {
   while (!bytes.empty()) {

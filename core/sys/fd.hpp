@@ -1,6 +1,5 @@
 #pragma once
 
-#include <linux/close_range.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -44,9 +43,6 @@ auto retry(Call call) {
   while (result == -1 && errno == EINTR) result = call();
   return result;
 }
-
-// close_range(2), which glibc wraps only since 2.34. With CLOSE_RANGE_CLOEXEC they close at the next exec.
-bool close_descriptors(unsigned first, unsigned last = ~0U, unsigned flags = 0);
 
 // False, with errno set, if not all could be written.
 bool write_all(int fd, std::string_view bytes);

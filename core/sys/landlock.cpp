@@ -37,10 +37,10 @@ std::uint64_t file_rights_of(Abi abi) {
 
 }  // namespace
 
-Ruleset::Ruleset(Abi abi, Governs governs)
-    : handled_(governs == Governs::everything ? file_rights_of(abi) : 0) {
-  const RulesetAttributes attributes{.handled_fs = handled_,
-                                     .scoped = abi.scopes_signals() ? scope_abstract_unix | scope_signal : 0};
+Ruleset::Ruleset(bool governs_files) : handled_(governs_files ? file_rights_of(running_abi()) : 0) {
+  const RulesetAttributes attributes{
+      .handled_fs = handled_,
+      .scoped = running_abi().scopes_signals() ? scope_abstract_unix | scope_signal : 0};
   if (attributes.handled_fs == 0 && attributes.scoped == 0) return;
   ruleset_ = Fd(static_cast<int>(::syscall(__NR_landlock_create_ruleset, &attributes, sizeof attributes, 0)));
   if (!ruleset_) throw system_error("make a Landlock ruleset", errno, "run `sbx doctor`");

@@ -54,9 +54,8 @@ inline constexpr std::uint64_t write_rights =
 // All that the running ABI can deny, less what is allowed here. Functions throw when the kernel refuses.
 class Ruleset {
  public:
-  enum class Governs { everything, signals_and_abstract_sockets };
-
-  Ruleset(Abi abi, Governs governs);
+  // Without GOVERNS_FILES, it keeps only signals and abstract sockets inside.
+  explicit Ruleset(bool governs_files = true);
 
   // Follows no link, and passes over a path that is not there. Rights that do not fit the file are left out.
   void allow(const std::string& path, std::uint64_t rights);

@@ -10,6 +10,7 @@
 #include <array>
 
 #include "core/base/error.hpp"
+#include "core/base/text.hpp"
 
 namespace sbx {
 namespace {
@@ -53,9 +54,11 @@ void with_files_of(const std::optional<Identity>& user, const std::function<void
 }
 
 void empty_bounding_set() {
-  thread_local int next = 0;
-  // Fails past the last capability, and without CAP_SETPCAP; no_new_privs makes up for the latter.
-  while (::prctl(PR_CAPBSET_DROP, next) == 0) ++next;
+  // Reading fails past the last capability. Dropping is slow, and fails without CAP_SETPCAP, for which
+  // no_new_privs makes up.
+  for (int capability = 0, is_held = 0; (is_held = ::prctl(PR_CAPBSET_READ, capability)) >= 0; ++capability) {
+    if (is_held == 1 && ::prctl(PR_CAPBSET_DROP, capability) != 0) return;
+  }
 }
 
 void drop_privileges(const std::optional<Identity>& user) {

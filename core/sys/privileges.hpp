@@ -1,11 +1,16 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <functional>
 #include <optional>
 
-#include "core/model/sandbox_spec.hpp"
-
 namespace sbx {
+
+struct Identity {
+  uid_t uid = 0;
+  gid_t gid = 0;
+};
 
 // New files will belong to USER, while this process keeps root's power over all files.
 void create_files_as(const Identity& user);

@@ -1,5 +1,6 @@
 #include "core/sys/process_tree.hpp"
 
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -7,6 +8,7 @@
 #include <csignal>
 #include <map>
 
+#include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/sys/files.hpp"
 #include "core/sys/procfs.hpp"
@@ -84,6 +86,10 @@ void ProcessTree::kill_and_reap() const {
     if (!any_killed) return;
     ::waitpid(-1, nullptr, __WALL);
   }
+}
+
+void become_subreaper() {
+  if (::prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) throw system_error("adopt orphaned processes", errno);
 }
 
 }  // namespace sbx

@@ -21,4 +21,7 @@ class ProcessTree {
   bool is_whole_namespace_;
 };
 
+// Orphans among its descendants then become its children.
+void become_subreaper();
+
 }  // namespace sbx

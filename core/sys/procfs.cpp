@@ -52,4 +52,8 @@ Strings mount_points() {
   return points;
 }
 
+std::string program_of(pid_t pid) {
+  return std::string(trim(read_file(cat("/proc/", pid, "/comm")).value_or("")));
+}
+
 }  // namespace sbx

@@ -5,10 +5,16 @@
 #include <optional>
 
 #include "core/base/text.hpp"
-#include "core/model/outcome.hpp"
+#include "core/base/units.hpp"
 #include "core/sys/files.hpp"
 
 namespace sbx {
+
+struct Usage {
+  Duration wall{};
+  Duration cpu{};
+  std::uint64_t max_rss_kb = 0;
+};
 
 struct ProcessStatus {
   pid_t parent = 0;
@@ -28,8 +34,6 @@ Usage reaped_usage();
 Strings mount_points();
 
 // Empty once the process is gone.
-inline std::string program_of(pid_t pid) {
-  return std::string(trim(read_file(cat("/proc/", pid, "/comm")).value_or("")));
-}
+std::string program_of(pid_t pid);
 
 }  // namespace sbx

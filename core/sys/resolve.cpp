@@ -8,24 +8,17 @@
 
 namespace sbx {
 
-namespace {
-
-std::optional<std::unordered_set<std::string>> known_directories;
-
-std::optional<mode_t> type_of(const std::string& path) {
-  if (known_directories && known_directories->contains(path)) return S_IFDIR;
+std::optional<mode_t> PathResolver::type_of(const std::string& path) const {
+  if (directories_.contains(path)) return S_IFDIR;
   const auto status = link_status_of(path);
   if (!status) return std::nullopt;
-  if (known_directories && S_ISDIR(status->st_mode)) known_directories->insert(path);
+  if (S_ISDIR(status->st_mode)) directories_.insert(path);
   return status->st_mode & S_IFMT;
 }
 
-}  // namespace
+ResolvedPath resolve(std::string_view path) { return PathResolver()(path); }
 
-DirectoryMemory::DirectoryMemory() { known_directories.emplace(); }
-DirectoryMemory::~DirectoryMemory() { known_directories.reset(); }
-
-ResolvedPath resolve(std::string_view path) {
+ResolvedPath PathResolver::operator()(std::string_view path) const {
   constexpr std::size_t most_links = 40;
   ResolvedPath result{.state = ResolvedPath::State::found, .path = "/", .mode = S_IFDIR};
   std::string rest(path);

@@ -1,13 +1,20 @@
 #pragma once
 
+#include <sys/stat.h>
 #include <sys/types.h>
 
+#include <optional>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
-#include "core/model/sandbox_spec.hpp"
-
 namespace sbx {
+
+// A symbolic link on the way to a file.
+struct Link {
+  std::string path;
+  std::string target;
+};
 
 struct ResolvedPath {
   enum class State {
@@ -27,13 +34,15 @@ struct ResolvedPath {
 // Like realpath(3) for an absolute path, but tells the way it took and where it stopped.
 ResolvedPath resolve(std::string_view path);
 
-// While one of these lives, resolve() looks at each directory only once.
-class DirectoryMemory {
+// The same for many paths at one time: it looks at each directory only once.
+class PathResolver {
  public:
-  DirectoryMemory();
-  DirectoryMemory(const DirectoryMemory&) = delete;
-  DirectoryMemory& operator=(const DirectoryMemory&) = delete;
-  ~DirectoryMemory();
+  ResolvedPath operator()(std::string_view path) const;
+
+ private:
+  std::optional<mode_t> type_of(const std::string& path) const;
+
+  mutable std::unordered_set<std::string> directories_;
 };
 
 }  // namespace sbx

@@ -4,38 +4,48 @@
 
 namespace sbx {
 
-// What the filter shuts beyond the calls that no sandboxed command gets. The rules are in
+// What a command's filter does beyond refusing the calls that no command gets. The rules are in
 // backends/filter_compiler, which compiles each combination when sbx is built.
 struct FilterOptions {
-  bool namespaces = true;
-  // Each of these stands in for a namespace or a Landlock right that is missing.
-  bool signals_to_own_group = false;
-  bool internet_sockets = false;
-  bool unix_sockets = false;
-  // For a command that shares the host's namespaces. The peers of pseudo-terminals then come from the
-  // listener.
-  bool shared_namespaces = false;
-  bool truncation_by_name = false;
-  // Not shut, but held until the listener has answered.
-  bool unseen_execs = true;
-  // Leaves the listener to install_file_watch().
-  bool watches_files = false;
+  bool denies_user_namespaces = true;
+  // Where Landlock cannot keep signals from the caller's process group.
+  bool denies_kill_of_own_group = false;
+  // A trapped call waits until the listener has answered.
+  bool traps_execs = true;
+
+  // For a command without namespaces of its own. Each of the next four replaces one of those, or a
+  // Landlock right that the kernel lacks.
+  bool shares_host_namespaces = false;
+  bool denies_internet_sockets = false;
+  bool denies_unix_sockets = false;
+  bool denies_truncation_by_name = false;
+  bool traps_pty_peers = false;
+
+  // Leaves all trapping to install_file_watch().
+  bool traps_files = false;
 };
 
 // A combination's number has a bit for each of these.
-inline constexpr bool FilterOptions::*filter_switches[] = {
-    &FilterOptions::namespaces,   &FilterOptions::signals_to_own_group, &FilterOptions::internet_sockets,
-    &FilterOptions::unix_sockets, &FilterOptions::shared_namespaces,    &FilterOptions::truncation_by_name,
-    &FilterOptions::unseen_execs};
+inline constexpr bool FilterOptions::*filter_switches[] = {&FilterOptions::denies_user_namespaces,
+                                                           &FilterOptions::denies_kill_of_own_group,
+                                                           &FilterOptions::traps_execs,
+                                                           &FilterOptions::shares_host_namespaces,
+                                                           &FilterOptions::denies_internet_sockets,
+                                                           &FilterOptions::denies_unix_sockets,
+                                                           &FilterOptions::denies_truncation_by_name,
+                                                           &FilterOptions::traps_pty_peers};
 
-// A process has one listener at most, so an outer sandbox may have taken it.
-bool can_trace_execs();
+// A process has one seccomp listener at most, so an outer sandbox may have taken it.
+bool can_have_listener();
 
-// Needs no_new_privs. Gives the listener if execs can be traced, and throws if the filter cannot be
-// installed.
-Fd install_filter(FilterOptions shut);
-// From then on, every call that names a file waits for the listener too. Does nothing unless SHUT asks for
+// Each needs no_new_privs, and throws if its filter cannot be installed.
+
+// Gives the listener, if anything is trapped.
+Fd install_filter(FilterOptions options);
+// From then on, every call that names a file waits for the listener too. Does nothing unless OPTIONS ask for
 // it.
-Fd install_file_watch(const FilterOptions& shut);
+Fd install_file_watch(const FilterOptions& options);
+// For all threads: only the calls that the gateway needs.
+void install_gateway_filter(bool allows_unix_sockets);
 
 }  // namespace sbx

@@ -129,6 +129,8 @@ constexpr Key key_table[] = {
      "Sync each record to disk"},
     {"audit.record", Type::boolean, field<&Policy::audit, &AuditPolicy::record>, never, at_least,
      "Keep the command's output"},
+    {"audit.execs", Type::boolean, field<&Policy::audit, &AuditPolicy::execs>, when_stricter, at_least,
+     "Record and judge the programs that the command starts"},
     {"audit.redact", Type::texts, field<&Policy::audit, &AuditPolicy::redact>, never, adds,
      "More patterns of text to keep out of the log"},
     {"audit.syslog", Type::boolean, field<&Policy::audit, &AuditPolicy::syslog>, never, at_least,

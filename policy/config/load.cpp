@@ -1,6 +1,8 @@
 #include "policy/config/load.hpp"
 
 #include "core/base/digest.hpp"
+#include "core/base/error.hpp"
+#include "core/base/escape.hpp"
 #include "policy/config/layers.hpp"
 #include "policy/config/sources.hpp"
 
@@ -52,6 +54,16 @@ Value settle_trust_and_profile(Sources& sources, const Caller& caller) {
   return profile;
 }
 
+void check_patterns_can_be_kept(const Policy& policy) {
+  for (const SettingList* patterns : {&policy.commands.deny, &policy.commands.ask}) {
+    if (policy.audit.execs.value || patterns->empty()) continue;
+    throw Error(cat("audit.execs = false (", policy.audit.execs.origin.describe(),
+                    ") would let nested programs past the pattern ", toml_string(patterns->front().value),
+                    " (", patterns->front().origin.describe(), ')'),
+                "drop one of the two");
+  }
+}
+
 // Lengths come first, so that no two policies give the same text.
 std::string digest_of(const Policy& policy) {
   std::string text;
@@ -89,6 +101,7 @@ Policy load_policy(const PolicyRequest& request, const Caller& caller, const Pla
     if (*layer) policy.files.push_back((*layer)->file);
   }
   if (policy.audit.dir.value.empty()) policy.audit.dir = {caller.state_dir};
+  check_patterns_can_be_kept(policy);
   policy.sha256 = digest_of(policy);
   return policy;
 }

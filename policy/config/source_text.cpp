@@ -1,5 +1,10 @@
 #include "policy/config/source_text.hpp"
 
+#include <endian.h>
+
+#include <boost/locale/encoding_utf.hpp>
+#include <cstring>
+
 #include "core/base/escape.hpp"
 #include "policy/config/statements.hpp"
 
@@ -16,31 +21,15 @@ Origin line_at(std::string_view text, std::size_t offset, Origin file) {
   return file;
 }
 
-void append_utf8(std::string& text, char32_t point) {
-  constexpr unsigned char lead[] = {0x00, 0xC0, 0xE0, 0xF0};
-  const int more = point < 0x80 ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
-  text += static_cast<char>(lead[more] | point >> (6 * more));
-  for (int left = more - 1; left >= 0; --left) text += static_cast<char>(0x80 | (point >> (6 * left) & 0x3F));
-}
-
-// A lone surrogate or a last odd byte becomes invalid UTF-8.
-std::string from_utf16(std::string_view bytes, bool big_endian) {
-  const auto unit_at = [&](std::size_t at) -> char32_t {
-    if (at + 1 >= bytes.size()) return 0xD800;
-    const auto first = static_cast<unsigned char>(bytes[at]),
-               second = static_cast<unsigned char>(bytes[at + 1]);
-    return big_endian ? first << 8 | second : second << 8 | first;
-  };
-  std::string text;
-  for (std::size_t at = 0; at < bytes.size(); at += 2) {
-    char32_t point = unit_at(at);
-    if ((point & 0xFC00) == 0xD800 && (unit_at(at + 2) & 0xFC00) == 0xDC00) {
-      at += 2;
-      point = 0x10000 + ((point & 0x3FF) << 10 | (unit_at(at) & 0x3FF));
-    }
-    append_utf8(text, point);
-  }
-  return text;
+// What is not valid stays as it is, for check_encoding() to refuse.
+std::string from_utf16(std::string_view bytes, bool big_endian) try {
+  std::u16string units(bytes.size() / 2, 0);
+  std::memcpy(units.data(), bytes.data(), units.size() * 2);
+  for (char16_t& unit : units) unit = big_endian ? be16toh(unit) : le16toh(unit);
+  return boost::locale::conv::utf_to_utf<char>(units, boost::locale::conv::stop) +
+         (bytes.size() % 2 == 0 ? "" : "\xFF");
+} catch (const boost::locale::conv::conversion_error&) {
+  return std::string(bytes);
 }
 
 std::string decoded(std::string_view bytes) {

@@ -176,14 +176,14 @@ Error bad_value(const Key& key, const Value& written) {
 }
 
 void add_host_set(Statement& statement, const Value& written) {
-  const net::HostSet* set = net::find_host_set(to_lower(trim(written.text)));
+  const tools::Tool* set = tools::find_host_set(to_lower(trim(written.text)));
   if (set == nullptr) {
     Strings names;
-    for (const net::HostSet& known : net::host_sets()) names.emplace_back(known.name);
+    for (const std::string_view known : tools::all<&tools::Tool::host_set>()) names.emplace_back(known);
     throw error_at(written.origin, cat("there is no set of hosts ", printable(written.text.substr(0, 30))),
                    "use one of " + join(names, ", "));
   }
-  for (const std::string_view pattern : split(set->patterns, ' '))
+  for (const std::string_view pattern : split(set->hosts, ' '))
     statement.values.push_back({written.name, std::string(pattern), 0, written.origin});
 }
 

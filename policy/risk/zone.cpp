@@ -6,6 +6,7 @@
 #include "core/base/text.hpp"
 #include "policy/risk/word_list.hpp"
 #include "policy/tools/system.hpp"
+#include "policy/tools/tools.hpp"
 
 namespace sbx::judging {
 namespace {
@@ -25,19 +26,6 @@ constexpr std::string_view system_paths =
 constexpr std::string_view vital_directories =
     "bin boot dev etc lib lib32 lib64 nix proc sbin sys usr var usr/bin usr/sbin usr/lib usr/lib64 usr/share "
     "usr/lib/*-linux-gnu lib/*-linux-gnu var/lib nix/store";
-// The sandbox hides these whole, but most of what they hold is settings.
-constexpr std::string_view mostly_settings =
-    ".docker .terraform.d etc/consul.d etc/docker etc/dovecot etc/etcd etc/gitlab-runner etc/kubernetes "
-    "etc/letsencrypt etc/netplan etc/openvpn etc/ppp etc/rancher etc/sudoers etc/sudoers.d etc/vault.d "
-    "etc/wpa_supplicant";
-// Beyond the sandbox's tables: the secrets among those settings, and what it keeps out by other means.
-constexpr std::string_view more_system_credentials =
-    "etc/gshadow?* etc/ssh/ssh_host_*_key etc/letsencrypt/*/*/privkey* etc/kubernetes/admin.conf "
-    "etc/kubernetes/pki run/secrets var/run/secrets proc/*/environ";
-constexpr std::string_view more_home_credentials =
-    ".npmrc .mylogin.cnf .s3cfg .boto .terraform.d/credentials* .docker/config.json .cargo/credentials?* "
-    ".m2/settings*.xml .gradle/gradle.properties .composer/auth.json .config/containers/auth.json "
-    ".cache/huggingface/token .pulumi/credentials.json .*_history .env";
 constexpr std::string_view public_home_files =
     ".ssh/*.pub .ssh/known_hosts* .ssh/config .ssh/authorized_keys .aws/config";
 constexpr std::string_view startup_files =
@@ -70,16 +58,10 @@ struct Sought {
   }
 };
 
-template <typename Test>
-bool any_credential(std::span<const std::string_view> hidden, std::string_view more, const Test& test) {
-  return any_item(more, ' ', test) || std::ranges::any_of(hidden, [&test](std::string_view path) {
-           if (path.starts_with('/')) path.remove_prefix(1);
-           return test(path) && !has_item(mostly_settings, path);
-         });
-}
-
-bool is_credential(const Sought& sought, std::span<const std::string_view> hidden, std::string_view more) {
-  return any_credential(hidden, more, [&sought](std::string_view path) { return sought.is_in(path); });
+bool is_credential(const Sought& sought, std::span<const std::string_view> credentials) {
+  return std::ranges::any_of(credentials, [&sought](std::string_view path) {
+    return sought.is_in(path.substr(path.starts_with('/') ? 1 : 0));
+  });
 }
 
 bool means_everything(std::string_view name) { return has_item("* ** .* .[!.]* .[^.]* .??* ?*", name); }
@@ -103,7 +85,7 @@ Zone zone_in_home(const Sought& sought) {
   if (sought.is(public_home_files) && !(sought.wild && !sought.path.ends_with(".pub"))) {
     return Zone::startup_file;
   }
-  if (is_credential(sought, known::credentials, more_home_credentials)) return Zone::credentials;
+  if (is_credential(sought, tools::all<&tools::Tool::credentials>())) return Zone::credentials;
   return sought.is_in(startup_files) ? Zone::startup_file : Zone::home;
 }
 
@@ -116,7 +98,7 @@ Zone zone_in_system(const Sought& sought) {
   if (sought.is_in(stream_paths)) return Zone::stream;
   if (sought.is("etc/shadow")) return Zone::passwords;
   if (sought.is("etc/passwd")) return Zone::accounts;
-  if (is_credential(sought, known::system_secrets, more_system_credentials)) return Zone::system_credentials;
+  if (is_credential(sought, known::system_credentials)) return Zone::system_credentials;
   return sought.is_in(system_paths) ? Zone::system : Zone::outside;
 }
 
@@ -170,8 +152,8 @@ bool holds_credentials(const Word& word, const Context& context, const Surroundi
     return true;
   if (home.empty()) return false;
   const std::string inside = cat(relative_to(path, home), '/');
-  return any_credential(known::credentials, more_home_credentials,
-                        [&inside](std::string_view one) { return one.starts_with(inside); });
+  return std::ranges::any_of(tools::all<&tools::Tool::credentials>(),
+                             [&inside](std::string_view one) { return one.starts_with(inside); });
 }
 
 Zone zone_of(const Word& word, const Context& context, const Surroundings& around) {

@@ -9,12 +9,15 @@
 #include "core/sys/program.hpp"
 #include "policy/sandbox/clean_settings.hpp"
 #include "policy/tools/system.hpp"
+#include "policy/tools/tools.hpp"
 
 namespace sbx {
 namespace {
 
+using tools::Tool;
+
 void hide_by_default(ViewBuilder& view, const std::string& path) {
-  view.restrict(resolve(path), Access::deny, {}, ViewBuilder::Firmness::liftable);
+  view.restrict(view.resolve(path), Access::deny, {}, ViewBuilder::Firmness::liftable);
 }
 
 void hide_owner_only_files(ViewBuilder& view, const std::string& directory) {
@@ -34,7 +37,7 @@ void hide_owner_only_files(ViewBuilder& view, const std::string& directory) {
 void copy_ssh_includes(ViewBuilder& view) {
   const std::string directory = "/etc/ssh/ssh_config.d";
   for (const DirectoryEntry& entry : list_directory(directory)) {
-    const ResolvedPath file = resolve(join_path(directory, entry.name));
+    const ResolvedPath file = view.resolve(join_path(directory, entry.name));
     const bool is_shown = is_within(file.path, "/etc") || is_within(file.path, "/usr");
     if (auto content = read_file(file.path); content && is_shown)
       view.offer_stand_in({file.path, std::move(*content)});
@@ -43,7 +46,7 @@ void copy_ssh_includes(ViewBuilder& view) {
 
 void offer_unless_sensitive(ViewBuilder& view, const std::string& path, const HomePaths& home) {
   if (!path.starts_with('/')) return;
-  const ResolvedPath target = resolve(path);
+  const ResolvedPath target = view.resolve(path);
   const auto holds = [&target](std::string_view other) { return is_within(other, target.path); };
   if (home.is_sensitive(target.path) || is_within(target.path, "/proc") || is_within(target.path, "/dev"))
     return;
@@ -51,18 +54,21 @@ void offer_unless_sensitive(ViewBuilder& view, const std::string& path, const Ho
 }
 
 void hide_absolutely(ViewBuilder& view, const std::string& path) {
-  view.restrict(resolve(path), Access::deny, {}, ViewBuilder::Firmness::absolute);
+  view.restrict(view.resolve(path), Access::deny, {}, ViewBuilder::Firmness::absolute);
 }
 
 }  // namespace
 
 void add_system_paths(ViewBuilder& view, const Caller& caller, NetworkMode network) {
-  for (const std::string_view path : known::system_directories) view.offer(resolve(path));
+  for (const std::string_view path : known::system_directories) view.offer(view.resolve(path));
   // Often a link into /run.
-  if (network == NetworkMode::open) view.offer(resolve("/etc/resolv.conf"));
-  for (const std::string_view path : known::system_secrets) {
-    if (::access(std::string(path).c_str(), R_OK) == 0) hide_by_default(view, std::string(path));
-  }
+  if (network == NetworkMode::open) view.offer(view.resolve("/etc/resolv.conf"));
+  const auto hide_if_readable = [&view](std::string_view path) {
+    if (!mentions(path, "*") && ::access(std::string(path).c_str(), R_OK) == 0)
+      hide_by_default(view, std::string(path));
+  };
+  std::ranges::for_each(known::system_credentials, hide_if_readable);
+  std::ranges::for_each(known::system_private_directories, hide_if_readable);
   if (caller.uid == 0) {
     for (const std::string_view path : known::server_directories)
       hide_owner_only_files(view, std::string(path));
@@ -77,7 +83,7 @@ void add_account(ViewBuilder& view, uid_t uid) {
   const std::optional<Account> account = account_of(uid);
   if (!account || account->passwd_line.empty()) return;
   const auto append = [&view](const char* path, const std::string& line) {
-    const ResolvedPath file = resolve(path);
+    const ResolvedPath file = view.resolve(path);
     if (const auto text = read_file(file.path, 64 << 20))
       view.offer_stand_in({file.path, cat(*text, text->empty() || text->ends_with('\n') ? "" : "\n", line)});
   };
@@ -87,11 +93,12 @@ void add_account(ViewBuilder& view, uid_t uid) {
 }
 
 void add_home_paths(ViewBuilder& view, const HomePaths& home) {
-  for (const std::string& path : home.candidates(known::toolchains)) offer_unless_sensitive(view, path, home);
-  for (const std::string& path : home.candidates(known::harmless_settings))
+  for (const std::string& path : home.candidates(tools::all<&Tool::programs>()))
     offer_unless_sensitive(view, path, home);
-  for (const std::string& path : home.candidates(known::registry_settings)) {
-    const ResolvedPath file = resolve(path);
+  for (const std::string& path : home.candidates(tools::all<&Tool::settings>()))
+    offer_unless_sensitive(view, path, home);
+  for (const std::string& path : home.candidates(tools::all<&Tool::cleaned_settings>())) {
+    const ResolvedPath file = view.resolve(path);
     if (!file.found() || view.passes_writable_link(file) || view.grants_write(file.path)) continue;
     if (const auto content = read_file(file.path)) {
       view.offer_stand_in({view.grants_any(path) ? file.path : path, lines_without_credentials(*content)});
@@ -104,7 +111,7 @@ void add_program_paths(ViewBuilder& view, const SandboxSpec& spec, const HomePat
   const std::string search_path = search_path_of(spec.environment);
   for (const std::string_view directory : split(search_path, ':'))
     offer_unless_sensitive(view, std::string(directory), home);
-  for (const std::string_view name : known::toolchain_variables) {
+  for (const std::string_view name : tools::all<&Tool::path_variables>()) {
     const auto variable = spec.environment.find(name);
     if (variable != spec.environment.end()) offer_unless_sensitive(view, variable->second, home);
   }
@@ -132,7 +139,7 @@ void add_own_paths(ViewBuilder& view, const Caller& caller, const Policy& policy
     if (directory.empty()) continue;
     // Only what exists can be hidden, and the command must not be the one to make it. The log is made
     // anyway; of the rest, the project gets no stub.
-    const std::string real = resolve(directory).path;
+    const std::string real = view.resolve(directory).path;
     const bool is_stub = directory == caller.config_dir && is_within(real, place.workspace) &&
                          !is_within(caller.home, place.workspace);
     const bool could_appear =
@@ -142,7 +149,7 @@ void add_own_paths(ViewBuilder& view, const Caller& caller, const Policy& policy
   }
   hide_absolutely(view, std::string(parent_path(caller.system_policy)));
   const auto protect = [&view](const std::string& path) {
-    view.restrict(resolve(path), Access::protect, {}, ViewBuilder::Firmness::liftable);
+    view.restrict(view.resolve(path), Access::protect, {}, ViewBuilder::Firmness::liftable);
   };
   for (const PolicyFile& file : policy.files) protect(file.path);
   if (!place.workspace.empty()) protect(join_path(place.workspace, ".sbx.toml"));

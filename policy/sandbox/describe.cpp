@@ -10,6 +10,7 @@
 #include "policy/sandbox/git_paths.hpp"
 #include "policy/sandbox/policy_paths.hpp"
 #include "policy/tools/system.hpp"
+#include "policy/tools/tools.hpp"
 
 namespace sbx {
 namespace {
@@ -67,7 +68,7 @@ Environment environment_for(const SandboxSpec& spec, const Policy& policy, const
 void keep_spelling_of_directory(SandboxSpec& spec, ViewBuilder& view, const Caller& caller) {
   const std::string spelled = caller.variable("PWD");
   if (!spelled.starts_with('/') || spelled == spec.place.directory || spec.place.workspace.empty()) return;
-  const ResolvedPath directory = resolve(spelled);
+  const ResolvedPath directory = view.resolve(spelled);
   if (directory.path != spec.place.directory) return;
   view.add_links(directory.links);
   spec.environment["PWD"] = spelled;
@@ -127,7 +128,8 @@ SandboxSpec describe_sandbox(const Strings& argv, const Policy& policy, const Ca
                    .user_namespaces = policy.sandbox.user_namespaces.value};
   spec.host_environment = caller.environment;
   spec.state_dir = caller.state_dir;
-  const DirectoryMemory memory;
+  spec.traces_execs = policy.audit.execs.value;
+  spec.caches_in_home = tools::all<&tools::Tool::caches>();
   spec.home = private_home(spec, policy.filesystem.home.value, caller, home);
   spec.credentials = home.credentials();
   spec.planned_at = std::time(nullptr);
@@ -140,7 +142,7 @@ SandboxSpec describe_sandbox(const Strings& argv, const Policy& policy, const Ca
   for (const std::string_view directory : known::scratch_directories)
     view.add_scratch(std::string(directory));
   view.add_scratch(spec.home.path);
-  view.add_links(resolve(caller.home).links);
+  view.add_links(view.resolve(caller.home).links);
   keep_spelling_of_directory(spec, view, caller);
   add_policy_paths(view, policy.filesystem, place, workspace_origin, home);
   const auto repository = place.workspace.empty() ? std::nullopt : git::find_repository(place.workspace);

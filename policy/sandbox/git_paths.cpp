@@ -17,12 +17,12 @@ class GitPaths {
   GitPaths(ViewBuilder& view, const Place& place, const HomePaths& home)
       : view_(view), place_(place), home_(home) {}
 
-  void protect(const std::string& path) { protect(resolve(path)); }
+  void protect(const std::string& path) { protect(view_.resolve(path)); }
 
   // SOURCE is read, and shown at SHOWN_AT. The files that it includes are shown at their own paths.
   void add_settings(const std::string& source, const std::string& shown_at,
                     const std::string& variable = {}) {
-    const ResolvedPath file = resolve(source);
+    const ResolvedPath file = view_.resolve(source);
     if (file.found() || !file.links.empty()) protect(file);
     if (!file.found() || !seen_.insert(file.path).second) return;
     const git::Config config = git::read_config(file.path);
@@ -30,7 +30,7 @@ class GitPaths {
     const bool had_credentials = clean != config;
     for (git::ConfigEntry& entry : clean) follow_setting(entry, parent_path(source));
 
-    const ResolvedPath place = resolve(shown_at);
+    const ResolvedPath place = view_.resolve(shown_at);
     const bool is_system_file = !variable.empty();
     if (is_system_file || view_.grants_any(shown_at)) {
       if (had_credentials && place.found())
@@ -87,7 +87,7 @@ class GitPaths {
 
   void protect_repository_config(const std::string& path, const std::string& work_tree,
                                  bool is_git_dirs_own = false) {
-    const ResolvedPath file = resolve(path);
+    const ResolvedPath file = view_.resolve(path);
     protect(file);
     if (!file.found() || !seen_.insert(file.path).second) return;
     const std::optional<std::string> text = read_file(file.path, 16 << 20);
@@ -130,7 +130,7 @@ class GitPaths {
 
   // Only for the user's and the system's settings: a command may have written a repository's.
   void offer(const std::string& path) {
-    const ResolvedPath target = resolve(path);
+    const ResolvedPath target = view_.resolve(path);
     if (!home_.is_sensitive(target.path)) view_.offer(target);
   }
 
@@ -167,8 +167,8 @@ class GitPaths {
 void grant_repository(ViewBuilder& view, const git::Repository& repository, const std::string& workspace,
                       Access access) {
   if (is_within(repository.common_dir, workspace)) return;
-  view.grant(resolve(repository.common_dir), access, {});
-  view.grant(resolve(repository.git_dir), access, {});
+  view.grant(view.resolve(repository.common_dir), access, {});
+  view.grant(view.resolve(repository.git_dir), access, {});
 }
 
 void add_git_paths(ViewBuilder& view, const std::optional<git::Repository>& repository, const Caller& caller,

@@ -9,6 +9,7 @@
 #include "core/sys/caller.hpp"
 #include "core/sys/files.hpp"
 #include "policy/tools/system.hpp"
+#include "policy/tools/tools.hpp"
 
 namespace sbx {
 namespace {
@@ -45,7 +46,8 @@ bool may_be_workspace(const std::string& path, const HomePaths& home) {
     });
   };
   if (is_system_directory(path) || home.is_sensitive(path)) return false;
-  if (is_within(path, home.real()) && (overlaps(known::configuration) || overlaps(known::toolchains)))
+  if (is_within(path, home.real()) &&
+      (overlaps(known::configuration) || overlaps(tools::all<&tools::Tool::programs>())))
     return false;
   return !home.is_sbx_own(path) && !holds_its_owners_home(path);
 }

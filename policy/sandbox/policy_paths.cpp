@@ -130,7 +130,7 @@ void grant_tree(ViewBuilder& view, const ResolvedPath& target, Access access, co
   if (target.path != "/") return view.grant(target, access, origin);
   for (const DirectoryEntry& entry : list_directory("/")) {
     if (entry.name == "proc" || entry.name == "dev" || entry.name == "tmp") continue;
-    const ResolvedPath inside = resolve('/' + entry.name);
+    const ResolvedPath inside = view.resolve('/' + entry.name);
     if (inside.links.empty()) {
       view.grant(inside, entry.name == "sys" ? Access::read : access, origin);
     } else {
@@ -154,7 +154,7 @@ class PolicyPaths {
       // Only its owner could open it up again.
       const auto status = status_of(path);
       if (status && status->st_uid == ::geteuid()) {
-        view_.restrict(resolve(path), listed.access, origin, ViewBuilder::Firmness::layered);
+        view_.restrict(view_.resolve(path), listed.access, origin, ViewBuilder::Firmness::layered);
       }
     }
   }
@@ -163,7 +163,7 @@ class PolicyPaths {
   void grant(const std::string& path, const ListedPath& listed) {
     const Origin& origin = listed.setting->origin;
     const bool is_pattern = has_wildcard(listed.setting->value);
-    const ResolvedPath target = resolve(path);
+    const ResolvedPath target = view_.resolve(path);
     const auto refuse = [&](const std::string& problem, const std::string& cure) {
       if (!is_pattern) throw Error(cat(origin.describe(), ": ", path, ' ', problem), cure);
     };
@@ -188,7 +188,7 @@ class PolicyPaths {
 
   void restrict(const std::string& path, const ListedPath& listed) {
     const Origin& origin = listed.setting->origin;
-    const ResolvedPath target = resolve(path);
+    const ResolvedPath target = view_.resolve(path);
     const bool is_device =
         parent_path(target.path) == "/dev" && contains(basic_devices, base_name(target.path));
     if (target.found() && (is_device || is_within(target.path, "/proc"))) {
@@ -219,7 +219,7 @@ void add_policy_paths(ViewBuilder& view, const FilesystemPolicy& policy, const P
                       const Origin& workspace_origin, const HomePaths& home) {
   if (!place.workspace.empty()) {
     const Access access = policy.workspace.value == WorkspaceAccess::write ? Access::write : Access::read;
-    grant_tree(view, resolve(place.workspace), access, workspace_origin);
+    grant_tree(view, view.resolve(place.workspace), access, workspace_origin);
   }
   const std::vector<ListedPath> listed = listed_paths(policy);
   Strings patterns;

@@ -3,14 +3,6 @@
 #include <sys/stat.h>
 
 namespace sbx {
-namespace {
-
-bool is_writable_in(const FileView& view, std::string_view path) {
-  const PathRule* rule = view.rule_for(path);
-  return rule != nullptr && rule->access == Access::write;
-}
-
-}  // namespace
 
 ViewBuilder::Node& ViewBuilder::node_for(const ResolvedPath& target) {
   Node& node = nodes_[target.path];
@@ -160,7 +152,7 @@ std::optional<ViewBuilder::Grant> ViewBuilder::settle(const std::string& path, c
 void ViewBuilder::pin_ways(FileView& view) const {
   std::map<std::string, PathRule, TreeOrder> pinned;
   const auto pin_from = [&](std::string_view path, bool is_directory, Access access, const Origin& origin) {
-    for (; is_writable_in(view, path) && view.rule_for(path)->path != path; path = parent_path(path)) {
+    for (; view.is_writable(path) && view.rule_for(path)->path != path; path = parent_path(path)) {
       if (!pinned.emplace(path, PathRule{std::string(path), access, is_directory, origin}).second) return;
       is_directory = true;
     }
@@ -210,7 +202,7 @@ FileView ViewBuilder::build(Strings& notices) const {
     if (!granted_itself && !is_denied(file.path)) view.stand_ins.push_back(file);
   }
   for (const std::string& path : absent_protected_) {
-    if (is_writable_in(view, path)) view.absent_protected.push_back(path);
+    if (view.is_writable(path)) view.absent_protected.push_back(path);
   }
   for (const GitConfig& config : git_configs_) {
     const PathRule* rule = view.rule_for(config.path);

@@ -19,6 +19,9 @@ class ViewBuilder {
     absolute,
   };
 
+  // For the paths that go into one view.
+  PathResolver resolve;
+
   void add_scratch(const std::string& path);
   void add_links(const std::vector<Link>& links);
   void grant(const ResolvedPath& target, Access access, const Origin& origin);

@@ -1,17 +1,50 @@
 #pragma once
 
 #include <span>
-#include <string_view>
 
-namespace sbx::net {
+#include "core/base/text.hpp"
 
-// The hosts that one registry or forge needs, under a name such as "@npm".
-struct HostSet {
+namespace sbx::tools {
+
+// All that sbx knows of a tool, for the sandbox, the judge, the hints and `policy init` alike. A field is a
+// list apart by spaces, unless it says otherwise. Paths are relative to home.
+struct Tool {
   std::string_view name;
-  std::string_view patterns;  // apart by spaces
+
+  // Files at the top of a project that uses it, and tools that share those and take its place.
+  std::string_view markers, superseded_by;
+  std::string_view fetching_command;     // what follows `sbx run`
+  std::string_view publishing_commands;  // apart by commas
+  std::string_view suggested_variables;
+
+  // Passed on. What the second kind names is shown too.
+  std::string_view variables, path_variables;
+  // Shown read-only; the last kind as copies without their secrets.
+  std::string_view programs, settings, cleaned_settings;
+  // Hidden unless cleaned, and high risk to read. The last part of one may be a glob.
+  std::string_view credentials;
+  // Hidden whole, though only their credentials are a risk to read.
+  std::string_view private_directories;
+  // The private home has its own, so a miss there needs no explaining.
+  std::string_view caches;
+
+  // The hosts that its downloads need, and their name in an allowlist.
+  std::string_view host_set, hosts;
 };
 
-std::span<const HostSet> host_sets();
-const HostSet* find_host_set(std::string_view name);
+std::span<const Tool> known_tools();
+const Tool* find_host_set(std::string_view name);
 
-}  // namespace sbx::net
+// One field of all tools together.
+template <std::string_view Tool::*field>
+std::span<const std::string_view> all() {
+  static const std::vector<std::string_view> items = [] {
+    std::vector<std::string_view> list;
+    for (const Tool& tool : known_tools())
+      std::ranges::copy(split(tool.*field, ' '), std::back_inserter(list));
+    return list;
+  }();
+  return items;
+}
+
+}  // namespace sbx::tools

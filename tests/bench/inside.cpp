@@ -1,3 +1,4 @@
+#include "core/sys/files.hpp"
 #include "tests/bench/benchmarks.hpp"
 
 namespace sbx::bench {
@@ -14,6 +15,13 @@ void compare(const Workbench& bench, std::string_view what, const std::string& s
 void measure_execs() {
   const Workbench bench;
   compare(bench, "2,000 programs", "i=0; while [ $i -lt 2000 ]; do /bin/true; i=$((i + 1)); done", 9, 1.05);
+
+  // dash handles SIGCHLD without SA_RESTART, and this child ends just as its parent calls exec.
+  bench.time(sbx_with(
+      {"run", "--", "sh", "-c",
+       "for i in $(seq 10000); do dash -c 'true & exec /bin/true' || echo; done >interrupted 2>/dev/null"}));
+  show("execs that a racing signal interrupts",
+       static_cast<double>(read_file(bench.workspace() + "/interrupted").value().size()) / 10, "in 1,000");
 }
 
 void measure_inside() {

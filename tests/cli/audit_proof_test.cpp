@@ -18,7 +18,7 @@ USE_CASE("verify says yes or names the first bad record") {
   box.set_up("sbx run -- echo one; sbx run -- echo two");
   CHECK(box.sbx({"audit", "verify"}).out.starts_with("ok: records 1 to "));
   CHECK(Record(box.sbx({"audit", "verify", "--json"}).out)["ok"] == "true");
-  Database(log_path(box.state), Database::Access::write, default_patience)
+  Database(log_path(box.state), Database::Access::write, default_lock_timeout)
       .run("UPDATE events SET record=replace(record,'one','uno')");
   CHECK(box.sbx({"audit", "verify"}).out.starts_with("broken: record 1 was edited"));
   const Result result = box.sbx({"audit", "verify", "--json"});
@@ -85,7 +85,7 @@ USE_CASE("prunes and runs go on side by side") {
 
 USE_CASE("JSON Lines are the stored records, and resume after a seq") {
   box.sbx({"run", "--", "true", "Stažené", "\xff\n"});
-  Database log(log_path(box.state), Database::Access::read, default_patience);
+  Database log(log_path(box.state), Database::Access::read, default_lock_timeout);
   std::string stored;
   for (Database::Rows rows = log.query("SELECT record FROM events"); rows.next();)
     stored += cat(rows.text(0), '\n');

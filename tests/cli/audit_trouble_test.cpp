@@ -11,7 +11,7 @@ namespace sbx::test {
 namespace {
 
 Database log_of(const Fixture& box) {
-  return {log_path(box.state), Database::Access::write, default_patience};
+  return {log_path(box.state), Database::Access::write, default_lock_timeout};
 }
 
 void check_nothing_runs(const Fixture& box, const Result& result, std::string_view cause) {

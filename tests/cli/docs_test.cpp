@@ -1,6 +1,6 @@
 #include "cli/arguments/parse.hpp"
 #include "cli/commands.hpp"
-#include "core/model/gaps.hpp"
+#include "core/model/backend.hpp"
 #include "core/sys/files.hpp"
 #include "tests/support/cases.hpp"
 #include "tests/support/fixture.hpp"

@@ -12,7 +12,7 @@ bool grant_applies(const Fixture& box, const Strings& options = {}) {
 }
 
 std::vector<Record> trust_events(const Fixture& box) {
-  Database log(box.state + "/audit.db", Database::Access::read, default_patience);
+  Database log(box.state + "/audit.db", Database::Access::read, default_lock_timeout);
   Database::Rows rows =
       log.query("SELECT record FROM events WHERE record LIKE '%\"type\":\"trust\"%' ORDER BY seq", {});
   std::vector<Record> events;

@@ -184,7 +184,7 @@ PROMISE(built_in_sandboxes, "no command reaches a grant or a control socket") {
   box.run({"mktemp"});
   box.flags = {"--read", box.home, "--net", "open"};
   box.denies(cat("cd ", box.state, "/runs/", id, "; ",
-                 python("from socket import *\nsocket(AF_UNIX, SOCK_SEQPACKET).connect('control')")),
+                 python("from socket import *\nsocket(AF_UNIX, SOCK_SEQPACKET).connect('control-2')")),
              unless("host-sockets"));
   box.denies(cat("cat ", box.state, "/approvals/*.ask"));
   box.keeps(box.state + "/approvals",

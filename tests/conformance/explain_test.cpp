@@ -159,8 +159,8 @@ PROMISE(native_user, "a directory that a box's overlay cannot rename is explaine
   box.set_up("git add old");
   box.flags = {"--box", "b", "--explain"};
   const Result refused = box.inside("git mv old new");
-  // Where no overlay can be mounted, the box is a copy.
-  if (refused.ok()) return;
+  REQUIRE_MESSAGE(!refused.ok(),
+                  "the box is a copy: /var/tmp must be a file system that can hold an overlay");
   CHECK(mentions(refused.err, "/old, by git: a directory of the host"));
   CHECK_FALSE(mentions(box.inside("mv old new").err, "EXDEV"));
   CHECK_FALSE(mentions(box.inside("mkdir old; mv old newer; mv new newest; false").err, "EXDEV"));

@@ -40,11 +40,7 @@ PROMISE(every_backend, "Node runs under limits and is stopped when it takes too 
                 "memory");
 }
 
-Subjects backends_if_java() {
-  return find_program("javac", "/usr/local/bin:/usr/bin", "/") ? every_backend() : Subjects();
-}
-
-PROMISE(backends_if_java, "Java runs under limits and is stopped when it takes too much") {
+PROMISE(every_backend, "Java runs under limits and is stopped when it takes too much") {
   box.write("Hold.java", R"(class Hold {
     public static void main(String[] words) throws Exception {
       byte[] held = new byte[Integer.parseInt(words[0]) << 20];

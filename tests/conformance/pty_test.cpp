@@ -68,7 +68,6 @@ PROMISE(sandboxes, "new pseudo-terminals work") {
 }
 
 PROMISE(sandboxes, "tmux runs a program in a pane") {
-  if (!box.outside("command -v tmux").ok()) return;
   box.allows("tmux new -d 'test -t 0 && touch ran; tmux wait -S over' \\; wait over; test -e ran",
              unless("unix-sockets"));
 }

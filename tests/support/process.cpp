@@ -22,7 +22,7 @@ namespace sbx::test {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-constexpr std::chrono::seconds patience{20};
+constexpr std::chrono::seconds timeout{20};
 
 Strings& command_history() {
   static Strings history;
@@ -61,7 +61,7 @@ void arrange_descriptors(const std::map<int, int>& wanted) {
   std::map<int, int> moved;
   // Out of the way first, since one's source may be another's place.
   for (const auto& [place, source] : wanted) moved[place] = ::fcntl(source, F_DUPFD_CLOEXEC, 200);
-  close_descriptors(3, 199);
+  ::syscall(__NR_close_range, 3, 199, 0);
   for (const auto& [place, source] : moved) {
     if (::dup2(source, place) < 0) ::close(place);
   }
@@ -179,7 +179,7 @@ Result Process::finish() {
 }
 
 void Process::pump_until(const std::function<bool()>& done, std::string_view what) {
-  const Clock::time_point deadline = Clock::now() + patience;
+  const Clock::time_point deadline = Clock::now() + timeout;
   while (!done()) {
     if (Clock::now() > deadline || (!exit_ && !output_ && !errors_)) {
       describe(exit_ ? "running" : cat("exit ", result_.code));
@@ -217,7 +217,7 @@ void Process::describe(std::string_view state) const {
 std::string recent_commands() { return join(command_history(), ""); }
 
 bool eventually(const std::function<bool()>& condition) {
-  const Clock::time_point deadline = Clock::now() + patience;
+  const Clock::time_point deadline = Clock::now() + timeout;
   while (!condition()) {
     if (Clock::now() > deadline) return false;
     ::poll(nullptr, 0, 5);

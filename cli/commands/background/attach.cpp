@@ -28,14 +28,14 @@ class RawKeyboard {
   bool is_terminal_;
 };
 
-void send_size(const Channel& host) {
+void send_size(const ChannelToJob& host) {
   winsize size{};
   ::ioctl(STDIN_FILENO, TIOCGWINSZ, &size);
-  host.send({Message::Kind::attach, size.ws_row, size.ws_col});
+  host.send(to_job::Attach{size.ws_row, size.ws_col});
 }
 
 // Gives the run's exit code, or nothing on detaching.
-std::optional<int> stay_attached(const Channel& host, char detach_key) {
+std::optional<int> stay_attached(const ChannelToJob& host, char detach_key) {
   const BlockedSignals held_back;
   const SignalQueue signals;
   const RawKeyboard keyboard;
@@ -48,10 +48,10 @@ std::optional<int> stay_attached(const Channel& host, char detach_key) {
       if (info->ssi_signo == SIGWINCH) send_size(host);
     }
     if (waits[0].revents != 0) {
-      const std::optional<Message> message = host.receive();
+      const std::optional<from_job::Message> message = host.receive();
       if (!message) throw Error("the run has gone", "`sbx wait` tells how it ended");
-      if (message->kind == Message::Kind::finished) return message->value;
-      if (!write_all(STDOUT_FILENO, message->text)) return std::nullopt;
+      if (const auto* ended = std::get_if<from_job::Ended>(&*message)) return ended->status;
+      if (!write_all(STDOUT_FILENO, std::get<from_job::Output>(*message).text)) return std::nullopt;
     }
     if (waits[1].revents == 0) continue;
     std::array<char, 4096> keys;
@@ -59,7 +59,7 @@ std::optional<int> stay_attached(const Channel& host, char detach_key) {
                                  std::max<ssize_t>(::read(STDIN_FILENO, keys.data(), keys.size()), 0));
     if (typed.empty()) waits[1].fd = -1;
     if (const std::string_view meant = typed.substr(0, typed.find(detach_key)); !meant.empty())
-      host.send({.kind = Message::Kind::input, .text = std::string(meant)});
+      host.send(to_job::Input{std::string(meant)});
     if (contains(typed, detach_key)) return std::nullopt;
   }
 }
@@ -73,7 +73,7 @@ Command::Work prepare_attach(const Arguments& arguments) {
     const FoundRun run(reference);
     if (!run.background_job().has_terminal())
       throw Error("that run has no terminal", "`sbx logs -f` follows its output");
-    const Channel host = run.job.join();
+    const ChannelToJob host = run.job.join();
     note(cat("attached; ", key, " detaches"));
     const std::optional<int> status = stay_attached(host, static_cast<char>(key[5] & 0x1f));
     if (!status) note("detached; it goes on running");

@@ -17,11 +17,11 @@ namespace sbx {
 namespace {
 
 // False if the time has run out.
-bool await_end(const FoundRun& run, std::optional<Duration> patience) {
+bool await_end(const FoundRun& run, std::optional<Duration> timeout) {
   const auto start = std::chrono::steady_clock::now();
   for (int pause_ms = 1; run.job.is_alive() || is_unfinished(run.log.run(run.id));
        pause_ms = std::min(2 * pause_ms, 50)) {
-    if (patience && std::chrono::steady_clock::now() - start >= *patience) return false;
+    if (timeout && std::chrono::steady_clock::now() - start >= *timeout) return false;
     ::poll(nullptr, 0, pause_ms);
   }
   return true;
@@ -51,10 +51,10 @@ int status_of_run(const FoundRun& run) {
 }
 
 Command::Work prepare_wait(const Arguments& arguments) {
-  return [arguments, patience = duration_from(arguments, "timeout")] {
+  return [arguments, timeout = duration_from(arguments, "timeout")] {
     try {
       const FoundRun run(arguments.operands[0]);
-      const bool has_ended = await_end(run, patience);
+      const bool has_ended = await_end(run, timeout);
       if (arguments.has("json")) print(to_json_line(last_attempt_of(run)) + '\n');
       if (!has_ended) note("it is still running");
       return has_ended ? status_of_run(run) : exit_code::timed_out;
@@ -79,10 +79,10 @@ Command::Work prepare_kill(const Arguments& arguments) {
   return [reference = arguments.operands[0], signal = named ? signal_named(*named) : 0,
           grace = duration_from(arguments, "grace")] {
     const FoundRun run(reference);
-    const Channel host = run.background_job().join();
-    host.send({Message::Kind::forward, signal != 0 ? signal : SIGTERM});
+    const ChannelToJob host = run.background_job().join();
+    host.send(to_job::Signal{signal != 0 ? signal : SIGTERM});
     if (signal != 0 && signal != SIGKILL) return exit_code::yes;
-    if (!await_end(run, grace.value_or(Duration(2000)))) host.send({Message::Kind::forward, SIGKILL});
+    if (!await_end(run, grace.value_or(Duration(2000)))) host.send(to_job::Signal{SIGKILL});
     if (!await_end(run, Duration(60'000))) throw Error("that run has been killed, but has not yet ended");
     return exit_code::yes;
   };
@@ -90,15 +90,12 @@ Command::Work prepare_kill(const Arguments& arguments) {
 
 Command::Work prepare_send(const Arguments& arguments) {
   return [arguments] {
-    constexpr std::size_t at_once = 8192;
     const FoundRun run(arguments.operands[0]);
     if (!run.background_job().has_terminal())
       throw Error("that run has no terminal to type into", "start it with --detach --pty");
     std::string text = arguments.operands[1];
     if (!arguments.has("no-newline") && !text.ends_with('\n') && !text.ends_with('\r')) text += '\r';
-    const Channel host = run.job.join();
-    for (std::size_t at = 0; at < text.size(); at += at_once)
-      host.send({.kind = Message::Kind::input, .text = text.substr(at, at_once)});
+    run.job.join().send(to_job::Input{text});
     return exit_code::yes;
   };
 }

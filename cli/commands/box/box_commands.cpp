@@ -1,12 +1,12 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/commands.hpp"
+#include "cli/context.hpp"
 #include "cli/output/table.hpp"
 #include "core/base/error.hpp"
 #include "core/base/escape.hpp"
 #include "core/base/json.hpp"
 #include "core/base/messages.hpp"
-#include "core/run/box_session.hpp"
 #include "core/sys/caller.hpp"
 
 namespace sbx {
@@ -69,7 +69,7 @@ Command::Work prepare_box_diff(const Arguments& arguments) {
   if (arguments.has("json") && arguments.has("patch"))
     throw Error("both --json and --patch were given", "give one");
   return [arguments] {
-    BoxSession session(arguments.operands[0]);
+    BoxSession session = open_box(arguments.operands[0]);
     if (arguments.has("json")) {
       print_changes_as_json(session);
     } else if (arguments.has("patch")) {
@@ -85,7 +85,7 @@ Command::Work prepare_box_diff(const Arguments& arguments) {
 
 Command::Work prepare_box_apply(const Arguments& arguments) {
   return [arguments] {
-    BoxSession session(arguments.operands[0]);
+    BoxSession session = open_box(arguments.operands[0]);
     box::ApplyRequest request{.overrides_conflicts = arguments.has("force")};
     for (const std::string& named : Strings(arguments.operands.begin() + 1, arguments.operands.end())) {
       const std::string path = session.path_named(named);
@@ -105,7 +105,7 @@ Command::Work prepare_box_apply(const Arguments& arguments) {
 
 Command::Work prepare_box_reset(const Arguments& arguments) {
   return [name = arguments.operands[0]] {
-    BoxSession session(name);
+    BoxSession session = open_box(name);
     session.check_is_this_projects();
     session.record("reset");
     session.box().reset();
@@ -115,7 +115,7 @@ Command::Work prepare_box_reset(const Arguments& arguments) {
 
 Command::Work prepare_box_rm(const Arguments& arguments) {
   return [name = arguments.operands[0]] {
-    BoxSession session(name);
+    BoxSession session = open_box(name);
     session.check_is_this_projects();
     session.record("removed");
     session.box().remove();
@@ -133,7 +133,7 @@ std::pair<box::Layer&, std::string> file_in_box(BoxSession& session, const std::
 
 Command::Work prepare_box_get(const Arguments& arguments) {
   return [operands = arguments.operands] {
-    BoxSession session(operands[0]);
+    BoxSession session = open_box(operands[0]);
     const std::string path = session.path_named(operands[1]);
     if (session.guard().hides(path)) throw Error(cat(shell_quote(operands[1]), " is denied by the policy"));
     const auto [layer, name] = file_in_box(session, path);
@@ -150,7 +150,7 @@ Command::Work prepare_box_get(const Arguments& arguments) {
 
 Command::Work prepare_box_put(const Arguments& arguments) {
   return [operands = arguments.operands] {
-    BoxSession session(operands[0]);
+    BoxSession session = open_box(operands[0]);
     const std::string path = session.path_named(operands[1]);
     if (session.guard().forbids(path)) throw Error(cat(shell_quote(operands[1]), " is protected"));
     const auto [layer, name] = file_in_box(session, path);

@@ -1,16 +1,16 @@
 #include "cli/commands/box/review.hpp"
 
+#include "cli/context.hpp"
 #include "core/approval/prompt.hpp"
 #include "core/base/escape.hpp"
 #include "core/base/messages.hpp"
-#include "core/run/box_session.hpp"
 
 namespace sbx {
 
 void review_box(const std::string& name, const Arguments& options) {
   constexpr std::string_view choices =
       "Apply these changes, keep them in a box, discard them, or see the patch? [a/K/d/p] ";
-  BoxSession session(name, options);
+  BoxSession session = open_box(name, options);
   std::optional<std::string> answer =
       ask_for_word(cat("sbx: the command would change:\n", session.summary(), choices));
   while (answer && !contains(std::array{"a", "apply", "d", "discard", "k", "keep", ""}, *answer)) {

@@ -52,7 +52,7 @@ std::string for_people(Verdict verdict, const Arguments& arguments, const Redact
 
 int check_commands(const Arguments& arguments) {
   const Caller caller = current_caller();
-  const PolicyPlanner planner(caller, arguments, arguments.operands);
+  const PolicyPlanner planner(caller, plan_request_from(arguments, arguments.operands));
   const Place place = planner.find_place();
   const Policy policy = planner.load_policy(place);
   const auto redactor = redactor_for(policy, caller);

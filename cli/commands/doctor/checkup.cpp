@@ -1,25 +1,45 @@
 #include "cli/commands/doctor/checkup.hpp"
 
+#include <sys/prctl.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
 
 #include "backends/common/backends.hpp"
 #include "backends/common/launch.hpp"
+#include "cli/context.hpp"
 #include "cli/options.hpp"
 #include "core/base/digest.hpp"
 #include "core/base/path.hpp"
 #include "core/inside/scratch.hpp"
-#include "core/observe/exec_tracer.hpp"
+#include "core/observe/tracer.hpp"
 #include "core/run/choose_backend.hpp"
+#include "core/run/plan.hpp"
 #include "core/supervisor/cgroup.hpp"
 #include "core/sys/files.hpp"
 #include "core/sys/landlock.hpp"
+#include "core/sys/spawn.hpp"
 #include "policy/sandbox/describe.hpp"
 
 namespace sbx {
 namespace {
 
 constexpr int probe_finished = 42;
+
+template <typename Step>
+std::optional<Error> fault_of(Step step) {
+  try {
+    step();
+    return std::nullopt;
+  } catch (const Error& fault) {
+    return fault;
+  }
+}
+
+// A broken policy must not keep the backends from being looked at.
+struct PlannerOfDefaults final : PolicyPlanner {
+  using PolicyPlanner::PolicyPlanner;
+  Policy load_policy(const Place& /*place*/) const override { return {}; }
+};
 
 class ProbeDirectory {
  public:
@@ -62,16 +82,17 @@ std::optional<Error> probe_backend(const Backend& backend, const Caller& caller,
     const SandboxSpec spec = probe_spec(directory, caller, settings);
     const std::unique_ptr<Sandbox> sandbox = backend.prepare(spec);
     sandbox->await_ready();
-    ExecTracer tracer(sandbox->take_exec_listener(), {}, [](const ExecCall&) { return true; });
-    const Outcome outcome = sandbox->run({&tracer}).end.outcome;
+    Tracer tracer({}, {[](const ExecCall&) { return true; }, [](const ExecCall&) {}});
+    SeccompListener listener(sandbox->take_listener(), tracer.handlers());
+    const Outcome outcome = sandbox->run({&listener}).end.outcome;
 
     if (!std::holds_alternative<Exited>(outcome) || exit_code_of(outcome) != probe_finished ||
         !exists(directory / "open/file")) {
       return Error(
           cat("the probe gave no clear answer (", name_of(outcome), ", status ", exit_code_of(outcome), ')'),
-          cat("check that /bin/sh works, and try `sbx run -v --backend ", backend.name(), " -- true`"));
+          cat("check that /bin/sh works, and try `sbx run -v --backend ", backend.name, " -- true`"));
     }
-    if (backend.confines() && exists(directory / "shut/file")) {
+    if (backend.abilities.confines && exists(directory / "shut/file")) {
       return Error("the probe wrote where it must not", "do not use this backend here, and report the fault");
     }
     return std::nullopt;
@@ -81,104 +102,64 @@ std::optional<Error> probe_backend(const Backend& backend, const Caller& caller,
   }
 }
 
-namespace {
-
-// A process that does nothing for as long as this lasts.
-class IdleChild {
- public:
-  IdleChild() {
-    auto [ours, theirs] = Channel::make_pair();
-    pid_ = ::fork();
-    if (pid_ < 0) throw system_error("start a process", errno, "raise the limit on processes (ulimit -u)");
-    if (pid_ == 0) {
-      ours.close();
-      theirs.receive();
-      ::_exit(0);
-    }
-    leash_ = std::move(ours);
-  }
-  IdleChild(const IdleChild&) = delete;
-  IdleChild& operator=(const IdleChild&) = delete;
-  ~IdleChild() {
-    leash_.close();
-    retry([this] { return ::waitpid(pid_, nullptr, 0); });
-  }
-
-  pid_t pid() const { return pid_; }
-
- private:
-  pid_t pid_;
-  Channel leash_;
-};
-
-}  // namespace
-
-LimitMethod probe_limit_method(const std::string& backend) {
-  if (!backend.empty() && !takes_cgroup(backend))
+LimitMethod probe_limit_method(const Backend* backend) {
+  if (backend != nullptr && !backend->abilities.takes_cgroup)
     return {.why_no_cgroup =
-                Error(cat("the ", backend, " backend takes no cgroup"), "use the native backend")};
+                Error(cat("the ", backend->name, " backend takes no cgroup"), "use the native backend")};
   try {
     LimitPolicy limits;
     limits.memory.value = Bytes{1} << 30;
     limits.processes.value = 1;
     const std::unique_ptr<RunCgroup> cgroup = RunCgroup::make(limits);
-    const IdleChild child;
-    cgroup->admit(child.pid());
+    const pid_t idle = spawn({}, [] {
+      ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+      ::pause();
+    });
+    const std::optional<Error> fault = fault_of([&] { cgroup->admit(idle); });
+    ::kill(idle, SIGKILL);
+    await_child(idle);
+    if (fault) throw Error(*fault);
     return {.cgroup = cgroup->parent_path()};
   } catch (const Error& fault) {
     return {.why_no_cgroup = fault, .stops_runs = names_a_cgroup()};
   }
 }
 
-namespace {
-
-template <typename Step>
-std::optional<Error> fault_of(Step step) {
-  try {
-    step();
-    return std::nullopt;
-  } catch (const Error& fault) {
-    return fault;
-  }
-}
-
-void check_choice(Checkup& checkup, const SandboxSpec& spec, const Policy& policy) {
-  Choice choice = choose_backend(all_backends(), spec, policy.sandbox, [] {});
-  choice.sandbox->await_ready();
-  checkup.chosen = choice.backend->name();
-  checkup.chosen_confines = choice.backend->confines();
-  checkup.passed_over = std::move(choice.passed_over);
-  checkup.choice_fault = std::ranges::find(checkup.backends, checkup.chosen, &BackendHealth::name)->fault;
-}
-
-}  // namespace
-
 Checkup check_up(const Caller& caller, const Arguments& arguments) {
   utsname system{};
   ::uname(&system);
-  const PolicyPlanner planner(caller, arguments, {"true"});
+  const PlanRequest request = plan_request_from(arguments, {"true"});
+  const PolicyPlanner planner(caller, request);
+  const PlannerOfDefaults defaults(caller, request);
   const Place place = planner.find_place();
   Checkup checkup{.kernel = system.release,
                   .landlock_abi = landlock::running_abi().version,
                   .workspace = place.workspace};
-
+  // A draft, for the gaps in case no plan can be finished.
   SandboxSpec spec;
   checkup.policy_fault = fault_of([&] {
     checkup.policy = planner.load_policy(place);
     spec = planner.describe_sandbox(*checkup.policy, place);
   });
-  // A broken policy must not keep the backends from being looked at.
-  const Policy policy = checkup.policy_fault ? Policy() : *checkup.policy;
-  if (checkup.policy_fault) spec = planner.describe_sandbox(policy, place);
-  spec.home.store.clear();
+  if (checkup.policy_fault) spec = defaults.describe_sandbox({}, place);
 
+  const Backend* chosen = nullptr;
+  checkup.choice_fault = fault_of([&] {
+    DryRun plan = dry_run({request.argv}, context_for(caller, checkup.policy_fault ? defaults : planner));
+    spec = std::move(plan.spec);
+    chosen = plan.backend;
+    checkup.chosen = chosen->name;
+    checkup.chosen_confines = chosen->abilities.confines;
+    checkup.passed_over = std::move(plan.passed_over);
+  });
+  const SandboxPolicy settings = checkup.policy_fault ? SandboxPolicy() : checkup.policy->sandbox;
   for (const Backend* backend : all_backends()) {
     checkup.backends.push_back(
-        {backend->name(), probe_backend(*backend, caller, policy.sandbox), backend->gaps(spec)});
+        {backend->name, probe_backend(*backend, caller, settings), backend->gaps(spec)});
+    if (backend == chosen) checkup.choice_fault = checkup.backends.back().fault;
   }
-  if (auto fault = fault_of([&] { check_choice(checkup, spec, policy); }))
-    checkup.choice_fault = std::move(fault);
-  checkup.limits = probe_limit_method(checkup.chosen);
+
+  checkup.limits = probe_limit_method(chosen);
   checkup.scratch_bound = scratch_bound(spec.limits);
 
   checkup.log_directory = planner.fallback_audit().dir.value;

@@ -24,7 +24,7 @@ struct LimitMethod {
 };
 
 // Makes a cgroup as a run would, and moves a process into it. BACKEND is empty if none was chosen.
-LimitMethod probe_limit_method(const std::string& backend);
+LimitMethod probe_limit_method(const Backend* backend);
 
 struct BackendHealth {
   std::string_view name;

@@ -12,8 +12,10 @@
 #include "core/base/escape.hpp"
 #include "core/base/messages.hpp"
 #include "core/ipc/pack.hpp"
+#include "core/run/pipeline.hpp"
 #include "core/sys/caller.hpp"
 #include "core/sys/files.hpp"
+#include "core/sys/spawn.hpp"
 
 namespace sbx {
 
@@ -31,26 +33,19 @@ struct Trial {
 // policy shows.
 Trial run_trial(const Caller& caller, const Arguments& arguments, RunRequest request, bool is_first) {
   const Fd report = memory_file("");
-  const pid_t child = ::fork();
-  if (child < 0) throw system_error("start a process", errno);
-  if (child == 0) {
-    const int nothing = ::open("/dev/null", O_RDWR | O_CLOEXEC);
-    for (const int stream : is_first ? std::vector<int>() : std::vector{STDIN_FILENO, STDERR_FILENO})
-      ::dup2(nothing, stream);
-    ::dup2(STDERR_FILENO, STDOUT_FILENO);
+  const std::array<int, 3> streams = is_first ? std::array{0, 2, 2} : std::array{-1, -1, -1};
+  await_child(spawn({streams, {report.get()}}, [&] {
     request.explain = true;
-    request.holding = Holding::trial;
+    request.box_mode = BoxMode::trial;
     request.via = "learn";
-    const RunResult result =
-        run_pipeline(request, context_for(caller, PolicyPlanner(caller, arguments, request.argv)));
+    const RunResult result = run_pipeline(
+        request, context_for(caller, PolicyPlanner(caller, plan_request_from(arguments, request.argv))));
     const bool has_run =
         !std::holds_alternative<Refused>(result.outcome) && result.exit_code != exit_code::cannot_start;
     write_all(report.get(),
               pack(Trial{result.exit_code, has_run || std::holds_alternative<Exited>(result.outcome),
                          result.explanation}));
-    ::_exit(0);
-  }
-  retry([child] { return ::waitpid(child, nullptr, 0); });
+  }));
   ::lseek(report.get(), 0, SEEK_SET);
   return unpack<Trial>(read_all(report.get(), 64 << 20).value_or(""));
 }
@@ -77,7 +72,7 @@ int learn(const Caller& caller, const Arguments& arguments, const RunRequest& re
   if (!trial.has_run) return trial.exit_code;
   if (!trial.explanation.covers_files)
     throw Error("nothing can be learned without tracing", "see `sbx doctor`");
-  const PolicyPlanner planner(caller, arguments, request.argv);
+  const PolicyPlanner planner(caller, plan_request_from(arguments, request.argv));
   const Policy policy = planner.load_policy(planner.find_place());
   // It would repeat what it did there, and could send off what it may now read.
   const bool can_try_again = policy.network.mode.value == NetworkMode::off;

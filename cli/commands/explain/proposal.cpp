@@ -16,9 +16,9 @@ constexpr std::string_view proposed_keys[] = {"filesystem.read", "filesystem.wri
 
 // Not a forge's set, which reaches far more than any one of its hosts.
 std::optional<std::string> registry_of(const std::string& host) {
-  for (const net::HostSet& set : net::host_sets()) {
-    if (!set.name.starts_with("@git") && contains(split(set.patterns, ' '), host))
-      return std::string(set.name);
+  for (const tools::Tool& tool : tools::known_tools()) {
+    if (!tool.host_set.starts_with("@git") && contains(split(tool.hosts, ' '), host))
+      return std::string(tool.host_set);
   }
   return std::nullopt;
 }

@@ -6,7 +6,7 @@
 #include "core/audit/other_events.hpp"
 #include "core/audit/run_record.hpp"
 #include "core/base/escape.hpp"
-#include "core/changes/held_changes.hpp"
+#include "core/changes/run_box.hpp"
 #include "core/inside/scratch.hpp"
 #include "core/model/denial.hpp"
 #include "core/net/summary.hpp"

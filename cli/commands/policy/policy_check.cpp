@@ -104,7 +104,7 @@ std::string check_as_json(const PolicyCheck& check, const Redactor& redactor) {
 
 int check_policy(const Arguments& arguments) {
   const Caller caller = current_caller();
-  const PolicyPlanner planner(caller, arguments, {});
+  const PolicyPlanner planner(caller, plan_request_from(arguments));
   const Place place = planner.find_place();
   PolicyCheck check = arguments.operands.empty()
                           ? check_all(arguments, planner, {caller, place})

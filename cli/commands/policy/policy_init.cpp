@@ -2,15 +2,15 @@
 
 #include <nlohmann/json.hpp>
 
-#include "backends/common/backends.hpp"
 #include "cli/commands.hpp"
 #include "cli/commands/policy/common.hpp"
 #include "cli/commands/policy/starter.hpp"
+#include "cli/context.hpp"
 #include "cli/options.hpp"
 #include "cli/output/print.hpp"
 #include "core/base/escape.hpp"
 #include "core/base/json.hpp"
-#include "core/run/pipeline.hpp"
+#include "core/run/plan.hpp"
 #include "core/sys/caller.hpp"
 #include "core/sys/fd.hpp"
 
@@ -21,10 +21,9 @@ namespace {
 bool can_deny_here(const Strings& patterns, const Caller& caller, const std::string& workspace) {
   const Arguments arguments{
       .options = {{"workspace", {workspace}}, {"directory", {workspace}}, {"deny", patterns}}};
-  const PolicyPlanner planner(caller, arguments, {"true"});
-  const Backends backends = all_backends();
+  const PolicyPlanner planner(caller, plan_request_from(arguments, {"true"}));
   try {
-    rehearse({caller, planner, backends});
+    dry_run({{"true"}}, context_for(caller, planner));
     return true;
   } catch (const Error&) {
     return false;
@@ -43,7 +42,7 @@ void create_policy_file(const std::string& path, std::string_view text) {
 
 int write_starter(const Arguments& arguments) {
   const Caller caller = current_caller();
-  const Place place = PolicyPlanner(caller, arguments, {}).find_place();
+  const Place place = PolicyPlanner(caller, plan_request_from(arguments)).find_place();
   const std::string path = workspace_policy_path({caller, place});
   const Project project = survey_project(place.workspace);
   const bool denies = !project.env_files.empty() && can_deny_here(project.env_files, caller, place.workspace);

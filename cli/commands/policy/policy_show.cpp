@@ -117,7 +117,7 @@ std::string policy_as_json(const Policy& policy, const Place& place, const Redac
 Command::Work prepare_policy_show(const Arguments& arguments) {
   return [arguments] {
     const Caller caller = current_caller();
-    const PolicyPlanner planner(caller, arguments, {});
+    const PolicyPlanner planner(caller, plan_request_from(arguments));
     const Place place = planner.find_place();
     const Policy policy = planner.load_policy(place);
     const Redactor redactor(caller.environment, policy.audit.redact);

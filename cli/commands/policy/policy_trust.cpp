@@ -51,7 +51,7 @@ std::string trust_as_json(const config::FileReview& review, const Redactor& reda
 
 int trust_workspace(const Arguments& arguments) {
   const Caller caller = current_caller();
-  const PolicyPlanner planner(caller, arguments, {});
+  const PolicyPlanner planner(caller, plan_request_from(arguments));
   const Place place = planner.find_place();
   const config::Context context{caller, place};
   const config::FileReview review =
@@ -82,7 +82,7 @@ AuditPolicy audit_in_force(const Planner& planner, const Place& place) {
 
 int untrust_workspace(const Arguments& arguments) {
   const Caller caller = current_caller();
-  const PolicyPlanner planner(caller, arguments, {});
+  const PolicyPlanner planner(caller, plan_request_from(arguments));
   const Place place = planner.find_place();
   const std::string path = workspace_policy_path({caller, place});
   const bool was_trusted = drop_trust(caller, path);

@@ -5,54 +5,26 @@
 #include "core/base/path.hpp"
 #include "core/sys/files.hpp"
 #include "policy/config/profiles.hpp"
+#include "policy/tools/tools.hpp"
 
 namespace sbx {
 namespace {
 
 // The lists are separated by commas.
-struct ProjectKind {
-  std::string_view name;
-  std::string_view markers;
-  std::string_view fetching_command;  // after "sbx run"
-  std::string_view outward_commands;
-  std::string_view variables;
-  std::string_view unless_kinds;  // those that share a marker with it, and take its place
-};
-
-constexpr ProjectKind project_kinds[] = {
-    {"pnpm", "pnpm-lock.yaml", "--allow-host @npm -- pnpm install", "pnpm publish,npm publish", "NODE_ENV"},
-    {"yarn", "yarn.lock", "--allow-host @npm -- yarn install", "yarn publish,npm publish", "NODE_ENV"},
-    {"npm", "package.json", "--allow-host @npm -- npm install", "npm publish", "NODE_ENV", "pnpm,yarn"},
-    {"cargo", "Cargo.toml", "--allow-host @crates -- cargo fetch", "cargo publish",
-     "RUST_LOG,RUST_BACKTRACE"},
-    {"uv", "uv.lock", "--allow-host @pypi -- uv sync", "uv publish", "PYTHONPATH"},
-    {"poetry", "poetry.lock", "--allow-host @pypi -- poetry install", "poetry publish", "PYTHONPATH"},
-    {"python", "pyproject.toml,setup.py,requirements*.txt", "--allow-host @pypi -- pip install PACKAGE",
-     "twine upload", "PYTHONPATH", "uv,poetry"},
-    {"go", "go.mod", "--allow-host @go -- go mod download", "", "GOFLAGS,CGO_ENABLED"},
-    {"maven", "pom.xml", "--allow-host @maven -- mvn dependency:go-offline", "mvn deploy", "MAVEN_OPTS"},
-    {"gradle", "build.gradle,build.gradle.kts", "--net open -- gradle dependencies",
-     "gradle publish,gradlew publish", "GRADLE_OPTS"},
-    {"bundler", "Gemfile", "--allow-host @rubygems -- bundle install", "gem push", "RAILS_ENV"},
-    {"cmake", "CMakeLists.txt", "", "cmake --install", "CFLAGS,CXXFLAGS"},
-    {"make", "Makefile,makefile,GNUmakefile", "", "make install,make deploy", "CFLAGS"},
-    {"terraform", "*.tf", "--net open -- terraform init", "terraform apply,terraform destroy", "TF_VAR_*"},
-};
-
-void add_new_items(Strings& list, std::string_view items) {
-  for (const std::string_view item : split(items, ',')) {
+void add_new_items(Strings& list, std::string_view items, char separator) {
+  for (const std::string_view item : split(items, separator)) {
     if (!contains(list, item)) list.emplace_back(item);
   }
 }
 
-bool is_of_kind(const ProjectKind& kind, const Strings& files, const Strings& kinds_so_far) {
+bool is_of_kind(const tools::Tool& kind, const Strings& files, const Strings& kinds_so_far) {
   const auto is_there = [&files](std::string_view marker) {
     return std::ranges::any_of(files,
                                [marker](const std::string& name) { return glob_matches(marker, name); });
   };
   const auto was_found = [&kinds_so_far](std::string_view other) { return contains(kinds_so_far, other); };
-  return std::ranges::any_of(split(kind.markers, ','), is_there) &&
-         std::ranges::none_of(split(kind.unless_kinds, ','), was_found);
+  return std::ranges::any_of(split(kind.markers, ' '), is_there) &&
+         std::ranges::none_of(split(kind.superseded_by, ' '), was_found);
 }
 
 bool is_env_file(const std::string& name) {
@@ -93,12 +65,12 @@ Project survey_project(const std::string& workspace) {
   }
   std::ranges::sort(files);
   Project project;
-  for (const ProjectKind& kind : project_kinds) {
+  for (const tools::Tool& kind : tools::known_tools()) {
     if (!is_of_kind(kind, files, project.kinds)) continue;
     project.kinds.emplace_back(kind.name);
-    add_new_items(project.fetching_commands, kind.fetching_command);
-    add_new_items(project.outward_commands, kind.outward_commands);
-    add_new_items(project.variables, kind.variables);
+    add_new_items(project.fetching_commands, kind.fetching_command, ',');
+    add_new_items(project.outward_commands, kind.publishing_commands, ',');
+    add_new_items(project.variables, kind.suggested_variables, ' ');
   }
   for (const std::string& name : files) {
     if (is_env_file(name)) project.env_files.push_back(escape_glob(name));

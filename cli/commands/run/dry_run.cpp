@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "backends/common/launch.hpp"
 #include "cli/output/print.hpp"
 #include "core/base/escape.hpp"
 #include "core/base/json.hpp"
@@ -9,18 +10,17 @@
 namespace sbx {
 namespace {
 
-Strings variable_names(const SandboxSpec& spec) {
-  Environment all = spec.environment;
-  all.insert({{"PWD", ""}, {"SBX_BACKEND", ""}, {"SBX_RUN_ID", ""}});
+Strings variable_names(const DryRun& plan) {
+  const Environment all = launch_for(plan.spec, *plan.backend).environment;
   Strings names;
   for (const auto& [name, value] : all) names.push_back(name);
   return names;
 }
 
-Strings withheld_names(const SandboxSpec& spec, const Environment& callers) {
-  const Strings given = variable_names(spec);
+Strings withheld_names(const DryRun& plan) {
+  const Strings given = variable_names(plan);
   Strings names;
-  for (const auto& [name, value] : callers) {
+  for (const auto& [name, value] : plan.spec.host_environment) {
     if (!contains(given, name)) names.push_back(name);
   }
   return names;
@@ -52,10 +52,10 @@ std::string plan_row(std::string_view label, std::string_view value) {
 
 }  // namespace
 
-std::string plan_as_text(const Rehearsal& plan, const Environment& callers) {
+std::string plan_as_text(const DryRun& plan, const Strings& argv) {
   const SandboxSpec& spec = plan.spec;
   const Verdict& verdict = plan.verdict;
-  std::string text = plan_row("command", shell_join(spec.argv));
+  std::string text = plan_row("command", shell_join(argv));
   text += plan_row("risk", name_of(verdict.risk));
   text += plan_row("decision", verdict.decision == Decision::allow
                                    ? "allow"
@@ -63,7 +63,7 @@ std::string plan_as_text(const Rehearsal& plan, const Environment& callers) {
   Strings layers = policy_files(plan.policy);
   layers.insert(layers.begin(), cat("profile ", plan.policy.profile.value));
   text += plan_row("policy", join(layers, ", "));
-  text += plan_row("backend", plan.backend);
+  text += plan_row("backend", plan.backend->name);
   for (const std::string& reason : plan.passed_over) text += plan_row("  not", reason);
   for (const Gap& gap : plan.gaps) text += plan_row("  gap", cat(gap.id, ": ", gap.summary));
   text += plan_row("workspace", spec.place.workspace.empty() ? "none" : spec.place.workspace);
@@ -72,14 +72,14 @@ std::string plan_as_text(const Rehearsal& plan, const Environment& callers) {
                    cat(spec.home.path,
                        spec.home.store.empty() ? " (temporary)" : cat(" (kept in ", spec.home.store, ')')));
   if (spec.run_as) text += plan_row("user", cat(spec.run_as->uid, ", who owns the workspace"));
-  text += plan_row("network", spec.environment.at("SBX_NETWORK"));
+  text += plan_row("network", launch_for(spec, *plan.backend).environment.at("SBX_NETWORK"));
   for (const auto& [label, values] : network_rules(spec)) {
     if (!values.empty()) text += plan_row(cat("  ", label), join(values, " "));
   }
   if (spec.limits.timeout.value.count() > 0)
     text += plan_row("timeout", format_duration(spec.limits.timeout.value));
-  text += plan_row("environment", join(variable_names(spec), " "));
-  text += plan_row("withheld", join(withheld_names(spec, callers), " ")) + "paths\n";
+  text += plan_row("environment", join(variable_names(plan), " "));
+  text += plan_row("withheld", join(withheld_names(plan), " ")) + "paths\n";
   for (const PathRule& rule : spec.files.rules) {
     const bool is_default = rule.origin.layer == Layer::built_in;
     text += plan_row(cat("  ", name_of(rule.access)),
@@ -89,28 +89,28 @@ std::string plan_as_text(const Rehearsal& plan, const Environment& callers) {
   return text;
 }
 
-std::string plan_as_json(const Rehearsal& plan, const Environment& callers) {
+std::string plan_as_json(const DryRun& plan, const Strings& argv) {
   const SandboxSpec& spec = plan.spec;
   Json object;
-  set_texts(object, "argv", spec.argv);
+  set_texts(object, "argv", argv);
   object["risk"] = name_of(plan.verdict.risk);
   object["decision"] = name_of(plan.verdict.decision);
   object["profile"] = plan.policy.profile.value;
   set_texts(object, "policy_files", policy_files(plan.policy));
   object["policy_sha256"] = plan.policy.sha256;
-  object["backend"] = plan.backend;
+  object["backend"] = plan.backend->name;
   Json& gaps = object["gaps"] = Json::array();
   for (const Gap& gap : plan.gaps) gaps.push_back(gap.id);
   object["workspace"] = nullptr;
   if (!spec.place.workspace.empty()) set_text(object, "workspace", spec.place.workspace);
   set_text(object, "cwd", spec.start_directory());
   object["home"] = spec.home.store.empty() ? "temporary" : "private";
-  object["network"] = spec.environment.at("SBX_NETWORK");
+  object["network"] = launch_for(spec, *plan.backend).environment.at("SBX_NETWORK");
   for (const auto& [label, values] : network_rules(spec)) set_texts(object, cat("network_", label), values);
   object["timeout_ms"] =
       spec.limits.timeout.value.count() > 0 ? Json(spec.limits.timeout.value.count()) : Json();
-  set_texts(object, "environment", variable_names(spec));
-  set_texts(object, "withheld", withheld_names(spec, callers));
+  set_texts(object, "environment", variable_names(plan));
+  set_texts(object, "withheld", withheld_names(plan));
   Json& paths = object["paths"] = Json::array();
   for (const PathRule& rule : spec.files.rules) {
     Json& entry = paths.emplace_back();

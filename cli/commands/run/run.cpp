@@ -34,16 +34,16 @@ std::vector<Option> run_options() {
   return options;
 }
 
-int print_plan(const RunContext& context, bool as_json) {
+int print_plan(const RunRequest& request, const RunContext& context, bool as_json) {
   try {
-    Rehearsal plan = rehearse(context);
+    const DryRun plan = dry_run(request, context);
     // A plan often ends up in a CI log.
-    const std::vector<Redacted> words = redactor_for(plan.policy, context.caller)->words(plan.spec.argv);
-    std::ranges::transform(words, plan.spec.argv.begin(), &Redacted::bytes);
+    Strings shown;
+    for (const Redacted& word : redactor_for(plan.policy, context.caller)->words(request.argv))
+      shown.push_back(word.bytes());
     for (const std::string& notice : plan.policy.notices) warn(notice);
     for (const std::string& notice : plan.spec.notices) warn(notice);
-    print(as_json ? plan_as_json(plan, context.caller.environment)
-                  : plan_as_text(plan, context.caller.environment));
+    print(as_json ? plan_as_json(plan, shown) : plan_as_text(plan, shown));
     return exit_code::yes;
   } catch (const std::exception& failure) {
     warn(message_of(failure));
@@ -82,7 +82,7 @@ int run_and_report(RunRequest request, const RunContext& context, const Argument
     warn(failure.message());
   }
   try {
-    if (request.holding == Holding::review && !result.box.empty()) {
+    if (request.box_mode == BoxMode::review && !result.box.empty()) {
       unblock_signals();
       review_box(result.box, arguments);
     }
@@ -119,10 +119,11 @@ Command::Work prepare_run(const Arguments& arguments) {
     throw Error("--json goes with --dry-run", "for a run's record, use --report FILE");
   Caller caller = current_caller();
   RunRequest request = request_from(arguments, caller);
-  return [arguments, caller = std::move(caller), request = std::move(request)] {
-    const PolicyPlanner planner(caller, arguments, request.argv);
+  PlanRequest wanted = plan_request_from(arguments, request.argv);
+  return [arguments, caller = std::move(caller), request = std::move(request), wanted = std::move(wanted)] {
+    const PolicyPlanner planner(caller, wanted);
     const RunContext context = context_for(caller, planner);
-    if (arguments.has("dry-run")) return print_plan(context, arguments.has("json"));
+    if (arguments.has("dry-run")) return print_plan(request, context, arguments.has("json"));
     if (request.is_background) return run_in_background(request, context, arguments);
     return run_and_report(request, context, arguments, arguments.value("report"));
   };
@@ -141,8 +142,7 @@ int reject_run(const Strings& words, const std::string& message) {
       if (word->starts_with("--report=")) report = word->substr(word->find('=') + 1);
       if (*word == "--report" && word + 1 != divider) report = word[1];
     }
-    return run_and_report(request, {caller, PolicyPlanner(caller, {}, request.argv), {}}, {}, report,
-                          message);
+    return run_and_report(request, {caller, PolicyPlanner(caller, {request.argv}), {}}, {}, report, message);
   } catch (const std::exception&) {
     warn(message);
     return exit_code::cannot_start;

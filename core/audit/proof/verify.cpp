@@ -109,7 +109,7 @@ Verification verify_log(const std::string& directory, const LogExpectation& expe
   if (auto fault = fault_in_seals(expected)) return {std::move(fault)};
   const std::unique_ptr<Database> database = open_log_if_present(log_path(directory));
   if (!database) return RecordsCheck(expected).finish(nullptr);
-  Database twin(database->path(), Database::Access::read, default_patience);
+  Database twin(database->path(), Database::Access::read, default_lock_timeout);
   return verify_tables(*database, twin, expected);
 }
 

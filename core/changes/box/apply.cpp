@@ -158,10 +158,13 @@ bool Guard::hides(const std::string& path) const {
 }
 
 bool Guard::forbids(const std::string& path) const {
-  const PathRule* rule = files_.rule_for(path);
-  const auto is_it = [&path](const PathRule& pin) { return !pin.is_directory && pin.path == path; };
-  return rule == nullptr || rule->access != Access::write || is_within_any(path, files_.absent_protected) ||
-         std::ranges::any_of(files_.pinned, is_it) || is_within_any(path, from_runs_);
+  return !files_.may_change(path) || is_within_any(path, from_runs_);
+}
+
+bool Guard::is_gits_book_keeping(const std::string& path) const {
+  const std::string_view name = base_name(path);
+  return mentions(path, "/.git/") && !forbids(path) && name != "config" &&
+         (!mentions(path, "/hooks/") || name.ends_with(".sample"));
 }
 
 bool Guard::is_git_config(const std::string& path) const {

@@ -15,6 +15,8 @@ class Guard {
   bool hides(const std::string& path) const;
   // Whether only plain settings can be changed there.
   bool is_git_config(const std::string& path) const;
+  // All of the repository itself, but for its hooks and config.
+  bool is_gits_book_keeping(const std::string& path) const;
   const FileView& files() const { return files_; }
 
  private:

@@ -96,7 +96,7 @@ class SteeringSearch {
     }
   }
 
-  std::vector<Steering> found;
+  std::vector<RiskyRepository> found;
 
  private:
   bool has_changed(const std::string& path) const {
@@ -156,8 +156,9 @@ Strings ways_to_run_programs(const std::string& git_dir) {
   return causes;
 }
 
-std::vector<Steering> find_steering(const std::string& workspace, const std::string& common_dir,
-                                    FileTime since, std::chrono::microseconds budget) {
+std::vector<RiskyRepository> find_risky_repositories(const std::string& workspace,
+                                                     const std::string& common_dir, FileTime since,
+                                                     std::chrono::microseconds budget) {
   SteeringSearch search(common_dir, since);
   search.search_work_tree(workspace, budget);
   for (const char* name : {"modules", "worktrees"}) search.search_git_dirs(join_path(common_dir, name));

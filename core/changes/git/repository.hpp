@@ -26,7 +26,7 @@ std::optional<std::string> configured_work_tree(const std::string& git_dir);
 
 // Finding what a command has left that git would obey outside the sandbox.
 
-struct Steering {
+struct RiskyRepository {
   bool is_new_repository = false;  // else its hooks or its config have changed
   std::string path;
   Strings causes;  // the hooks and keys with which it can run programs
@@ -37,7 +37,8 @@ Strings ways_to_run_programs(const std::string& git_dir);
 
 // Among the repositories below WORKSPACE and the submodules of COMMON_DIR. Directories whose entries have
 // changed are always searched, and the others for as long as BUDGET lasts.
-std::vector<Steering> find_steering(const std::string& workspace, const std::string& common_dir,
-                                    FileTime since, std::chrono::microseconds budget);
+std::vector<RiskyRepository> find_risky_repositories(const std::string& workspace,
+                                                     const std::string& common_dir, FileTime since,
+                                                     std::chrono::microseconds budget);
 
 }  // namespace sbx::git

@@ -194,7 +194,7 @@ TEST_CASE_FIXTURE(ScratchLog, "a locked log is reported, and can still be read")
   }
   {
     const LockFile other = LockFile::for_writing(directory);
-    const LockFile::Turn held(other, default_patience);
+    const LockFile::Turn held(other, default_lock_timeout);
     CHECK(mentions(failure_of(append), "is locked"));
   }
   CHECK_NOTHROW(append());

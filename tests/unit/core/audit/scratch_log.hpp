@@ -80,7 +80,7 @@ struct ScratchLog {
     return record;
   }
 
-  Database database() const { return {path, Database::Access::write, default_patience}; }
+  Database database() const { return {path, Database::Access::write, default_lock_timeout}; }
 
   // Checks the chain as another program would, and gives its length.
   std::int64_t checked_chain() const {

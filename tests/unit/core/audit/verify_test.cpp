@@ -27,7 +27,7 @@ struct ProvenLog : ScratchLog {
   std::string finding_after(const std::string& sql, const LogExpectation& expected = {}) const {
     const TempDir copy;
     database().run(cat("VACUUM INTO '", copy / "audit.db", '\''));
-    Database(copy / "audit.db", Database::Access::write, default_patience).run_script(sql.c_str());
+    Database(copy / "audit.db", Database::Access::write, default_lock_timeout).run_script(sql.c_str());
     return finding_of(verify_log(copy.path(), expected));
   }
 

@@ -97,9 +97,9 @@ TEST_CASE("each name gets one address, in the range of its ports") {
 
 TEST_CASE("the named sets hold valid patterns") {
   for (const char* name : {"@npm", "@pypi", "@crates", "@go", "@github"})
-    CHECK(find_host_set(name) != nullptr);
-  for (const HostSet& set : host_sets())
-    CHECK(std::ranges::all_of(split(set.patterns, ' '), is_host_pattern));
+    CHECK(tools::find_host_set(name) != nullptr);
+  for (const tools::Tool& set : tools::known_tools())
+    CHECK(std::ranges::all_of(split(set.hosts, ' '), is_host_pattern));
 }
 
 TEST_CASE("proxy variables are read as curl reads them") {

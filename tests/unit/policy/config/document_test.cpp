@@ -74,6 +74,7 @@ durable = true
 record = true
 redact = ["key-[0-9]+"]
 syslog = true
+execs = true
 )";
 
 std::string as_utf16(std::u16string_view text, bool big_endian) {

@@ -38,7 +38,8 @@ std::string random_policy(std::mt19937& random) {
   const bool has_secret = random() % 3 == 0;
   std::string text;
   for (const config::Key& key : config::all_keys()) {
-    if (key.name == "version" || key.name == "audit.dir") continue;
+    // The last conflicts with most patterns, and has a case of its own.
+    if (contains(std::array{"version", "audit.dir", "audit.execs"}, key.name)) continue;
     if (key.is_secret() ? !has_secret : random() % 3 != 0) continue;
     const Strings samples = samples_for(key);
     text += cat(replace_all(key.name, "*", "A"), " = ", samples[random() % samples.size()], '\n');
@@ -95,6 +96,25 @@ TEST_CASE_FIXTURE(PolicySetup, "an untrusted file never loosens anything") {
     tightened += before.sha256 != after.sha256 ? 1 : 0;
   }
   CHECK(tightened > 300);
+}
+
+TEST_CASE_FIXTURE(PolicySetup, "only a trusted layer stops the tracing of execs, and only without patterns") {
+  workspace_file("audit.execs = false");
+  CHECK(load().audit.execs.value);
+  trusted_file("audit.execs = false");
+  CHECK_FALSE(load().audit.execs.value);
+  for (const char* list : {"deny", "ask"}) {
+    user_file(cat("commands.", list, " = 'touch'"));
+    CHECK_MENTIONS(
+        failure(),
+        "audit.execs = false (/project/.sbx.toml:1) would let nested programs past the pattern \"touch\"");
+  }
+  user_file("audit.execs = false");
+  workspace_file("audit.execs = true");
+  CHECK(load().audit.execs.value);
+  workspace_file("");
+  system_file("audit.execs = true");
+  CHECK_MENTIONS(failure(), "audit.execs");
 }
 
 TEST_CASE_FIXTURE(PolicySetup, "an untrusted file tightens, and what it could not have is named") {

@@ -1,0 +1,11 @@
+#pragma once
+
+// The gateway holds real secrets and parses what the command and the network send it. So it is confined too.
+namespace sbx::net {
+
+// Before its first thread. It can then read what the system's resolver needs, and write nothing.
+void confine_files();
+// Once its sockets are made and its capabilities dropped.
+void confine_system_calls();
+
+}  // namespace sbx::net

@@ -1,0 +1,111 @@
+#include "core/inside/native_init.hpp"
+
+#include <fcntl.h>
+#include <net/if.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <sys/sysmacros.h>
+
+#include "core/inside/host_faults.hpp"
+#include "core/inside/mounts.hpp"
+#include "core/sys/files.hpp"
+#include "core/sys/streams.hpp"
+
+namespace sbx::native {
+namespace {
+
+void enter_private_network() {
+  if (::unshare(CLONE_NEWNET) != 0) fail(Step::network, errno);
+  const Fd socket(::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  ifreq request{};
+  std::string_view("lo").copy(request.ifr_name, IFNAMSIZ);
+  request.ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING;
+  if (!socket || ::ioctl(socket.get(), SIOCSIFFLAGS, &request) != 0) fail(Step::network, errno);
+}
+
+// An inherited descriptor refers to the host's mount, where the command could change its file's mode and
+// times. So files given for reading, and /dev/null, are opened again on read-only mounts.
+class InputFiles {
+ public:
+  explicit InputFiles(const Strings& paths) {
+    for (int stream = 0; stream < std::ssize(paths); ++stream) {
+      Fd copy = paths[stream].empty() ? Fd() : NewRoot::reopen_read_only(paths[stream]);
+      // A file that we may not open again is not ours, and so its mode is not ours to change.
+      if (!copy || ::lseek(copy.get(), ::lseek(stream, 0, SEEK_CUR), SEEK_SET) < 0) continue;
+      Fd original(::fcntl(stream, F_DUPFD_CLOEXEC, 0));
+      ::dup2(copy.get(), stream);
+      reopened_.emplace_back(std::move(original), std::move(copy));
+    }
+  }
+
+  // The caller's descriptor moves on by what the command has read, as if they had shared it.
+  void return_offsets() const {
+    for (const auto& [original, copy] : reopened_)
+      ::lseek(original.get(), ::lseek(copy.get(), 0, SEEK_CUR), SEEK_SET);
+  }
+
+ private:
+  std::vector<std::pair<Fd, Fd>> reopened_;
+};
+
+void reopen_null_devices() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    const auto status = status_of_stream(stream);
+    if (!status || !S_ISCHR(status->st_mode) || status->st_rdev != makedev(1, 3)) continue;
+    const Fd copy(::open("/dev/null", (::fcntl(stream, F_GETFL) & O_ACCMODE) | O_CLOEXEC));
+    if (copy) ::dup2(copy.get(), stream);
+  }
+}
+
+void copy_git_configs(const std::vector<GitConfig>& configs) {
+  for (std::size_t i = 0; i < configs.size(); ++i) {
+    const Fd copy(::open(git_copy_path(i).c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644));
+    if (!copy || !write_all(copy.get(), configs[i].text))
+      throw system_error(cat("copy ", configs[i].path), errno);
+  }
+}
+
+std::vector<std::optional<std::string>> changed_git_configs(const std::vector<GitConfig>& configs) {
+  std::vector<std::optional<std::string>> texts(configs.size());
+  for (std::size_t i = 0; i < configs.size(); ++i) {
+    // Init could read more than the command can, so it follows no link.
+    const Fd copy(::open(git_copy_path(i).c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+    struct stat status {};
+    if (::fstat(copy.get(), &status) == 0 && S_ISREG(status.st_mode))
+      texts[i] = read_all(copy.get(), 16 << 20);
+    if (texts[i] == configs[i].text) texts[i].reset();
+  }
+  return texts;
+}
+
+}  // namespace
+
+from_init::Finished run_native_init(Init& init, const NativePrelude& prelude) {
+  // The prelude, which may run while the supervisor is still reading the policy.
+  if (prelude.has_own_network) enter_private_network();
+  init.await_supervisor();
+  NewRoot root(prelude.scratch_size, prelude.scratch_files);
+  root.apply(prelude.mounts);
+  empty_bounding_set();
+
+  const auto plan = init.await<NativePlan>();
+  NewRoot::stop_following_host();
+  const InputFiles input_files(plan.input_files);
+  for (const HeldDirectory& directory : plan.overlays) NewRoot::lay_overlay(directory);
+  if (const std::optional<Identity>& user = plan.launch.confinement->run_as) {
+    give_pipes_to(*user);
+    create_files_as(*user);
+  }
+  root.apply(plan.mounts);
+  root.enter();
+  copy_git_configs(plan.git_configs);
+  reopen_null_devices();
+
+  from_init::Finished finished = init.run_command(plan.launch);
+  input_files.return_offsets();
+  finished.git_configs = changed_git_configs(plan.git_configs);
+  return finished;
+}
+
+}  // namespace sbx::native

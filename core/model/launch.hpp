@@ -1,0 +1,117 @@
+#pragma once
+
+#include "core/model/sandbox_spec.hpp"
+#include "core/sys/seccomp.hpp"
+
+// All that a backend tells init and the command, as data.
+namespace sbx {
+
+struct PathRights {
+  std::string path;
+  std::uint64_t rights = 0;  // Landlock's
+
+  auto fields() { return std::tie(path, rights); }
+};
+
+// What the command's process does to itself before it executes the command.
+struct Confinement {
+  bool governs_files = true;
+  std::vector<PathRights> paths;
+  FilterOptions filter;
+  std::optional<Identity> run_as;
+
+  auto fields() { return std::tie(governs_files, paths, filter, run_as); }
+};
+
+struct Launch {
+  Strings argv;
+  Environment environment;
+  std::string directory;
+  LimitPolicy limits;
+  Streams streams;
+  // None under the backend that is no sandbox.
+  std::optional<Confinement> confinement;
+  // Paths in private directories: init reports those that the command has written.
+  Strings watched;
+  // One on each file system of the sandbox that is kept in memory.
+  Strings memory_backed_directories;
+  // Private temporary directories on a disk, as init sees them. It holds them to scratch_bound().
+  Strings disk_directories;
+  // Takes the command out of the caller's process group, which it could otherwise signal.
+  bool own_session = false;
+  // Init is not in the caller's process group, and is told which signals were sent to that.
+  bool is_remote = false;
+  // Init sends the supervisor its network namespace, for a gateway.
+  bool shares_network_with_gateway = false;
+
+  // The rest is for the supervisor alone.
+  bool needs_cgroup = false;
+  // For a helper that may hang: how long it gets to set the sandbox up.
+  std::optional<Duration> set_up_timeout;
+
+  auto fields() {
+    return std::tie(argv, environment, directory, limits.timeout.value, limits.cpu_time.value,
+                    limits.memory.value, limits.file_size.value, limits.processes.value, streams, confinement,
+                    watched, memory_backed_directories, disk_directories, own_session, is_remote,
+                    shares_network_with_gateway);
+  }
+};
+
+struct MountStep {
+  enum class Kind {
+    host,          // source: a path of the host
+    scratch,       // a fresh directory that all may write
+    home,          // a fresh directory for the command's user
+    mask,          // an empty file or directory that cannot be read
+    open_mask,     // such a directory, in which later steps make their mount points
+    pin,           // a mask that a later step covers
+    content,       // source: the file's bytes
+    link,          // source: its target
+    mounted_link,  // the same, but covering a file of the host
+    proc,
+    read_only,  // what is already at the target
+    devpts,
+  };
+
+  // What the target lies in.
+  enum class Ground {
+    fresh,  // made for this run, and as yet out of anyone's reach
+    home,   // the private home, which holds whatever commands have put there
+    host,   // the target must exist, and is never changed
+  };
+
+  Kind kind;
+  std::string target;
+  std::string source;
+  bool is_directory = true;
+  bool is_writable = false;
+  Ground ground = Ground::fresh;
+
+  auto fields() { return std::tie(kind, target, source, is_directory, is_writable, ground); }
+  bool operator==(const MountStep&) const = default;
+};
+
+// What a native init inherits, or does before it is sent the rest of its plan.
+struct NativePrelude {
+  Streams streams;
+  bool needs_cgroup = false;
+  bool has_own_network = true;
+  Bytes scratch_size = 0;
+  std::uint64_t scratch_files = 0;
+  std::vector<MountStep> mounts;
+
+  bool operator==(const NativePrelude&) const = default;
+};
+
+struct NativePlan {
+  Launch launch;
+  // For each standard stream, the path of a file that it may only read, if it is one.
+  Strings input_files;
+  std::vector<HeldDirectory> overlays;
+  std::vector<MountStep> mounts;
+  std::vector<GitConfig> git_configs;
+
+  auto fields() { return std::tie(launch, input_files, overlays, mounts, git_configs); }
+};
+
+}  // namespace sbx

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "core/ipc/channel.hpp"
+#include "core/model/events.hpp"
+#include "core/net/gateway_plan.hpp"
+
+// Between the supervisor and the gateway, whose end is its stdin.
+namespace sbx::net {
+
+namespace to_gateway {
+
+struct Serve {
+  Fd network_namespace;
+  auto fields() { return std::tie(network_namespace); }
+};
+// The command has ended.
+struct Finish {};
+
+using Message = std::variant<GatewayPlan, Serve, Finish>;
+
+}  // namespace to_gateway
+
+namespace from_gateway {
+
+// Only for a plan with secrets.
+struct Authority {
+  std::string certificate;
+  auto fields() { return std::tie(certificate); }
+};
+struct Serving {
+  std::string notice;  // what the user should know, if anything
+  auto fields() { return std::tie(notice); }
+};
+struct Finished {};
+
+using Message = std::variant<SetUpFailed, Authority, Serving, NetEvent, Finished>;
+
+}  // namespace from_gateway
+
+using ChannelToGateway = Channel<from_gateway::Message, to_gateway::Message>;
+
+}  // namespace sbx::net

@@ -1,0 +1,92 @@
+#include "core/observe/listener.hpp"
+
+#include <fcntl.h>
+#include <sys/ioctl.h>
+
+namespace sbx {
+namespace {
+
+// Since Linux 6.6: caller and listener take turns on one CPU, which saves two wake-ups across CPUs.
+constexpr unsigned long set_listener_flags = _IOW('!', 4, std::uint64_t);
+constexpr unsigned long wake_up_in_turn = 1;
+
+// The kernel's structures may have grown since our headers were written.
+template <typename Structure>
+struct WithSpareRoom {
+  Structure known{};
+  std::array<char, 128> spare{};
+};
+
+const TrappedCall* find_call(const seccomp_data& data) {
+  const auto* found = std::ranges::find_if(trapped_calls, [&data](const TrappedCall& call) {
+    return call.architecture == data.arch && call.number == data.nr;
+  });
+  return found == std::end(trapped_calls) ? nullptr : found;
+}
+
+}  // namespace
+
+std::uint64_t Notification::argument(int index) const {
+  const std::uint64_t value = request_.data.args[index];
+  return pointer_size() == 8 ? value : static_cast<std::uint32_t>(value);
+}
+
+bool Notification::is_waiting() const {
+  return listener_ &&
+         (::ioctl(listener_->get(), SECCOMP_IOCTL_NOTIF_ID_VALID, &request_.id) == 0 || errno != ENOENT);
+}
+
+void Notification::answer(seccomp_notif_resp response) {
+  response.id = request_.id;
+  WithSpareRoom<seccomp_notif_resp> whole{response};
+  if (const auto listener = std::move(listener_)) ::ioctl(listener->get(), SECCOMP_IOCTL_NOTIF_SEND, &whole);
+}
+
+void Notification::return_descriptor(const Fd& file, bool closes_at_exec) {
+  seccomp_notif_addfd addition{.id = request_.id,
+                               .flags = SECCOMP_ADDFD_FLAG_SEND,
+                               .srcfd = static_cast<std::uint32_t>(file.get()),
+                               .newfd_flags = closes_at_exec ? O_CLOEXEC : 0U};
+  if (::ioctl(listener_->get(), SECCOMP_IOCTL_NOTIF_ADDFD, &addition) >= 0) return listener_.reset();
+  // Before Linux 5.14, adding and answering are two steps.
+  addition.flags = 0;
+  const int number = errno == EINVAL ? ::ioctl(listener_->get(), SECCOMP_IOCTL_NOTIF_ADDFD, &addition) : -1;
+  number >= 0 ? answer({.val = number}) : fail(errno);
+}
+
+std::optional<Duration> SeccompListener::add_waits(std::vector<pollfd>& waits) {
+  waits.push_back({has_ended_ ? -1 : listener_->get(), POLLIN, 0});
+  return received_.empty() ? std::nullopt : std::optional(Duration(0));
+}
+
+// One call a turn, so that the supervisor's other work goes on, and newer calls are received in between.
+void SeccompListener::work(std::span<const pollfd> waits) {
+  if ((waits[0].revents & POLLIN) != 0) {
+    // Before Linux 5.19, interrupted calls could keep coming for ever.
+    constexpr int most_at_once = 64;
+    for (int count = 0; count == 0 || (count < most_at_once && has_more()); ++count) receive_one();
+  } else if (waits[0].revents != 0) {
+    has_ended_ = true;
+  }
+  if (received_.empty()) return;
+  Notification next = std::move(received_.front());
+  received_.pop_front();
+  handlers_.at(next.call().handler)(std::move(next));
+}
+
+bool SeccompListener::has_more() const {
+  pollfd more{listener_->get(), POLLIN, 0};
+  return ::poll(&more, 1, 0) > 0 && (more.revents & POLLIN) != 0;
+}
+
+void SeccompListener::receive_one() {
+  WithSpareRoom<seccomp_notif> request;
+  // It fails if the caller has been killed or interrupted meanwhile.
+  if (::ioctl(listener_->get(), SECCOMP_IOCTL_NOTIF_RECV, &request) != 0) return;
+  if (std::exchange(is_first_, false)) ::ioctl(listener_->get(), set_listener_flags, wake_up_in_turn);
+  const TrappedCall* call = find_call(request.known.data);
+  Notification notification(listener_, request.known, call);
+  if (call != nullptr && handlers_.contains(call->handler)) received_.push_back(std::move(notification));
+}
+
+}  // namespace sbx

@@ -1,0 +1,99 @@
+#include "core/observe/tracer.hpp"
+
+#include <unistd.h>
+
+#include "core/base/path.hpp"
+#include "core/observe/pty_peer.hpp"
+#include "core/observe/tracee.hpp"
+#include "core/sys/files.hpp"
+#include "core/sys/procfs.hpp"
+
+namespace sbx {
+
+Lineage::Descent Lineage::trace(pid_t pid) const {
+  constexpr int deepest = 256;
+  const pid_t supervisor = ::getpid();
+  Descent descent;
+  for (int depth = 0; depth < deepest && pid > 1 && pid != supervisor; ++depth) {
+    const auto known = known_.find(pid);
+    // The command outlives all others, so its id is never reused.
+    if (depth > 0 && known != known_.end() && known->second.exec == 1) return {1, descent.born};
+    const std::optional<ProcessStatus> status = process_status(pid);
+    if (!status) break;
+    if (depth == 0) descent.born = status->born;
+    if (known != known_.end() && known->second.born == status->born)
+      return {known->second.exec, descent.born};
+    pid = status->parent;
+  }
+  return descent;
+}
+
+namespace {
+
+// The file behind /proc/self/exe or /dev/fd/3, so that it is recorded and judged by its own name.
+std::string through_own_links(pid_t pid, const std::string& path) {
+  for (const auto& [theirs, ours] : {std::pair{"/proc/self/", "/"}, {"/dev/fd/", "/fd/"}}) {
+    if (path.starts_with(theirs))
+      return read_link(cat("/proc/", pid, ours, relative_to(path, theirs))).value_or(path);
+  }
+  return path;
+}
+
+}  // namespace
+
+SeccompListener::Handlers Tracer::handlers() {
+  return {{Handler::exec, [this](Notification exec) { handle_exec(std::move(exec)); }},
+          {Handler::pty_peer, open_pty_peer},
+          {Handler::file, [this](Notification call) {
+             observe(call, tracee::accesses_of(call));
+             call.proceed();
+           }}};
+}
+
+// The observer looks at the file as the process sees it, so this cannot wait until after the answer.
+void Tracer::observe(const Notification& call, const std::vector<FileAccess>& accesses) const {
+  if (observers_.file && !accesses.empty() && call.is_waiting())
+    std::ranges::for_each(accesses, std::cref(observers_.file));
+}
+
+void Tracer::handle_exec(Notification exec) {
+  const pid_t pid = exec.pid();
+  if (count_ == 0) {
+    started_ = std::chrono::steady_clock::now();
+    command_.pid = pid;
+    return decide(std::move(exec), command_);
+  }
+  const std::optional<std::string> path = tracee::path_of(exec);
+  // The command's second try, with a shell for a script that has no first line.
+  if (!path && count_ == 1 && pid == command_.pid) return exec.proceed();
+
+  ExecCall call{.pid = pid, .directory = tracee::directory_of(pid)};
+  if (path) {
+    call.path = through_own_links(pid, *path);
+    call.file = *path;
+    observe(exec, {{pid, FileUse::read, path->starts_with('/') ? *path : join_path(call.directory, *path)}});
+    // We give these answers ourselves, so that no file that has appeared meanwhile runs unseen.
+    const tracee::Target target = tracee::look_for(pid, call.file, call.directory);
+    if (target != tracee::Target::present)
+      return exec.fail(target == tracee::Target::missing ? ENOENT : EACCES);
+    std::optional<Strings> argv = tracee::argv_of(exec);
+    if (!argv) return exec.fail(E2BIG);
+    call.argv = std::move(*argv);
+    if (call.argv.empty()) call.argv.emplace_back();
+  }
+  if (exec.is_waiting()) decide(std::move(exec), std::move(call));
+}
+
+void Tracer::decide(Notification exec, ExecCall call) {
+  const Lineage::Descent descent = count_ == 0 ? Lineage::Descent{} : lineage_.trace(call.pid);
+  call.id = ++count_;
+  // An orphan's ancestors are gone, but it stems from the command.
+  if (call.id > 1) call.parent = descent.parent.value_or(1);
+  call.at = std::chrono::duration_cast<Duration>(std::chrono::steady_clock::now() - started_);
+  const bool is_admitted = observers_.admit(call);
+  is_admitted ? exec.proceed() : exec.fail(EACCES);
+  if (is_admitted) lineage_.note_exec(call.pid, descent, call.id);
+  observers_.record(call);
+}
+
+}  // namespace sbx

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <unordered_map>
+
+#include "core/model/events.hpp"
+#include "core/model/service.hpp"
+#include "core/observe/listener.hpp"
+#include "core/observe/tracee.hpp"
+#include "core/sys/fd.hpp"
+
+namespace sbx {
+
+// Which exec each process last made. Forks are not traced, so a process that has made none counts as its
+// parent.
+class Lineage {
+ public:
+  struct Descent {
+    std::optional<std::int64_t> parent;
+    std::int64_t born = 0;
+  };
+
+  Descent trace(pid_t pid) const;
+  void note_exec(pid_t pid, const Descent& descent, std::int64_t id) { known_[pid] = {id, descent.born}; }
+
+ private:
+  struct Known {
+    std::int64_t exec;
+    std::int64_t born;  // tells a process from a later one with the same id
+  };
+  std::unordered_map<pid_t, Known> known_;
+};
+
+// Reads each exec of a run while it waits, and under --explain each call that names a file.
+class Tracer {
+ public:
+  struct Observers {
+    // Tells whether the exec may go ahead. If not, it fails with EACCES.
+    std::function<bool(const ExecCall&)> admit;
+    // The same exec, once it has its answer and so waits no longer.
+    std::function<void(const ExecCall&)> record;
+    // If there is one: told of the files that are executed, and of those that trapped calls name.
+    std::function<void(const FileAccess&)> file;
+  };
+
+  // COMMAND describes the first exec, whose process cannot be read: it still has init's memory.
+  Tracer(ExecCall command, Observers observers)
+      : command_(std::move(command)), observers_(std::move(observers)) {}
+
+  // For all of trapped_calls. They last as long as this.
+  SeccompListener::Handlers handlers();
+
+ private:
+  void handle_exec(Notification exec);
+  void decide(Notification exec, ExecCall call);
+  void observe(const Notification& call, const std::vector<FileAccess>& accesses) const;
+
+  ExecCall command_;
+  Observers observers_;
+  Lineage lineage_;
+  std::int64_t count_ = 0;
+  std::chrono::steady_clock::time_point started_;
+};
+
+}  // namespace sbx

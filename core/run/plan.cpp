@@ -1,0 +1,165 @@
+#include "core/run/plan.hpp"
+
+#include "core/base/messages.hpp"
+#include "core/net/inside_files.hpp"
+#include "core/observe/hints.hpp"
+#include "core/sys/files.hpp"
+
+namespace sbx {
+namespace {
+
+Verdict for_host(Verdict verdict, const Setting<bool>& host_commands) {
+  if (verdict.decision == Decision::deny) return verdict;
+  verdict.decision = host_commands.value ? Decision::ask : Decision::deny;
+  verdict.ruling = {"sandbox.host_commands", "it would run outside any sandbox", "sandbox.host_commands",
+                    host_commands.origin};
+  return verdict;
+}
+
+// The caller's shell may have expanded a secret's variable, and other variables may hold the same value.
+void replace_secret(SandboxSpec& draft, const std::string& value, const std::string& stand_in) {
+  // A shorter value turns up in arguments by chance.
+  constexpr std::size_t shortest_replaced = 8;
+  if (value.size() < shortest_replaced) return;
+  for (std::string& word : draft.argv) word = replace_all(word, value, stand_in);
+  for (auto& [name, held] : draft.environment) held = replace_all(held, value, stand_in);
+}
+
+void make_home_store(SandboxSpec& draft) {
+  try {
+    if (!draft.home.store.empty() && !draft.is_dry_run) make_directories(draft.home.store);
+  } catch (const Error& failure) {
+    draft.notices.push_back(cat("the private home is temporary this time: ", failure.message()));
+    draft.home.store.clear();
+  }
+}
+
+Choice choose_for(Attempt& attempt, const SandboxSpec& spec) {
+  const auto open_log = [&] {
+    if (!spec.is_dry_run) attempt.journal->record([](RunRecorder& log) { log.open(); });
+  };
+  const RunContext& context = attempt.context;
+  if (attempt.request.on_host) return choose_backend({context.host}, spec, {}, open_log);
+  return choose_backend(context.backends, spec, attempt.policy.sandbox, open_log,
+                        std::move(attempt.head_start));
+}
+
+}  // namespace
+
+Attempt::Attempt(const RunRequest& asked, const RunContext& given)
+    : request(asked),
+      context(given),
+      facts{.id = new_run_id(),
+            .name = asked.name,
+            .started = std::chrono::system_clock::now(),
+            .user = user_name(given.caller.uid),
+            .via = asked.via,
+            .argv = asked.argv,
+            .tags = asked.tags,
+            .attempt = asked.attempt,
+            .first_attempt = asked.first_attempt} {}
+
+void Attempt::assess() {
+  facts.place = context.planner.find_place();
+  policy = context.planner.load_policy(facts.place);
+  facts.policy_sha256 = policy.sha256;
+  if (Duration& timeout = policy.limits.timeout.value; request.longest.count() > 0)
+    timeout = timeout.count() > 0 ? std::min(timeout, request.longest) : request.longest;
+  journal.emplace(policy.audit, context.caller);
+  secret_values = net::secret_values(policy, context.caller.environment);
+  for (const std::string& value : secret_values) recorder().learn_secret(value);
+
+  verdict = request.file_action.empty()
+                ? context.planner.judge(policy, facts.place)
+                : Verdict{request.file_action == "read" ? Risk::low : Risk::medium, Decision::allow};
+  if (request.on_host) verdict = for_host(std::move(verdict), policy.sandbox.host_commands);
+  facts.risk = verdict.risk;
+  facts.decision = verdict.decision;
+  facts.allowed = verdict.decision == Decision::allow;
+  if (!facts.allowed) facts.rule = verdict.ruling.rule;
+  trace(cat("run ", facts.id, ": ", name_of(verdict.risk), " risk, ", name_of(verdict.decision)));
+}
+
+Plan::Plan(Attempt& attempt, bool may_overlay)
+    : spec(draft_spec(attempt, may_overlay)), choice(choose_for(attempt, spec)) {
+  RunFacts& facts = attempt.facts;
+  facts.backend = choice.backend->name;
+  facts.gaps.clear();
+  for (const Gap& gap : choice.gaps) facts.gaps.emplace_back(gap.id);
+  // Whoever reads the log must not take a run without execs for one that started nothing.
+  if (!spec.traces_execs && !contains(facts.gaps, "exec-trace")) facts.gaps.emplace_back("exec-trace");
+  trace(cat("backend ", facts.backend, ", workspace ",
+            facts.place.workspace.empty() ? "none" : facts.place.workspace));
+}
+
+SandboxSpec Plan::draft_spec(Attempt& attempt, bool may_overlay) {
+  const RunRequest& request = attempt.request;
+  const Policy& policy = attempt.policy;
+  SandboxSpec draft = attempt.context.planner.describe_sandbox(policy, attempt.facts.place);
+  draft.environment["SBX_RUN_ID"] = attempt.facts.id;
+  draft.is_dry_run = request.is_dry_run;
+  if (OutputTap::is_needed(policy))
+    draft.streams = output.emplace(policy, attempt.facts, attempt.recorder()).relay().streams();
+  if (request.on_host) {
+    // A person approves that instead.
+    draft.restrictions.clear();
+    draft.network = {};
+    return draft;
+  }
+
+  if (const auto rules = net::plan_gateway(policy, attempt.context.caller.environment, request.explain))
+    start_gateway(attempt, *rules, draft);
+  for (const std::string& value : attempt.secret_values) replace_secret(draft, value, "sbx_withheld");
+  draft.watched = paths_to_watch(draft);
+  draft.traces_files = request.explain;
+  if (request.box_mode != BoxMode::none) {
+    box.emplace(request, attempt.facts.id, may_overlay, draft,
+                [&attempt](const BoxChange& change) { attempt.recorder().queue_box(attempt.facts, change); });
+  }
+  make_home_store(draft);
+  return draft;
+}
+
+void Plan::start_gateway(Attempt& attempt, const net::GatewayPlan& rules, SandboxSpec& draft) {
+  gateway.emplace(attempt.context.gateway_program, rules, [this, &attempt](const NetEvent& event) {
+    attempt.recorder().queue_net(attempt.facts, event);
+    connections.add(event);
+  });
+  draft.gateway.is_wanted = true;
+  if (rules.serves_command) net::direct_lookups_to_gateway(draft);
+  for (const net::Secret& secret : rules.secrets) {
+    draft.environment.erase(secret.name);
+    draft.gateway.variables[secret.name] = secret.stand_in;
+    replace_secret(draft, secret.value, secret.stand_in);
+  }
+  if (!rules.secrets.empty()) net::trust_inside(draft, gateway->await_authority());
+}
+
+void Plan::connect_gateway() {
+  Fd network = choice.sandbox->take_network();
+  // The backend has declared that as a gap.
+  if (!network) return gateway.reset();
+  if (const std::string notice = gateway->attach(std::move(network)); !notice.empty()) note(notice);
+}
+
+std::unique_ptr<Plan> plan(Attempt& attempt) {
+  try {
+    return std::make_unique<Plan>(attempt, true);
+  } catch (const NeedsCopy& reason) {
+    trace(cat("copying the workspace: ", reason.what()));
+    return std::make_unique<Plan>(attempt, false);
+  }
+}
+
+DryRun dry_run(RunRequest request, const RunContext& context) {
+  request.is_dry_run = true;
+  Attempt attempt(request, context);
+  attempt.assess();
+  const std::unique_ptr<Plan> planned = plan(attempt);
+  planned->connect_gateway();
+  const Choice& choice = planned->choice;
+  choice.sandbox->await_ready();
+  return {attempt.policy, attempt.verdict, planned->spec, choice.backend, choice.gaps, choice.passed_over};
+}
+
+}  // namespace sbx

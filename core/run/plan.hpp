@@ -1,0 +1,67 @@
+#pragma once
+
+#include "core/audit/journal.hpp"
+#include "core/changes/run_box.hpp"
+#include "core/model/run_request.hpp"
+#include "core/net/gateway_process.hpp"
+#include "core/net/summary.hpp"
+#include "core/run/choose_backend.hpp"
+#include "core/run/output_tap.hpp"
+
+namespace sbx {
+
+// One try at running a request. It is filled in step by step, so that one which fails early can be recorded.
+struct Attempt {
+  Attempt(const RunRequest& asked, const RunContext& given);
+
+  // Finds the place, loads the policy and judges the command. Touches nothing.
+  void assess();
+  RunRecorder& recorder() { return journal->recorder(); }
+
+  const RunRequest& request;
+  const RunContext& context;
+  RunFacts facts;
+  Policy policy;
+  Verdict verdict;
+  Strings secret_values;
+  std::optional<Journal> journal;         // once the policy is loaded
+  std::unique_ptr<HeadStart> head_start;  // the first backend's, until a backend is chosen
+};
+
+// A finished spec, all that it refers to, and a viable sandbox for it. Destroying it leaves no trace.
+class Plan {
+ public:
+  Plan(Attempt& attempt, bool may_overlay);
+
+  // The last step that can fail before the start.
+  void connect_gateway();
+
+  std::optional<OutputTap> output;
+  net::Summary connections;
+  std::optional<net::GatewayProcess> gateway;
+  std::optional<RunBox> box;
+  const SandboxSpec spec;
+  const Choice choice;
+
+ private:
+  SandboxSpec draft_spec(Attempt& attempt, bool may_overlay);
+  void start_gateway(Attempt& attempt, const net::GatewayPlan& rules, SandboxSpec& draft);
+};
+
+// For a run, --dry-run and doctor alike, once ATTEMPT is assessed. Throws where a run would exit 125.
+std::unique_ptr<Plan> plan(Attempt& attempt);
+
+// What a run would get.
+struct DryRun {
+  Policy policy;
+  Verdict verdict;
+  SandboxSpec spec;
+  const Backend* backend = nullptr;
+  std::vector<Gap> gaps;
+  Strings passed_over;
+};
+
+// Takes a run's own steps, up to approval and the start. Nothing is recorded.
+DryRun dry_run(RunRequest request, const RunContext& context);
+
+}  // namespace sbx

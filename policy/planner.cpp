@@ -1,0 +1,91 @@
+#include "policy/planner.hpp"
+
+#include "core/base/path.hpp"
+#include "core/model/backend.hpp"
+#include "policy/risk/judge.hpp"
+#include "policy/sandbox/describe.hpp"
+#include "policy/sandbox/place.hpp"
+
+namespace sbx {
+namespace {
+
+// Empty where it was not given.
+std::string path_given(const std::optional<std::string>& path, std::string_view flag) {
+  if (!path) return {};
+  if (path->empty()) throw Error(cat(flag, " is empty"), "name a path, or leave the option out");
+  return path->starts_with('/') ? *path : join_path(current_directory(), *path);
+}
+
+}  // namespace
+
+void check_accepted_gaps(const SandboxPolicy& policy) {
+  for (const Setting<std::string>& accepted : policy.accept_gaps) {
+    Strings ids;
+    for (const Gap& gap : all_gaps()) ids.emplace_back(gap.id);
+    if (contains(ids, accepted.value)) continue;
+    const std::optional<std::string> nearest = nearest_spelling(accepted.value, ids);
+    throw Error(cat(accepted.origin.describe(), ": sandbox.accept_gaps names no gap \"", accepted.value, '"'),
+                nearest ? cat("did you mean \"", *nearest, "\"?") : "`sbx doctor` lists the gaps");
+  }
+}
+
+bool PolicyPlanner::expects_default_sandbox() const {
+  return std::ranges::none_of(request_.flags, [](const FlagSetting& flag) {
+    if (flag.key == "sandbox.backend") return flag.value != "auto" && flag.value != "native";
+    if (flag.key == "network.mode") return flag.value == "open";
+    return contains(
+        std::array{"limits.memory", "limits.cpu_time", "limits.processes", "limits.output", "audit.record"},
+        flag.key);
+  });
+}
+
+Place PolicyPlanner::find_place() const {
+  const std::string workspace = path_given(request_.workspace, "--workspace");
+  const std::string directory = path_given(request_.directory, "--directory");
+  Place place =
+      sbx::find_place(home_.emplace(caller_), directory.empty() ? current_directory() : directory, workspace);
+  if (directory.empty() && !workspace.empty() && !is_within(place.directory, place.workspace))
+    place.directory = place.workspace;
+  return place;
+}
+
+Policy PolicyPlanner::load_policy(const Place& place) const {
+  const PolicyRequest request{path_given(request_.policy_file, "--policy"), request_.profile.value_or(""),
+                              request_.flags};
+  if (request_.profile && request.profile.empty())
+    throw Error("--profile is empty", "name a profile, or leave the option out");
+  Policy policy = sbx::load_policy(
+      request, caller_,
+      {request_.flags_directory.empty() ? place.directory : request_.flags_directory, place.workspace});
+  check_accepted_gaps(policy.sandbox);
+  return policy;
+}
+
+AuditPolicy PolicyPlanner::fallback_audit() const {
+  try {
+    return system_audit_policy(caller_);
+  } catch (const Error&) {
+    // The broken file is the system's own.
+    return {.dir = {caller_.state_dir}};
+  }
+}
+
+Verdict PolicyPlanner::judge(const Policy& policy, const Place& place) const {
+  if (request_.is_script) return judge_script(request_.argv.back(), policy, caller_, place);
+  return sbx::judge(request_.argv, policy, caller_, place);
+}
+
+Verdict PolicyPlanner::judge_exec(const ExecCall& call, const Policy& policy, const Place& place) const {
+  return sbx::judge_exec(call, policy, caller_, place);
+}
+
+SandboxSpec PolicyPlanner::describe_sandbox(const Policy& policy, const Place& place) const {
+  const Origin origin = request_.workspace ? Origin{Layer::flag, "--workspace"} : Origin{};
+  SandboxSpec spec = sbx::describe_sandbox(request_.argv, policy, caller_,
+                                           home_ ? *home_ : home_.emplace(caller_), place, origin);
+  home_.reset();
+  spec.image.runs_script = request_.is_script;
+  return spec;
+}
+
+}  // namespace sbx
