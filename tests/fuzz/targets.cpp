@@ -1,13 +1,19 @@
 #include "tests/fuzz/targets.hpp"
 
+#include <nlohmann/json.hpp>
 #include <stdexcept>
 
+#include "cli/mcp/server.hpp"
 #include "core/base/time.hpp"
 #include "core/changes/git/carry_over.hpp"
 #include "core/gateway/dns.hpp"
+#include "core/gateway/http_exchange.hpp"
+#include "core/gateway/masker.hpp"
 #include "core/gateway/opening.hpp"
+#include "core/gateway/refusal.hpp"
 #include "core/net/host_rules.hpp"
 #include "core/redact/stream_redactor.hpp"
+#include "policy/config/document.hpp"
 #include "policy/risk/judge.hpp"
 #include "policy/shell/parse.hpp"
 
@@ -18,13 +24,17 @@ void require(bool holds, const char* property) {
   if (!holds) throw std::logic_error(property);
 }
 
+const Caller some_caller{.home = "/home/dev",
+                         .config_dir = "/nonexistent",
+                         .state_dir = "/nonexistent",
+                         .system_policy = "/nonexistent"};
+const Place some_place{"/home/dev/app", "/home/dev/app"};
+
 // The script is only ever text for the judge.
 void judge_any_script(std::string_view input) {
   const shell::Script script = shell::parse(input);
   shell::programs_in(script);
-  Caller caller;
-  caller.home = "/home/dev";
-  const Verdict verdict = judge_script(input, {}, caller, {"/home/dev/app", "/home/dev/app"});
+  const Verdict verdict = judge_script(input, {}, some_caller, some_place);
   if (!script.error) return;
   require(script.error->offset <= input.size(), "an error lies within the script");
   require(verdict.risk >= Risk::high, "what cannot be parsed is high");
@@ -102,10 +112,119 @@ void merge_any_git_config(std::string_view input) {
     require(git::is_plain(entry) || contains(old, entry), "only plain settings are carried over");
 }
 
-constexpr Target all_targets[] = {{"shell", judge_any_script},   {"hosts", match_any_host},
-                                  {"dns", answer_any_query},     {"tls", read_any_opening},
-                                  {"redactor", redact_any_text}, {"units", read_any_unit},
-                                  {"git", merge_any_git_config}};
+std::string passed_in_pieces(net::Filter& filter, std::string_view bytes, std::size_t step) {
+  std::string passed;
+  for (std::size_t at = 0; at < bytes.size(); at += step) passed += filter.pass(bytes.substr(at, step));
+  return passed;
+}
+
+// What the command sends, a zero byte, and what the host answers, in which the secret takes the place of each
+// $.
+void exchange_any_http(std::string_view input) try {
+  // So that no input can spell the value by itself.
+  static const net::Secret secret{"KEY", "real~5be1c0de~value", "sbx_stand_in"};
+  const std::string both = replace_all(input, "~", "-");
+  const std::size_t divide = std::min(both.find('\0'), both.size()), step = input.size() % 16 + 1;
+  const std::string requests = both.substr(0, divide);
+
+  net::HttpExchange exchange({"api.test", 443, {&secret}, true});
+  const std::string sent = passed_in_pieces(exchange.requests(), requests, step);
+  if (mentions(sent, secret.value))
+    require(mentions(to_lower(sent), "api.test"), "a secret goes only with its host's name");
+  const std::string answers = replace_all(both.substr(std::min(divide + 1, both.size())), "$", secret.value);
+  std::string shown = passed_in_pieces(exchange.responses(), answers, step);
+  shown += exchange.responses().finish();
+  // The manual says that these are not masked, and a framing field must stay as it is.
+  const auto is_answered = [lower = to_lower(answers)](const char* part) { return mentions(lower, part); };
+  if (!is_answered(" 101") && !is_answered("content-encoding")) {
+    for (const std::string_view line : split(shown, '\n'))
+      require(!mentions(line, secret.value) || to_lower(line).starts_with("transfer-encoding:"),
+              "an answer loses the secret");
+  }
+
+  net::HttpExchange elsewhere({"api.test", 80, {&secret}, false});
+  require(!mentions(passed_in_pieces(elsewhere.requests(), requests, step), secret.value),
+          "a secret needs TLS");
+} catch (const net::Refusal&) {
+  // The connection ends there.
+}
+
+// A value on the first line, and then a stream.
+void mask_any_stream(std::string_view input) {
+  const std::string value(input.substr(0, input.find('\n')));
+  // The mask could spell such a one.
+  if (value.empty() || mentions(value, "*")) return;
+  net::Masker masker({value});
+  const std::string_view stream = input.substr(value.size());
+  const std::string text = cat(stream.substr(0, stream.size() / 2), value, stream.substr(stream.size() / 2));
+  std::string shown;
+  for (std::size_t at = 0, step = input.size() % 7 + 1; at < text.size(); at += step)
+    shown += masker.pass(text.substr(at, step));
+  shown += masker.finish();
+  require(shown.size() == text.size(), "lengths stay true");
+  require(!mentions(shown, value), "the value goes");
+  require(shown == masker.whole(text), "a stream may be cut anywhere");
+}
+
+void read_any_policy(std::string_view input) try {
+  const config::Statements statements =
+      config::parse_document(input, {Layer::user_file, "policy.toml"}, {some_caller, some_place});
+  Policy policy;
+  for (const config::Statement& statement : statements) {
+    for (const config::Value& value : statement.values) {
+      require(value.origin.line > 0, "a value knows its line");
+      statement.key->access.store(policy, value);
+    }
+  }
+  judge_script("git status", policy, some_caller, some_place);
+} catch (const Error& fault) {
+  require(mentions(fault.what(), "policy.toml"), "an error names the file");
+}
+
+// The tools are the real ones, but for what they do: nothing that a fuzzer writes may ever run.
+void serve_any_messages(std::string_view input) {
+  struct Replies final : mcp::Reply {
+    void send(const Json& message, bool /*is_last*/) override {
+      require(message.is_array() || mcp::member(message, "jsonrpc") == "2.0", "a reply is JSON-RPC");
+      require(!mentions(to_json_line(message), "\n"), "a reply is one line");
+    }
+  };
+  static const mcp::ServerContext context(some_caller, {{{"workspace", {"/usr/share"}}}});
+  static const std::vector<mcp::Tool> tools = [] {
+    std::vector<mcp::Tool> all = mcp::served_tools(context);
+    for (mcp::Tool& tool : all) tool.call = [](mcp::ToolCall& call) { return mcp::at_once(call.arguments); };
+    return all;
+  }();
+  mcp::Server server(context, tools);
+  for (const std::string_view line : split(input, '\n')) {
+    if (const Json message = mcp::parse_message(line); !message.is_discarded())
+      server.receive("client", message, std::make_shared<Replies>());
+  }
+  require(server.is_idle(), "every call is answered");
+}
+
+// A directory, a path and the arguments, each ended by a line feed. They are only ever text for the judge.
+void judge_any_exec(std::string_view input) {
+  const std::vector<std::string_view> lines = split(input, '\n');
+  if (lines.size() < 3) return;
+  ExecCall call{.id = 2,
+                .path = std::string(lines[1]),
+                .file = std::string(lines[1]),
+                .argv = {lines.begin() + 2, lines.end()},
+                .directory = std::string(lines[0])};
+  Policy policy;
+  policy.commands.deny = {{"forbidden"}};
+  judge_exec(call, policy, some_caller, some_place);
+  call.file = "/usr/bin/forbidden";
+  require(judge_exec(call, policy, some_caller, some_place).decision == Decision::deny,
+          "no name or argument hides a denied file");
+}
+
+constexpr Target all_targets[] = {
+    {"http", exchange_any_http},   {"masker", mask_any_stream}, {"policy", read_any_policy},
+    {"mcp", serve_any_messages},   {"exec", judge_any_exec},    {"shell", judge_any_script},
+    {"hosts", match_any_host},     {"dns", answer_any_query},   {"tls", read_any_opening},
+    {"redactor", redact_any_text}, {"units", read_any_unit},    {"git", merge_any_git_config}};
 
 }  // namespace
 
