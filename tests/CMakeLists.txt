@@ -5,6 +5,8 @@ add_compile_options(-O0 -U_FORTIFY_SOURCE -fPIE)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support_sources})
+# The benchmarks have a main of their own.
+set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(test_support PUBLIC sbx_core sbx::doctest util)
 target_compile_definitions(test_support PRIVATE
   SBX_BINARY="$<TARGET_FILE:sbx>" SBX_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
@@ -42,6 +44,9 @@ set_tests_properties(old_kernel PROPERTIES TIMEOUT 1800 SKIP_RETURN_CODE 77)
 add_test(NAME mcp COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/mcp/run ${PROJECT_BINARY_DIR}/mcp $<TARGET_FILE:sbx>)
 set_tests_properties(mcp PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77)
 
+add_test(NAME released COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/released/run $<TARGET_FILE:sbx>)
+set_tests_properties(released PROPERTIES TIMEOUT 600)
+
 add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/run ${PROJECT_BINARY_DIR}
   $<$<NOT:$<BOOL:${SBX_LINKS_SHARED}>>:static>)
 set_tests_properties(install PROPERTIES TIMEOUT 1800)
@@ -53,7 +58,7 @@ set_tests_properties(dockerfile workflows packages PROPERTIES TIMEOUT 600 SKIP_R
 
 if(SBX_FUZZ)
   add_executable(fuzzer fuzz/main.cpp fuzz/targets.cpp)
-  target_link_libraries(fuzzer PRIVATE sbx_policy)
+  target_link_libraries(fuzzer PRIVATE sbx_cli sbx_gateway)
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
 endif()
 
