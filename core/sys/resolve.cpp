@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "core/base/path.hpp"
+#include "core/base/text.hpp"
 #include "core/sys/files.hpp"
 
 namespace sbx {

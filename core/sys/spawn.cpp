@@ -7,11 +7,13 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <cstring>
 #include <span>
 
 #include "core/base/error.hpp"
 #include "core/base/messages.hpp"
+#include "core/base/text.hpp"
 #include "core/sys/files.hpp"
 
 namespace sbx {

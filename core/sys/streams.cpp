@@ -10,6 +10,7 @@
 #include <tuple>
 
 #include "core/base/error.hpp"
+#include "core/base/text.hpp"
 #include "core/sys/files.hpp"
 
 namespace sbx {

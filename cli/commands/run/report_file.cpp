@@ -4,6 +4,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/path.hpp"
+#include "core/base/text.hpp"
 #include "core/sys/beneath.hpp"
 #include "core/sys/files.hpp"
 #include "core/sys/resolve.hpp"
