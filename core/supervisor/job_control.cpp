@@ -31,6 +31,14 @@ bool stop_self(int signal, const ChannelToInit& init) {
   return ::sigismember(&signals, SIGCONT) == 1;
 }
 
+void discard_pending(int signal) {
+  sigset_t signals;
+  ::sigemptyset(&signals);
+  ::sigaddset(&signals, signal);
+  const timespec no_wait{};
+  ::sigtimedwait(&signals, nullptr, &no_wait);
+}
+
 }  // namespace
 
 JobControl::JobControl() : terminal_(open_controlling_terminal()) {}
@@ -54,8 +62,11 @@ void JobControl::follow_stop(const from_init::Stopped& stop, const ChannelToInit
   if (!leads_own_group || !terminal_ || init.has_message()) return;
   // Where Ctrl-Z does nothing to us, it would have done nothing to the command.
   const bool was_ignored = !has_stopped && signal == SIGTSTP;
-  if (was_ignored || (has_stopped && (has_own_terminal || is_in_foreground())))
-    init.send(to_init::GiveTerminal{});
+  if (!was_ignored && !(has_stopped && (has_own_terminal || is_in_foreground()))) return;
+  // That continues the command. Forwarded as well, our own SIGCONT could overtake the next Ctrl-Z and undo
+  // it.
+  discard_pending(SIGCONT);
+  init.send(to_init::GiveTerminal{});
 }
 
 void JobControl::reclaim_terminal() const {

@@ -15,11 +15,11 @@ pid_t Launcher::start_child(SpawnOptions options, const Inherited& inherited) tr
   throw;
 }
 
-void Launcher::run_keeper(std::vector<int> kept, const Inherited& inherited) noexcept try {
+void Launcher::run_keeper(const std::vector<int>& kept, const Inherited& inherited) noexcept try {
   set_process_title("sandbox-keeper");
   ::prctl(PR_SET_DUMPABLE, 0);
   if (owns_descendants()) become_subreaper();
-  const pid_t child = spawn({.kept = std::move(kept)}, [&] {
+  const pid_t child = spawn({.kept = kept}, [&] {
     try {
       become_init(inherited);
     } catch (const std::exception& failure) {

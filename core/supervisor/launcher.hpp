@@ -50,7 +50,7 @@ class Launcher {
   Launch launch;
 
  private:
-  [[noreturn]] void run_keeper(std::vector<int> kept, const Inherited& inherited) noexcept;
+  [[noreturn]] void run_keeper(const std::vector<int>& kept, const Inherited& inherited) noexcept;
 };
 
 }  // namespace sbx
