@@ -65,7 +65,8 @@ Strings arguments_for(const MountStep& step, const std::function<int(std::string
       if (step.is_directory) return {"--perms", "0111", "--tmpfs", step.target};
       return {"--perms", "0000", "--ro-bind-data", cat(descriptor_with("")), step.target};
     case Kind::content:
-      return {"--perms", "0644", "--ro-bind-data", cat(descriptor_with(step.source)), step.target};
+      return {"--perms", "0644", step.is_writable ? "--file" : "--ro-bind-data",
+              cat(descriptor_with(step.source)), step.target};
     case Kind::link:
       return {"--symlink", step.source, step.target};
     case Kind::proc:
@@ -195,7 +196,7 @@ class BubblewrapBackend final : public Backend {
   std::unique_ptr<Sandbox> prepare(const SandboxSpec& spec) const override {
     std::optional<std::string> program = find_helper("bwrap", spec);
     if (!program) throw Unavailable("bwrap is not installed", "install the package bubblewrap");
-    insist_on_copies(spec);
+    refuse_overlays(spec);
     return start_sandbox(std::make_unique<Bubblewrapped>(spec, std::move(*program)));
   }
 };

@@ -23,7 +23,7 @@ namespace {
 
 // Firejail starts from the host's tree and takes away. Below a few directories it can do the reverse, and
 // show only what is on a whitelist.
-struct ViewOptions {
+struct Translation {
   Strings options;
   std::vector<Expectation> expected;  // beyond those of the rules
 };
@@ -42,7 +42,7 @@ class ViewTranslator {
     own_tops_ = {home, cat("/run/user/", ::geteuid())};
   }
 
-  ViewOptions translate(const std::vector<MountStep>& plan) {
+  Translation translate(const std::vector<MountStep>& plan) {
     for (const DirectoryEntry& entry : list_directory("/")) {
       const std::string path = "/" + entry.name;
       if (entry.type != DT_LNK && path != "/proc" && path != "/dev" && !files_.shows(path)) conceal(path);
@@ -126,11 +126,11 @@ class ViewTranslator {
   const FileView& files_;
   Strings own_tops_, tops_;
   Strings whitelist_;
-  ViewOptions result_;
+  Translation result_;
 };
 
 // Throws for a path that firejail cannot be given.
-ViewOptions options_for(const FileView& files, const std::vector<MountStep>& plan) {
+Translation options_for(const FileView& files, const std::vector<MountStep>& plan) {
   return ViewTranslator(files).translate(plan);
 }
 
@@ -214,12 +214,12 @@ class Jailed final : public RemoteLauncher {
       if (is_own || rule.access == Access::write) view_.allow(rule.path, landlock::write_rights);
       if (rule.access == Access::read) view_.allow(rule.path, landlock::read_rights);
     }
-    std::erase_if(view_.launch.watched,
+    std::erase_if(view_.launch.watched.paths,
                   [](const std::string& path) { return !is_within_any(path, own_scratch); });
     if (is_within(home_.path(), home_.scratch())) view_.launch.disk_directories = {home_.path()};
     launch_from(view_);
 
-    const ViewOptions view = options_for(spec_.files, view_.plan);
+    const Translation view = options_for(spec_.files, view_.plan);
     init_plan_.expected.insert(init_plan_.expected.end(), view.expected.begin(), view.expected.end());
     argv_ = base_arguments();
     argv_.insert(argv_.end(), view.options.begin(), view.options.end());
@@ -268,6 +268,7 @@ class FirejailBackend final : public Backend {
   std::unique_ptr<Sandbox> prepare(const SandboxSpec& spec) const override {
     std::optional<std::string> program = find_helper("firejail", spec);
     if (!program) throw Unavailable("firejail is not installed", "install the package firejail");
+    refuse_overlays(spec);
     return start_sandbox(std::make_unique<Jailed>(spec, std::move(*program)));
   }
 };

@@ -188,7 +188,7 @@ class LandlockBackend final : public Backend {
                         "use Linux 5.13 or later with landlock in its lsm= list and, in a container, a "
                         "seccomp profile that allows it");
     }
-    insist_on_copies(spec);
+    refuse_overlays(spec);
     return start_sandbox(std::make_unique<Landlocked>(moved_to_copies(spec)));
   }
 };

@@ -3,6 +3,7 @@
 
 #include "backends/common/backends.hpp"
 #include "backends/common/mounted_view.hpp"
+#include "backends/common/overlay_store.hpp"
 #include "core/base/path.hpp"
 #include "core/inside/host_faults.hpp"
 #include "core/inside/native_init.hpp"
@@ -71,6 +72,7 @@ struct NativeLauncher final : Launcher {
 
   NativePrelude prelude;
   std::optional<HomeStore> home;
+  std::vector<OverlayStore> overlays;
 };
 
 // Git changes its config by renaming a new file over it, which a read-only mount forbids. But it follows a
@@ -103,18 +105,23 @@ void shorten_landlock_walks(MountedView& view) {
 }
 
 NativePlan plan_for(const SandboxSpec& spec, MountedView& view) {
-  NativePlan plan{.git_configs = spec.files.git_configs};
-  for (const int stream : spec.streams.standard) {
-    const std::string path = is_input_file(stream) ? path_of_stream(stream).value_or("") : "";
-    plan.input_files.push_back(spec.files.is_writable(path) ? "" : path);
-  }
+  NativePlan plan{.git_configs = spec.files.git_configs, .refuses_lookups = spec.gateway.refuses_lookups};
+  bool has_input_file = false;
+  const auto add_input = [&](int inside, int stream) {
+    if (!is_input_file(stream)) return;
+    has_input_file = true;
+    if (const auto path = path_of_stream(stream); path && !spec.files.is_writable(*path))
+      plan.input_files.push_back({inside, *path});
+  };
+  for (int inside = 0; inside < 3; ++inside) add_input(inside, spec.streams.standard[inside]);
+  for (const int stream : spec.streams.extra) add_input(stream, stream);
   // The descriptor of an input file may be a way to a writable mount of the same directory.
-  if (std::ranges::none_of(spec.streams.standard, is_input_file)) shorten_landlock_walks(view);
+  if (!has_input_file) shorten_landlock_walks(view);
   redirect_git_configs(view, spec.files.git_configs);
   for (const HeldDirectory& directory : spec.held) {
     // The private home would be reached through the overlay.
     if (is_within(directory.upper, directory.path))
-      throw NeedsCopy(cat("the box lies inside ", directory.path));
+      throw NoOverlay(cat("the box lies inside ", directory.path));
     if (!directory.upper.empty()) plan.overlays.push_back(directory);
   }
   // The root is part of the one tmpfs that holds all that is private.
@@ -141,12 +148,19 @@ class NativeStart final : public HeadStart {
 
   std::unique_ptr<Sandbox> complete(const SandboxSpec& spec) override {
     MountedView view(spec, native_backend(), true);
+    std::vector<OverlayStore> overlays;
+    for (MountStep& step : view.plan) {
+      if (step.kind == MountStep::Kind::overlay && view.home && *view.home &&
+          spec.files.rule_for(step.target)->overlay == Overlay::kept)
+        overlays.emplace_back(spec, step);
+    }
     NativePlan plan = plan_for(spec, view);
     const NativePrelude prelude =
         prelude_for(plan.launch, spec.network.mode.value, take_usual_mounts(plan.mounts));
     if (!sandbox_ || launcher_->prelude != prelude) begin(prelude, plan.launch);
     launcher_->launch = plan.launch;
     launcher_->home = std::move(view.home);
+    launcher_->overlays = std::move(overlays);
     sandbox_->send(std::move(plan));
     return std::move(sandbox_);
   }
@@ -167,7 +181,9 @@ class NativeStart final : public HeadStart {
 
 class NativeBackend final : public Backend {
  public:
-  NativeBackend() : Backend("native", {.holds_changes = true, .has_gateway = true, .takes_cgroup = true}) {}
+  NativeBackend()
+      : Backend("native",
+                {.holds_changes = true, .has_gateway = true, .takes_cgroup = true, .sees_lookups = true}) {}
 
   void add_gaps(GapList& gaps, const SandboxSpec& spec) const override { add_gaps_of_mounts(gaps, spec); }
 

@@ -6,6 +6,7 @@ namespace sbx {
 
 std::span<const Command* const> all_commands() {
   static const std::vector<const Command*> commands{&run_command,
+                                                    &shell_command,
                                                     &check_command,
                                                     &doctor_command,
                                                     &policy_init_command,

@@ -1,5 +1,7 @@
 #include "cli/options.hpp"
 
+#include <fcntl.h>
+#include <charconv>
 #include "cli/arguments/parse.hpp"
 #include "core/base/error.hpp"
 #include "core/base/escape.hpp"
@@ -27,8 +29,10 @@ constexpr PolicyFlag policy_flags[] = {
     {{"image", "IMAGE", "the image for docker and podman"}, "sandbox.image"},
     {{"pull", "", "fetch that image if it is missing"}, "sandbox.pull"},
     {{"require", "", "never run without a sandbox"}, "sandbox.require"},
+    {{"user-namespaces", "", "let it make user namespaces, as browsers do"}, "sandbox.user_namespaces"},
     {{"read", "PATH", "show this path, read-only", 0, true}, "filesystem.read"},
     {{"write", "PATH", "show this path, writable", 0, true}, "filesystem.write"},
+    {{"overlay", "DIR", "show this directory copy-on-write", 0, true}, "filesystem.overlay"},
     {{"protect", "PATH", "keep this path from being changed", 0, true}, "filesystem.protect"},
     {{"deny", "PATH", "hide this path", 0, true}, "filesystem.deny"},
     {{"env", "NAME[=VALUE]", "pass or set a variable", 'e', true}},
@@ -47,6 +51,16 @@ constexpr PolicyFlag policy_flags[] = {
      "approval.wait"},
     {{"record", "", "keep its output, for `sbx audit replay`"}, "audit.record"},
 };
+
+// The leading NAME=VALUE words of a command, as env(1) takes them.
+Strings assignments_in(const Strings& operands) {
+  const auto is_assignment = [](const std::string& word) {
+    const std::size_t end =
+        word.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_");
+    return end != 0 && end != std::string::npos && word[end] == '=';
+  };
+  return {operands.begin(), std::ranges::find_if_not(operands, is_assignment)};
+}
 
 std::vector<FlagSetting> settings_from(const Arguments& arguments) {
   std::vector<FlagSetting> settings;
@@ -89,13 +103,54 @@ Strings argv_from(const Arguments& arguments, const Caller& caller) {
   const std::optional<std::string> script = arguments.value("command");
   if (script && !arguments.operands.empty())
     throw Error("both -c and a program were given", "give one; quote the whole script");
-  if (!script && arguments.operands.empty())
+  const Strings program(arguments.operands.begin() + std::ssize(assignments_in(arguments.operands)),
+                        arguments.operands.end());
+  if (!script && program.empty())
     throw Error("no command was given", "write sbx run -- PROGRAM [ARG...], or sbx run -c SCRIPT");
-  if (!script) return arguments.operands;
+  if (!script) return program;
   Strings argv{find_program("bash", search_path_of(caller.environment), "/") ? "bash" : "sh", "-c", *script};
   // The shell would take it for options, and what was judged would not be what runs.
   if (script->starts_with('-') || script->starts_with('+')) argv.insert(argv.end() - 1, "--");
   return argv;
+}
+
+Arguments with_assignments(Arguments arguments) {
+  for (std::string& assignment : assignments_in(arguments.operands))
+    arguments.options["env"].push_back(std::move(assignment));
+  return arguments;
+}
+
+// For the log, which gets no variable's value.
+Strings policy_words_from(const Arguments& arguments) {
+  Strings words;
+  for (const auto& [option, key] : policy_flags) {
+    for (const std::string& value : option.name == "directory" ? Strings() : arguments.all(option.name)) {
+      words.push_back(cat("--", option.name));
+      const bool hides_value = (option.name == "env" && mentions(value, "=")) ||
+                               (option.name == "secret" && !mentions(value, "@"));
+      if (!option.value.empty())
+        words.push_back(hides_value ? value.substr(0, value.find('=') + 1) + "..." : value);
+    }
+  }
+  return words;
+}
+
+std::vector<int> descriptors_from(const Arguments& arguments) {
+  std::vector<int> descriptors;
+  for (const std::string& text : arguments.all("fd")) {
+    int number = -1;
+    if (std::from_chars(text.data(), text.data() + text.size(), number).ptr != text.data() + text.size() ||
+        number < 0)
+      throw Error(cat("--fd ", shell_quote(text), " is not a descriptor"), "give its number, such as 3");
+    // sbx's own are closed at exec.
+    if (::fcntl(number, F_GETFD) != 0)
+      throw Error(cat("descriptor ", number, " (--fd) is not open"),
+                  cat("open it for sbx, as with ", number, "<FILE"));
+    if ((::fcntl(number, F_GETFL) & O_PATH) != 0)
+      throw Error(cat("descriptor ", number, " (--fd) only names a path"), "open it for reading or writing");
+    if (number > 2 && !contains(descriptors, number)) descriptors.push_back(number);
+  }
+  return descriptors;
 }
 
 }  // namespace
@@ -120,10 +175,12 @@ RunRequest request_from(const Arguments& arguments, const Caller& caller) {
       throw Error(cat("--tag ", shell_quote(tag), " has no key and value"), "write --tag KEY=VALUE");
     request.tags[tag.substr(0, equals)] = tag.substr(equals + 1);
   }
+  request.options = policy_words_from(with_assignments(arguments));
+  request.descriptors = descriptors_from(arguments);
   request.explain = arguments.has("explain");
   constexpr std::pair<const char*, const char*> contradictions[] = {
-      {"review", "box"},   {"review", "retries"}, {"host", "review"}, {"host", "box"},
-      {"host", "explain"}, {"host", "backend"},   {"host", "dry-run"}};
+      {"review", "box"},   {"review", "retries"}, {"host", "review"},  {"host", "box"},
+      {"host", "explain"}, {"host", "backend"},   {"host", "dry-run"}, {"fd", "detach"}};
   for (const auto& [one, other] : contradictions) {
     if (arguments.has(one) && arguments.has(other))
       throw Error(cat("both --", one, " and --", other, " were given"), "give one");
@@ -144,13 +201,15 @@ RunRequest request_from(const Arguments& arguments, const Caller& caller) {
 }
 
 PlanRequest plan_request_from(const Arguments& arguments, Strings argv) {
+  const std::vector<FlagSetting> flags =
+      settings_from(argv.empty() ? arguments : with_assignments(arguments));
   return {std::move(argv),
           arguments.has("command"),
           arguments.value("directory"),
           arguments.value("workspace"),
           arguments.value("policy"),
           arguments.value("profile"),
-          settings_from(arguments)};
+          flags};
 }
 
 }  // namespace sbx

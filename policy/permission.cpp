@@ -68,7 +68,7 @@ Permission judge_tool_use(std::string_view tool_name, const Json& input, const P
   if (paths.empty() || may_lead_anywhere ||
       (!contains(reading_tools, tool) && !contains(writing_tools, tool)))
     return {Decision::ask, "no sandbox confines that tool"};
-  const SandboxSpec spec = planner.describe_sandbox(policy, place);
+  const SandboxSpec spec = planner.describe_sandbox(policy, place, false);
   for (const std::string& path : paths) {
     Permission permission = judge_path(path_named_by_agent(path, caller, place), tool, spec, is_boxed);
     if (permission.decision != Decision::allow) return permission;

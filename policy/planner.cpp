@@ -3,6 +3,7 @@
 #include "core/base/path.hpp"
 #include "core/model/backend.hpp"
 #include "policy/risk/judge.hpp"
+#include "policy/sandbox/advice.hpp"
 #include "policy/sandbox/describe.hpp"
 #include "policy/sandbox/place.hpp"
 
@@ -79,13 +80,19 @@ Verdict PolicyPlanner::judge_exec(const ExecCall& call, const Policy& policy, co
   return sbx::judge_exec(call, policy, caller_, place);
 }
 
-SandboxSpec PolicyPlanner::describe_sandbox(const Policy& policy, const Place& place) const {
+SandboxSpec PolicyPlanner::describe_sandbox(const Policy& policy, const Place& place,
+                                            bool may_overlay) const {
   const Origin origin = request_.workspace ? Origin{Layer::flag, "--workspace"} : Origin{};
-  SandboxSpec spec = sbx::describe_sandbox(request_.argv, policy, caller_,
-                                           home_ ? *home_ : home_.emplace(caller_), place, origin);
+  SandboxSpec spec =
+      sbx::describe_sandbox(request_.argv, policy, caller_, home_ ? *home_ : home_.emplace(caller_), place,
+                            {origin, may_overlay, request_.is_shell});
   home_.reset();
   spec.image.runs_script = request_.is_script;
   return spec;
+}
+
+Notices PolicyPlanner::advise(const SandboxSpec& spec, const ExecTrail& trail, bool has_failed) const {
+  return advice_for(spec, caller_, trail, has_failed);
 }
 
 }  // namespace sbx

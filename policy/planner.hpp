@@ -14,6 +14,7 @@ struct PlanRequest {
   std::vector<FlagSetting> flags;
   // Where relative paths in the flags start, if not where the command does.
   std::string flags_directory;
+  bool is_shell = false;  // for a person to type into
 };
 
 // Throws for an id in sandbox.accept_gaps that no backend has.
@@ -29,7 +30,8 @@ class PolicyPlanner : public Planner {
   AuditPolicy fallback_audit() const override;
   Verdict judge(const Policy& policy, const Place& place) const override;
   Verdict judge_exec(const ExecCall& call, const Policy& policy, const Place& place) const override;
-  SandboxSpec describe_sandbox(const Policy& policy, const Place& place) const override;
+  SandboxSpec describe_sandbox(const Policy& policy, const Place& place, bool may_overlay) const override;
+  Notices advise(const SandboxSpec& spec, const ExecTrail& trail, bool has_failed) const override;
 
  private:
   const Caller& caller_;

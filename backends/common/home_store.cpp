@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include "core/base/digest.hpp"
 #include "core/base/error.hpp"
 #include "core/base/path.hpp"
 #include "core/sys/beneath.hpp"
@@ -45,6 +46,21 @@ HomeStore::HomeStore(const SandboxSpec& spec, std::string_view layout, const Str
   if (!lock_) throw system_error(cat("open ", spec.home.store), errno, "check its permissions, or remove it");
   remove_stale_placements(placed);
   retry([this] { return ::flock(lock_.get(), LOCK_SH); });
+}
+
+void HomeStore::place_copies(const Copies& copies, const std::optional<Identity>& owner) const {
+  const std::string list_path = path_ + ".copies", before = read_file(list_path).value_or("");
+  const Fd home = open_without_links(AT_FDCWD, path_);
+  std::string after;
+  with_files_of(owner, [&] {
+    for (const auto& [name, content] : copies) {
+      const std::string entry = cat(sha256_hex(content), name, '\0');
+      after += entry;
+      if (!mentions(before, entry) || !open_without_links(home.get(), name))
+        place_file(home.get(), name, content);
+    }
+  });
+  if (after != before) replace_file(list_path, after);
 }
 
 void HomeStore::remove_stale_placements(const Strings& placed) const {

@@ -6,8 +6,9 @@
 namespace sbx {
 namespace {
 
-void check_standard_streams() {
-  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+void check_streams(std::vector<int> streams) {
+  streams.insert(streams.end(), {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO});
+  for (const int stream : streams) {
     if (const auto status = status_of_stream(stream); status && S_ISDIR(status->st_mode)) {
       throw Error(cat("descriptor ", stream, " is a directory, which would lead out of the sandbox"),
                   "redirect it from a file or /dev/null");
@@ -43,7 +44,7 @@ Launch launch_for(const SandboxSpec& spec, const Backend& backend) {
     return launch;
   }
 
-  check_standard_streams();
+  check_streams(spec.streams.extra);
   launch.confinement = Confinement{.filter = {.denies_user_namespaces = !spec.user_namespaces,
                                               .traps_execs = spec.traces_execs,
                                               .traps_files = spec.traces_files},
@@ -52,9 +53,11 @@ Launch launch_for(const SandboxSpec& spec, const Backend& backend) {
   return launch;
 }
 
-void insist_on_copies(const SandboxSpec& spec) {
-  if (std::ranges::any_of(spec.held, [](const HeldDirectory& held) { return held.copy.empty(); }))
-    throw NeedsCopy("only the native backend can lay an overlay");
+void refuse_overlays(const SandboxSpec& spec) {
+  if (std::ranges::any_of(spec.held, [](const HeldDirectory& held) { return held.copy.empty(); }) ||
+      std::ranges::any_of(spec.files.rules,
+                          [](const PathRule& rule) { return rule.overlay != Overlay::none; }))
+    throw NoOverlay("only the native backend can lay an overlay");
 }
 
 }  // namespace sbx

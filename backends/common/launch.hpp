@@ -10,6 +10,6 @@ namespace sbx {
 Launch launch_for(const SandboxSpec& spec, const Backend& backend);
 
 // For a backend that cannot lay overlays.
-void insist_on_copies(const SandboxSpec& spec);
+void refuse_overlays(const SandboxSpec& spec);
 
 }  // namespace sbx

@@ -34,15 +34,6 @@ std::vector<HomeEntry> plan_home_entries(const SandboxSpec& spec) {
   return entries;
 }
 
-void populate(const std::string& home, const std::vector<HomeEntry>& entries) {
-  const Fd directory = open_without_links(AT_FDCWD, home);
-  if (!directory) throw system_error(cat("open the private home ", home), errno, "remove it");
-  for (const HomeEntry& one : entries) {
-    one.is_link ? place_link(directory.get(), one.name, one.content)
-                : place_file(directory.get(), one.name, one.content);
-  }
-}
-
 // Points HOME, and variables that name hidden places in the real home, at the private one.
 void move_home(Environment& environment, const SandboxSpec& spec, const std::string& home) {
   const std::string spelled = environment["HOME"];
@@ -76,7 +67,20 @@ void LinkedHome::make() const {
     throw system_error(cat("make ", scratch_), errno, "set TMPDIR to a directory that you may write");
   }
   make_directories(path_);
-  populate(path_, entries_);
+  const Fd home = open_without_links(AT_FDCWD, path_);
+  if (!home) throw system_error(cat("open the private home ", path_), errno, "remove it");
+  const bool is_kept = kept_ && !kept_->path().empty();
+  HomeStore::Copies copies;
+  for (const HomeEntry& one : entries_) {
+    if (one.is_link) {
+      place_link(home.get(), one.name, one.content);
+    } else if (is_kept) {
+      copies[one.name] = one.content;
+    } else {
+      place_file(home.get(), one.name, one.content);
+    }
+  }
+  if (is_kept) kept_->place_copies(copies);
   for (const StandInFile& file : spec_.files.stand_ins) {
     if (!file.variable.empty()) replace_file(join_path(scratch_, file.variable), file.content);
   }

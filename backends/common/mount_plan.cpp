@@ -41,7 +41,9 @@ MountStep step_for(const PathRule& rule, const SandboxSpec& spec) {
     if (!held.copy.empty() && is_within(rule.path, held.path) && (rule.path == held.path || step.is_writable))
       step.source = held.copy + rule.path.substr(held.path.size());
   }
-  if (rule.access == Access::scratch) {
+  if (rule.overlay != Overlay::none) {
+    step.kind = Kind::overlay;
+  } else if (rule.access == Access::scratch) {
     step = {rule.path == spec.home.path ? Kind::home : Kind::scratch, rule.path, "", true, true};
   } else if (rule.access == Access::deny) {
     const auto lies_inside = [&rule](const Link& link) { return is_below(link.path, rule.path); };
@@ -55,6 +57,7 @@ MountStep step_for(const PathRule& rule, const SandboxSpec& spec) {
 Ground ground_of(const std::string& target, const SandboxSpec& spec) {
   const PathRule* above = spec.files.rule_above(target);
   if (above == nullptr || above->access == Access::deny) return Ground::fresh;
+  if (above->overlay != Overlay::none) return Ground::overlay;
   if (above->access != Access::scratch) return Ground::host;
   return above->path == spec.home.path ? Ground::home : Ground::fresh;
 }
@@ -81,8 +84,9 @@ std::vector<MountStep> plan_mounts(const SandboxSpec& spec, const HostFacts& hos
     if (!is_within(link.path, "/proc")) steps.push_back({Kind::link, link.path, link.target});
   }
   for (const StandInFile& file : files.stand_ins)
-    steps.push_back({Kind::content, file.path, file.content, false});
-  if (host.has_gateway) {
+    steps.push_back({Kind::content, file.path, file.content, false,
+                     file.is_writable && ground_of(file.path, spec) == Ground::home});
+  if (host.answers_lookups) {
     for (const Link& link : spec.gateway.links) steps.push_back({Kind::link, link.path, link.target});
     for (const StandInFile& file : spec.gateway.files)
       steps.push_back({Kind::content, file.path, file.content, false});

@@ -11,7 +11,7 @@ struct HostFacts {
   std::string terminal;  // the device on a standard stream
   Strings sockets;       // those that Landlock will not keep from the command
   bool runs_as_root = false;
-  bool has_gateway = false;
+  bool answers_lookups = false;
 };
 
 // In the order in which to apply them.

@@ -46,21 +46,32 @@ std::string terminal_on(const Streams& streams) {
 
 MountedView::MountedView(const SandboxSpec& spec, const Backend& backend, bool keeps_home)
     : launch(launch_for(spec, backend)),
-      plan(plan_mounts(spec, {.terminal = terminal_on(spec.streams),
-                              .sockets = landlock_governs_sockets(spec) ? Strings() : listening_sockets(),
-                              .runs_as_root = ::geteuid() == 0 && !spec.run_as,
-                              .has_gateway = launch.shares_network_with_gateway})) {
+      plan(plan_mounts(
+          spec, {.terminal = terminal_on(spec.streams),
+                 .sockets = landlock_governs_sockets(spec) ? Strings() : listening_sockets(),
+                 .runs_as_root = ::geteuid() == 0 && !spec.run_as,
+                 .answers_lookups = launch.shares_network_with_gateway ||
+                                    (spec.gateway.refuses_lookups && backend.abilities.sees_lookups)})) {
   launch.watched = spec.watched;
+  launch.has_private_network = spec.network.mode.value != NetworkMode::open;
   launch.confinement->governs_files = landlock_governs_files(spec);
   allow_only_kernel_files();
   allow("/", landlock::read_rights);
   for (const PathRule& rule : spec.files.rules) {
-    if (rule.access == Access::write || rule.access == Access::scratch)
+    if (rule.access == Access::write || rule.access == Access::scratch || rule.overlay != Overlay::none)
       allow(rule.path, landlock::write_rights);
   }
   const auto step = std::ranges::find(plan, MountStep::Kind::home, &MountStep::kind);
-  if (keeps_home && step != plan.end())
-    step->source = home.emplace(spec, "mounted", placed_in_home(plan, spec)).path();
+  if (!keeps_home || step == plan.end()) return;
+  step->source = home.emplace(spec, "mounted", placed_in_home(plan, spec)).path();
+  if (!*home) return;
+  HomeStore::Copies copies;
+  std::erase_if(plan, [&](const MountStep& one) {
+    if (one.kind != MountStep::Kind::content || !one.is_writable) return false;
+    copies.emplace(relative_to(one.target, spec.home.path), one.source);
+    return true;
+  });
+  home->place_copies(copies, spec.run_as);
 }
 
 void MountedView::populate_home(const std::string& directory, const SandboxSpec& spec) {
@@ -70,6 +81,10 @@ void MountedView::populate_home(const std::string& directory, const SandboxSpec&
     const std::string_view name = relative_to(step.target, spec.home.path);
     if (step.kind == MountStep::Kind::link) {
       place_link(opened.get(), name, step.source);
+      return true;
+    }
+    if (step.kind == MountStep::Kind::content && step.is_writable) {
+      place_file(opened.get(), name, step.source);
       return true;
     }
     step.is_directory ? place_directory(opened.get(), name) : place_empty_file(opened.get(), name);

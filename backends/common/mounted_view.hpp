@@ -15,7 +15,7 @@ struct MountedView {
 
   // For a helper that makes the mounts: it would follow links that an earlier command has left where a mount
   // point belongs. Puts the mount points into HOME, the host's directory for the private home, and takes the
-  // links, which it places too, out of the plan.
+  // links and copies, which it places too, out of the plan.
   void populate_home(const std::string& directory, const SandboxSpec& spec);
 
   // The mounts decide what can be seen. Landlock closes the ways around them: inherited descriptors, FIFOs

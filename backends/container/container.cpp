@@ -221,6 +221,7 @@ class ContainerBackend final : public Backend {
     if (!program) throw Unavailable(cat(name, " is not installed"), cat("install ", name));
     if (spec.image.name.empty())
       throw Unavailable("no image is set", "add --image IMAGE, or set sandbox.image");
+    refuse_overlays(spec);
     Engine engine = engine_;
     engine.program = std::move(*program);
     return start_sandbox(std::make_unique<Contained>(spec, *this, std::move(engine)));

@@ -121,6 +121,8 @@ int RemoteLauncher::await_init(pid_t child) {
 
 void add_gaps_of_remote(GapList& gaps, const SandboxSpec& spec) {
   gaps.add("terminal");
+  if (!spec.streams.extra.empty())
+    gaps.add("descriptors", {Layer::flag, "--fd"}, "keeping a descriptor open");
   if (std::ranges::any_of(spec.files.pinned, &PathRule::is_directory)) gaps.add("pinned-rename");
   add_gaps_of_helper(gaps, spec);
 }

@@ -13,6 +13,7 @@ Event facts_event(Literal type, const RunFacts& facts, const Redactor& redactor)
   event.set_text("cwd", redactor.text(facts.place.directory));
   event.set_text("workspace", redactor.text(facts.place.workspace));
   event.set_list("argv", redactor.words(facts.argv));
+  if (!facts.options.empty()) event.set_list("options", redactor.each(facts.options));
   event.set_name("risk", facts.risk);
   event.set_name("decision", facts.decision);
   event.set_flag("allowed", facts.allowed);
@@ -43,6 +44,7 @@ void add_end(Event& event, const RunEnd& end, const Redactor& redactor) {
     event.set_text("error", redactor.text(failed->message));
   if (end.output_dropped > 0)
     event.set_number("output_dropped", static_cast<std::int64_t>(end.output_dropped));
+  event.set_list("attention", redactor.each(end.attention));
   if (!end.usage) return;
   event.set_number("duration_ms", end.usage->wall.count());
   event.set_number("cpu_ms", end.usage->cpu.count());
@@ -123,6 +125,7 @@ Event file_event(const std::string& run, std::string_view action, const std::str
 Event explanation_event(const std::string& run, const Explanation& explanation, const Redactor& redactor) {
   Event event("explanation", run);
   event.set_flag("files_traced", explanation.covers_files);
+  if (explanation.overlooked > 0) event.set_number("overlooked", explanation.overlooked);
   event.set_list("withheld", redactor.each(explanation.withheld_variables));
   return event;
 }

@@ -104,8 +104,10 @@ void RunRecorder::queue_input(const RunFacts& facts, Bytes length) {
   state_->queued_size += 100;
 }
 
-void RunRecorder::queue_hint(const RunFacts& facts, const std::string& text) {
-  state_->queued.emplace_back(Event("hint", facts.id)).set_text("text", state_->redactor.text(text));
+void RunRecorder::queue_hint(const RunFacts& facts, const Notice& notice) {
+  Event& event = state_->queued.emplace_back(Event("hint", facts.id));
+  event.set_text("id", state_->redactor.text(notice.id));
+  event.set_text("text", state_->redactor.text(notice.text));
 }
 
 void RunRecorder::queue_box(const RunFacts& facts, const BoxChange& change) {

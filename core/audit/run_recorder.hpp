@@ -7,6 +7,7 @@
 
 #include "core/model/denial.hpp"
 #include "core/model/events.hpp"
+#include "core/model/notice.hpp"
 #include "core/model/outcome.hpp"
 #include "core/model/policy.hpp"
 #include "core/model/verdict.hpp"
@@ -46,7 +47,7 @@ class RunRecorder {
   void queue_file(const RunFacts& facts, std::string_view action, const std::string& path,
                   const Strings& keys = {});
   void queue_input(const RunFacts& facts, Bytes length);
-  void queue_hint(const RunFacts& facts, const std::string& text);
+  void queue_hint(const RunFacts& facts, const Notice& notice);
   void queue_box(const RunFacts& facts, const BoxChange& change);
   void queue_explanation(const RunFacts& facts, const Explanation& explanation);
   void queue_approval(const RunFacts& facts);

@@ -23,11 +23,13 @@ std::string to_hex(std::string_view bytes) {
   return hex;
 }
 
-std::string sha256_hex(std::string_view bytes) {
+std::string sha256(std::string_view bytes) {
   std::string digest(crypto_hash_sha256_BYTES, '\0');
   crypto_hash_sha256(as_buffer(digest), as_bytes(bytes), bytes.size());
-  return to_hex(digest);
+  return digest;
 }
+
+std::string sha256_hex(std::string_view bytes) { return to_hex(sha256(bytes)); }
 
 std::string random_hex(std::size_t byte_count) {
   std::string bytes(byte_count, '\0');

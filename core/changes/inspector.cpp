@@ -3,6 +3,7 @@
 #include "core/base/escape.hpp"
 #include "core/base/path.hpp"
 #include "core/changes/git/repository.hpp"
+#include "core/model/notice.hpp"
 #include "core/sys/files.hpp"
 
 namespace sbx {
@@ -11,13 +12,6 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::string_view look_first = "; look at it before anything outside uses it";
-
-std::string some_of(Strings keys) {
-  constexpr std::size_t most_shown = 8;
-  const std::size_t more = keys.size() - std::min(keys.size(), most_shown);
-  keys.resize(keys.size() - more);
-  return cat(join(keys, ", "), more > 0 ? cat(" and ", more, " more") : "");
-}
 
 bool leads_to_writable_place(const git::ConfigEntry& entry, const FileView& files,
                              std::string_view work_tree) {
@@ -117,7 +111,8 @@ std::vector<FileAlert> ChangeInspector::inspect(const Completion& completion, bo
                                                 bool is_confined) const {
   std::vector<FileAlert> alerts;
   for (const std::string& path : spec_.files.absent_protected) {
-    if (exists(path))
+    // Git makes that one for a sparse checkout.
+    if (exists(path) && !(base_name(path) == "config.worktree" && git::has_only_plain_settings(path)))
       alerts.push_back(
           {"protected-path-created",
            path,

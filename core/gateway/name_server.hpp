@@ -2,9 +2,9 @@
 
 #include <functional>
 
-#include "core/gateway/dns.hpp"
 #include "core/gateway/router.hpp"
 #include "core/gateway/stand_in_addresses.hpp"
+#include "core/net/dns.hpp"
 
 namespace sbx::net {
 

@@ -1,7 +1,7 @@
 #include "core/gateway/opening.hpp"
 
-#include "core/gateway/wire_reader.hpp"
 #include "core/net/host_rules.hpp"
+#include "core/net/wire_reader.hpp"
 
 namespace sbx::net {
 namespace {

@@ -4,10 +4,9 @@
 #include <linux/filter.h>
 #include <netinet/in.h>
 
-#include <charconv>
-
 #include "core/base/text.hpp"
-#include "core/gateway/wire_reader.hpp"
+#include "core/net/tcp_table.hpp"
+#include "core/net/wire_reader.hpp"
 #include "core/sys/files.hpp"
 
 namespace sbx::net {
@@ -47,21 +46,12 @@ HostListeners::HostListeners()
               Fd(::open("/proc/net/tcp6", O_RDONLY | O_CLOEXEC))} {}
 
 bool HostListeners::include(int port) const {
-  constexpr std::string_view listening = "0A";
+  TcpTable table;
   for (const Fd& file : tables_) {
     ::lseek(file.get(), 0, SEEK_SET);
-    const std::string table = read_all(file.get(), 64 << 20).value_or("");
-    for (const std::string_view line : split(table, '\n')) {
-      // "0: ADDRESS:PORT ADDRESS:PORT STATE ...", in hexadecimal
-      const std::vector<std::string_view> fields = split(trim(line), ' ');
-      if (fields.size() < 4 || fields[3] != listening) continue;
-      int found = 0;
-      std::from_chars(fields[1].data() + fields[1].find(':') + 1, fields[1].data() + fields[1].size(), found,
-                      16);
-      if (found == port) return true;
-    }
+    table.add(read_all(file.get(), 64 << 20).value_or(""));
   }
-  return false;
+  return table.listening.contains(port);
 }
 
 }  // namespace sbx::net

@@ -30,10 +30,11 @@ int exec_error(const Launch& launch, int error) {
 }
 
 // Gives the seccomp listener, if there is one.
-Fd confine(const Confinement& confinement) {
+Fd confine(const Confinement& confinement, const std::vector<int>& extra_streams) {
   landlock::Ruleset ruleset(confinement.governs_files);
   for (const auto& [path, rights] : confinement.paths) ruleset.allow(path, rights);
-  ruleset.allow_standard_streams();
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) ruleset.allow_stream(stream);
+  for (const int stream : extra_streams) ruleset.allow_stream(stream);
   drop_privileges(confinement.run_as);
   ruleset.enforce();
   return install_filter(confinement.filter);
@@ -43,8 +44,8 @@ Fd confine(const Confinement& confinement) {
 [[noreturn]] void confine_and_exec(const Launch& launch, const InheritedSignals& signals,
                                    const ChannelToSupervisor& supervisor) noexcept try {
   if (launch.own_session && ::setsid() < 0) throw system_error("start a session", errno);
-  close_all_but({}, Closing::at_exec);
-  Fd listener = launch.confinement ? confine(*launch.confinement) : Fd();
+  close_all_but(launch.streams.extra, Closing::at_exec);
+  Fd listener = launch.confinement ? confine(*launch.confinement, launch.streams.extra) : Fd();
   if (launch.limits.file_size.value != 0) limit_file_size(launch.limits.file_size.value);
   if (::chdir(launch.directory.c_str()) != 0) {
     throw system_error(cat("start in ", launch.directory, " as user ", ::geteuid()), errno,

@@ -10,6 +10,7 @@
 
 #include "core/base/error.hpp"
 #include "core/inside/command.hpp"
+#include "core/inside/leftovers.hpp"
 #include "core/inside/scratch.hpp"
 #include "core/inside/watcher.hpp"
 #include "core/model/outcome.hpp"
@@ -56,7 +57,7 @@ class CommandMonitor {
                   [this] { return tree_.members(); }, std::move(cgroup)}) {}
 
   void start_command(const InheritedSignals& signals) {
-    scratch_writes_.emplace(launch_.watched);
+    leftovers_.emplace(launch_.watched);
     command_ = spawn_command(launch_, signals, channel_);
     if (const Duration timeout = launch_.limits.timeout.value; timeout.count() > 0)
       deadline_ = Clock::now() + timeout;
@@ -78,9 +79,13 @@ class CommandMonitor {
   }
 
   from_init::Finished finish() {
+    const Strings running = status_ && has_children_ ? programs_among(tree_.members()) : Strings();
     tree_.kill_and_reap();
     report(watcher_.look_back(status_ != 0));
-    return {status_.value_or(SIGKILL), reaped_usage(), scratch_writes_->written()};
+    return {status_.value_or(SIGKILL),
+            reaped_usage(),
+            {leftovers_->written(), leftovers_->discarded(), running,
+             status_ != 0 && launch_.has_private_network && has_lacked_route()}};
   }
 
  private:
@@ -169,7 +174,7 @@ class CommandMonitor {
   Watcher watcher_;
   SignalQueue signals_;
   pid_t command_ = -1;
-  std::optional<ScratchWrites> scratch_writes_;
+  std::optional<LeftoverWatch> leftovers_;
   std::bitset<NSIG> group_signals_;
   std::optional<Clock::time_point> deadline_;
   std::optional<int> status_;
@@ -197,11 +202,12 @@ void Init::await_supervisor() {
   ::prctl(PR_SET_DUMPABLE, 0);
 }
 
-from_init::Finished Init::run_command(const Launch& launch) {
+from_init::Finished Init::run_command(const Launch& launch, Fd lookups) {
   if (launch.streams.has_own_terminal) terminal_ = take_own_terminal();
   // An init that has been stopped would not see the channel close.
   if (owns_pid_namespace()) ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-  supervisor_.send(from_init::Viable{launch.shares_network_with_gateway ? open_network_namespace() : Fd()});
+  supervisor_.send(from_init::Viable{launch.shares_network_with_gateway ? open_network_namespace() : Fd(),
+                                     std::move(lookups)});
   CommandMonitor monitor(launch, supervisor_, terminal_, std::move(cgroup_));
   monitor.start_command(signals_);
   close_standard_streams();

@@ -30,7 +30,7 @@ class Init {
     return std::move(*message);
   }
   // Returns when the command and all its descendants have ended.
-  from_init::Finished run_command(const Launch& launch);
+  from_init::Finished run_command(const Launch& launch, Fd lookups = {});
 
  private:
   const InheritedSignals& signals_;

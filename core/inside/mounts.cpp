@@ -43,9 +43,14 @@ Fd new_file_system(const char* type, std::uint64_t attributes,
   const Fd context = sys::fsopen(type);
   if (!context || !sys::fsconfig(context, FSCONFIG_SET_STRING, "source", type)) return {};
   for (const auto& [key, value] : options) {
-    if (!sys::fsconfig(context, FSCONFIG_SET_STRING, key, value)) return {};
+    if (!sys::fsconfig(context, value != nullptr ? FSCONFIG_SET_STRING : FSCONFIG_SET_FLAG, key, value))
+      return {};
   }
   return sys::fsconfig(context, FSCONFIG_CMD_CREATE) ? sys::fsmount(context, attributes) : Fd();
+}
+
+NoOverlay no_overlay(const std::string& directory) {
+  return NoOverlay(cat("no overlay can be laid over ", directory, ": ", std::strerror(errno)));
 }
 
 void set_propagation(unsigned long kind) {
@@ -74,13 +79,15 @@ class NewRoot::Builder {
   void apply(const MountStep& step) {
     const std::string name(relative_to(step.target, "/"));
     if (step.kind == MountStep::Kind::read_only) return make_read_only(step);
+    if (step.kind == MountStep::Kind::content && step.is_writable)
+      return place_file(root_.get(), name, step.source);
     const bool is_fresh = step.ground == MountStep::Ground::fresh;
     if (is_fresh && !make_fresh_node(step, name)) fail_step(step, errno);
     if (step.kind == MountStep::Kind::link)
       return is_fresh ? void() : place_link(root_.get(), name, step.source);
 
     const Fd target = is_fresh ? Fd() : open_target(step, name);
-    Fd mount = is_fresh || target ? mount_for(step) : Fd();
+    Fd mount = is_fresh || target ? mount_for(step, target) : Fd();
     if (!mount ||
         !(is_fresh ? attach(mount.get(), root_.get(), name.c_str()) : attach(mount.get(), target.get())))
       fail_step(step, errno);
@@ -164,13 +171,41 @@ class NewRoot::Builder {
                : Fd();
   }
 
-  Fd mount_for(const MountStep& step) {
+  Fd overlay_for(const MountStep& step, const Fd& target) {
+    std::vector<Fd> layers;
+    for (const std::string& layer : step.layers) layers.push_back(open_without_links(AT_FDCWD, layer));
+    layers.push_back(open_without_links(AT_FDCWD, step.source));
+    Strings lowers;
+    for (const Fd& layer : layers) lowers.push_back(path_of(layer));
+    // Runs without the overlay have filled the private home's own directory.
+    if (!step.slot.empty() && step.ground == MountStep::Ground::home) lowers.push_back(path_of(target));
+
+    const Fd kept = step.slot.empty() ? Fd() : open_without_links(AT_FDCWD, step.slot);
+    const std::string name = fresh_name(),
+                      slot = step.slot.empty() ? join_path(path_of(staging_), name) : path_of(kept);
+    for (const char* part : {"", "/upper", "/work"}) {
+      if (step.slot.empty() && !make_directory(name + part, 0755)) return {};
+    }
+    const std::string lower = join(lowers, ":"), upper = slot + "/upper", work = slot + "/work";
+    Fd mount = new_file_system("overlay", inert,
+                               {{"userxattr", nullptr},
+                                {"volatile", nullptr},
+                                {"lowerdir", lower.c_str()},
+                                {"upperdir", upper.c_str()},
+                                {"workdir", work.c_str()}});
+    if (!mount) throw no_overlay(step.target);
+    return mount;
+  }
+
+  Fd mount_for(const MountStep& step, const Fd& target) {
     constexpr std::uint64_t no_programs = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC;
     switch (step.kind) {
       case MountStep::Kind::scratch:
         return fresh_directory(01777);
       case MountStep::Kind::home:
         return step.source.empty() ? fresh_directory(0700) : host_mount(step);
+      case MountStep::Kind::overlay:
+        return overlay_for(step, target);
       case MountStep::Kind::open_mask:
         return fresh_directory(masked_directory_mode);
       case MountStep::Kind::content:
@@ -234,7 +269,7 @@ void NewRoot::lay_overlay(const HeldDirectory& directory) {
   const std::string options = cat("userxattr,volatile,lowerdir=", path_of(lower),
                                   ",upperdir=", path_of(upper), ",workdir=", path_of(work));
   if (::mount("overlay", path_of(lower).c_str(), "overlay", MS_NOSUID | MS_NODEV, options.c_str()) != 0)
-    throw NeedsCopy(cat("no overlay can be laid over ", directory.path, ": ", std::strerror(errno)));
+    throw no_overlay(directory.path);
 }
 
 Fd NewRoot::reopen_read_only(const std::string& path) {

@@ -17,7 +17,7 @@ class NewRoot {
   void apply(const std::vector<MountStep>& steps);
   // Mounts that the host makes from now on do not show here.
   static void stop_following_host();
-  // Over the host's directory, for later steps to take. Throws NeedsCopy if the kernel will not.
+  // Over the host's directory, for later steps to take. Throws NoOverlay if the kernel will not.
   static void lay_overlay(const HeldDirectory& directory);
   // The host's file, on a read-only mount of its own. Closed if that fails.
   static Fd reopen_read_only(const std::string& path);

@@ -1,13 +1,10 @@
 #include "core/inside/native_init.hpp"
 
 #include <fcntl.h>
-#include <net/if.h>
-#include <sched.h>
-#include <sys/ioctl.h>
-#include <sys/socket.h>
 #include <sys/sysmacros.h>
 
 #include "core/inside/host_faults.hpp"
+#include "core/inside/loopback.hpp"
 #include "core/inside/mounts.hpp"
 #include "core/sys/files.hpp"
 #include "core/sys/streams.hpp"
@@ -15,22 +12,13 @@
 namespace sbx::native {
 namespace {
 
-void enter_private_network() {
-  if (::unshare(CLONE_NEWNET) != 0) fail(Step::network, errno);
-  const Fd socket(::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
-  ifreq request{};
-  std::string_view("lo").copy(request.ifr_name, IFNAMSIZ);
-  request.ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING;
-  if (!socket || ::ioctl(socket.get(), SIOCSIFFLAGS, &request) != 0) fail(Step::network, errno);
-}
-
 // An inherited descriptor refers to the host's mount, where the command could change its file's mode and
 // times. So files given for reading, and /dev/null, are opened again on read-only mounts.
 class InputFiles {
  public:
-  explicit InputFiles(const Strings& paths) {
-    for (int stream = 0; stream < std::ssize(paths); ++stream) {
-      Fd copy = paths[stream].empty() ? Fd() : NewRoot::reopen_read_only(paths[stream]);
+  explicit InputFiles(const std::vector<InputFile>& files) {
+    for (const auto& [stream, path] : files) {
+      Fd copy = NewRoot::reopen_read_only(path);
       // A file that we may not open again is not ours, and so its mode is not ours to change.
       if (!copy || ::lseek(copy.get(), ::lseek(stream, 0, SEEK_CUR), SEEK_SET) < 0) continue;
       Fd original(::fcntl(stream, F_DUPFD_CLOEXEC, 0));
@@ -102,7 +90,8 @@ from_init::Finished run_native_init(Init& init, const NativePrelude& prelude) {
   copy_git_configs(plan.git_configs);
   reopen_null_devices();
 
-  from_init::Finished finished = init.run_command(plan.launch);
+  from_init::Finished finished =
+      init.run_command(plan.launch, plan.refuses_lookups ? open_lookup_socket() : Fd());
   input_files.return_offsets();
   finished.git_configs = changed_git_configs(plan.git_configs);
   return finished;

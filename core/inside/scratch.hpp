@@ -54,18 +54,4 @@ class DiskWalk {
 // What to tell of a run that was stopped at LIMIT, with the cure.
 std::string limit_message(const std::string& limit);
 
-// Tells which of some paths were made or written after it was. A directory that is already there stands
-// for its entries, other than dot files.
-class ScratchWrites {
- public:
-  explicit ScratchWrites(const Strings& paths);
-  Strings written() const;
-
- private:
-  std::map<std::string, std::string> versions() const;
-
-  Strings files_, directories_;
-  std::map<std::string, std::string> before_;
-};
-
 }  // namespace sbx

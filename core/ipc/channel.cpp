@@ -137,14 +137,14 @@ Fd connect_in(const std::string& directory, std::string_view name) {
 SetUpFailed SetUpFailed::of(const std::exception& failure) {
   const auto* ours = dynamic_cast<const Error*>(&failure);
   return {dynamic_cast<const Unavailable*>(&failure) != nullptr ? Type::unavailable
-          : dynamic_cast<const NeedsCopy*>(&failure) != nullptr ? Type::needs_copy
+          : dynamic_cast<const NoOverlay*>(&failure) != nullptr ? Type::needs_copy
                                                                 : Type::error,
           failure.what(), ours != nullptr ? ours->cure() : ""};
 }
 
 void SetUpFailed::rethrow() const {
   if (type == Type::unavailable) throw Unavailable(problem, cure);
-  if (type == Type::needs_copy) throw NeedsCopy(problem, cure);
+  if (type == Type::needs_copy) throw NoOverlay(problem, cure);
   throw Error(problem, cure);
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/ipc/channel.hpp"
 #include "core/model/launch.hpp"
+#include "core/model/leftovers.hpp"
 
 // Between the supervisor and init, each in the order in which they are first said.
 namespace sbx {
@@ -32,8 +33,8 @@ namespace from_init {
 
 // No step is left that could make the backend Unavailable.
 struct Viable {
-  Fd network_namespace;
-  auto fields() { return std::tie(network_namespace); }
+  Fd network_namespace, lookups;
+  auto fields() { return std::tie(network_namespace, lookups); }
 };
 // From the command's process, once it is confined.
 struct Ready {
@@ -57,9 +58,9 @@ struct Finished {
   int wait_status = 0;
   Usage usage;
   // As in Completion.
-  Strings left_in_scratch;
+  Leftovers left;
   std::vector<std::optional<std::string>> git_configs;
-  auto fields() { return std::tie(wait_status, usage, left_in_scratch, git_configs); }
+  auto fields() { return std::tie(wait_status, usage, left, git_configs); }
 };
 
 using Message =

@@ -72,6 +72,7 @@ std::span<const Gap> all_gaps() {
       {"git-config", "git's config is read-only, so remotes and tracking branches cannot be saved",
        use_native},
       {"box-path", "in a box, the command works at another path than the workspace's", use_native},
+      {"descriptors", "only the standard streams can be handed to the command", use_native},
       {"var-tmp", "/var/tmp cannot be used", use_native},
       {"exec-trace", "the programs that the command starts are neither recorded nor judged",
        "use a backend that confines, outside any other sandbox that listens to system calls"},

@@ -42,15 +42,15 @@ class Unavailable : public Error {
   using Error::Error;
 };
 
-// The backend cannot lay an overlay over a held directory, but can use a copy.
-class NeedsCopy : public Error {
+// The backend cannot lay an overlay, so the run is planned again without any.
+class NoOverlay : public Error {
  public:
   using Error::Error;
 };
 
 struct Completion {
   RunEnd end;
-  Strings left_in_scratch;  // those of the spec's watched paths that the command wrote
+  Leftovers left;
   // What has become of each of the spec's, if it was given copies. Nothing for one that is gone or unchanged.
   std::vector<std::optional<std::string>> git_configs;
   bool was_told_to_stop = false;  // by a signal
@@ -68,6 +68,8 @@ class Sandbox {
   virtual Fd take_listener() = 0;
   // Once it is viable: its network namespace, if the spec wants a gateway and the backend can have one.
   virtual Fd take_network() = 0;
+  // Likewise: the socket at which its lookups arrive, if the spec refuses them and the backend can have one.
+  virtual Fd take_lookups() = 0;
   // Starts the command and stays with it until nothing of it is left.
   virtual Completion run(const Services& services) = 0;
 };
@@ -89,6 +91,7 @@ struct Abilities {
   bool has_gateway = false;
   // Not where a helper has cgroups of its own, or starts the command from a daemon.
   bool takes_cgroup = false;
+  bool sees_lookups = false;
 };
 
 class Backend {

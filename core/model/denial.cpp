@@ -5,11 +5,9 @@
 namespace sbx {
 
 Strings Denial::flags() const {
-  constexpr std::pair<std::string_view, const char*> flag_of_key[] = {{"filesystem.read", "--read"},
-                                                                      {"filesystem.write", "--write"},
-                                                                      {"network.allow", "--allow-host"},
-                                                                      {"env.allow", "--env"},
-                                                                      {"sandbox.backend", "--backend"}};
+  constexpr std::pair<std::string_view, const char*> flag_of_key[] = {
+      {"filesystem.read", "--read"},     {"filesystem.write", "--write"}, {"filesystem.overlay", "--overlay"},
+      {"network.allow", "--allow-host"}, {"env.allow", "--env"},          {"sandbox.backend", "--backend"}};
   Strings words;
   for (const auto& [name, flag] : flag_of_key) {
     for (const std::string& entry : name == key ? entries : Strings())
@@ -47,13 +45,17 @@ Strings lines_of(const Denial& denial) {
   return lines;
 }
 
-Strings lines_of(const Explanation& explanation, bool has_failed) {
-  Strings lines{explanation.denials.empty()
-                    ? (explanation.covers_files
-                           ? "the sandbox denied no file or connection that the host would have allowed"
-                           : "no denial is known")
-                : has_failed ? "the sandbox denied:"
-                             : "the command succeeded, although the sandbox denied:"};
+Strings lines_of(const Explanation& explanation, bool has_succeeded) {
+  const auto headline = [&]() -> std::string {
+    if (!explanation.denials.empty())
+      return has_succeeded ? "the command succeeded, although the sandbox denied:" : "the sandbox denied:";
+    if (!explanation.covers_files) return "no denial is known";
+    if (explanation.overlooked == 0)
+      return "the sandbox denied no file or connection that the host would have allowed";
+    return cat("the command succeeded without ", with_noun(explanation.overlooked, "hidden file"),
+               " that it only looked for, or that lay in a cache");
+  };
+  Strings lines{headline()};
   for (const Denial& denial : explanation.denials) {
     for (const std::string& line : lines_of(denial)) lines.push_back("  " + line);
   }

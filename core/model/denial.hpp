@@ -39,14 +39,15 @@ struct Explanation {
   std::vector<Denial> denials;
   Strings withheld_variables;
   bool covers_files = false;
+  std::int64_t overlooked = 0;  // hidden files that a successful command seems not to have needed
 
-  auto fields() { return std::tie(denials, withheld_variables, covers_files); }
+  auto fields() { return std::tie(denials, withheld_variables, covers_files, overlooked); }
 };
 
 // "read /data (2 files: a, b), by cat: not visible in the sandbox"
 std::string headline_of(const Denial& denial);
 // That, and the advice.
 Strings lines_of(const Denial& denial);
-Strings lines_of(const Explanation& explanation, bool has_failed);
+Strings lines_of(const Explanation& explanation, bool has_succeeded);
 
 }  // namespace sbx

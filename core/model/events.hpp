@@ -28,6 +28,7 @@ struct RunFacts {
   std::string via = "cli";
   Place place;
   Strings argv;
+  Strings options;  // those that set policy, without the values of variables
   std::map<std::string, std::string> tags;
   unsigned attempt = 1;
   std::string first_attempt;

@@ -31,8 +31,8 @@ struct Launch {
   Streams streams;
   // None under the backend that is no sandbox.
   std::optional<Confinement> confinement;
-  // Paths in private directories: init reports those that the command has written.
-  Strings watched;
+  // Init reports what the command has written there.
+  WatchList watched;
   // One on each file system of the sandbox that is kept in memory.
   Strings memory_backed_directories;
   // Private temporary directories on a disk, as init sees them. It holds them to scratch_bound().
@@ -43,6 +43,7 @@ struct Launch {
   bool is_remote = false;
   // Init sends the supervisor its network namespace, for a gateway.
   bool shares_network_with_gateway = false;
+  bool has_private_network = false;
 
   // The rest is for the supervisor alone.
   bool needs_cgroup = false;
@@ -53,7 +54,7 @@ struct Launch {
     return std::tie(argv, environment, directory, limits.timeout.value, limits.cpu_time.value,
                     limits.memory.value, limits.file_size.value, limits.processes.value, streams, confinement,
                     watched, memory_backed_directories, disk_directories, own_session, is_remote,
-                    shares_network_with_gateway);
+                    shares_network_with_gateway, has_private_network);
   }
 };
 
@@ -65,7 +66,8 @@ struct MountStep {
     mask,          // an empty file or directory that cannot be read
     open_mask,     // such a directory, in which later steps make their mount points
     pin,           // a mask that a later step covers
-    content,       // source: the file's bytes
+    overlay,       // source: the host's directory, which is never written
+    content,       // source: the file's bytes. One that is writable is a plain file of the private home
     link,          // source: its target
     mounted_link,  // the same, but covering a file of the host
     proc,
@@ -75,9 +77,10 @@ struct MountStep {
 
   // What the target lies in.
   enum class Ground {
-    fresh,  // made for this run, and as yet out of anyone's reach
-    home,   // the private home, which holds whatever commands have put there
-    host,   // the target must exist, and is never changed
+    fresh,    // made for this run, and as yet out of anyone's reach
+    home,     // the private home, which holds whatever commands have put there
+    overlay,  // as may that
+    host,     // the target must exist, and is never changed
   };
 
   Kind kind;
@@ -86,8 +89,11 @@ struct MountStep {
   bool is_directory = true;
   bool is_writable = false;
   Ground ground = Ground::fresh;
+  // For an overlay that is kept: the directory with its upper and work, and earlier writes, the newest first.
+  std::string slot;
+  Strings layers;
 
-  auto fields() { return std::tie(kind, target, source, is_directory, is_writable, ground); }
+  auto fields() { return std::tie(kind, target, source, is_directory, is_writable, ground, slot, layers); }
   bool operator==(const MountStep&) const = default;
 };
 
@@ -103,15 +109,23 @@ struct NativePrelude {
   bool operator==(const NativePrelude&) const = default;
 };
 
+// A file that the command inherits, and may only read.
+struct InputFile {
+  int descriptor = 0;
+  std::string path;
+
+  auto fields() { return std::tie(descriptor, path); }
+};
+
 struct NativePlan {
   Launch launch;
-  // For each standard stream, the path of a file that it may only read, if it is one.
-  Strings input_files;
+  std::vector<InputFile> input_files;
   std::vector<HeldDirectory> overlays;
   std::vector<MountStep> mounts;
   std::vector<GitConfig> git_configs;
+  bool refuses_lookups = false;
 
-  auto fields() { return std::tie(launch, input_files, overlays, mounts, git_configs); }
+  auto fields() { return std::tie(launch, input_files, overlays, mounts, git_configs, refuses_lookups); }
 };
 
 }  // namespace sbx

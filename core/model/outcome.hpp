@@ -6,6 +6,7 @@
 #include <string_view>
 #include <variant>
 
+#include "core/base/text.hpp"
 #include "core/base/units.hpp"
 #include "core/sys/procfs.hpp"
 
@@ -53,6 +54,7 @@ struct RunEnd {
   Outcome outcome;
   std::optional<Usage> usage;  // absent when nothing ran
   Bytes output_dropped = 0;
+  Strings attention;  // the ids of its notices
 };
 
 }  // namespace sbx

@@ -18,7 +18,9 @@ class Planner {
   virtual AuditPolicy fallback_audit() const = 0;
   virtual Verdict judge(const Policy& policy, const Place& place) const = 0;
   virtual Verdict judge_exec(const ExecCall& call, const Policy& policy, const Place& place) const = 0;
-  virtual SandboxSpec describe_sandbox(const Policy& policy, const Place& place) const = 0;
+  virtual SandboxSpec describe_sandbox(const Policy& policy, const Place& place, bool may_overlay) const = 0;
+  // What is known to stand in the way of the programs that a run has started.
+  virtual Notices advise(const SandboxSpec& spec, const ExecTrail& trail, bool has_failed) const = 0;
 };
 
 }  // namespace sbx

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,8 @@ inline Strings values_of(const SettingList& settings) {
 
 enum class WorkspaceAccess { write, read };
 enum class HomeKind { kept, temporary };  // "private" and "temporary"
+enum class Caches { all, downloads, none };
+enum class EnvBase { usual, minimal };
 enum class NetworkMode { off, allowlist, open };
 enum class Unlisted { risk, ask, deny };
 
@@ -45,7 +48,10 @@ struct SandboxPolicy {
 struct FilesystemPolicy {
   Setting<WorkspaceAccess> workspace;
   Setting<HomeKind> home;
-  SettingList read, write, protect, deny;
+  Setting<Caches> caches{Caches::downloads};
+  SettingList read, write, overlay, protect, deny;
+  // Where the ceiling bounds reading: the patterns that it allows, with links resolved.
+  std::optional<Strings> readable;
   // Names that the deny patterns of a profile pass over, such as .env.example.
   Strings spared_by_profile;
 };
@@ -67,6 +73,7 @@ struct SecretPolicy {
 };
 
 struct EnvPolicy {
+  Setting<EnvBase> base;
   SettingList allow, deny;
   SettingTable set;
 };

@@ -16,6 +16,8 @@ struct RunRequest {
   std::string name;
   std::string via = "cli";
   std::map<std::string, std::string> tags;
+  Strings options;               // as in RunFacts
+  std::vector<int> descriptors;  // to keep open, besides the standard streams
   bool approve = false;
   bool wants_record = false;
   bool explain = false;

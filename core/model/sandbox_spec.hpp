@@ -8,6 +8,8 @@
 #include <tuple>
 #include <vector>
 
+#include "core/model/leftovers.hpp"
+#include "core/model/notice.hpp"
 #include "core/model/policy.hpp"
 #include "core/sys/caller.hpp"
 #include "core/sys/privileges.hpp"
@@ -28,18 +30,27 @@ std::string_view name_of(Access access);
 // What every sandbox has in /dev.
 inline constexpr std::string_view basic_devices[] = {"null", "zero", "full", "random", "urandom", "tty"};
 
+// What becomes of writes to a directory that is shown copy-on-write. None reaches the host.
+enum class Overlay {
+  none,
+  kept,       // for as long as the private home
+  discarded,  // and named, when the run ends
+};
+
 struct PathRule {
   std::string path;  // exists on the host (scratch aside), and holds no symbolic link
   Access access = Access::read;
   bool is_directory = true;
   Origin origin;
+  Overlay overlay = Overlay::none;  // only for read and protect
 };
 
-// Shown read-only in place of the host's file: settings without their credentials.
+// Shown in place of the host's file: settings without their credentials.
 struct StandInFile {
   std::string path;
   std::string content;
-  std::string variable;  // names the file to its program, for a backend that cannot put it in place
+  std::string variable;      // names the file to its program, for a backend that cannot put it in place
+  bool is_writable = false;  // where it lies in the private home
 };
 
 // A protected config of git's. A backend may give the command a copy to change, which is read back.
@@ -84,8 +95,9 @@ struct FileView {
 };
 
 struct PrivateHome {
-  std::string path;   // where it appears
-  std::string store;  // the host directory that keeps it between runs; empty for a temporary one
+  std::string path;       // where it appears
+  std::string store;      // the host directory that keeps it between runs; empty for a temporary one
+  Strings hosts_entries;  // the names in the real one
 };
 
 // The command's standard streams, as descriptors of the supervisor.
@@ -93,6 +105,9 @@ struct Streams {
   std::array<int, 3> standard{0, 1, 2};
   bool has_own_terminal = false;  // its stdin, which then becomes its controlling terminal
 
+  std::vector<int> extra;  // inherited descriptors, which keep their numbers
+
+  auto fields() { return std::tie(standard, has_own_terminal, extra); }
   bool operator==(const Streams&) const = default;
 };
 
@@ -105,9 +120,10 @@ struct ImageSpec {
   bool runs_script = false;  // so the image's sh may stand in for bash
 };
 
-// What changes inside where a gateway serves the sandbox's network.
+// What changes inside where sbx answers the sandbox's lookups.
 struct GatewaySpec {
   bool is_wanted = false;
+  bool refuses_lookups = false;  // the supervisor answers, since no gateway does
   std::vector<StandInFile> files;
   std::vector<Link> links;
   Environment variables;
@@ -129,8 +145,7 @@ struct SandboxSpec {
   ImageSpec image;
   PrivateHome home;
   std::vector<HeldDirectory> held;
-  // Where the command's arguments point into scratch directories: what it leaves there is reported.
-  Strings watched;
+  WatchList watched;
 
   // Every restriction that applies to something, in words, even where the view hides that anyway.
   SettingList restrictions;
@@ -144,14 +159,18 @@ struct SandboxSpec {
   // Nothing will run, so the sandbox must leave no trace.
   bool is_dry_run = false;
 
+  // Relative to home: what tools keep for themselves, and what shells read. The private home has its own.
+  std::span<const std::string_view> tool_state, start_up_files;
+
   // For --explain.
   bool traces_files = false;
-  std::span<const std::string_view> caches_in_home;  // relative to it; a miss there is no news
-  Strings credentials;                               // the caller's, where they really are
-  Strings out_of_reach;                              // what no grant shows
+  Strings credentials;   // the caller's, where they really are
+  Strings out_of_reach;  // what no grant shows
   time_t planned_at = 0;
 
   Strings notices;  // what was asked for and left out
+  std::vector<Caveat> caveats;
+  Strings withheld;  // those of the caller's variables that the command may miss
 
   const std::string& start_directory() const { return starts_in_home ? home.path : place.directory; }
 };

@@ -9,6 +9,10 @@
 namespace sbx::net {
 namespace {
 
+// "search ." keeps the machine's own domain from being tried after each refused name.
+constexpr std::string_view resolver_settings =
+    "nameserver 127.0.0.1\nsearch .\noptions timeout:15 attempts:1\n";
+
 std::string name_service_switch() {
   const std::string hosts_own = read_file("/etc/nsswitch.conf").value_or("");
   std::string text;
@@ -37,9 +41,13 @@ void replace_inside(SandboxSpec& spec, const std::string& path, std::string cont
   spec.gateway.files.push_back({file.path, std::move(content)});
 }
 
+void direct_lookups_to_supervisor(SandboxSpec& spec) {
+  spec.gateway.refuses_lookups = true;
+  replace_inside(spec, "/etc/resolv.conf", std::string(resolver_settings));
+}
+
 void direct_lookups_to_gateway(SandboxSpec& spec) {
-  // "search ." keeps the machine's own domain from being tried after each refused name.
-  replace_inside(spec, "/etc/resolv.conf", "nameserver 127.0.0.1\nsearch .\noptions timeout:15 attempts:1\n");
+  replace_inside(spec, "/etc/resolv.conf", std::string(resolver_settings));
   replace_inside(spec, "/etc/nsswitch.conf", name_service_switch());
   replace_inside(spec, "/etc/hosts", hosts_table());
 }

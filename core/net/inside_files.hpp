@@ -8,6 +8,8 @@ namespace sbx::net {
 // Shows CONTENT where the host's PATH leads, unless it leads nowhere or the policy hides it.
 void replace_inside(SandboxSpec& spec, const std::string& path, std::string content);
 
+// With no gateway, the supervisor refuses each at once.
+void direct_lookups_to_supervisor(SandboxSpec& spec);
 // Sends every lookup but that of this machine's own name to the gateway.
 void direct_lookups_to_gateway(SandboxSpec& spec);
 

@@ -8,14 +8,6 @@ namespace {
 
 constexpr std::size_t most_hosts = 20, most_rules = 5;
 
-int port_named_in(const Strings& argv, const std::string& host) {
-  const std::string line = to_lower(join(argv, " "));
-  const std::size_t found = line.find(host + ':');
-  if (found == std::string::npos) return 0;
-  const std::size_t start = found + host.size() + 1;
-  return parse_port(line.substr(start, line.find_first_not_of("0123456789", start) - start)).value_or(0);
-}
-
 std::string reason_of(const NetEvent& event) {
   if (event.block == Block::denied) return "network.deny covers it";
   if (event.block == Block::private_address)
@@ -41,6 +33,14 @@ std::string line_for(const NetEvent& event, const Denial& denial) {
 
 }  // namespace
 
+int port_named_in(const Strings& argv, const std::string& host) {
+  const std::string line = to_lower(join(argv, " "));
+  const std::size_t found = line.find(host + ':');
+  if (found == std::string::npos) return 0;
+  const std::size_t start = found + host.size() + 1;
+  return parse_port(line.substr(start, line.find_first_not_of("0123456789", start) - start)).value_or(0);
+}
+
 void Summary::add(const NetEvent& event) {
   if (!event.block && (event.error.empty() || event.is_inbound)) return;
   auto host = std::ranges::find(hosts_, event.host, [](const Host& one) { return one.first.host; });
@@ -58,15 +58,17 @@ void Summary::add(const NetEvent& event) {
     rules.push_back(event.missing_rule);
 }
 
-Strings Summary::lines(const Strings& argv, bool with_blocked) const {
-  Strings lines;
+Notices Summary::notices(const Strings& argv, bool with_blocked) const {
+  Notices all;
   for (const Host& host : hosts_) {
     if (with_blocked || !host.first.block)
-      lines.push_back(line_for(host.first, denial_of(host.first, host.missing_rules, argv)));
+      all.push_back({host.first.block ? "blocked-host" : "failed-connection",
+                     line_for(host.first, denial_of(host.first, host.missing_rules, argv))});
   }
   if (has_more_)
-    lines.emplace_back("more hosts were blocked or failed; `sbx audit show last` lists them all");
-  return lines;
+    all.push_back(
+        {"blocked-host", "more hosts were blocked or failed; `sbx audit show last` lists them all"});
+  return all;
 }
 
 std::vector<Denial> Summary::denials(const Strings& argv,

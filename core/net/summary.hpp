@@ -4,15 +4,19 @@
 
 #include "core/model/denial.hpp"
 #include "core/model/events.hpp"
+#include "core/model/notice.hpp"
 
 namespace sbx::net {
+
+// 0 unless ARGV holds HOST:PORT.
+int port_named_in(const Strings& argv, const std::string& host);
 
 // What to tell the user of a run's connections when it ends: a line for each host that was blocked or failed.
 class Summary {
  public:
   void add(const NetEvent& event);
   // A refused lookup shows no port, but ARGV may.
-  Strings lines(const Strings& argv, bool with_blocked = true) const;
+  Notices notices(const Strings& argv, bool with_blocked = true) const;
   // The blocked ones. PROGRAMS_AT tells who connected to a port.
   std::vector<Denial> denials(const Strings& argv, const std::function<Strings(int)>& programs_at) const;
 

@@ -33,10 +33,26 @@ void add_unless_same_cure(std::vector<Denial>& denials, Denial denial) {
   for (const std::string& program : denial.programs) add_once(same->programs, program);
 }
 
+bool is_minor(const Obstacle& obstacle) {
+  return obstacle.was_only_sought || obstacle.kind == Obstacle::Kind::in_cache;
+}
+
+// The git work tree around PATH, or nothing.
+std::string project_around(std::string path, const SandboxSpec& spec) {
+  for (; path != "/" && !spec.files.has_rules_below(path); path = parent_path(path)) {
+    if (exists(join_path(path, ".git"))) return path;
+  }
+  return {};
+}
+
 void describe(Denial& denial, const Obstacle& obstacle) {
   switch (obstacle.kind) {
     case Obstacle::Kind::hidden:
       denial.reason = "not visible in the sandbox";
+      return;
+    case Obstacle::Kind::in_cache:
+      denial.reason = "in a cache that the sandbox does not show";
+      denial.key = "filesystem.overlay";
       return;
     case Obstacle::Kind::read_only:
       denial.reason = "read-only in the sandbox";
@@ -165,6 +181,11 @@ Denial Explainer::denial_for(const std::vector<const Finding*>& group) const {
   const bool takes_directory = grants.size() >= many_files && !denial.is_sensitive &&
                                !is_too_wide(directory) && std::ranges::all_of(grants, is_here);
   if (takes_directory || contains(grants, directory)) grants = {directory};
+  // A build that reads one file of a neighbouring project goes on to read others.
+  const bool is_plain_read = !first.is_write && first.kind == Obstacle::Kind::hidden && !denial.is_sensitive;
+  if (const std::string project = is_plain_read ? project_around(directory, spec_) : "";
+      !project.empty() && !is_too_wide(project) && is_within(first.grant, project))
+    grants = {project};
   for (const std::string& grant : grants) denial.entries.push_back(escape_glob(grant));
   describe(denial, first);
   return denial;
@@ -179,7 +200,7 @@ std::vector<Denial> Explainer::grouped(bool has_failed) const {
   std::map<GroupKey, std::vector<const Finding*>> groups;
   for (const auto& [key, finding] : findings_) {
     const Obstacle& one = finding.obstacle;
-    if (one.was_only_sought && !has_failed) continue;
+    if (is_minor(one) && !has_failed) continue;
     // Looks on the way to something else say nothing more.
     const auto next = findings_.lower_bound({one.path + '/', false});
     if (one.was_only_sought && next != findings_.end() && is_below(next->first.first, one.path)) continue;
@@ -198,7 +219,7 @@ std::vector<Denial> Explainer::grouped(bool has_failed) const {
 
 Explanation Explainer::conclude(const Completion& completion, std::vector<Denial> hosts,
                                 std::vector<Denial> renames) {
-  for (const std::string& path : completion.left_in_scratch) {
+  for (const std::string& path : completion.left.in_scratch) {
     std::string grant = path;
     while (!exists(grant)) grant = parent_path(grant);
     const PathRule* rule = spec_.files.rule_for(grant);
@@ -207,6 +228,9 @@ Explanation Explainer::conclude(const Completion& completion, std::vector<Denial
   }
   const bool has_failed = exit_code_of(completion.end.outcome) != 0;
   Explanation explanation{grouped(has_failed), withheld_variables(spec_), sees_files_};
+  if (!has_failed)
+    explanation.overlooked =
+        std::ranges::count_if(findings_, [](const auto& one) { return is_minor(one.second.obstacle); });
   std::ranges::move(hosts, std::back_inserter(explanation.denials));
   if (has_failed) {
     // Programs such as mv get round a refused rename.

@@ -1,7 +1,12 @@
 #include "core/observe/hints.hpp"
 
+#include <unistd.h>
 #include "core/base/escape.hpp"
 #include "core/base/path.hpp"
+#include "core/net/host_rules.hpp"
+#include "core/net/summary.hpp"
+#include "core/net/tcp_table.hpp"
+#include "core/observe/mentions.hpp"
 #include "core/observe/obstacle.hpp"
 #include "core/sys/files.hpp"
 #include "core/sys/resolve.hpp"
@@ -9,55 +14,36 @@
 namespace sbx {
 namespace {
 
-constexpr std::size_t most_mentions = 256;
-
-// Each argument, and the words in it: it may be a script, or "--output=FILE".
-std::vector<std::string_view> words_in(const Strings& argv) {
-  constexpr std::string_view separators = " \t\n;&|<>()'\"`=,";
-  std::vector<std::string_view> words;
-  for (const std::string_view argument : argv) {
-    if (words.size() >= most_mentions) break;
-    if (!argument.empty()) words.push_back(argument);
-    if (argument.find_first_of(separators) == std::string_view::npos) continue;
-    for (std::size_t start = 0, end = 0; words.size() < most_mentions && end < argument.size();
-         start = end + 1) {
-      end = std::min(argument.find_first_of(separators, start), argument.size());
-      if (end > start) words.push_back(argument.substr(start, end - start));
-    }
-  }
-  return words;
-}
-
-std::string path_named(std::string_view word, const SandboxSpec& spec, const std::string& directory) {
-  for (const std::string_view home : {"~", "$HOME", "${HOME}"}) {
-    if (is_within(word, home)) return absolute_path(relative_to(word, home), spec.home.path);
-  }
-  const bool is_glued_to_option = word.size() > 2 && word[0] == '-' && word[2] == '/';
-  return absolute_path(is_glued_to_option ? word.substr(2) : word, directory);
-}
-
-std::optional<std::string> hint_for_existing(const ResolvedPath& target, const SandboxSpec& spec) {
+std::optional<Notice> hint_for_existing(const ResolvedPath& target, const SandboxSpec& spec) {
   const std::string shown = shell_quote(target.path);
   const PathRule* rule = spec.files.rule_for(target.path);
   const Access access = rule != nullptr ? rule->access : Access::scratch;
   if (S_ISSOCK(target.mode) && !spec.files.shows(target.path))
-    return cat(shown, " is a socket of the host, which no sandboxed command can reach");
+    return Notice{"host-socket",
+                  cat(shown, " is a socket of the host, which no sandboxed command can reach")};
   if (is_within_any(target.path, spec.out_of_reach))
-    return cat(shown, " is sbx's own or a secret's source, which no flag opens");
-  if (access == Access::read || access == Access::write) return std::nullopt;
+    return Notice{"hidden-path", cat(shown, " is sbx's own or a secret's source, which no flag opens")};
+  if (access == Access::read || access == Access::write ||
+      (rule != nullptr && rule->overlay != Overlay::none))
+    return std::nullopt;
   if (rule != nullptr && rule->origin.layer != Layer::built_in) {
-    return cat(shown, access == Access::deny ? " is denied by " : " is kept read-only by ",
-               rule->origin.describe());
+    return Notice{access == Access::deny ? "hidden-path" : "protected-path",
+                  cat(shown, access == Access::deny ? " is denied by " : " is kept read-only by ",
+                      rule->origin.describe())};
   }
   if (access == Access::protect)
-    return cat(shown, " is protected from changes; --write ", shell_quote(rule->path), " lifts that");
-  return cat(shown, " is not visible in the sandbox; add --read ", shown, " (or --write)");
+    return Notice{"protected-path",
+                  cat(shown, " is protected from changes; --write ", shell_quote(rule->path), " lifts that")};
+  return Notice{"hidden-path",
+                cat(shown, " is not visible in the sandbox; add --read ", shown, " (or --write)")};
 }
 
-std::optional<std::string> hint_for_named(const std::string& path, const SandboxSpec& spec) {
-  if (is_below(path, "/dev/fd") && path.size() > std::string_view("/dev/fd/N").size()) {
-    return cat("only descriptors 0, 1 and 2 reach the command, so ", shell_quote(path),
-               " is not there; put <(...) inside sbx run -c '...'");
+std::optional<Notice> hint_for_named(const std::string& path, const SandboxSpec& spec) {
+  if (is_below(path, "/dev/fd") &&
+      !contains(spec.streams.extra, std::atoi(path.c_str() + path.rfind('/') + 1)) &&
+      !contains(std::array{"0", "1", "2"}, base_name(path))) {
+    return Notice{"hidden-path", cat("only descriptors 0, 1 and 2 reach the command, so ", shell_quote(path),
+                                     " is not there; add --fd ", base_name(path))};
   }
   if (is_provided(path, spec)) return std::nullopt;
   const ResolvedPath target = resolve(path);
@@ -72,18 +58,8 @@ std::optional<std::string> hint_for_named(const std::string& path, const Sandbox
     return std::nullopt;
   // A guess must not lead to opening all that lies around the workspace or home.
   if (directory == spec.place.directory || spec.files.has_rules_below(directory)) return std::nullopt;
-  return cat(shell_quote(directory), " is not visible in the sandbox; add --write ", shell_quote(directory));
-}
-
-std::string hint_for_left(const Strings& paths, const SandboxSpec& spec) {
-  const std::string& path = paths.front();
-  const bool is_in_home = spec.files.rule_for(path)->path == spec.home.path;
-  const std::string fate = is_in_home && !spec.home.store.empty()
-                               ? "went to the sandbox's private home, not to yours"
-                               : cat("went to the sandbox's private ",
-                                     is_in_home ? "home" : spec.files.rule_for(path)->path, " and is gone");
-  return cat(shell_quote(path), paths.size() > 1 ? cat(" (and ", paths.size() - 1, " more) ") : " ", fate,
-             "; to write it on the host, add --write ", shell_quote(exists(path) ? path : parent_path(path)));
+  return Notice{"hidden-path", cat(shell_quote(directory), " is not visible in the sandbox; add --write ",
+                                   shell_quote(directory))};
 }
 
 // Git reports success for some of these although it could not save the setting.
@@ -111,12 +87,12 @@ bool changes_git_config(const std::vector<std::string_view>& words, bool has_fai
 
 std::optional<std::string> hint_for_git(const std::vector<std::string_view>& words, const SandboxSpec& spec,
                                         bool has_failed, bool keeps_git_changes) {
-  if (has_failed && contains(words, "git") && contains(words, "config") && contains(words, "--global")) {
-    return "git's global settings are a read-only copy in the sandbox; change them outside, or use git -c";
-  }
   if (has_failed && contains(words, "git") && contains(words, "worktree") && !contains(words, "add")) {
     return "the pointer files of git's worktrees are protected; move or remove worktrees outside the sandbox";
   }
+  if (has_failed && !spec.held.empty() && spec.held[0].copy.empty() && contains(words, "git") &&
+      contains(words, "mv"))
+    return "in a box, git mv cannot move a directory; use mv, then git add";
   if (keeps_git_changes || !changes_git_config(words, has_failed)) return std::nullopt;
   const auto config = std::ranges::find_if(spec.files.rules, [](const PathRule& rule) {
     return rule.access == Access::protect && rule.path.ends_with(".git/config");
@@ -126,42 +102,129 @@ std::optional<std::string> hint_for_git(const std::vector<std::string_view>& wor
              " lifts that");
 }
 
-}  // namespace
-
-Strings paths_to_watch(const SandboxSpec& spec) {
-  Strings watched;
-  for (const std::string_view word : words_in(spec.argv)) {
-    const std::string path = path_named(word, spec, spec.start_directory());
-    const PathRule* rule = spec.files.rule_for(path);
-    if (rule == nullptr || rule->access != Access::scratch) continue;
-    // Caches are what the private home is for.
-    if (!is_within(path, join_path(spec.home.path, ".cache")) && !contains(watched, path))
-      watched.push_back(path);
-  }
-  return watched;
+std::optional<Notice> hint_for_write(const std::string& path, const SandboxSpec& spec) {
+  const ResolvedPath target = resolve(path);
+  const PathRule* rule = spec.files.rule_for(target.path);
+  if (rule != nullptr && (rule->overlay != Overlay::none || rule->access == Access::write))
+    return std::nullopt;
+  // A private directory takes any write, but lacks the host's directories.
+  const bool is_missed = S_ISDIR(target.mode) && !spec.files.has_rules_below(target.path) &&
+                         !is_noise(target.path, spec) && cache_around(target.path, spec).empty();
+  if (rule != nullptr && rule->access == Access::scratch && !is_missed) return std::nullopt;
+  if (is_provided(target.path, spec) || is_within(target.path, "/dev")) return std::nullopt;
+  if (rule != nullptr && rule->access >= Access::protect) return hint_for_existing(resolve(rule->path), spec);
+  std::string grant = target.path;
+  while (!exists(grant)) grant = parent_path(grant);
+  if (grant == "/" || ::access(grant.c_str(), W_OK) != 0) return std::nullopt;
+  return Notice{"read-only-path", cat(shell_quote(target.path),
+                                      " cannot be written in the sandbox; add --write ", shell_quote(grant))};
 }
 
-Strings hints_after(const SandboxSpec& spec, const Completion& completion, bool protects_paths) {
-  Strings hints;
-  const std::vector<std::string_view> words = words_in(spec.argv);
-  if (!completion.left_in_scratch.empty()) hints.push_back(hint_for_left(completion.left_in_scratch, spec));
-
-  const Outcome& outcome = completion.end.outcome;
-  const bool has_failed = std::holds_alternative<FailedToStart>(outcome) ||
-                          (std::holds_alternative<Exited>(outcome) && exit_code_of(outcome) != 0);
-  if (auto hint = hint_for_git(words, spec, has_failed, !protects_paths || !completion.git_configs.empty())) {
-    hints.push_back(std::move(*hint));
-    return hints;
-  }
-  for (const std::string_view word : has_failed ? words : std::vector<std::string_view>()) {
-    const std::string path = path_named(word, spec, spec.place.directory);
-    if (contains(completion.left_in_scratch, path)) continue;
-    if (auto hint = hint_for_named(path, spec)) {
-      hints.push_back(std::move(*hint));
-      break;
+// The newest first, since a failure ends most jobs.
+std::optional<Notice> hint_for_nested(const ExecTrail& trail, const SandboxSpec& spec) {
+  std::size_t lookups_left = 512;
+  for (auto call = trail.rbegin(); call != trail.rend() && lookups_left > 0; ++call) {
+    for (const std::string& path : paths_written_by(*call, spec)) {
+      if (auto hint = hint_for_write(path, spec)) return hint;
+    }
+    for (const std::string_view word :
+         call->id > 1 ? words_in(call->argv) : std::vector<std::string_view>()) {
+      const std::string path = path_named(word, spec, call->directory);
+      if (spec.files.shows(path) || is_provided(path, spec) || is_noise(path, spec) ||
+          !cache_around(path, spec).empty() || lookups_left == 0)
+        continue;
+      --lookups_left;
+      const ResolvedPath target = resolve(path);
+      if (!target.found() || spec.files.shows(target.path) || is_provided(target.path, spec) ||
+          spec.files.has_rules_below(target.path))
+        continue;
+      return hint_for_existing(target, spec);
     }
   }
-  return hints;
+  return std::nullopt;
+}
+
+std::optional<Notice> hint_for_network(const Strings& words, const SandboxSpec& spec, const Hindsight& run) {
+  if (spec.network.mode.value == NetworkMode::open) return std::nullopt;
+  for (const char* name : {"localhost", "127.0.0.1"}) {
+    const int port = net::port_named_in(words, name);
+    if (port != 0 && spec.network.mode.value == NetworkMode::off &&
+        net::TcpTable::read().listening.contains(port))
+      return Notice{"blocked-host", cat("localhost is the sandbox's own, so your server on port ", port,
+                                        " is out of reach; add --allow-host localhost:", port)};
+  }
+  if (spec.network.mode.value != NetworkMode::off) return std::nullopt;
+  std::string host;
+  for (const std::string_view word : words_in(words)) {
+    if (!host.empty() || (!word.starts_with("http://") && !word.starts_with("https://"))) continue;
+    const std::string_view rest = word.substr(word.find("//") + 2),
+                           authority = rest.substr(0, rest.find('/'));
+    if (net::is_host_pattern(authority) && !authority.starts_with("localhost") &&
+        !authority.starts_with("127."))
+      host = authority;
+  }
+  if (!run.completion.left.lacked_route && (run.sees_lookups || host.empty())) return std::nullopt;
+  return Notice{"blocked-host", cat("the network is off; add --allow-host ", host.empty() ? "HOST" : host,
+                                    " (under native or bubblewrap), or --net open")};
+}
+
+// A mount point cannot be replaced.
+std::optional<Notice> hint_for_single_file(const SandboxSpec& spec) {
+  const auto file = std::ranges::find_if(spec.files.rules, [](const PathRule& rule) {
+    return rule.access == Access::write && !rule.is_directory && rule.origin.is_request() &&
+           !is_within(rule.path, "/dev");
+  });
+  if (file == spec.files.rules.end()) return std::nullopt;
+  return Notice{"read-only-path", cat(shell_quote(file->path),
+                                      " can be written in place, but not replaced as editors and sed -i do; "
+                                      "for that, --write must name its directory")};
+}
+
+}  // namespace
+
+Notices notices_of_leftovers(const SandboxSpec& spec, const Completion& completion) {
+  Notices notices;
+  const Leftovers& left = completion.left;
+  if (!left.discarded.empty()) {
+    notices.push_back(
+        {"protected-path", cat("the changes to git's hooks were dropped: ", some_of(left.discarded, 3),
+                               "; install them outside, or add --write ",
+                               shell_quote(spec.files.rule_for(left.discarded[0])->path))});
+  }
+  if (!left.killed.empty() && std::holds_alternative<Exited>(completion.end.outcome) &&
+      !completion.was_told_to_stop) {
+    notices.push_back({"killed-process", cat("killed ", some_of(left.killed),
+                                             ", which still ran when the command ended; wait for it, or keep "
+                                             "it in the foreground of sbx run --detach")});
+  }
+  return notices;
+}
+
+std::optional<Notice> hint_for_missed_program(const SandboxSpec& spec, const Trail& trail) {
+  for (const std::string& path : trail.missed()) {
+    const ResolvedPath file = resolve(path);
+    if (S_ISREG(file.mode) && !spec.files.shows(file.path) && ::access(file.path.c_str(), X_OK) == 0)
+      return hint_for_existing(file, spec);
+  }
+  return std::nullopt;
+}
+
+std::optional<Notice> hint_after(const SandboxSpec& spec, const Hindsight& run) {
+  const std::vector<std::string_view> words = words_in(spec.argv);
+  if (auto hint = hint_for_git(words, spec, run.has_failed, run.keeps_git_changes))
+    return Notice{"protected-path", std::move(*hint)};
+  if (!run.has_failed) return std::nullopt;
+  for (const std::string_view word : words) {
+    const std::string path = path_named(word, spec, spec.place.directory);
+    if (is_within_any(path, run.completion.left.in_scratch)) continue;
+    if (auto hint = hint_for_named(path, spec)) return hint;
+  }
+  return hint_for_nested(run.trail.execs(), spec);
+}
+
+std::optional<Notice> guess_after_failure(const SandboxSpec& spec, const Hindsight& run) {
+  const std::optional<Notice> hint = hint_for_network(run.trail.words(), spec, run);
+  return hint ? hint : hint_for_single_file(spec);
 }
 
 }  // namespace sbx

@@ -43,9 +43,22 @@ bool is_provided(const std::string& path, const SandboxSpec& spec) {
 bool is_noise(const std::string& path, const SandboxSpec& spec) {
   if (is_within_any(path, system_noise) || mentions(path, "/__pycache__")) return true;
   if (is_private_without_mounts(path, spec)) return true;
-  const bool is_own = is_within_any(path, spec.out_of_reach);
-  return !is_own && !spec.files.shows(path) && is_below(path, spec.home.path) &&
-         is_within_any(relative_to(path, spec.home.path), spec.caches_in_home);
+  if (is_within_any(path, spec.out_of_reach) || spec.files.shows(path) || !is_below(path, spec.home.path))
+    return false;
+  const std::string_view name = relative_to(path, spec.home.path);
+  return contains(spec.tool_state, name) || contains(spec.start_up_files, name);
+}
+
+std::string cache_around(const std::string& path, const SandboxSpec& spec) {
+  if (spec.files.shows(path) || !is_below(path, spec.home.path) || is_within_any(path, spec.out_of_reach))
+    return {};
+  const std::string_view name = relative_to(path, spec.home.path);
+  for (const std::string_view state : spec.tool_state) {
+    if (!is_below(name, state)) continue;
+    const bool is_shared = state == ".cache" || state == ".local/state";
+    return join_path(spec.home.path, is_shared ? name.substr(0, name.find('/', state.size() + 1)) : state);
+  }
+  return {};
 }
 
 namespace {
@@ -130,6 +143,9 @@ class AccessJudge {
 
   Obstacle obstacle(ObstacleKind kind, bool is_write, const std::string& needed) const {
     Obstacle found{kind, is_write, false, target_.path, spelled(needed)};
+    if (std::string cache = cache_around(target_.path, spec_);
+        is_directory(cache) && !is_denied(target_.path))
+      return {ObstacleKind::in_cache, is_write, false, target_.path, std::move(cache)};
     const PathRule* rule = files_.rule_for(target_.path);
     const bool is_restricted = rule != nullptr && rule->access >= (is_write ? Access::protect : Access::deny);
     if (is_restricted && rule->origin.layer != Layer::built_in) {
@@ -182,7 +198,7 @@ class AccessJudge {
     if (::access(needed.c_str(), W_OK) != 0) return std::nullopt;
     const PathRule* rule = files_.rule_for(target_.path);
     if (files_.shows(target_.path) && missing_link() == nullptr) {
-      if (files_.is_writable(target_.path)) return std::nullopt;
+      if (files_.is_writable(target_.path) || rule->overlay != Overlay::none) return std::nullopt;
       return obstacle(ObstacleKind::read_only, true, needed);
     }
     // A private directory takes what is written.

@@ -10,10 +10,14 @@ bool is_provided(const std::string& path, const SandboxSpec& spec);
 // What programs try as a matter of course, and do well without.
 bool is_noise(const std::string& path, const SandboxSpec& spec);
 
+// The tool's directory in the caller's home, if PATH is a hidden part of one.
+std::string cache_around(const std::string& path, const SandboxSpec& spec);
+
 // Why one access fails in the sandbox although the host would have allowed it.
 struct Obstacle {
   enum class Kind {
     hidden,
+    in_cache,  // hidden too, but tools are used to a miss there
     read_only,
     protected_by_default,
     ruled_out,  // by a rule of the policy, which no grant lifts

@@ -74,6 +74,8 @@ void Tracer::handle_exec(Notification exec) {
     observe(exec, {{pid, FileUse::read, path->starts_with('/') ? *path : join_path(call.directory, *path)}});
     // We give these answers ourselves, so that no file that has appeared meanwhile runs unseen.
     const tracee::Target target = tracee::look_for(pid, call.file, call.directory);
+    if (target == tracee::Target::missing && observers_.missed)
+      observers_.missed(absolute_path(*path, call.directory));
     if (target != tracee::Target::present)
       return exec.fail(target == tracee::Target::missing ? ENOENT : EACCES);
     std::optional<Strings> argv = tracee::argv_of(exec);

@@ -46,6 +46,8 @@ class Tracer {
     std::function<void(const ExecCall&)> record;
     // If there is one: told of the files that are executed, and of those that trapped calls name.
     std::function<void(const FileAccess&)> file;
+    // The path of an exec that finds no file, as most of a search along PATH do.
+    std::function<void(const std::string&)> missed;
   };
 
   // COMMAND describes the first exec, whose process cannot be read: it still has init's memory.

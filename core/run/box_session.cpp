@@ -48,7 +48,7 @@ const box::Guard& BoxSession::guard() {
   if (guard_) return *guard_;
   const auto planner = planner_for_(caller_, box_.info().workspace);
   const Place place = planner->find_place();
-  return guard_.emplace(box_, planner->describe_sandbox(planner->load_policy(place), place).files);
+  return guard_.emplace(box_, planner->describe_sandbox(planner->load_policy(place), place, false).files);
 }
 
 void BoxSession::check_is_this_projects() const {

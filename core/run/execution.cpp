@@ -5,7 +5,10 @@
 #include "core/ipc/driver.hpp"
 #include "core/model/denial.hpp"
 #include "core/observe/hints.hpp"
+#include "core/observe/network_watch.hpp"
+#include "core/observe/private_writes.hpp"
 #include "core/observe/tracer.hpp"
+#include "core/observe/withheld.hpp"
 #include "core/run/choose_backend.hpp"
 #include "core/run/exec_gate.hpp"
 #include "core/sys/files.hpp"
@@ -13,11 +16,13 @@
 
 namespace sbx {
 
-void Execution::announce() const {
+void Execution::announce() {
   const RunFacts& facts = attempt_.facts;
   if (const auto warning =
           network_disk_warning(log_settings(attempt_.policy.audit, attempt_.context.caller).directory))
     warn(*warning);
+  if (const auto withheld = attempt_.request.file_action.empty() ? notice_of_withheld(spec_) : std::nullopt)
+    say(*withheld);
   if (attempt_.request.on_host) return;
   announce_gaps(plan_.choice, attempt_.policy.sandbox, *facts.risk, attempt_.context.caller, facts.place);
   if (attempt_.policy.sandbox.image.origin.layer == Layer::flag &&
@@ -25,11 +30,48 @@ void Execution::announce() const {
     warn(cat("backend ", facts.backend, " uses no image; add --backend docker or --backend podman"));
   if (!is_confined()) return;
   for (const std::string& notice : spec_.notices) warn(notice);
+  if (!spec_.notices.empty()) attention_.insert("dropped-setting");
   if (spec_.starts_in_home) {
     note(cat(shell_quote(spec_.place.directory),
              " is not a project directory, so the command starts in its private home; ",
              "use --read . or --workspace . to show it"));
   }
+}
+
+void Execution::say(const Notice& notice) {
+  note(attempt_.recorder().redacted(notice.text));
+  attempt_.recorder().queue_hint(attempt_.facts, notice);
+  attention_.insert(notice.id);
+}
+
+void Execution::prepare_for(const ExecCall& call) {
+  if (is_confined() && !has_gap("protected-paths") && !has_gap("denied-paths"))
+    guarded_files_.prepare_for(call);
+}
+
+Tracer::Observers Execution::observers_for(ExecGate& gate) {
+  const bool is_gated = spec_.traces_execs && attempt_.request.file_action.empty();
+  Tracer::Observers observers;
+  observers.admit = [this, &gate, is_gated](const ExecCall& call) {
+    if (explainer_) explainer_->observe_exec(call);
+    const bool is_admitted = !is_gated || gate.admit(call);
+    is_admitted ? prepare_for(call) : void(attention_.insert("nested-refused"));
+    return is_admitted;
+  };
+  observers.record = [this, &gate, is_gated](const ExecCall& call) {
+    inspector_->note_exec(call);
+    trail_.add(call);
+    if (is_gated) gate.record(call);
+  };
+  observers.missed = [this](const std::string& path) {
+    if (!spec_.files.shows(path)) trail_.add_missed(path);
+  };
+  if (!explainer_) return observers;
+  observers.file = [this](const FileAccess& access) {
+    renames_.observe(access);
+    explainer_->observe(access);
+  };
+  return observers;
 }
 
 Completion Execution::run() {
@@ -41,28 +83,16 @@ Completion Execution::run() {
   if (request.explain) explainer_.emplace(spec_, static_cast<bool>(listener_file));
 
   ExecGate gate(attempt_, [this] { return approve_nested(); });
-  const bool is_gated = spec_.traces_execs && request.file_action.empty();
-  Tracer::Observers observers{.admit =
-                                  [&](const ExecCall& call) {
-                                    if (explainer_) explainer_->observe_exec(call);
-                                    return !is_gated || gate.admit(call);
-                                  },
-                              .record =
-                                  [&](const ExecCall& call) {
-                                    inspector_->note_exec(call);
-                                    if (is_gated) gate.record(call);
-                                  }};
-  if (explainer_) {
-    observers.file = [this](const FileAccess& access) {
-      renames_.observe(access);
-      explainer_->observe(access);
-    };
-  }
   Tracer tracer({.path = request.argv[0], .argv = request.argv, .directory = spec_.start_directory()},
-                observers);
+                observers_for(gate));
   SeccompListener listener(std::move(listener_file), tracer.handlers());
 
   Services services{&listener, this, &*attempt_.journal};
+  NetworkWatch network(spec_, trail_, plan_.choice.sandbox->take_lookups(),
+                       {[&](const NetEvent& lookup) { recorder.queue_net(attempt_.facts, lookup); },
+                        [this](const Notice& notice) { say(notice); }});
+  if (is_confined() && !has_gap("loopback") && spec_.network.mode.value != NetworkMode::open)
+    services.insert(services.begin() + 1, &network);
   if (plan_.gateway) services.insert(services.begin(), &*plan_.gateway);
   if (plan_.output) services.insert(services.begin(), &plan_.output->relay());
   if (request.driver != nullptr) {
@@ -71,10 +101,18 @@ Completion Execution::run() {
   }
   inspector_.emplace(spec_);
   // Where nothing is traced, the command's own words are all there is to go by.
-  if (contains(attempt_.facts.gaps, "exec-trace")) inspector_->note_exec({.id = 2, .argv = request.argv});
+  if (has_gap("exec-trace")) {
+    const ExecCall command{
+        .id = 2, .path = request.argv[0], .argv = request.argv, .directory = spec_.start_directory()};
+    inspector_->note_exec(command);
+    trail_.add(command);
+    prepare_for(command);
+  }
   if (plan_.box) plan_.box->begin(spec_);
   Completion completion = plan_.choice.sandbox->run(services);
   if (request.driver != nullptr) request.driver->on_input({});
+  Strings& written = completion.left.in_scratch;
+  if (!written.empty()) written = writes_meant_for_host(std::move(written), spec_, trail_.execs());
   if (plan_.output) completion.end.output_dropped = plan_.output->end();
   // The exec that was noted did not come about.
   if (std::holds_alternative<FailedToStart>(completion.end.outcome)) recorder.forget_execs();
@@ -93,29 +131,71 @@ bool Execution::approve_nested() {
 
 void Execution::started() { plan_.output ? plan_.output->begin() : release_standard_streams(); }
 
-void Execution::inspect(const Completion& completion) {
+void Execution::add_notice(std::optional<Notice> notice) {
+  if (!notice || std::ranges::find(notices_, notice->text, &Notice::text) != notices_.end()) return;
+  attempt_.recorder().queue_hint(attempt_.facts, *notice);
+  notices_.push_back(std::move(*notice));
+}
+
+void Execution::add_notices(Notices notices) {
+  for (Notice& notice : notices) add_notice(std::move(notice));
+}
+
+void Execution::collect_notices(const Completion& completion) {
+  const Outcome& outcome = completion.end.outcome;
+  const Hindsight run{completion, trail_,
+                      std::holds_alternative<FailedToStart>(outcome) ||
+                          (std::holds_alternative<Exited>(outcome) && exit_code_of(outcome) != 0),
+                      has_gap("protected-paths") || !completion.git_configs.empty(),
+                      plan_.choice.backend->abilities.sees_lookups};
+  add_notices(guarded_files_.conclude());
+  add_notices(notices_of_leftovers(spec_, completion));
+  if (!is_confined()) return;
+  // A trace knows what these can only infer.
+  if (!explainer_) {
+    if (!completion.left.in_scratch.empty()) add_notice(notice_of_writes(completion.left.in_scratch, spec_));
+    const std::optional<Notice> hint = hint_after(spec_, run);
+    add_notice(hint ? hint : hint_for_missed_program(spec_, trail_));
+  }
+  add_notices(attempt_.context.planner.advise(spec_, trail_.execs(), run.has_failed));
+  // Their own events are in the log.
+  std::ranges::move(plan_.connections.notices(trail_.words(), !explainer_), std::back_inserter(notices_));
+
+  const bool is_explained = !notices_.empty() || !explanation_.denials.empty() ||
+                            attention_.contains("blocked-host") || attention_.contains("nested-refused");
+  if (!run.has_failed || is_explained) return;
+  const std::optional<Notice> guess = guarded_files_.guess();
+  add_notice(guess ? guess : guess_after_failure(spec_, run));
+}
+
+Strings Execution::inspect(const Completion& completion) {
   const RunFacts& facts = attempt_.facts;
   RunRecorder& recorder = attempt_.recorder();
   // The command has run, so a failure here must not be taken for one to start it.
   try {
-    alerts_ = plan_.box
-                  ? plan_.box->conclude(spec_, completion)
-                  : inspector_->inspect(completion, contains(facts.gaps, "protected-paths"), is_confined());
+    alerts_ = plan_.box ? plan_.box->conclude(spec_, completion)
+                        : inspector_->inspect(completion, has_gap("protected-paths"), is_confined());
     if (explainer_) {
       const auto programs_at = std::bind_front(&Explainer::programs_at, &*explainer_);
       explanation_ = explainer_->conclude(completion, plan_.connections.denials(spec_.argv, programs_at),
                                           renames_.denials());
       recorder.queue_explanation(facts, explanation_);
-    } else if (is_confined()) {
-      hints_ = hints_after(spec_, completion, !contains(facts.gaps, "protected-paths"));
     }
+    collect_notices(completion);
   } catch (const std::exception& failure) {
     alerts_.push_back({.warning = cat("what the command has changed cannot be told: ", message_of(failure))});
   }
   for (const FileAlert& one : alerts_) {
     if (!one.action.empty()) recorder.queue_file(facts, one.action, one.path, one.keys);
+    if (!one.warning.empty())
+      attention_.insert(one.action == "git-config-dropped" ? "dropped-setting" : "protected-path");
   }
-  for (const std::string& hint : hints_) recorder.queue_hint(facts, hint);
+  for (const Denial& denial : explanation_.denials)
+    attention_.insert(denial.action == "connect"    ? "blocked-host"
+                      : denial.action == "variable" ? "withheld-variable"
+                                                    : "hidden-path");
+  for (const Notice& notice : notices_) attention_.insert(notice.id);
+  return {attention_.begin(), attention_.end()};
 }
 
 void Execution::report(RunResult& result) {
@@ -125,12 +205,16 @@ void Execution::report(RunResult& result) {
   }
   result.explanation = explanation_;
   if (plan_.box) result.box = plan_.box->box_name();
+  for (const Notice& notice : notices_) (explainer_ ? warn : note)(recorder.redacted(notice.text));
   if (!is_confined() || attempt_.request.box_mode == BoxMode::trial) return;
-  Strings lines = plan_.connections.lines(spec_.argv, !explainer_);
-  std::ranges::move(explainer_ ? lines_of(explanation_, result.exit_code != 0) : hints_,
-                    std::back_inserter(lines));
-  for (const std::string& line : lines) (explainer_ ? warn : note)(recorder.redacted(line));
-  if (lines.empty() && std::holds_alternative<Exited>(result.outcome) && result.exit_code != 0)
+
+  // It must not go on to say that nothing was denied.
+  if (explainer_ && (!explanation_.denials.empty() || notices_.empty())) {
+    for (const std::string& line : lines_of(explanation_, result.exit_code == 0))
+      warn(recorder.redacted(line));
+  }
+  if (!explainer_ && attention_.empty() && std::holds_alternative<Exited>(result.outcome) &&
+      result.exit_code != 0)
     aside("if the sandbox was in the way, `sbx why` says more");
 }
 

@@ -1,8 +1,12 @@
 #pragma once
 
+#include "core/changes/git/guarded_files.hpp"
 #include "core/changes/inspector.hpp"
 #include "core/changes/renames.hpp"
 #include "core/observe/explainer.hpp"
+#include "core/observe/tracer.hpp"
+#include "core/observe/trail.hpp"
+#include "core/run/exec_gate.hpp"
 #include "core/run/plan.hpp"
 
 namespace sbx {
@@ -11,19 +15,28 @@ namespace sbx {
 class Execution final : Service {
  public:
   Execution(Attempt& attempt, Plan& plan)
-      : attempt_(attempt), plan_(plan), spec_(plan.spec), renames_(plan.spec) {}
+      : attempt_(attempt), plan_(plan), spec_(plan.spec), renames_(plan.spec), guarded_files_(plan.spec) {}
 
-  void announce() const;
+  void announce();
   Completion run();
-  // Queues the events of what the command has left behind or was denied. Throws nothing.
-  void inspect(const Completion& completion);
+  // Queues the events of what the command has left behind or was denied, and gives the run's attention.
+  // Throws nothing.
+  Strings inspect(const Completion& completion);
   // Says it, once the end is recorded, and adds it to RESULT.
   void report(RunResult& result);
 
  private:
   bool is_confined() const { return plan_.choice.backend->abilities.confines; }
+  bool has_gap(std::string_view id) const { return contains(attempt_.facts.gaps, id); }
+  Tracer::Observers observers_for(ExecGate& gate);
+  void prepare_for(const ExecCall& call);
   bool approve_nested();
   void started() override;
+  void say(const Notice& notice);
+  // These wait until the run has ended.
+  void add_notices(Notices notices);
+  void add_notice(std::optional<Notice> notice);
+  void collect_notices(const Completion& completion);
 
   Attempt& attempt_;
   Plan& plan_;
@@ -31,9 +44,12 @@ class Execution final : Service {
   std::optional<ChangeInspector> inspector_;
   std::optional<Explainer> explainer_;
   RenameWatch renames_;
+  git::GuardedFiles guarded_files_;
+  Trail trail_;
   std::vector<FileAlert> alerts_;
   Explanation explanation_;
-  Strings hints_;
+  Notices notices_;
+  std::set<std::string> attention_;
 };
 
 }  // namespace sbx

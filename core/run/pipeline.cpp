@@ -18,7 +18,7 @@ class Run : Attempt {
 
   RunResult execute() {
     try {
-      if (!request.on_host && context.planner.expects_default_sandbox())
+      if (!request.on_host && request.descriptors.empty() && context.planner.expects_default_sandbox())
         head_start = context.backends.front()->start_ahead();
       assess();
       for (const std::string& notice : policy.notices) warn(recorder().redacted(notice));
@@ -69,14 +69,15 @@ class Run : Attempt {
   }
 
   RunResult conclude(Execution& execution, const Completion& completion) {
-    execution.inspect(completion);
+    RunEnd end = completion.end;
+    end.attention = execution.inspect(completion);
     if (!request.file_action.empty())
       recorder().queue_file(
           facts, request.file_action + (exit_code_of(completion.end.outcome) == 0 ? "" : "-failed"),
           request.file_path);
-    RunResult result = close(completion.end);
+    RunResult result = close(end);
     result.was_told_to_stop = completion.was_told_to_stop;
-    result.wrote_to_scratch = !completion.left_in_scratch.empty();
+    result.wrote_to_scratch = !completion.left.in_scratch.empty();
     execution.report(result);
     // Now, while the kernel takes the sandbox apart.
     recorder().close();

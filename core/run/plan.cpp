@@ -2,19 +2,11 @@
 
 #include "core/base/messages.hpp"
 #include "core/net/inside_files.hpp"
-#include "core/observe/hints.hpp"
+#include "core/observe/private_writes.hpp"
 #include "core/sys/files.hpp"
 
 namespace sbx {
 namespace {
-
-Verdict for_host(Verdict verdict, const Setting<bool>& host_commands) {
-  if (verdict.decision == Decision::deny) return verdict;
-  verdict.decision = host_commands.value ? Decision::ask : Decision::deny;
-  verdict.ruling = {"sandbox.host_commands", "it would run outside any sandbox", "sandbox.host_commands",
-                    host_commands.origin};
-  return verdict;
-}
 
 // The caller's shell may have expanded a secret's variable, and other variables may hold the same value.
 void replace_secret(SandboxSpec& draft, const std::string& value, const std::string& stand_in) {
@@ -46,40 +38,6 @@ Choice choose_for(Attempt& attempt, const SandboxSpec& spec) {
 
 }  // namespace
 
-Attempt::Attempt(const RunRequest& asked, const RunContext& given)
-    : request(asked),
-      context(given),
-      facts{.id = new_run_id(),
-            .name = asked.name,
-            .started = std::chrono::system_clock::now(),
-            .user = user_name(given.caller.uid),
-            .via = asked.via,
-            .argv = asked.argv,
-            .tags = asked.tags,
-            .attempt = asked.attempt,
-            .first_attempt = asked.first_attempt} {}
-
-void Attempt::assess() {
-  facts.place = context.planner.find_place();
-  policy = context.planner.load_policy(facts.place);
-  facts.policy_sha256 = policy.sha256;
-  if (Duration& timeout = policy.limits.timeout.value; request.longest.count() > 0)
-    timeout = timeout.count() > 0 ? std::min(timeout, request.longest) : request.longest;
-  journal.emplace(policy.audit, context.caller);
-  secret_values = net::secret_values(policy, context.caller.environment);
-  for (const std::string& value : secret_values) recorder().learn_secret(value);
-
-  verdict = request.file_action.empty()
-                ? context.planner.judge(policy, facts.place)
-                : Verdict{request.file_action == "read" ? Risk::low : Risk::medium, Decision::allow};
-  if (request.on_host) verdict = for_host(std::move(verdict), policy.sandbox.host_commands);
-  facts.risk = verdict.risk;
-  facts.decision = verdict.decision;
-  facts.allowed = verdict.decision == Decision::allow;
-  if (!facts.allowed) facts.rule = verdict.ruling.rule;
-  trace(cat("run ", facts.id, ": ", name_of(verdict.risk), " risk, ", name_of(verdict.decision)));
-}
-
 Plan::Plan(Attempt& attempt, bool may_overlay)
     : spec(draft_spec(attempt, may_overlay)), choice(choose_for(attempt, spec)) {
   RunFacts& facts = attempt.facts;
@@ -95,11 +53,13 @@ Plan::Plan(Attempt& attempt, bool may_overlay)
 SandboxSpec Plan::draft_spec(Attempt& attempt, bool may_overlay) {
   const RunRequest& request = attempt.request;
   const Policy& policy = attempt.policy;
-  SandboxSpec draft = attempt.context.planner.describe_sandbox(policy, attempt.facts.place);
+  SandboxSpec draft =
+      attempt.context.planner.describe_sandbox(policy, attempt.facts.place, may_overlay && !request.on_host);
   draft.environment["SBX_RUN_ID"] = attempt.facts.id;
   draft.is_dry_run = request.is_dry_run;
   if (OutputTap::is_needed(policy))
     draft.streams = output.emplace(policy, attempt.facts, attempt.recorder()).relay().streams();
+  draft.streams.extra = request.descriptors;
   if (request.on_host) {
     // A person approves that instead.
     draft.restrictions.clear();
@@ -109,6 +69,8 @@ SandboxSpec Plan::draft_spec(Attempt& attempt, bool may_overlay) {
 
   if (const auto rules = net::plan_gateway(policy, attempt.context.caller.environment, request.explain))
     start_gateway(attempt, *rules, draft);
+  if (policy.network.mode.value == NetworkMode::off && !request.explain)
+    net::direct_lookups_to_supervisor(draft);
   for (const std::string& value : attempt.secret_values) replace_secret(draft, value, "sbx_withheld");
   draft.watched = paths_to_watch(draft);
   draft.traces_files = request.explain;
@@ -145,9 +107,15 @@ void Plan::connect_gateway() {
 std::unique_ptr<Plan> plan(Attempt& attempt) {
   try {
     return std::make_unique<Plan>(attempt, true);
-  } catch (const NeedsCopy& reason) {
-    trace(cat("copying the workspace: ", reason.what()));
+  } catch (const NoOverlay& reason) {
+    trace(cat("going without overlays: ", reason.what()));
+  }
+  try {
     return std::make_unique<Plan>(attempt, false);
+  } catch (const NoOverlay& reason) {
+    throw Error(cat("filesystem.overlay cannot be kept: ", reason.what()),
+                "under native, name a directory with no mount and none of sbx's state in it; else use --read "
+                "or --write");
   }
 }
 

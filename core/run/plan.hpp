@@ -1,32 +1,14 @@
 #pragma once
 
-#include "core/audit/journal.hpp"
 #include "core/changes/run_box.hpp"
 #include "core/model/run_request.hpp"
 #include "core/net/gateway_process.hpp"
 #include "core/net/summary.hpp"
+#include "core/run/attempt.hpp"
 #include "core/run/choose_backend.hpp"
 #include "core/run/output_tap.hpp"
 
 namespace sbx {
-
-// One try at running a request. It is filled in step by step, so that one which fails early can be recorded.
-struct Attempt {
-  Attempt(const RunRequest& asked, const RunContext& given);
-
-  // Finds the place, loads the policy and judges the command. Touches nothing.
-  void assess();
-  RunRecorder& recorder() { return journal->recorder(); }
-
-  const RunRequest& request;
-  const RunContext& context;
-  RunFacts facts;
-  Policy policy;
-  Verdict verdict;
-  Strings secret_values;
-  std::optional<Journal> journal;         // once the policy is loaded
-  std::unique_ptr<HeadStart> head_start;  // the first backend's, until a backend is chosen
-};
 
 // A finished spec, all that it refers to, and a viable sandbox for it. Destroying it leaves no trace.
 class Plan {

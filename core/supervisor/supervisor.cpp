@@ -59,12 +59,13 @@ class Supervisor final : public SupervisedSandbox {
     if (launch().needs_cgroup) cgroup_ = RunCgroup::make_if_delegated(launch().limits);
     if (cgroup_) ours.identify_senders();
     {
+      std::vector<int> kept = launch().streams.extra;
+      kept.insert(kept.end(), {theirs.fd(), job_.terminal()});
       const BlockedSignals until_child_has_them_blocked;
       // An earlier attempt has cleared this, and the child must start with it set for its /proc files to be
       // ours.
       ::prctl(PR_SET_DUMPABLE, 1);
-      child_ = launcher_->start_child({launch().streams.standard, {theirs.fd(), job_.terminal()}},
-                                      {signals, theirs, job_.terminal()});
+      child_ = launcher_->start_child({launch().streams.standard, kept}, {signals, theirs, job_.terminal()});
     }
     channel_ = std::move(ours);
     ::prctl(PR_SET_DUMPABLE, 0);
@@ -77,7 +78,7 @@ class Supervisor final : public SupervisedSandbox {
   void await_viable() override {
     if (is_viable_) return;
     if (launch().is_remote) await_helper();
-    network_ = await_step<from_init::Viable>(channel_, "the sandbox").network_namespace;
+    viable_ = await_step<from_init::Viable>(channel_, "the sandbox");
     is_viable_ = true;
   }
 
@@ -91,7 +92,8 @@ class Supervisor final : public SupervisedSandbox {
 
   Fd take_listener() override { return std::move(listener_); }
 
-  Fd take_network() override { return std::move(network_); }
+  Fd take_network() override { return std::move(viable_.network_namespace); }
+  Fd take_lookups() override { return std::move(viable_.lookups); }
 
   Completion run(const Services& services) override {
     // They stay blocked: a signal that comes as the command ends must not cost the record of its end.
@@ -107,8 +109,7 @@ class Supervisor final : public SupervisedSandbox {
     if (const auto* death = std::get_if<Signalled>(&*outcome_)) {
       for (Service* service : services_) service->died_of(death->signal);
     }
-    return {
-        {*outcome_, finished_->usage}, finished_->left_in_scratch, finished_->git_configs, was_told_to_stop_};
+    return {{*outcome_, finished_->usage}, finished_->left, finished_->git_configs, was_told_to_stop_};
   }
 
  private:
@@ -204,7 +205,8 @@ class Supervisor final : public SupervisedSandbox {
   std::unique_ptr<Launcher> launcher_;
   std::unique_ptr<RunCgroup> cgroup_;
   JobControl job_;
-  Fd listener_, network_;
+  Fd listener_;
+  from_init::Viable viable_;
   Services services_;
   std::chrono::steady_clock::time_point started_;
   bool is_viable_ = false;

@@ -62,15 +62,13 @@ void Ruleset::allow(const std::string& path, std::uint64_t rights) {
     throw system_error(cat("add a Landlock rule for ", path), errno);
 }
 
-void Ruleset::allow_standard_streams() {
-  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-    const int flags = ::fcntl(stream, F_GETFL);
-    if (flags < 0 || (flags & O_PATH) != 0) continue;
-    const std::uint64_t readable = (flags & O_ACCMODE) != O_WRONLY ? read_file : 0;
-    const std::uint64_t writable = (flags & O_ACCMODE) != O_RDONLY ? write_file | truncate : 0;
-    // Pipes and sockets take no rule, and need none.
-    add_rule(stream, readable | writable | ioctl_dev);
-  }
+void Ruleset::allow_stream(int stream) {
+  const int flags = ::fcntl(stream, F_GETFL);
+  if (flags < 0 || (flags & O_PATH) != 0) return;
+  const std::uint64_t readable = (flags & O_ACCMODE) != O_WRONLY ? read_file : 0;
+  const std::uint64_t writable = (flags & O_ACCMODE) != O_RDONLY ? write_file | truncate : 0;
+  // Pipes and sockets take no rule, and need none.
+  add_rule(stream, readable | writable | ioctl_dev);
 }
 
 void Ruleset::enforce() {

@@ -59,8 +59,8 @@ class Ruleset {
 
   // Follows no link, and passes over a path that is not there. Rights that do not fit the file are left out.
   void allow(const std::string& path, std::uint64_t rights);
-  // So that /dev/stdin, /dev/stdout and /dev/stderr can be opened again, for what they are open for now.
-  void allow_standard_streams();
+  // So that it can be opened again, as /dev/stdin or /dev/fd/3, for what it is open for now.
+  void allow_stream(int stream);
   void enforce();
 
  private:

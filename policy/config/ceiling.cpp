@@ -76,6 +76,10 @@ Ceiling::Ceiling(Statements statements, const Context& context)
   if (const Statement* allow = find("network.allow"); allow != nullptr && find("network.mode") == nullptr) {
     statements_.push_back(implied_allowlist(allow->origin));
   }
+  if (const Statement* allow = find("env.allow"); allow != nullptr && find("env.base") == nullptr) {
+    const Value minimal{.number = static_cast<std::uint64_t>(EnvBase::minimal), .origin = allow->origin};
+    statements_.push_back({&key_named("env.base"), minimal.origin, {minimal}});
+  }
   if (const Statement* profile = find("profile")) {
     for (Statement& statement : profile_restrictions(profile->values[0], context)) {
       if (statement.key->is_list() || find(statement.key->name) == nullptr)
@@ -86,7 +90,7 @@ Ceiling::Ceiling(Statements statements, const Context& context)
 
 const Statement* Ceiling::objection(const Key& key, const Value& entry) const {
   if (statements_.empty() || key.is_scalar() || key.bound == Bound::adds) return nullptr;
-  if (key.type == Type::paths) return path_objection(key.name == "filesystem.write", entry.text);
+  if (key.type == Type::paths) return path_objection(key, entry.text);
   if (find(key.name) != nullptr) return unless_covered(key, entry);
   if (key.type == Type::secret_source) return secret_objection(entry);
   // A pin would send an allowed name to any address.
@@ -101,7 +105,9 @@ const Statement* Ceiling::unless_covered(const Key& key, const Value& entry) con
   return covered ? nullptr : find(key.name);
 }
 
-const Statement* Ceiling::path_objection(bool writes, const std::string& pattern) const {
+const Statement* Ceiling::path_objection(const Key& key, const std::string& pattern) const {
+  const bool writes = key.name == "filesystem.write";
+  const Statement* overlay = key.name == "filesystem.overlay" ? find(key.name) : nullptr;
   const Statement* read = find("filesystem.read");
   const Statement* write = find("filesystem.write");
   const Statement* workspace = find("filesystem.workspace");
@@ -111,6 +117,7 @@ const Statement* Ceiling::path_objection(bool writes, const std::string& pattern
     if (const Statement* deny = if_restricted("filesystem.deny", path)) return deny;
     if (const Statement* protect = writes ? if_restricted("filesystem.protect", path) : nullptr)
       return protect;
+    if (overlay != nullptr) return is_granted(key.name, path) ? nullptr : overlay;
     if (is_granted("filesystem.write", path)) return nullptr;
     if (writes && write != nullptr) return write;
     if (is_within(resolve_links(path), context_.place.workspace))
@@ -175,6 +182,14 @@ void Ceiling::add_restrictions(Policy& policy) const {
     for (const Value& value : statement.values) statement.key->access.store(policy, value);
   }
   hold_decisions(policy);
+  if (find("filesystem.read") == nullptr) return;
+  Strings& readable = policy.filesystem.readable.emplace();
+  for (const char* key : {"filesystem.read", "filesystem.write", "filesystem.overlay"}) {
+    const Statement* list = find(key);
+    for (const Value& bound : list != nullptr ? list->values : Values())
+      readable.push_back(resolve_pattern(
+          bound.text, [this](const std::string& link) { return is_systems_link(link, context_); }));
+  }
 }
 
 void Ceiling::hold_decisions(Policy& policy) const {

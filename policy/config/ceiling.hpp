@@ -22,7 +22,7 @@ class Ceiling {
  private:
   const Statement* find(std::string_view key) const { return find_statement(statements_, key); }
   const Statement* unless_covered(const Key& key, const Value& entry) const;
-  const Statement* path_objection(bool writes, const std::string& pattern) const;
+  const Statement* path_objection(const Key& key, const std::string& pattern) const;
   const Statement* secret_objection(const Value& source) const;
   const Statement* if_restricted(std::string_view key, const std::string& path) const;
   bool is_granted(std::string_view key, const std::string& path) const;

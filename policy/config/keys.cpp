@@ -14,6 +14,8 @@ constexpr std::string_view backend_choices[] = {"auto",     "native", "landlock"
                                                 "firejail", "docker", "podman",   "none"};
 constexpr std::string_view workspace_choices[] = {"write", "read"};
 constexpr std::string_view home_choices[] = {"private", "temporary"};
+constexpr std::string_view cache_choices[] = {"all", "downloads", "none"};
+constexpr std::string_view base_choices[] = {"usual", "minimal"};
 constexpr std::string_view mode_choices[] = {"off", "allowlist", "open"};
 constexpr std::string_view unlisted_choices[] = {"risk", "ask", "deny"};
 
@@ -44,10 +46,14 @@ constexpr Key key_table[] = {
      when_stricter, at_least, "Access to the workspace", workspace_choices},
     {"filesystem.home", Type::choice, field<&Policy::filesystem, &FilesystemPolicy::home>, when_stricter,
      at_least, "Whether the private home lasts between runs", home_choices},
+    {"filesystem.caches", Type::choice, field<&Policy::filesystem, &FilesystemPolicy::caches>, when_stricter,
+     at_least, "Which of the caller's caches are shown copy-on-write", cache_choices},
     {"filesystem.read", Type::paths, field<&Policy::filesystem, &FilesystemPolicy::read>, never, covers,
      "More paths to read"},
     {"filesystem.write", Type::paths, field<&Policy::filesystem, &FilesystemPolicy::write>, never, covers,
      "More paths to read and write"},
+    {"filesystem.overlay", Type::paths, field<&Policy::filesystem, &FilesystemPolicy::overlay>, never, covers,
+     "More directories to show copy-on-write"},
     {"filesystem.protect", Type::paths, field<&Policy::filesystem, &FilesystemPolicy::protect>, by_adding,
      adds, "Paths that cannot be changed"},
     {"filesystem.deny", Type::paths, field<&Policy::filesystem, &FilesystemPolicy::deny>, by_adding, adds,
@@ -71,6 +77,8 @@ constexpr Key key_table[] = {
     {"secrets.*.hosts", Type::hosts, secret_field<&SecretPolicy::hosts>, never, covers,
      "Hosts that get the secret, and are thereby allowed"},
 
+    {"env.base", Type::choice, field<&Policy::env, &EnvPolicy::base>, when_stricter, at_least,
+     "Which of the caller's variables are passed on unasked", base_choices},
     {"env.allow", Type::variable_patterns, field<&Policy::env, &EnvPolicy::allow>, never, covers,
      "More of the caller's variables to pass on"},
     {"env.deny", Type::variable_patterns, field<&Policy::env, &EnvPolicy::deny>, by_adding, adds,

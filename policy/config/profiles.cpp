@@ -52,6 +52,8 @@ constexpr ProfileRow profile_rows[] = {
     {"untrusted", "sandbox.require", "true"},
     {"untrusted", "filesystem.home", "temporary"},
     {"untrusted", "filesystem.deny", env_files},
+    {"untrusted", "filesystem.caches", "none"},
+    {"untrusted", "env.base", "minimal"},
     {"untrusted", "network.mode", "off"},
     {"untrusted", "limits.timeout", "1h"},
     {"untrusted", "limits.memory", "8G"},

@@ -7,7 +7,7 @@
 #include "core/sys/caller.hpp"
 #include "core/sys/files.hpp"
 #include "core/sys/program.hpp"
-#include "policy/sandbox/clean_settings.hpp"
+#include "policy/sandbox/extras.hpp"
 #include "policy/tools/system.hpp"
 #include "policy/tools/tools.hpp"
 
@@ -47,10 +47,7 @@ void copy_ssh_includes(ViewBuilder& view) {
 void offer_unless_sensitive(ViewBuilder& view, const std::string& path, const HomePaths& home) {
   if (!path.starts_with('/')) return;
   const ResolvedPath target = view.resolve(path);
-  const auto holds = [&target](std::string_view other) { return is_within(other, target.path); };
-  if (home.is_sensitive(target.path) || is_within(target.path, "/proc") || is_within(target.path, "/dev"))
-    return;
-  if (std::ranges::none_of(known::scratch_directories, holds) && !holds("/run")) view.offer(target);
+  if (!is_off_limits(target.path, home)) view.offer(target);
 }
 
 void hide_absolutely(ViewBuilder& view, const std::string& path) {
@@ -97,13 +94,6 @@ void add_home_paths(ViewBuilder& view, const HomePaths& home) {
     offer_unless_sensitive(view, path, home);
   for (const std::string& path : home.candidates(tools::all<&Tool::settings>()))
     offer_unless_sensitive(view, path, home);
-  for (const std::string& path : home.candidates(tools::all<&Tool::cleaned_settings>())) {
-    const ResolvedPath file = view.resolve(path);
-    if (!file.found() || view.passes_writable_link(file) || view.grants_write(file.path)) continue;
-    if (const auto content = read_file(file.path)) {
-      view.offer_stand_in({view.grants_any(path) ? file.path : path, lines_without_credentials(*content)});
-    }
-  }
   for (const std::string& path : home.credentials()) hide_by_default(view, path);
 }
 

@@ -5,10 +5,14 @@
 #include "core/base/path.hpp"
 #include "core/sys/caller.hpp"
 #include "core/sys/files.hpp"
+#include "policy/sandbox/advice.hpp"
+#include "policy/sandbox/caches.hpp"
 #include "policy/sandbox/default_paths.hpp"
 #include "policy/sandbox/environment.hpp"
 #include "policy/sandbox/git_paths.hpp"
+#include "policy/sandbox/installations.hpp"
 #include "policy/sandbox/policy_paths.hpp"
+#include "policy/sandbox/settings.hpp"
 #include "policy/tools/system.hpp"
 #include "policy/tools/tools.hpp"
 
@@ -39,6 +43,7 @@ bool can_be_private(const std::string& home) {
 PrivateHome private_home(const SandboxSpec& spec, HomeKind kind, const Caller& caller,
                          const HomePaths& home) {
   PrivateHome result{.path = can_be_private(home.real()) ? home.real() : "/home/sbx"};
+  result.hosts_entries = home.entries();
   if (kind == HomeKind::kept) {
     const std::string key =
         spec.run_as ? cat(spec.place.workspace, '\0', spec.run_as->uid) : spec.place.workspace;
@@ -60,6 +65,8 @@ Environment environment_for(const SandboxSpec& spec, const Policy& policy, const
     // As root, tar gives files away and fails when it may not.
     provide("TAR_OPTIONS", "--no-same-owner");
   }
+  // In a user namespace chown fails with EINVAL, and fakeroot passes over only EPERM.
+  if (caller.uid != 0) environment.try_emplace("FAKEROOTDONTTRYCHOWN", "1");
   environment["SBX_NETWORK"] = name_of(policy.network.mode.value);
   return environment;
 }
@@ -80,6 +87,7 @@ SettingList restrictions_of(const Policy& policy, const ViewBuilder& view) {
   if (files.workspace.value == WorkspaceAccess::read)
     all.push_back({"a read-only workspace", files.workspace.origin});
   if (files.home.value == HomeKind::temporary) all.push_back({"a temporary home", files.home.origin});
+  for (const auto& [path, origin] : files.overlay) all.push_back({cat("the overlay on ", path), origin});
   if (policy.network.mode.value != NetworkMode::open)
     all.push_back({"a closed network", policy.network.mode.origin});
   return all;
@@ -91,11 +99,7 @@ ImageSpec image_for(const SandboxSpec& spec, const Policy& policy, ViewBuilder v
   Strings said_already;
   image.files = view.build(said_already);
   for (const auto& [name, value] : spec.environment) {
-    const auto matches = [&variable = name](const auto& pattern) {
-      return glob_matches(pattern.value, variable);
-    };
-    if (policy.env.set.contains(name) || std::ranges::any_of(policy.env.allow, matches))
-      image.named_variables.push_back(name);
+    if (is_asked_for(name, policy)) image.named_variables.push_back(name);
   }
   return image;
 }
@@ -118,7 +122,7 @@ void choose_start(SandboxSpec& spec, const ViewBuilder& view) {
 }  // namespace
 
 SandboxSpec describe_sandbox(const Strings& argv, const Policy& policy, const Caller& caller,
-                             const HomePaths& home, const Place& place, const Origin& workspace_origin) {
+                             const HomePaths& home, const Place& place, const ViewOptions& options) {
   SandboxSpec spec{.argv = argv,
                    .place = place,
                    .run_as = workspace_owner(caller, place),
@@ -129,9 +133,12 @@ SandboxSpec describe_sandbox(const Strings& argv, const Policy& policy, const Ca
   spec.host_environment = caller.environment;
   spec.state_dir = caller.state_dir;
   spec.traces_execs = policy.audit.execs.value;
-  spec.caches_in_home = tools::all<&tools::Tool::caches>();
+  spec.tool_state = tools::all<&tools::Tool::state>();
+  spec.start_up_files = tools::all<&tools::Tool::start_up_files>();
   spec.home = private_home(spec, policy.filesystem.home.value, caller, home);
   spec.credentials = home.credentials();
+  std::ranges::move(home.candidates(tools::all<&tools::Tool::delicate_directories>()),
+                    std::back_inserter(spec.credentials));
   spec.planned_at = std::time(nullptr);
   spec.environment = environment_for(spec, policy, caller, home);
   if (const std::string chosen = caller.variable("TMPDIR"); chosen.starts_with('/') && is_directory(chosen)) {
@@ -144,20 +151,32 @@ SandboxSpec describe_sandbox(const Strings& argv, const Policy& policy, const Ca
   view.add_scratch(spec.home.path);
   view.add_links(view.resolve(caller.home).links);
   keep_spelling_of_directory(spec, view, caller);
-  add_policy_paths(view, policy.filesystem, place, workspace_origin, home);
+  add_policy_paths(view, policy.filesystem, place, options.workspace_origin, home);
   const auto repository = place.workspace.empty() ? std::nullopt : git::find_repository(place.workspace);
   if (repository) {
     const bool is_writable = policy.filesystem.workspace.value == WorkspaceAccess::write;
     grant_repository(view, *repository, place.workspace, is_writable ? Access::write : Access::read);
   }
-  add_git_paths(view, repository, caller, place, home);
+  const Extras extras(view, home, policy.filesystem);
   add_system_paths(view, caller, policy.network.mode.value);
+  const std::vector<GitInput> git_inputs =
+      add_git_paths(extras, repository, caller, place, options.may_overlay);
   add_account(view, spec.run_as ? spec.run_as->uid : caller.uid);
   add_home_paths(view, home);
   add_program_paths(view, spec, home);
   if (policy.profile.value == "ci") add_step_script(view, argv, caller, home);
   add_own_paths(view, caller, policy, place);
+  add_installations(extras, spec);
+  const std::string libraries =
+      policy.env.base.value == EnvBase::usual ? caller.variable("LD_LIBRARY_PATH") : "";
+  for (const std::string_view directory : split(libraries, ':')) {
+    if (directory.starts_with('/')) extras.offer(directory);
+  }
+  add_settings(extras, spec, add_caches(extras, spec, policy, options.may_overlay));
+  if (options.is_shell) add_start_up_files(extras, spec, policy);
   spec.files = view.build(spec.notices);
+  add_usual_variables(spec, policy);
+  add_caveats(spec, git_inputs);
   spec.out_of_reach = view.out_of_reach();
   spec.restrictions = restrictions_of(policy, view);
 

@@ -5,9 +5,14 @@
 
 namespace sbx {
 
-// Resolves a policy against this machine as it is now. WORKSPACE_ORIGIN tells whether a flag chose the
-// workspace. Throws where the command would have nowhere to start.
+struct ViewOptions {
+  Origin workspace_origin;   // whether a flag chose the workspace
+  bool may_overlay = false;  // or else only the overlays that policy asks for are in the view
+  bool is_shell = false;
+};
+
+// Resolves a policy against this machine as it is now. Throws where the command would have nowhere to start.
 SandboxSpec describe_sandbox(const Strings& argv, const Policy& policy, const Caller& caller,
-                             const HomePaths& home, const Place& place, const Origin& workspace_origin);
+                             const HomePaths& home, const Place& place, const ViewOptions& options);
 
 }  // namespace sbx

@@ -12,10 +12,32 @@
 namespace sbx {
 namespace {
 
+constexpr std::string_view hook_names[] = {
+    "applypatch-msg", "commit-msg",   "post-applypatch",   "post-checkout", "post-commit",
+    "post-merge",     "post-rewrite", "pre-applypatch",    "pre-commit",    "pre-merge-commit",
+    "pre-push",       "pre-rebase",   "prepare-commit-msg"};
+constexpr std::string_view hook_runners =
+    "git commit,git merge,git pull,git push,git rebase,git am,git checkout,git switch";
+// Any other file in this format would have none of them.
+constexpr std::string_view own_sections[] = {
+    "alias", "author", "blame",  "branch",  "color",     "commit", "committer", "core", "diff",
+    "fetch", "filter", "format", "include", "includeif", "init",   "lfs",       "log",  "merge",
+    "pull",  "push",   "rebase", "remote",  "rerere",    "status", "tag",       "url",  "user"};
+
+// A setting that names a file for git to read.
+bool names_input(const git::ConfigEntry& entry) {
+  return entry.value && !entry.subsection &&
+         contains(std::array{"core.excludesfile", "core.attributesfile", "commit.template",
+                             "blame.ignorerevsfile", "diff.orderfile", "mailmap.file", "init.templatedir"},
+                  entry.key());
+}
+
 class GitPaths {
  public:
-  GitPaths(ViewBuilder& view, const Place& place, const HomePaths& home)
-      : view_(view), place_(place), home_(home) {}
+  GitPaths(const Extras& extras, const Place& place, bool may_overlay)
+      : extras_(extras), view_(extras.view), place_(place), home_(extras.home), may_overlay_(may_overlay) {}
+
+  std::vector<GitInput> inputs;
 
   void protect(const std::string& path) { protect(view_.resolve(path)); }
 
@@ -36,21 +58,24 @@ class GitPaths {
       if (had_credentials && place.found())
         view_.offer_stand_in({place.path, git::format_config(clean), variable});
     } else {
-      view_.offer_stand_in({shown_at, git::format_config(clean)});
+      view_.offer_stand_in({.path = shown_at, .content = git::format_config(clean), .is_writable = true});
     }
   }
 
   void protect_repository(const git::Repository& repository) {
+    if (base_name(repository.common_dir) == ".git") main_work_tree_ = parent_path(repository.common_dir);
     protect_git_dir(repository.common_dir, place_.workspace);
+    note_borrowed_objects(join_path(repository.common_dir, "objects"));
     for (const std::string& linked : directories_in(join_path(repository.common_dir, "worktrees"))) {
       for (const char* name : {"commondir", "gitdir", "config.worktree"}) protect(join_path(linked, name));
       protect_submodules(join_path(linked, "modules"));
+      if (linked != repository.git_dir) keep_other_worktree(linked);
     }
     if (repository.git_dir != repository.common_dir) {
-      for (const char* name : {"HEAD", "index", "worktrees", "modules"}) {
+      for (const char* name : {"HEAD", "index", "modules"}) {
         protect_if_present(join_path(repository.common_dir, name));
       }
-      protect_repository_config(join_path(repository.git_dir, "config.worktree"), place_.workspace);
+      protect_repository_config(join_path(repository.git_dir, "config.worktree"), place_.workspace, true);
     }
   }
 
@@ -78,10 +103,58 @@ class GitPaths {
     return directories;
   }
 
-  void protect_hooks(const std::string& directory) {
+  // Git prunes the records of a worktree whose .git it cannot find.
+  void keep_other_worktree(const std::string& records) {
+    const std::string dot_git =
+        absolute_path(trim(read_file(join_path(records, "gitdir")).value_or("")), records);
+    if (base_name(dot_git) != ".git" || view_.grants_write(dot_git) ||
+        git::git_dir_behind(dot_git) != records)
+      return;
+    for (const char* name : {"HEAD", "index"}) protect_if_present(join_path(records, name));
+    if (!view_.covers(dot_git)) view_.offer_stand_in({dot_git, cat("gitdir: ", records, '\n')});
+  }
+
+  // Another project's whole history is too much to show on the word of a file that commands can write.
+  void note_borrowed_objects(const std::string& objects) {
+    const std::string list = read_file(join_path(objects, "info/alternates")).value_or("");
+    for (const std::string_view line : split(list, '\n')) {
+      if (!line.empty()) inputs.push_back({absolute_path(line, objects), "borrowed objects", "git"});
+    }
+  }
+
+  void show_hook(const std::string& path, bool is_users_own) {
+    ResolvedPath file = view_.resolve(path);
+    if (!S_ISREG(file.mode) || ::access(file.path.c_str(), X_OK) != 0) return;
+    inputs.push_back({file.path, "hook", hook_runners});
+    const std::string_view name = base_name(file.path);
+    const bool is_plainly_hook = name.substr(0, name.find('.')) == base_name(path) ||
+                                 (!main_work_tree_.empty() && is_below(file.path, main_work_tree_));
+    std::erase_if(file.links, [this](const Link& link) { return view_.grants_write(link.path); });
+    if (is_users_own || is_plainly_hook) extras_.offer(file);
+  }
+
+  void show_include(const std::string& path, const ResolvedPath& file, const git::Config& config) {
+    if (view_.covers(file.path)) return;
+    git::Config clean = without_credentials(config);
+    std::erase_if(clean,
+                  [](const git::ConfigEntry& entry) { return !contains(own_sections, entry.section); });
+    if (!clean.empty() && !is_off_limits(file.path, home_) && extras_.is_within_ceiling(file.path) &&
+        !view_.grants_any(path)) {
+      view_.offer_stand_in({path, git::format_config(clean)});
+    } else if (!without_credentials(config).empty()) {
+      inputs.push_back({file.path, "included settings", "git"});
+    }
+  }
+
+  void protect_hooks(const std::string& directory, bool is_users_own = false) {
     protect(directory);
+    // Husky's stubs run the files above them, and it writes the stubs anew at each install.
+    if (base_name(directory) == "_") protect(std::string(parent_path(directory)));
+    if (may_overlay_ && base_name(directory) == "_" && is_directory(directory))
+      view_.offer_overlay(view_.resolve(directory), Overlay::discarded);
     for (const DirectoryEntry& hook : entries_in(directory)) {
       if (hook.type == DT_LNK) protect(join_path(directory, hook.name));
+      if (contains(hook_names, hook.name)) show_hook(join_path(directory, hook.name), is_users_own);
     }
   }
 
@@ -92,7 +165,11 @@ class GitPaths {
     if (!file.found() || !seen_.insert(file.path).second) return;
     const std::optional<std::string> text = read_file(file.path, 16 << 20);
     if (text && is_git_dirs_own && file.links.empty()) view_.offer_git_config({file.path, *text});
-    for (const git::ConfigEntry& entry : git::parse_config(text.value_or(""))) {
+    const git::Config config = git::parse_config(text.value_or(""));
+    if (!is_git_dirs_own) show_include(path, file, config);
+    for (const git::ConfigEntry& entry : config) {
+      if (names_input(entry) || (entry.is("http", "sslcainfo") && entry.value))
+        inputs.push_back({git::setting_path(*entry.value, home_.real(), work_tree), "file", "git"});
       if (entry.is_include()) {
         protect_repository_config(git::setting_path(*entry.value, home_.real(), parent_path(path)),
                                   work_tree);
@@ -105,7 +182,7 @@ class GitPaths {
     protect_hooks(join_path(git_dir, "hooks"));
     protect(join_path(git_dir, "commondir"));
     protect_repository_config(join_path(git_dir, "config"), work_tree, true);
-    protect_repository_config(join_path(git_dir, "config.worktree"), work_tree);
+    protect_repository_config(join_path(git_dir, "config.worktree"), work_tree, true);
     protect_submodules(join_path(git_dir, "modules"));
   }
 
@@ -149,16 +226,22 @@ class GitPaths {
     if (entry.is("core", "excludesfile") || entry.is("core", "attributesfile") ||
         entry.is("commit", "template")) {
       offer(path);
+    } else if (names_input(entry)) {
+      extras_.offer(path);
     }
+    if (entry.is("http", "sslcainfo")) extras_.offer_certificates(path);
     if (const auto hooks = hooks_path(entry, place_.workspace)) {
-      protect_hooks(*hooks);
+      protect_hooks(*hooks, !view_.grants_write(*hooks));
       offer(*hooks);
     }
   }
 
+  const Extras& extras_;
   ViewBuilder& view_;
   const Place& place_;
   const HomePaths& home_;
+  bool may_overlay_;
+  std::string main_work_tree_;
   std::set<std::string> seen_;
 };
 
@@ -171,9 +254,10 @@ void grant_repository(ViewBuilder& view, const git::Repository& repository, cons
   view.grant(view.resolve(repository.git_dir), access, {});
 }
 
-void add_git_paths(ViewBuilder& view, const std::optional<git::Repository>& repository, const Caller& caller,
-                   const Place& place, const HomePaths& home) {
-  GitPaths paths(view, place, home);
+std::vector<GitInput> add_git_paths(const Extras& extras, const std::optional<git::Repository>& repository,
+                                    const Caller& caller, const Place& place, bool may_overlay) {
+  const HomePaths& home = extras.home;
+  GitPaths paths(extras, place, may_overlay);
   paths.add_settings("/etc/gitconfig", "/etc/gitconfig", "GIT_CONFIG_SYSTEM");
   const std::string in_home = join_path(home.real(), ".gitconfig");
   if (const std::string named = caller.variable("GIT_CONFIG_GLOBAL"); named.starts_with('/')) {
@@ -183,12 +267,13 @@ void add_git_paths(ViewBuilder& view, const std::optional<git::Repository>& repo
                        join_path(home.real(), ".config/git/config"));
     paths.add_settings(in_home, in_home);
   }
-  if (place.workspace.empty()) return;
+  if (place.workspace.empty()) return {};
 
   // Protecting a file in a directory holds the directory, or the link to it, in place.
   const std::string dot_git = join_path(place.workspace, ".git");
   paths.protect(is_directory(dot_git) ? join_path(dot_git, "config") : dot_git);
   if (repository) paths.protect_repository(*repository);
+  return paths.inputs;
 }
 
 }  // namespace sbx

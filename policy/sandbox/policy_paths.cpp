@@ -111,6 +111,7 @@ namespace {
 struct ListedPath {
   Access access;
   const Setting<std::string>* setting;
+  bool is_overlay = false;
 };
 
 std::vector<ListedPath> listed_paths(const FilesystemPolicy& policy) {
@@ -120,6 +121,7 @@ std::vector<ListedPath> listed_paths(const FilesystemPolicy& policy) {
   };
   add(policy.write, Access::write);
   add(policy.read, Access::read);
+  for (const auto& setting : policy.overlay) listed.push_back({Access::read, &setting, true});
   add(policy.protect, Access::protect);
   add(policy.deny, Access::deny);
   return listed;
@@ -183,7 +185,10 @@ class PolicyPaths {
           cat("a command could have made that link, so name ", target.path, " itself if you mean it"));
     }
     if (S_ISSOCK(target.mode)) view_.restrict(target, Access::deny, {}, ViewBuilder::Firmness::absolute);
-    grant_tree(view_, target, listed.access, origin);
+    if (!listed.is_overlay) return grant_tree(view_, target, listed.access, origin);
+    if (!S_ISDIR(target.mode) || target.path == "/")
+      return refuse("cannot be overlaid", "name a directory below /");
+    view_.grant_overlay(target, origin);
   }
 
   void restrict(const std::string& path, const ListedPath& listed) {

@@ -20,7 +20,7 @@ struct GlobMatches {
 // where it does not exist; "**" follows no links.
 std::vector<GlobMatches> expand_globs(const Strings& patterns);
 
-// Adds the workspace, and the four path lists of the policy with their globs expanded. Throws for a grant
+// Adds the workspace, and the path lists of the policy with their globs expanded. Throws for a grant
 // that cannot be meant.
 void add_policy_paths(ViewBuilder& view, const FilesystemPolicy& policy, const Place& place,
                       const Origin& workspace_origin, const HomePaths& home);

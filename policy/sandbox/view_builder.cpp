@@ -22,6 +22,14 @@ void ViewBuilder::grant(const ResolvedPath& target, Access access, const Origin&
   add_links(target.links);
 }
 
+void ViewBuilder::grant_overlay(const ResolvedPath& target, const Origin& origin) {
+  Node& node = node_for(target);
+  node.grants = {{Access::read, origin}};
+  node.overlay = Overlay::kept;
+  node.overlays_origin = origin;
+  add_links(target.links);
+}
+
 void ViewBuilder::restrict(const ResolvedPath& target, Access access, const Origin& origin,
                            Firmness firmness) {
   for (const Link& link : target.links) guarded_links_.push_back({link.path, access, origin});
@@ -40,6 +48,20 @@ void ViewBuilder::offer(const ResolvedPath& target) {
 }
 
 void ViewBuilder::offer_stand_in(StandInFile file) { stand_ins_.push_back(std::move(file)); }
+
+void ViewBuilder::offer_overlay(const ResolvedPath& target, Overlay overlay) {
+  if (Node& node = node_for(target); node.overlay == Overlay::none) node.overlay = overlay;
+}
+
+bool ViewBuilder::covers(std::string_view path) const {
+  for (;; path = parent_path(path)) {
+    if (const auto found = nodes_.find(path); found != nodes_.end()) {
+      if (found->second.is_offered || !found->second.grants.empty()) return true;
+      if (found->second.is_scratch) return false;
+    }
+    if (path.size() <= 1) return false;
+  }
+}
 
 void ViewBuilder::withdraw_offers_within(std::string_view directory) {
   for (auto& [path, node] : nodes_) node.is_offered = node.is_offered && !is_within(path, directory);
@@ -85,9 +107,10 @@ const ViewBuilder::Restriction* ViewBuilder::find_restriction(std::string_view p
   }
 }
 
-bool ViewBuilder::is_denied(std::string_view path) const {
-  return find_restriction(path, [](const Restriction& one, bool) { return one.access == Access::deny; }) !=
-         nullptr;
+bool ViewBuilder::is_denied(std::string_view path, bool by_default) const {
+  return find_restriction(path, [by_default](const Restriction& one, bool) {
+           return one.access == Access::deny && (by_default || one.firmness != Firmness::liftable);
+         }) != nullptr;
 }
 
 std::optional<ViewBuilder::Grant> ViewBuilder::surviving_grant(const std::string& path, const Node& node,
@@ -147,6 +170,20 @@ std::optional<ViewBuilder::Grant> ViewBuilder::settle(const std::string& path, c
   return std::nullopt;
 }
 
+// An overlay needs a rule of its own, even where it is shown anyway.
+std::optional<PathRule> ViewBuilder::rule_of(const std::string& path, const Node& node,
+                                             const std::optional<Grant>& settled, const PathRule* above) {
+  if (!settled && (node.overlay == Overlay::none || above == nullptr || above->overlay != Overlay::none))
+    return std::nullopt;
+  PathRule rule{path, settled ? settled->access : above->access, node.is_directory,
+                settled ? settled->origin : above->origin};
+  if (node.overlay != Overlay::none && (rule.access == Access::read || rule.access == Access::protect)) {
+    rule.overlay = node.overlay;
+    if (node.overlays_origin.layer != Layer::built_in) rule.origin = node.overlays_origin;
+  }
+  return settled || rule.overlay != Overlay::none ? std::optional(rule) : std::nullopt;
+}
+
 // Were a directory on the way moved, the rule would miss its file in the next run, and git would find
 // other hooks in this one.
 void ViewBuilder::pin_ways(FileView& view) const {
@@ -188,9 +225,9 @@ Strings ViewBuilder::out_of_reach() const {
 FileView ViewBuilder::build(Strings& notices) const {
   FileView view;
   for (const auto& [path, node] : nodes_) {
-    if (const std::optional<Grant> settled = settle(path, node, view.rule_above(path), notices)) {
-      view.rules.push_back({path, settled->access, node.is_directory, settled->origin});
-    }
+    const PathRule* above = view.rule_above(path);
+    if (auto rule = rule_of(path, node, settle(path, node, above, notices), above))
+      view.rules.push_back(std::move(*rule));
   }
   for (const auto& [path, target] : links_) {
     const PathRule* rule = view.rule_for(path);
@@ -199,7 +236,10 @@ FileView ViewBuilder::build(Strings& notices) const {
   for (const StandInFile& file : stand_ins_) {
     const auto node = nodes_.find(file.path);
     const bool granted_itself = node != nodes_.end() && !node->second.grants.empty();
-    if (!granted_itself && !is_denied(file.path)) view.stand_ins.push_back(file);
+    const PathRule* rule = view.rule_for(file.path);
+    // Where a credential is simply not there, its cleaned copy can be.
+    const bool is_masked = rule != nullptr && rule->access == Access::deny;
+    if (!granted_itself && !is_masked && !is_denied(file.path, false)) view.stand_ins.push_back(file);
   }
   for (const std::string& path : absent_protected_) {
     if (view.is_writable(path)) view.absent_protected.push_back(path);

@@ -25,6 +25,8 @@ class ViewBuilder {
   void add_scratch(const std::string& path);
   void add_links(const std::vector<Link>& links);
   void grant(const ResolvedPath& target, Access access, const Origin& origin);
+  // Takes the place of earlier grants of the same path.
+  void grant_overlay(const ResolvedPath& target, const Origin& origin);
   // To protect never makes visible. Where a directory on the way is locked, it takes the restriction
   // whole, since the command could unlock it.
   void restrict(const ResolvedPath& target, Access access, const Origin& origin, Firmness firmness);
@@ -32,6 +34,10 @@ class ViewBuilder {
   // Conveniences, which give way to any other rule. Grants must have been added first.
   void offer(const ResolvedPath& target);
   void offer_stand_in(StandInFile file);
+  // Counts only if TARGET is shown and cannot be written.
+  void offer_overlay(const ResolvedPath& target, Overlay overlay);
+  // Whether PATH or a directory above it is granted or offered.
+  bool covers(std::string_view path) const;
   // Counts only while PATH is protected by default.
   void offer_git_config(GitConfig config) { git_configs_.push_back(std::move(config)); }
   void withdraw_offers_within(std::string_view directory);
@@ -39,6 +45,8 @@ class ViewBuilder {
   // Whether a grant makes PATH writable, restrictions aside.
   bool grants_write(std::string_view path) const;
   bool grants_any(std::string_view path) const;
+  // With BY_DEFAULT, a built-in restriction counts too.
+  bool is_denied(std::string_view path, bool by_default = true) const;
   // Whether the command, now or in an earlier run, could have pointed a link on the way elsewhere.
   bool passes_writable_link(const ResolvedPath& target) const;
 
@@ -62,6 +70,8 @@ class ViewBuilder {
     bool is_directory = true;
     bool is_scratch = false;
     bool is_offered = false;
+    Overlay overlay = Overlay::none;
+    Origin overlays_origin;
     std::vector<Grant> grants;
     std::vector<Restriction> restrictions;
   };
@@ -76,10 +86,11 @@ class ViewBuilder {
   std::optional<Access> granted_access(std::string_view path) const;
   template <typename Predicate>
   const Restriction* find_restriction(std::string_view path, Predicate matches) const;
-  bool is_denied(std::string_view path) const;
   std::optional<Grant> surviving_grant(const std::string& path, const Node& node, Strings& notices) const;
   std::optional<Grant> settle(const std::string& path, const Node& node, const PathRule* above,
                               Strings& notices) const;
+  static std::optional<PathRule> rule_of(const std::string& path, const Node& node,
+                                         const std::optional<Grant>& settled, const PathRule* above);
   void pin_ways(FileView& view) const;
 
   Nodes nodes_;

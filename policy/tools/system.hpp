@@ -55,6 +55,10 @@ inline constexpr std::string_view server_directories[] = {
     "/etc/ssh",   "/etc/nginx",   "/etc/apache2/ssl", "/etc/httpd", "/etc/haproxy",
     "/etc/caddy", "/etc/traefik", "/etc/stunnel",     "/etc/tls",   "/etc/certs"};
 
+// As a tool's locations, for all tools.
+inline constexpr std::string_view base_locations[] = {"XDG_CACHE_HOME=.cache", "XDG_CONFIG_HOME=.config",
+                                                      "XDG_DATA_HOME=.local/share"};
+
 // Relative to home. What is written here runs outside the sandbox later.
 inline constexpr std::string_view configuration[] = {".config", ".local/share/applications",
                                                      ".local/share/bash-completion", ".local/share/systemd"};

@@ -25,15 +25,35 @@ struct Tool {
   std::string_view credentials;
   // Hidden whole, though only their credentials are a risk to read.
   std::string_view private_directories;
-  // The private home has its own, so a miss there needs no explaining.
-  std::string_view caches;
-
+  // What it keeps for itself, and what a shell reads. The private home has its own, so neither a miss nor a
+  // write of the first kind needs explaining.
+  std::string_view state, start_up_files;
   // The hosts that its downloads need, and their name in an allowlist.
   std::string_view host_set, hosts;
+
+  // Passed on under env.base = "usual"; and those that shells and terminals set, which nobody misses. A name
+  // may end in a star.
+  std::string_view usual_variables, session_variables;
+  // VARIABLE=PATH: the variable moves that path and all below it. Of two, the later wins.
+  std::string_view locations;
+  // As the two kinds of settings above, but only within the ceiling's bound on reading.
+  std::string_view extra_settings, extra_cleaned_settings;
+  // Not hidden, but advice to show one comes with a caution.
+  std::string_view delicate_directories;
+  // Overlaid in a project that has one of its markers, or of these.
+  std::string_view cache_markers, download_caches, build_caches;
+
+  // The rest are commands, as is_any_of() takes them, but for the sockets.
+  std::string_view commands;
+  std::string_view installers;  // that write into the toolchain
+  std::string_view hook_installers, namespace_makers;
+  std::string_view sockets;  // that its commands look for: a path, or $VARIABLE and the rest of one
 };
 
 std::span<const Tool> known_tools();
 const Tool* find_host_set(std::string_view name);
+// Whether NAME is in a list of variables.
+bool has_variable(std::span<const std::string_view> list, std::string_view name);
 
 // One field of all tools together.
 template <std::string_view Tool::*field>

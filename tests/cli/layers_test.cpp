@@ -65,7 +65,7 @@ const std::vector<std::pair<std::string, Strings>> parts{
     {"core/jobs", {"core/approval", "core/redact"}},
     {"core/run",
      {"core/inside", "core/supervisor", "core/observe", "core/changes", "core/audit", "core/jobs"}},
-    {"policy", {"core/net", "core/changes"}},
+    {"policy", {"core/net", "core/changes", "core/redact"}},
     {"backends", {"core/inside", "core/supervisor", "core/observe/trapped_calls.hpp"}},
     {"cli/arguments", {"core/sys"}},
     {"cli/output", {"core/redact"}},

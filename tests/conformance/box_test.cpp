@@ -228,7 +228,7 @@ PROMISE(native_user, "a review asks at a terminal, and else keeps a box") {
   box.flags = {"--review"};
   CHECK(box.run({"true"}).err.empty());
   CHECK(box.sbx({"box", "list"}).out.empty());
-  const Result unattended = box.inside("touch kept; cd; touch note; exit 3");
+  const Result unattended = box.inside("touch kept; cd; touch .note; exit 3");
   CHECK(unattended.code == 3);
   const std::string name = Record(box.sbx({"box", "list", "--json"}).out)["name"];
   CHECK(unattended.says_once("sbx box apply " + name));
@@ -261,7 +261,7 @@ PROMISE(natives, "where no overlay can be laid, a copy serves") {
   box.launch.environment["SBX_STATE_DIR"] = box.path("state");
   box.write("file", "base\n");
   box.flags = {"--box", "b", "-v"};
-  CHECK(mentions(box.inside("echo box >file").err, "copying the workspace"));
+  CHECK(mentions(box.inside("echo box >file").err, "going without overlays"));
   CHECK(box.read("file") == "base\n");
   CHECK(box.sbx({"box", "diff", "b"}).out == "modified  file\n");
 }
@@ -297,7 +297,7 @@ PROMISE(native_user, "a file that was applied follows the host again") {
   CHECK(box.sbx({"box", "apply", "b", "one"}).ok());
   box.write("one", "host\n");
   box.prints("cat one two", "host\nbox");
-  CHECK(mentions(box.sbx({"why"}).out, "sbx run --explain --box b --"));
+  CHECK(mentions(box.sbx({"why"}).out, " --box b --"));
   box.enter("../other/project");
   CHECK(box.sbx({"box", "rm", "b"}).says_once("belongs to"));
 }

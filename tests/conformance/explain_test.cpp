@@ -123,7 +123,7 @@ PROMISE(native_user, "why tells what is known of an untraced run, and a failure 
   box.run({"sh", "-c", "curl -fsS http://api.test/; cat " + input});
   const std::string out = box.sbx({"why"}).out;
   CHECK(mentions(out, "--read " + input));
-  CHECK(mentions(out, "sbx run --explain -- sh -c"));
+  CHECK(mentions(out, "sbx run --explain --backend native -- sh -c"));
   box.flags = {"--allow-host", "other.test"};
   box.run({"curl", "-fsS", "http://api.test/"});
   CHECK(mentions(box.sbx({"why", "last"}).out, "--allow-host api.test"));

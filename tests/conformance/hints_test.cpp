@@ -1,4 +1,5 @@
 #include "tests/conformance/promise.hpp"
+#include "tests/conformance/servers.hpp"
 
 namespace sbx::test {
 namespace {
@@ -67,6 +68,83 @@ PROMISE(every_backend, "wrong usage leaves no earlier report in place") {
   box.flags = {"--no-such-option"};
   CHECK(box.run({"true"}).code == 125);
   CHECK(box.record()["outcome"] == "failed");
+}
+
+PROMISE(gateways, "a write that only looks as if it reached the host is named and a tool's own is not") {
+  box.write("../home/.config/editor/settings", "");
+  box.write("../home/.bashrc", "");
+  box.enter("../home/src/app");
+  box.warm_up();
+  const auto script = [&box](std::string_view text) {
+    return box.run({box.program("../home/src/app/job", text)});
+  };
+  for (int round = 0; round < 2; ++round) {
+    CHECK(script("touch notes; mkdir -p ../archive; mv notes ../archive").says_once("archive/notes went to"));
+    CHECK(box.has_attention("private-write"));
+  }
+  CHECK(script("mkdir -p ~/.config/editor; touch ~/.config/editor/new").says_once("editor/new"));
+  CHECK(script("echo >>~/.bashrc").says_once(".bashrc"));
+  CHECK(script("mktemp; mkdir -p ~/.cache/a ~/.config/a ~/.a; touch ~/.cache/a/b ~/.config/a/b ~/.a/b")
+            .messages()
+            .empty());
+}
+
+PROMISE(natives, "a lookup with the network off fails at once and is named while the command runs") {
+  box.program("job", "! getent ahostsv4 registry.test; getent ahostsv4 localhost; getent ahosts $(uname -n)");
+  const Result result = box.run({"./job", "http://registry.test:4873/"});
+  CHECK(result.ok());
+  CHECK(result.says_once("--allow-host registry.test:4873"));
+  CHECK(box.has_attention("blocked-host"));
+  CHECK(mentions(box.sbx({"why"}).out, "--allow-host registry.test:4873"));
+}
+
+PROMISE(built_in_sandboxes, "a client that finds no route or no server of the host is told why") {
+  const Servers servers(box);
+  box.warm_up();
+  const auto download = [&box](const std::string& host) {
+    return box.run({"curl", "-s", cat("http://", host, "/hello")});
+  };
+  CHECK(download("localhost:" + servers.http).says_once("--allow-host localhost:" + servers.http));
+  CHECK(download("api.test").says_once("--allow-host api.test"));
+}
+
+PROMISE(gateways, "a nested program's failure at a path is explained") {
+  box.repository();
+  box.write("../home/.local/bin/tool", "");
+  box.program("../other/helper", "true");
+  box.warm_up();
+  const auto script = [&box](const std::string& text) { return box.run({box.program("job", text)}); };
+  CHECK(script("echo true >.git/hooks/pre-push").says_once("--write " + box.path(".git/hooks")));
+  CHECK(script("cp README ~/.local/bin/new").says_once("--write " + box.home + "/.local/bin"));
+  CHECK(script("cat ../other/helper").says_once("--read " + box.path("../other/helper")));
+  CHECK(script("../other/helper || true").says_once("--read " + box.path("../other/helper")));
+  CHECK(script("cat README .git/config /etc/passwd absent").messages().empty());
+}
+
+PROMISE(native_user, "a refused namespace and a killed daemon and an unpublished server are named") {
+  box.warm_up();
+  CHECK(box.inside("unshare -U true || true").says_once("--user-namespaces"));
+  CHECK(box.inside("sleep 60 & until grep -q sleep /proc/$!/comm; do :; done").says_once("killed sleep"));
+  CHECK(box.inside("sleep 0 & wait").messages().empty());
+  box.launch.terminal = true;
+  Process server =
+      box.start(python("import socket; server = socket.create_server(('127.0.0.1', 3000)); input()"));
+  server.await("--publish 3000");
+  server.send("\n");
+  CHECK(server.finish().ok());
+  box.flags = {"--user-namespaces"};
+  box.allows("unshare -U true");
+}
+
+PROMISE(native_user, "--explain sees a miss in a cache and why repeats the options") {
+  box.write("../home/.cache/tool/index/a", "");
+  box.flags = {"--timeout", "5m", "-e", "STAGE=" + canary};
+  box.inside("mkdir -p ~/.cache/tool/index; cat ~/.cache/tool/index/a");
+  CHECK(mentions(box.sbx({"why"}).out, "--env STAGE=... --timeout 5m"));
+  box.flags = {"--explain"};
+  CHECK(mentions(box.inside("cat ~/.cache/tool/index/a").err, "--overlay " + box.home + "/.cache/tool\n"));
+  CHECK_FALSE(mentions(box.inside("cat ~/.cache/tool/index/a || true").err, "denied no"));
+  CHECK_FALSE(mentions(box.inside("unshare -U true").err, "denied no"));
 }
 
 }  // namespace

@@ -46,6 +46,7 @@ class Box : public Fixture {
   Process start(const std::string& script) const;
   // Of the last run.
   Record record() const;
+  bool has_attention(std::string_view id) const { return contains(record().texts("attention"), id); }
   bool declares(std::string_view gap) const;
 
   // What must work.

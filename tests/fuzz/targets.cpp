@@ -6,11 +6,12 @@
 #include "cli/mcp/server.hpp"
 #include "core/base/time.hpp"
 #include "core/changes/git/carry_over.hpp"
-#include "core/gateway/dns.hpp"
+#include "core/changes/git/index.hpp"
 #include "core/gateway/http_exchange.hpp"
 #include "core/gateway/masker.hpp"
 #include "core/gateway/opening.hpp"
 #include "core/gateway/refusal.hpp"
+#include "core/net/dns.hpp"
 #include "core/net/host_rules.hpp"
 #include "core/redact/stream_redactor.hpp"
 #include "policy/config/document.hpp"
@@ -220,11 +221,26 @@ void judge_any_exec(std::string_view input) {
           "no name or argument hides a denied file");
 }
 
+void rewrite_any_index(std::string_view input) {
+  std::optional<git::Index> index = git::parse_index(input, 20);
+  if (!index) return;
+  for (git::IndexEntry& entry : index->entries) entry.take_back();
+  const std::string plain = git::format_index(*index);
+  for (git::IndexEntry& entry : index->entries) entry.set_aside();
+  std::optional<git::Index> marked = git::parse_index(git::format_index(*index), 20);
+  // Written more tightly, a crafted one can pass the bound on its paths.
+  if (!marked && index->version == 4) return;
+  if (!marked) throw std::logic_error("what is written can be read");
+  for (git::IndexEntry& entry : marked->entries) entry.take_back();
+  require(git::format_index(*marked) == plain, "taking the marks back restores it");
+}
+
 constexpr Target all_targets[] = {
     {"http", exchange_any_http},   {"masker", mask_any_stream}, {"policy", read_any_policy},
     {"mcp", serve_any_messages},   {"exec", judge_any_exec},    {"shell", judge_any_script},
     {"hosts", match_any_host},     {"dns", answer_any_query},   {"tls", read_any_opening},
-    {"redactor", redact_any_text}, {"units", read_any_unit},    {"git", merge_any_git_config}};
+    {"redactor", redact_any_text}, {"units", read_any_unit},    {"git", merge_any_git_config},
+    {"index", rewrite_any_index}};
 
 }  // namespace
 

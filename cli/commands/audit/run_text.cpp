@@ -144,23 +144,25 @@ Cell event_cell(const Json& event) {
 
 std::string field_lines(const Json& run) {
   const auto plain = [&run](std::string_view key) { return Cell{text_field(run, key)}; };
-  const std::pair<std::string_view, Cell> fields[] = {{"run", plain("id")},
-                                                      {"name", plain("name")},
-                                                      {"command", {shell_join(list_field(run, "argv"))}},
-                                                      {"outcome", outcome_cell(run)},
-                                                      {"error", plain("error")},
-                                                      {"started", {time_text(run, "started")}},
-                                                      {"took", {usage_text(run)}},
-                                                      {"user", plain("user")},
-                                                      {"via", plain("via")},
-                                                      {"directory", plain("cwd")},
-                                                      {"workspace", plain("workspace")},
-                                                      {"risk", risk_cell(run)},
-                                                      {"decision", {decision_text(run)}},
-                                                      {"backend", plain("backend")},
-                                                      {"gaps", {join(list_field(run, "gaps"), ", ")}},
-                                                      {"policy", plain("policy_sha256")},
-                                                      {"tags", {shell_join(table_field(run, "tags"))}}};
+  const std::pair<std::string_view, Cell> fields[] = {
+      {"run", plain("id")},
+      {"name", plain("name")},
+      {"command", {shell_join(list_field(run, "argv"))}},
+      {"outcome", outcome_cell(run)},
+      {"error", plain("error")},
+      {"started", {time_text(run, "started")}},
+      {"took", {usage_text(run)}},
+      {"user", plain("user")},
+      {"via", plain("via")},
+      {"directory", plain("cwd")},
+      {"workspace", plain("workspace")},
+      {"risk", risk_cell(run)},
+      {"decision", {decision_text(run)}},
+      {"backend", plain("backend")},
+      {"gaps", {join(list_field(run, "gaps"), ", ")}},
+      {"attention", {join(list_field(run, "attention"), ", ")}},
+      {"policy", plain("policy_sha256")},
+      {"tags", {shell_join(table_field(run, "tags"))}}};
   std::string text;
   for (const auto& [label, cell] : fields) {
     if (cell.text.empty()) continue;

@@ -139,9 +139,9 @@ Checkup check_up(const Caller& caller, const Arguments& arguments) {
   SandboxSpec spec;
   checkup.policy_fault = fault_of([&] {
     checkup.policy = planner.load_policy(place);
-    spec = planner.describe_sandbox(*checkup.policy, place);
+    spec = planner.describe_sandbox(*checkup.policy, place, false);
   });
-  if (checkup.policy_fault) spec = defaults.describe_sandbox({}, place);
+  if (checkup.policy_fault) spec = defaults.describe_sandbox({}, place, false);
 
   const Backend* chosen = nullptr;
   checkup.choice_fault = fault_of([&] {

@@ -11,8 +11,8 @@
 namespace sbx {
 namespace {
 
-constexpr std::string_view proposed_keys[] = {"filesystem.read", "filesystem.write", "network.allow",
-                                              "env.allow"};
+constexpr std::string_view proposed_keys[] = {"filesystem.read", "filesystem.write", "filesystem.overlay",
+                                              "network.allow", "env.allow"};
 
 // Not a forge's set, which reaches far more than any one of its hosts.
 std::optional<std::string> registry_of(const std::string& host) {

@@ -20,6 +20,7 @@ struct KnownDenials {
   Explanation explanation;
   bool was_traced = false;
   Strings hints;
+  Strings options;
 };
 
 NetEvent net_event_in(const Json& event) {
@@ -40,11 +41,15 @@ KnownDenials denials_of(const LogReader& log, const Json& run) {
   std::vector<Denial>& denials = known.explanation.denials;
   net::Summary network;
   Strings last_exec;
+  bool has_connections = false;
   log.each_event(text_field(run, "id"), [&](const Json& event) {
     const std::string type = text_field(event, "type"), action = text_field(event, "action");
+    if (event.contains("options")) known.options = list_field(event, "options");
     if (type == "exec") last_exec = list_field(event, "argv");
     if (type == "net") network.add(net_event_in(event));
-    if (type == "hint") known.hints.push_back(text_field(event, "text"));
+    has_connections = has_connections || type == "net";
+    if (type == "hint" && !(has_connections && text_field(event, "id") == "blocked-host"))
+      known.hints.push_back(text_field(event, "text"));
     if (type == "denial") denials.push_back(denial_in(event));
     if (type == "denial" && action == "exec") {
       denials.back().subject = join(last_exec, " ").substr(0, 200);
@@ -66,12 +71,13 @@ KnownDenials denials_of(const LogReader& log, const Json& run) {
     if (type != "explanation") return;
     known.was_traced = true;
     known.explanation.withheld_variables = list_field(event, "withheld");
+    known.explanation.overlooked = number_field(event, "overlooked").value_or(0);
     known.explanation.covers_files = event.value("files_traced", Json()) == true;
   });
   const Strings argv = list_field(run, "argv");
   if (!known.was_traced)
     std::ranges::move(network.denials(argv, [](int) { return Strings(); }), std::back_inserter(denials));
-  std::ranges::move(network.lines(argv, false), std::back_inserter(known.hints));
+  for (Notice& notice : network.notices(argv, false)) known.hints.push_back(std::move(notice.text));
   return known;
 }
 
@@ -108,12 +114,12 @@ void print_why_as_text(const Json& run, const KnownDenials& known, const Strings
   if (run["outcome"] == "timed_out")
     lines.emplace_back("it ran out of time; raise limits.timeout or --timeout");
   if (known.was_traced || !known.explanation.denials.empty())
-    std::ranges::move(lines_of(known.explanation, has_failed(run)), std::back_inserter(lines));
+    std::ranges::move(lines_of(known.explanation, !has_failed(run) && !is_unfinished(run)),
+                      std::back_inserter(lines));
   lines.insert(lines.end(), known.hints.begin(), known.hints.end());
   if (!rerun.empty()) {
     lines.emplace_back(
-        "its files were not traced; to see what the sandbox hid or denied, add --explain to the options that "
-        "it had:");
+        "its files were not traced; to see what the sandbox hid or denied, run it with --explain:");
     lines.push_back("  " + shell_join(rerun));
   }
   for (const std::string& line : lines) print(printable(line) + '\n');
@@ -142,6 +148,7 @@ Command::Work prepare_why(const Arguments& arguments) {
       rerun = {"sbx", "run", "--explain"};
       if (const std::string directory = text_field(run, "cwd"); directory != current_directory())
         rerun.insert(rerun.end(), {"-C", directory});
+      rerun.insert(rerun.end(), known.options.begin(), known.options.end());
       std::ranges::move(holding_options_of(log, text_field(run, "id")), std::back_inserter(rerun));
       rerun.emplace_back("--");
       std::ranges::move(list_field(run, "argv"), std::back_inserter(rerun));

@@ -48,6 +48,7 @@ Json value_schema(const config::Key& key) {
     case secret_source:
       return matching_text("^(env:[A-Za-z_][A-Za-z0-9_]*|file:.+)$");
     case hosts:
+      return matching_text("^@?[^\\s@]+$");
     case addresses:
       return matching_text("^[^\\s@]+$");
     case ports:

@@ -82,7 +82,7 @@ std::string plan_as_text(const DryRun& plan, const Strings& argv) {
   text += plan_row("withheld", join(withheld_names(plan), " ")) + "paths\n";
   for (const PathRule& rule : spec.files.rules) {
     const bool is_default = rule.origin.layer == Layer::built_in;
-    text += plan_row(cat("  ", name_of(rule.access)),
+    text += plan_row(cat("  ", rule.overlay == Overlay::kept ? "overlay" : name_of(rule.access)),
                      is_default ? rule.path : cat(rule.path, " (", rule.origin.describe(), ')'));
   }
   for (const StandInFile& file : spec.files.stand_ins) text += plan_row("  copy", file.path);
@@ -116,6 +116,7 @@ std::string plan_as_json(const DryRun& plan, const Strings& argv) {
     Json& entry = paths.emplace_back();
     set_text(entry, "path", rule.path);
     entry["access"] = name_of(rule.access);
+    entry["overlay"] = rule.overlay != Overlay::none;
     set_text(entry, "origin", rule.origin.describe());
   }
   return to_json_line(object) + '\n';

@@ -23,6 +23,7 @@ std::vector<Option> run_options() {
                                  {"host", "", "run it outside any sandbox, if a person approves"},
                                  {"detach", "", "run it in the background, and print its id", 'd'},
                                  {"pty", "", "with --detach, give it a terminal"},
+                                 {"fd", "N", "keep this descriptor open", 0, true},
                                  {"retries", "N", "run it again if it fails, up to so many times"},
                                  {"name", "NAME", "a name to find the run by"},
                                  {"tag", "KEY=VALUE", "label the run in the log", 0, true},
@@ -112,7 +113,7 @@ int run_in_background(RunRequest request, const RunContext& context, const Argum
   return detached.exit_code;
 }
 
-Command::Work prepare_run(const Arguments& arguments) {
+Command::Work prepare_command(const Arguments& arguments, bool is_shell) {
   if (arguments.has("quiet")) set_verbosity(Verbosity::quiet);
   if (arguments.has("verbose")) set_verbosity(Verbosity::verbose);
   if (arguments.has("json") && !arguments.has("dry-run"))
@@ -120,6 +121,7 @@ Command::Work prepare_run(const Arguments& arguments) {
   Caller caller = current_caller();
   RunRequest request = request_from(arguments, caller);
   PlanRequest wanted = plan_request_from(arguments, request.argv);
+  wanted.is_shell = is_shell;
   return [arguments, caller = std::move(caller), request = std::move(request), wanted = std::move(wanted)] {
     const PolicyPlanner planner(caller, wanted);
     const RunContext context = context_for(caller, planner);
@@ -127,6 +129,26 @@ Command::Work prepare_run(const Arguments& arguments) {
     if (request.is_background) return run_in_background(request, context, arguments);
     return run_and_report(request, context, arguments, arguments.value("report"));
   };
+}
+
+Command::Work prepare_run(const Arguments& arguments) { return prepare_command(arguments, false); }
+
+std::vector<Option> shell_options() {
+  std::vector<Option> options = run_options();
+  std::erase_if(options, [](const Option& option) {
+    return contains(std::array{"command", "host", "retries"}, option.name);
+  });
+  return options;
+}
+
+Command::Work prepare_shell(const Arguments& given) {
+  Arguments arguments = given;
+  const std::string shell = current_caller().variable("SHELL");
+  arguments.operands = {shell.empty() ? "sh" : shell};
+  // For a shell that has none of the start-up files that sbx knows.
+  if (!contains(std::array{"bash", "zsh", "fish"}, base_name(shell)))
+    arguments.operands.insert(arguments.operands.begin(), "PS1=(sbx) $ ");
+  return prepare_command(arguments, true);
 }
 
 // Wrong usage is an attempt to run, too. Options are left out of its record: they may set secret values.
@@ -150,6 +172,11 @@ int reject_run(const Strings& words, const std::string& message) {
 }
 
 }  // namespace
+
+const Command shell_command{.name = "shell",
+                            .summary = "start your shell in a sandbox",
+                            .options = shell_options,
+                            .prepare = prepare_shell};
 
 const Command run_command{.name = "run",
                           .summary = "run a command in a sandbox, and record it",

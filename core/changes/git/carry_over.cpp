@@ -1,13 +1,13 @@
 #include "core/changes/git/carry_over.hpp"
 
 #include <fcntl.h>
-#include <poll.h>
 
 #include <map>
 #include <set>
 
 #include "core/base/error.hpp"
 #include "core/base/path.hpp"
+#include "core/changes/git/lock_file.hpp"
 #include "core/sys/beneath.hpp"
 #include "core/sys/files.hpp"
 
@@ -17,6 +17,29 @@ namespace {
 bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
   return contains(words, word);
 }
+
+// None makes git run a program, or read or write another place.
+constexpr std::string_view inert_keys[] = {"core.autocrlf",
+                                           "core.eol",
+                                           "core.filemode",
+                                           "core.ignorecase",
+                                           "core.repositoryformatversion",
+                                           "core.sparsecheckout",
+                                           "core.sparsecheckoutcone",
+                                           "extensions.refstorage",
+                                           "extensions.worktreeconfig",
+                                           "fetch.prune",
+                                           "index.sparse",
+                                           "lfs.repositoryformatversion",
+                                           "merge.ff",
+                                           "pull.ff",
+                                           "pull.rebase",
+                                           "push.autosetupremote",
+                                           "push.default",
+                                           "rerere.enabled",
+                                           "submodule.active",
+                                           "user.email",
+                                           "user.name"};
 
 bool has_controls(std::string_view text) {
   return std::ranges::any_of(text, [](unsigned char byte) { return byte < ' ' || byte == 0x7f; });
@@ -74,25 +97,15 @@ std::string without_keys(std::string_view text, const Strings& keys) {
   return kept.append(text.substr(at));
 }
 
-class ConfigLock {
- public:
-  ConfigLock(const Fd& directory, const std::string& path)
-      : directory_(directory), name_(cat(base_name(path), ".lock")) {
-    for (int tries = 0;
-         !Fd(::openat(directory.get(), name_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644));
-         ++tries) {
-      if (errno != EEXIST || tries == 100)
-        throw system_error(cat("make ", path, ".lock"), errno, "remove it if no git is running");
-      ::poll(nullptr, 0, 10);
-    }
-  }
-  ConfigLock(const ConfigLock&) = delete;
-  ~ConfigLock() { ::unlinkat(directory_.get(), name_.c_str(), 0); }
-
- private:
-  const Fd& directory_;
-  std::string name_;
-};
+// The command may have written these, which git obeys once extensions.worktreeConfig is set.
+bool has_only_plain_worktree_configs(const std::string& git_dir) {
+  const std::string linked = join_path(git_dir, "worktrees");
+  if (exists(linked) && ::access(linked.c_str(), R_OK | X_OK) != 0) return false;
+  return has_only_plain_settings(git_dir + "/config.worktree") &&
+         std::ranges::all_of(list_directory(linked), [&](const DirectoryEntry& entry) {
+           return has_only_plain_settings(cat(linked, '/', entry.name, "/config.worktree"));
+         });
+}
 
 }  // namespace
 
@@ -105,36 +118,39 @@ bool is_plain(const ConfigEntry& entry) {
   if (value.starts_with('-'))
     return entry.is("remote", "tagopt") && is_one_of(value, {"--tags", "--no-tags"});
   if (!entry.subsection)
-    return entry.is("submodule", "active") || (entry.is("remote", "pushdefault") && is_plain_url(value));
+    return contains(inert_keys, entry.key()) ||
+           ((entry.is("remote", "pushdefault") || entry.is("extensions", "partialclone")) &&
+            is_plain_url(value));
   if (entry.subsection->starts_with('-')) return false;
   if (entry.section == "branch")
     return is_one_of(name, {"remote", "pushremote"}) ? is_plain_url(value)
                                                      : is_one_of(name, {"merge", "rebase"});
   if (is_one_of(name, {"url", "pushurl"}))
     return is_one_of(entry.section, {"remote", "submodule"}) && is_plain_url(value);
-  if (entry.section == "remote") return is_one_of(name, {"fetch", "prune", "gh-resolved"});
+  if (entry.section == "remote")
+    return is_one_of(name, {"fetch", "prune", "gh-resolved", "promisor", "partialclonefilter"});
   return entry.section == "submodule" &&
          (is_one_of(name, {"active", "branch", "shallow"}) ||
           (name == "update" && is_one_of(value, {"checkout", "rebase", "merge", "none"})));
 }
 
 bool is_harmless(const ConfigEntry& entry) {
-  return is_plain(entry) || entry.is("user", "name") || entry.is("user", "email") ||
-         entry.is("extensions", "objectformat") ||
+  return is_plain(entry) || entry.is("extensions", "objectformat") ||
          (entry.section == "core" &&
-          is_one_of(entry.name, {"repositoryformatversion", "filemode", "bare", "logallrefupdates",
-                                 "worktree", "ignorecase", "symlinks"}));
+          is_one_of(entry.name, {"bare", "logallrefupdates", "worktree", "symlinks"}));
 }
 
-Merge merge_plain_changes(std::string_view before, std::string_view after, std::string_view current) {
+Merge merge_plain_changes(std::string_view before, std::string_view after, std::string_view current,
+                          bool may_enable_worktree_configs) {
   const Config wanted = parse_config(after);
   Values old = by_key(parse_config(before)), changed = by_key(wanted), now = by_key(parse_config(current));
   for (const auto& [key, entries] : old) changed.try_emplace(key);
   Merge merge;
   for (const auto& [key, entries] : changed) {
     if (entries == old[key] || entries == now[key]) continue;
-    const bool is_carried =
-        now[key] == old[key] && std::ranges::all_of(entries.empty() ? old[key] : entries, is_plain);
+    const bool is_carried = (may_enable_worktree_configs || key != "extensions.worktreeconfig") &&
+                            now[key] == old[key] &&
+                            std::ranges::all_of(entries.empty() ? old[key] : entries, is_plain);
     (is_carried ? merge.carried : merge.dropped).push_back(key);
   }
   std::ranges::copy_if(wanted, std::back_inserter(merge.added), [&merge](const ConfigEntry& entry) {
@@ -147,15 +163,23 @@ Merge merge_plain_changes(std::string_view before, std::string_view after, std::
   return merge;
 }
 
+bool has_only_plain_settings(const std::string& path) {
+  const auto status = link_status_of(path);
+  if (!status) return errno == ENOENT;
+  const std::optional<std::string> text = S_ISREG(status->st_mode) ? read_file(path) : std::nullopt;
+  return text && std::ranges::all_of(parse_config(*text), is_plain);
+}
+
 // In place, since a new file would slip from under the mounts with which other runs protect this one.
 Merge carry_over(const std::string& path, std::string_view before, std::string_view after) {
   const Fd directory = open_without_links(AT_FDCWD, std::string(parent_path(path)));
-  const ConfigLock lock(directory, path);
+  const LockFile lock(directory, path);
   const Fd file(::openat(directory.get(), std::string(base_name(path)).c_str(),
                          O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
   const std::optional<std::string> current = file ? read_all(file.get(), 16 << 20) : std::nullopt;
   if (!current) throw system_error(cat("open ", path), errno);
-  Merge merge = merge_plain_changes(before, after, *current);
+  Merge merge = merge_plain_changes(before, after, *current,
+                                    has_only_plain_worktree_configs(std::string(parent_path(path))));
   if (merge.carried.empty()) return merge;
   // Blank lines cover the old end until it is cut off, so that the file is whole at every step.
   const std::string padded =

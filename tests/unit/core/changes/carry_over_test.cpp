@@ -19,7 +19,7 @@ TEST_CASE("no setting that makes git run a program is carried over") {
                            "[remote \"o\"]\nreceivepack=x",
                            "[remote \"o\"]\nvcs=x",
                            "[remote \"o\"]\nproxy=x",
-                           "[remote \"o\"]\npromisor=true",
+                           "[extensions]\nworktreeconfig=true",
                            "[remote \"o\"]\nurl=ext::x",
                            "[remote \"o\"]\npushurl=fd::3",
                            "[remote \"o\"]\nurl=helper://x",

@@ -11,10 +11,10 @@ namespace {
 TEST_CASE("a message arrives whole, whatever its size") {
   const auto [supervisor, init] = ChannelToInit::make_pair();
   for (const std::size_t size : {0, 12'001, 65'500, 65'536, 5'000'000}) {
-    init.send(from_init::Finished{7, {}, {std::string(size, 'x')}, {std::nullopt, "text"}});
+    init.send(from_init::Finished{7, {}, {{std::string(size, 'x')}}, {std::nullopt, "text"}});
     const from_init::Finished got = supervisor.receive_only<from_init::Finished>().value();
     CHECK(got.wait_status == 7);
-    CHECK((got.left_in_scratch == Strings{std::string(size, 'x')}));
+    CHECK((got.left.in_scratch == Strings{std::string(size, 'x')}));
     CHECK((got.git_configs == decltype(got.git_configs){std::nullopt, "text"}));
   }
 }

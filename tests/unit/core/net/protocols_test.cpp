@@ -1,9 +1,9 @@
 #include "core/base/digest.hpp"
-#include "core/gateway/dns.hpp"
 #include "core/gateway/http_exchange.hpp"
 #include "core/gateway/masker.hpp"
 #include "core/gateway/opening.hpp"
 #include "core/gateway/refusal.hpp"
+#include "core/net/dns.hpp"
 #include "tests/support/cases.hpp"
 
 namespace sbx::net {

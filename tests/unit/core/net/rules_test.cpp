@@ -128,10 +128,12 @@ TEST_CASE("the summary has one line for each host, up to a bound") {
                  .port = port,
                  .block = Block::not_allowed,
                  .missing_rule = pattern_for("a.test", port)});
-  CHECK(summary.lines({}) ==
+  Strings lines;
+  for (const Notice& notice : summary.notices({})) lines.push_back(notice.text);
+  CHECK(lines ==
         Strings{"blocked a.test:22; to allow it, add --allow-host a.test:22 --allow-host a.test:23"});
   for (int i = 0; i < 1000; ++i) summary.add({.host = cat(i, ".test"), .block = Block::denied});
-  CHECK(summary.lines({}).size() == 21);
+  CHECK(summary.notices({}).size() == 21);
 }
 
 }  // namespace

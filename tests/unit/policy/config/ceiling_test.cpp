@@ -56,6 +56,17 @@ TEST_CASE_FIXTURE(CeilingSetup, "a default under a ceiling must be enforced") {
   CHECK(load().filesystem.workspace.origin.is_request());
 }
 
+TEST_CASE_FIXTURE(CeilingSetup, "bounds on reading and on variables bind overlays and the usual variables") {
+  CHECK(load().env.base.value == EnvBase::usual);
+  CHECK_FALSE(load().filesystem.readable);
+  system_file("[filesystem]\nread = ['/usr/share']\n[env]\nallow = ['STAGE']");
+  CHECK(load().env.base.value == EnvBase::minimal);
+  CHECK(load().filesystem.readable == Strings{"/usr/share"});
+  CHECK_FALSE(admits("env.base", "usual"));
+  CHECK(admits("filesystem.overlay", "/usr/share/doc"));
+  CHECK_FALSE(admits("filesystem.overlay", "/usr/lib"));
+}
+
 TEST_CASE_FIXTURE(CeilingSetup, "an absent key bounds nothing") {
   system_file("commands.deny = 'deploy'");
   CHECK(admits("filesystem.write", "/"));

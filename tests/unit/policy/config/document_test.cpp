@@ -25,6 +25,8 @@ home = "temporary"
 read = ["/data",
         "/more"]
 write = ["/out"]
+overlay = ["/cache"]
+caches = "all"
 protect = ["/out/keep"]
 deny = ["/data/*.pem"]
 [network]
@@ -38,6 +40,7 @@ ca_file = "ca.pem"
 from = "file:~/token"
 hosts = ["api.example.test"]
 [env]
+base = "minimal"
 allow = ["NPM_*"]
 deny = ["TZ"]
 set = { CC = "clang", JOBS = 4 }

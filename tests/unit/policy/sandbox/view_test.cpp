@@ -49,6 +49,44 @@ struct Project {
 
 }  // namespace
 
+TEST_CASE_FIXTURE(Project, "the ceiling's bound on reading holds for caches and installations") {
+  for (const char* file : {"ws/Cargo.toml", "home/.cargo/registry/crate", "other/bin/tool", "other/lib/code"})
+    root.write(file, "");
+  caller.environment["PATH"] = root / "other/bin";
+  const auto shows = [this](std::string_view name) {
+    return describe_sandbox({"true"}, policy, caller, HomePaths(caller), {root / "ws", root / "ws"},
+                            {.may_overlay = true})
+        .files.shows(root / name);
+  };
+  CHECK(shows("home/.cargo/registry/crate"));
+  CHECK(shows("other/lib/code"));
+  policy.filesystem.readable = Strings{escape_glob(root / "other")};
+  CHECK_FALSE(shows("home/.cargo/registry/crate"));
+  CHECK(shows("other/lib/code"));
+  policy.filesystem.readable = Strings();
+  CHECK_FALSE(shows("other/lib/code"));
+}
+
+TEST_CASE("settings stay valid in their own format without their secrets") {
+  CHECK(
+      without_credentials("config.toml",
+                          "[registries]\nprivate = { index = 'sparse+https://me:SECRET@r.test/', token = "
+                          "'SECRET' }\n[build]\nflags = [\n'-a',\n]\n") ==
+      "\"build\".\"flags\" = [\"-a\"]\n\"registries\".\"private\".\"index\" = \"sparse+https://r.test/\"\n");
+  CHECK(without_credentials(
+            ".yarnrc.yml",
+            "npmRegistries:\n  \"//r.test\":\n    npmAuthIdent: >\n      me:SECRET\nplugins:\n- a\n") ==
+        "plugins:\n- a\n");
+  CHECK(without_credentials(".yarnrc", "\"//r.test/:_authToken\" \"SECRET\"\nignore-scripts true\n") ==
+        "ignore-scripts true\n");
+  CHECK(without_credentials(".npmrc",
+                            "\xEF\xBB\xBF"
+                            "ignore-scripts=true\r\n_auth=SECRET\r\n") == "ignore-scripts=true\r\n");
+  CHECK_FALSE(without_credentials("uv.toml", "token = 'SECRET"));
+  CHECK_FALSE(without_credentials(
+      "settings.xml", "<settings><servers combine='a'><server>SECRET</server></servers></settings>"));
+}
+
 TEST_CASE_FIXTURE(Project, "by default the workspace is writable, less what steers git") {
   CHECK(access("ws/a/b") == "write");
   CHECK(access("ws/.git/hooks/new") == "protect");
@@ -135,10 +173,11 @@ TEST_CASE("settings lose their credentials and keep the rest") {
   CHECK_FALSE(mentions(git, "SECRET"));
   for (const char* kept : {"name = N", "https://h.test/", "ssh://git@h.test/", "= p.test"})
     CHECK(mentions(git, kept));
-  CHECK(lines_without_credentials(
+  CHECK(*without_credentials(
+            ".npmrc",
             "registry=https://u:SECRET@h.test/\n//h.test/:_authToken=SECRET==\n# SECRET\nfund=false\n") ==
         "registry=https://h.test/\nfund=false\n");
-  CHECK(lines_without_credentials("key=SECRET==\npass = a=SECRET\npassword: SECRET\ntimeout: 9\n") ==
+  CHECK(*without_credentials(".npmrc", "key=SECRET==\npass = a=SECRET\npassword: SECRET\ntimeout: 9\n") ==
         "timeout: 9\n");
 }
 

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <set>
+
+#include "core/model/sandbox_spec.hpp"
+#include "core/model/service.hpp"
+#include "core/observe/trail.hpp"
+
+namespace sbx {
+
+// Says at once, while the command runs, what its private network keeps from it: hosts, and clients for its
+// servers.
+class NetworkWatch final : public Service {
+ public:
+  struct Observers {
+    std::function<void(const NetEvent&)> refused;
+    std::function<void(Notice)> say;
+  };
+  // Every lookup that arrives at LOOKUPS is refused. It may be closed.
+  NetworkWatch(const SandboxSpec& spec, const Trail& trail, Fd lookups, Observers observers)
+      : spec_(spec), trail_(trail), lookups_(std::move(lookups)), observers_(std::move(observers)) {}
+
+  std::optional<Duration> add_waits(std::vector<pollfd>& waits) override;
+  void work(std::span<const pollfd> waits) override;
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  static constexpr Duration between_looks{1500};
+
+  void refuse_lookup();
+  void look_for_servers();
+
+  const SandboxSpec& spec_;
+  const Trail& trail_;
+  Fd lookups_;
+  Observers observers_;
+  std::set<std::string> names_;
+  std::set<int> idle_ports_, settled_ports_;
+  Clock::time_point next_look_ = Clock::now() + between_looks;
+};
+
+}  // namespace sbx

@@ -1,0 +1,125 @@
+#include "policy/sandbox/settings.hpp"
+
+#include "core/base/escape.hpp"
+#include "core/base/path.hpp"
+#include "core/redact/redactor.hpp"
+#include "core/sys/files.hpp"
+#include "policy/sandbox/clean_settings.hpp"
+#include "policy/sandbox/environment.hpp"
+#include "policy/tools/tools.hpp"
+
+namespace sbx {
+namespace {
+
+using tools::Tool;
+
+// Such as npm's cafile and pip's cert.
+void offer_named_certificates(const Extras& extras, std::string_view text) {
+  for (const std::string_view line : split(text, '\n')) {
+    const std::size_t start = line.find_first_of("~/");
+    if (start == std::string_view::npos || mentions(line, "://")) continue;
+    const std::string_view path = line.substr(start, line.find_first_of("\"'\r", start) - start);
+    if (path.ends_with(".pem") || path.ends_with(".crt"))
+      extras.offer_certificates(git::setting_path(path, extras.home.real(), "/"));
+  }
+}
+
+std::optional<std::string> read_settings(const ViewBuilder& view, const ResolvedPath& file) {
+  const bool is_usable = file.found() && !view.passes_writable_link(file) && !view.grants_write(file.path) &&
+                         !view.is_denied(file.path, false);
+  return is_usable ? read_file(file.path) : std::nullopt;
+}
+
+// Each ends its shell's start-up, and runs before each prompt, since themes make theirs anew.
+constexpr std::pair<std::string_view, std::string_view> prompts[] = {
+    {".bashrc",
+     R"sh(__sbx_prompt() { local status=$?; [[ $PS1 == *'(sbx) '* ]] || PS1="(sbx) $PS1"; return $status; }
+PROMPT_COMMAND=${PROMPT_COMMAND:+$PROMPT_COMMAND$'\n'}__sbx_prompt)sh"},
+    {".zshrc", R"sh(__sbx_prompt() { [[ $PROMPT == *'(sbx) '* ]] || PROMPT="(sbx) $PROMPT" }
+precmd_functions+=(__sbx_prompt))sh"},
+    {".config/fish/config.fish", R"sh(functions --copy fish_prompt __sbx_prompt
+function fish_prompt; set -l lines (__sbx_prompt); printf '(sbx) '; string join \n -- $lines; end)sh"}};
+
+// What start-up files load. Their users' own additions stay out.
+constexpr std::string_view shell_frameworks[] = {
+    ".config/starship.toml", ".config/fish/functions", ".oh-my-zsh/oh-my-zsh.sh", ".oh-my-zsh/lib",
+    ".oh-my-zsh/plugins",    ".oh-my-zsh/themes",      ".oh-my-zsh/tools",        ".p10k.zsh"};
+
+}  // namespace
+
+std::string place_inside(std::string_view name, const SandboxSpec& spec, const ViewBuilder& view) {
+  const std::optional<std::string> moved = HomePaths::moved(name, spec.environment);
+  if (!moved) return join_path(spec.home.path, name);
+  // $HOME may be spelled with a link.
+  const std::string spelled = spec.environment.at("HOME");
+  return is_within(*moved, spelled) ? join_path(spec.home.path, relative_to(*moved, spelled))
+                                    : view.resolve(*moved).path;
+}
+
+void add_settings(const Extras& extras, SandboxSpec& spec,
+                  const std::map<std::string_view, std::string>& defaults) {
+  ViewBuilder& view = extras.view;
+  const auto add = [&](const Tool& tool, std::string_view name, bool is_extra) {
+    const std::optional<std::string> source = extras.home.locate(name);
+    const auto default_line = defaults.find(name);
+    if (!source && default_line == defaults.end()) return;
+    const ResolvedPath file = source ? view.resolve(*source) : ResolvedPath{};
+    if (is_extra && view.grants_any(file.path)) return;
+    const auto text =
+        is_extra && !extras.is_within_ceiling(file.path) ? std::nullopt : read_settings(view, file);
+    if (!text && (default_line == defaults.end() || view.grants_write(file.path))) return;
+
+    std::optional<std::string> clean = without_credentials(name, text.value_or(""));
+    if (!clean) {
+      spec.caveats.push_back(
+          {tool.commands,
+           {"dropped-setting",
+            cat(shell_quote(*source),
+                " is left out, since sbx cannot tell its secrets from the rest; mend it, or add --read ",
+                shell_quote(*source))}});
+    }
+    offer_named_certificates(extras, clean.value_or(""));
+    // The real one is covered too, wherever it shows.
+    const std::string inside = place_inside(name, spec, view);
+    if (text && view.covers(file.path)) view.offer_stand_in({file.path, clean.value_or("")});
+    if (!clean || view.covers(inside)) return;
+    const std::string_view line = default_line != defaults.end() ? default_line->second : std::string_view();
+    if (!mentions(*clean, line.substr(0, line.find_first_of("=:")))) *clean += line;
+    view.offer_stand_in({.path = inside, .content = std::move(*clean), .is_writable = true});
+  };
+  for (const Tool& tool : tools::known_tools()) {
+    for (const std::string_view name : split(tool.cleaned_settings, ' ')) add(tool, name, false);
+    for (const std::string_view name : split(tool.extra_cleaned_settings, ' ')) add(tool, name, true);
+  }
+  for (const std::string& path : extras.home.candidates(tools::all<&Tool::extra_settings>()))
+    extras.offer(path);
+}
+
+void add_start_up_files(const Extras& extras, const SandboxSpec& spec, const Policy& policy) {
+  Redactor redactor(spec.host_environment, policy.audit.redact);
+  for (const auto& [name, value] : spec.host_environment) {
+    if (is_kept_out(name, policy)) redactor.learn(value);
+  }
+  std::map<std::string_view, std::string> files;
+  std::vector<std::string_view> names{".config/fish/config.fish"};
+  std::ranges::copy(tools::all<&Tool::start_up_files>(), std::back_inserter(names));
+  const auto zsh_directory = spec.host_environment.find("ZDOTDIR");
+  for (const std::string_view name : names) {
+    const bool is_moved = name.starts_with(".z") && zsh_directory != spec.host_environment.end();
+    const ResolvedPath file =
+        extras.view.resolve(is_moved ? absolute_path(name, absolute_path(zsh_directory->second, "/"))
+                                     : extras.home.locate(name).value_or("/"));
+    if (const auto text =
+            extras.is_within_ceiling(file.path) ? read_settings(extras.view, file) : std::nullopt)
+      files[name] = script_without_credentials(*text, redactor);
+  }
+  for (const auto& [name, script] : prompts) files[name] += cat('\n', script, '\n');
+  for (auto& [name, content] : files) {
+    const std::string inside = join_path(spec.home.path, name);
+    if (!extras.view.covers(inside))
+      extras.view.offer_stand_in({.path = inside, .content = std::move(content), .is_writable = true});
+  }
+  for (const std::string& path : extras.home.candidates(shell_frameworks)) extras.offer(path);
+}
+
+}  // namespace sbx

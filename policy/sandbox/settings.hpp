@@ -1,0 +1,19 @@
+#pragma once
+
+#include "policy/sandbox/extras.hpp"
+
+namespace sbx {
+
+// Gives the command copies of its tools' settings without their secrets, where SPEC's variables make the
+// tools look. A file that cannot be understood is left out, with a caveat in SPEC. DEFAULTS are lines to add,
+// by the file's name.
+void add_settings(const Extras& extras, SandboxSpec& spec,
+                  const std::map<std::string_view, std::string>& defaults);
+
+// Where the command's tools look for NAME, a path relative to home.
+std::string place_inside(std::string_view name, const SandboxSpec& spec, const ViewBuilder& view);
+
+// The same for an interactive shell: its start-up files, and a prompt that shows the sandbox.
+void add_start_up_files(const Extras& extras, const SandboxSpec& spec, const Policy& policy);
+
+}  // namespace sbx
