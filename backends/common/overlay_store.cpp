@@ -90,12 +90,18 @@ OverlayStore::OverlayStore(const SandboxSpec& spec, MountStep& step) {
   if (!slot_lock_) throw system_error(cat("lock ", step.slot), errno, "try again");
   if (spec.run_as) std::ignore = ::chown((step.slot + "/upper").c_str(), spec.run_as->uid, spec.run_as->gid);
   // A volatile overlay leaves a mark there that forbids the next mount.
-  remove_tree(step.slot + "/work/work");
+  work_ = step.slot + "/work/work";
+  remove_tree(work_);
 
   for (auto number = finished.rbegin(); number != finished.rend() && std::ssize(step.layers) < most_layers;
        ++number)
     step.layers.push_back(slot(*number) + "/upper");
   if (exists(kept)) step.layers.push_back(kept);
+}
+
+// The kernel has locked that directory, which would stop `rm -r` of the private home.
+OverlayStore::~OverlayStore() {
+  if (slot_lock_) remove_tree(work_);
 }
 
 }  // namespace sbx

@@ -14,8 +14,11 @@ class OverlayStore {
  public:
   // Gives STEP its slot and layers.
   OverlayStore(const SandboxSpec& spec, MountStep& step);
+  OverlayStore(OverlayStore&&) = default;
+  ~OverlayStore();
 
  private:
+  std::string work_;
   Fd slot_lock_;
 };
 

@@ -39,8 +39,10 @@ class Installations {
   void add_directory(std::string_view spelled) {
     // The one system directory that people fill by hand.
     const bool is_local = spelled == "/usr/local/bin";
-    if (!spelled.starts_with('/') || (!is_local && view_.covers(parent_path(spelled)))) return;
+    if (!spelled.starts_with('/')) return;
     const ResolvedPath directory = view_.resolve(spelled);
+    // What is shown whole needs nothing more.
+    if (!is_local && view_.covers(parent_path(directory.path))) return;
     if (!view_.covers(directory.path) || view_.grants_write(directory.path)) return;
     if (!is_local) add_installation_of(directory.path);
     // A command may have put links there, in a run of that project.

@@ -38,7 +38,7 @@ for kind, script in ("no cache", "true"), ("npm", "node_project cached"), ("carg
          [(run + ["true"], project(HOME, kind, script), os.environ), (run + ["true"], project(EMPTY, kind, script), bare)])
 
 # Each build is a first one: no private home, and no build cache on either side.
-forget = "chmod -R u+w ~/.local/state/sbx/homes; rm -rf target app ~/.cache/go-build ~/.local/state/sbx/homes/*"
+forget = "chmod -R u+rwX ~/.local/state/sbx/homes; rm -rf target app ~/.cache/go-build ~/.local/state/sbx/homes/*"
 for tool, build, rounds in ("go", ["go", "build", "-buildvcs=false"], 5), ("cargo", ["cargo", "build", "-q", "--offline"], 15):
     directory = project(HOME, f"{tool}-build", f"{tool}_project cached")
     race(f"a first offline build, over outside: {tool}", 1.1, rounds,
