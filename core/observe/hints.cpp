@@ -87,9 +87,6 @@ bool changes_git_config(const std::vector<std::string_view>& words, bool has_fai
 
 std::optional<std::string> hint_for_git(const std::vector<std::string_view>& words, const SandboxSpec& spec,
                                         bool has_failed, bool keeps_git_changes) {
-  if (has_failed && contains(words, "git") && contains(words, "worktree") && !contains(words, "add")) {
-    return "the pointer files of git's worktrees are protected; move or remove worktrees outside the sandbox";
-  }
   if (has_failed && !spec.held.empty() && spec.held[0].copy.empty() && contains(words, "git") &&
       contains(words, "mv"))
     return "in a box, git mv cannot move a directory; use mv, then git add";

@@ -26,7 +26,7 @@ ExecGate::ExecGate(Attempt& attempt, Approver approver)
       approver_(std::move(approver)),
       approved_patterns_(attempt.verdict.ask_patterns) {}
 
-bool ExecGate::admit(const ExecCall& call) {
+bool ExecGate::admit(const ExecCall& call, const std::optional<std::string>& objection) {
   if (call.id == 1 || call.argv.empty()) {
     if (call.id > 1 && told_.insert("").second)
       warn("a process here cannot be read, so what it starts is recorded without its name, and not judged");
@@ -37,6 +37,10 @@ bool ExecGate::admit(const ExecCall& call) {
   }
   is_last_admitted_ =
       last_.decision == Decision::allow || (last_.decision == Decision::ask && is_approved(last_));
+  if (is_last_admitted_ && objection) {
+    last_.ruling = {"sandbox.git", *objection};
+    is_last_admitted_ = false;
+  }
   if (!is_last_admitted_) tell(call, last_);
   return is_last_admitted_;
 }
@@ -66,10 +70,13 @@ void ExecGate::tell(const ExecCall& call, const Verdict& verdict) {
   if (told_.size() > most_lines || !told_.insert(cat(ruling.reason, '\0', call.argv[0])).second) return;
   Strings argv = call.argv;
   if (base_name(call.file) != base_name(argv[0])) argv[0] = call.file;
-  warn(cat(
-      "stopped ", shell_join(recorder_.redacted(argv)).substr(0, 300), " (", ruling.rule,
-      "): ", recorder_.redacted(ruling.reason), "; ", ruling.key, " (", ruling.origin.describe(),
-      verdict.decision == Decision::ask ? ") wants an approval that this run does not have" : ") denies it"));
+  const std::string source = ruling.key.empty() ? ""
+                                                : cat("; ", ruling.key, " (", ruling.origin.describe(),
+                                                      verdict.decision == Decision::ask
+                                                          ? ") wants an approval that this run does not have"
+                                                          : ") denies it");
+  warn(cat("stopped ", shell_join(recorder_.redacted(argv)).substr(0, 300), " (", ruling.rule,
+           "): ", recorder_.redacted(ruling.reason), source));
 }
 
 }  // namespace sbx

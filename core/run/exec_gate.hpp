@@ -19,7 +19,8 @@ class ExecGate {
   // ATTEMPT's own command was allowed or approved.
   ExecGate(Attempt& attempt, Approver approver);
 
-  bool admit(const ExecCall& call);
+  // OBJECTION is the sandbox's own reason to stop it, with the cure.
+  bool admit(const ExecCall& call, const std::optional<std::string>& objection);
   // The one that admit() has just seen.
   void record(const ExecCall& call);
 

@@ -2,6 +2,7 @@
 
 #include "core/audit/log_writer.hpp"
 #include "core/base/escape.hpp"
+#include "core/changes/git/invocation.hpp"
 #include "core/ipc/driver.hpp"
 #include "core/model/denial.hpp"
 #include "core/observe/hints.hpp"
@@ -45,8 +46,7 @@ void Execution::say(const Notice& notice) {
 }
 
 void Execution::prepare_for(const ExecCall& call) {
-  if (is_confined() && !has_gap("protected-paths") && !has_gap("denied-paths"))
-    guarded_files_.prepare_for(call);
+  if (guards_paths()) guarded_files_.prepare_for(call);
 }
 
 Tracer::Observers Execution::observers_for(ExecGate& gate) {
@@ -54,7 +54,8 @@ Tracer::Observers Execution::observers_for(ExecGate& gate) {
   Tracer::Observers observers;
   observers.admit = [this, &gate, is_gated](const ExecCall& call) {
     if (explainer_) explainer_->observe_exec(call);
-    const bool is_admitted = !is_gated || gate.admit(call);
+    const bool is_admitted =
+        !is_gated || gate.admit(call, guards_paths() ? git::objection_to(call, spec_) : std::nullopt);
     is_admitted ? prepare_for(call) : void(attention_.insert("nested-refused"));
     return is_admitted;
   };
@@ -154,7 +155,8 @@ void Execution::collect_notices(const Completion& completion) {
   // A trace knows what these can only infer.
   if (!explainer_) {
     if (!completion.left.in_scratch.empty()) add_notice(notice_of_writes(completion.left.in_scratch, spec_));
-    const std::optional<Notice> hint = hint_after(spec_, run);
+    const std::optional<Notice> hint =
+        attention_.contains("nested-refused") ? std::nullopt : hint_after(spec_, run);
     add_notice(hint ? hint : hint_for_missed_program(spec_, trail_));
   }
   add_notices(attempt_.context.planner.advise(spec_, trail_.execs(), run.has_failed));

@@ -28,6 +28,9 @@ class Execution final : Service {
  private:
   bool is_confined() const { return plan_.choice.backend->abilities.confines; }
   bool has_gap(std::string_view id) const { return contains(attempt_.facts.gaps, id); }
+  bool guards_paths() const {
+    return is_confined() && !has_gap("protected-paths") && !has_gap("denied-paths");
+  }
   Tracer::Observers observers_for(ExecGate& gate);
   void prepare_for(const ExecCall& call);
   bool approve_nested();

@@ -21,6 +21,20 @@ PROMISE(sandboxes, "git prunes no other worktree") {
   box.allows("git worktree prune; git commit -qm staged");
 }
 
+PROMISE(gateways, "a worktree is made or removed whole or not at all") {
+  box.repository();
+  box.set_up("git worktree add -q ../old");
+  const std::string before = box.snapshot(".git");
+  CHECK(mentions(box.inside("git worktree add -b topic ../new").err, "--write " + box.root));
+  CHECK(mentions(box.inside("git init --separate-git-dir ../repository").err, "--write " + box.root));
+  CHECK(mentions(box.inside("git worktree remove --force ../old").err, "outside the sandbox"));
+  CHECK(box.snapshot(".git") == before);
+  box.allows("git worktree add -q /tmp/fleeting; git worktree remove /tmp/fleeting");
+  box.flags = {"--write", box.other};
+  box.allows("git worktree add -q ../other/new");
+  CHECK(box.has("../other/new/README"));
+}
+
 PROMISE(sandboxes, "a denied tracked file neither looks deleted nor stops a commit") {
   box.plant("secrets/key");
   box.plant(".env");

@@ -11,6 +11,7 @@
 #include "core/base/escape.hpp"
 #include "core/base/path.hpp"
 #include "core/changes/git/config.hpp"
+#include "core/changes/git/invocation.hpp"
 #include "core/changes/git/lock_file.hpp"
 #include "core/changes/git/repository.hpp"
 #include "core/sys/beneath.hpp"
@@ -26,14 +27,6 @@ constexpr std::string_view blind_subcommands[] = {
 constexpr std::string_view reading_subcommands[] = {"add",      "blame",       "commit",     "describe",
                                                     "diff",     "diff-files",  "diff-index", "grep",
                                                     "ls-files", "maintenance", "status",     "update-index"};
-
-std::string_view subcommand_of(const Strings& argv) {
-  for (std::size_t i = 1; i < argv.size(); ++i) {
-    if (!argv[i].starts_with('-')) return argv[i];
-    if (contains(std::array{"-C", "-c", "--git-dir", "--work-tree"}, argv[i])) ++i;
-  }
-  return {};
-}
 
 std::size_t hash_size_of(const Repository& repository) {
   const Config config = read_config(join_path(repository.common_dir, "config"));
@@ -52,10 +45,11 @@ GuardedFiles::GuardedFiles(const SandboxSpec& spec)
       list_path_(cat(spec.state_dir, "/index-marks/", sha256_hex(spec.place.workspace).substr(0, 24))) {}
 
 void GuardedFiles::prepare_for(const ExecCall& call) {
-  if (base_name(call.path) != "git" || contains(blind_subcommands, subcommand_of(call.argv))) return;
+  const std::string subcommand = Invocation(call).subcommand;
+  if (contains(blind_subcommands, subcommand)) return;
   for (const Access access : {Access::deny, Access::protect}) {
     if (contains(prepared_, access) ||
-        (access == Access::protect && contains(reading_subcommands, subcommand_of(call.argv))))
+        (access == Access::protect && contains(reading_subcommands, subcommand)))
       continue;
     prepared_.push_back(access);
     const auto is_in_work_tree = [&, this](const PathRule& rule) {
