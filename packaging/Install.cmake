@@ -9,6 +9,18 @@ install(FILES completions/_sbx DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-fun
 install(FILES completions/sbx.fish DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)
 install(FILES README.md LICENSE TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
+# The notices of the libraries that are linked in, where the system keeps them as Debian does.
+file(STRINGS ${CMAKE_CURRENT_LIST_DIR}/packages libraries REGEX "^build ")
+string(REGEX MATCHALL "[a-z0-9.-]+-dev" libraries "${libraries} libabsl-dev")
+if(SBX_PORTABLE_DIR)
+  set(libraries_root ${PROJECT_BINARY_DIR}/libraries)
+endif()
+foreach(library IN LISTS libraries)
+  if(EXISTS ${libraries_root}/usr/share/doc/${library}/copyright)
+    install(FILES ${libraries_root}/usr/share/doc/${library}/copyright DESTINATION ${CMAKE_INSTALL_DOCDIR}/licences RENAME ${library})
+  endif()
+endforeach()
+install(FILES /usr/share/common-licenses/Apache-2.0 DESTINATION ${CMAKE_INSTALL_DOCDIR}/licences OPTIONAL)
 install(CODE "execute_process(COMMAND ${CMAKE_CROSSCOMPILING_EMULATOR} \"$<TARGET_FILE:sbx>\" policy schema
   OUTPUT_FILE \"${PROJECT_BINARY_DIR}/policy.schema.json\" COMMAND_ERROR_IS_FATAL ANY)")
 install(FILES ${PROJECT_BINARY_DIR}/policy.schema.json DESTINATION ${CMAKE_INSTALL_DATADIR}/sbx)

@@ -1,7 +1,8 @@
 # Run by cpack. An npm package is a tarball of one directory, and npm links to its `bin` whatever that holds.
+# The name has a capital, which no new package on the registry may, so `npm update` cannot put a stranger's in its place.
 set(package ${CPACK_TEMPORARY_DIRECTORY}/package)
 file(WRITE ${package}/package.json "{
-  \"name\": \"sbx\",
+  \"name\": \"sbx-Linux\",
   \"version\": \"${CPACK_PACKAGE_VERSION}\",
   \"description\": \"${CPACK_PACKAGE_DESCRIPTION_SUMMARY}\",
   \"license\": \"MIT\",

@@ -20,7 +20,10 @@ Command::Work prepare_completions(const Arguments& arguments) {
   return [script] {
     // For a program that was installed under another name.
     const std::string name = shell_quote(program_invocation_short_name);
-    print(replace_all(replace_all(script, "_sbx sbx", "_sbx " + name), "--command sbx", "--command " + name));
+    std::string text(script);
+    for (const std::string_view lead : {"_sbx ", "#compdef ", "--command "})
+      text = replace_all(text, cat(lead, "sbx"), cat(lead, name));
+    print(text);
     return exit_code::yes;
   };
 }
