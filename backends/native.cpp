@@ -94,8 +94,9 @@ bool is_input_file(int stream) {
   return status && S_ISREG(status->st_mode) && (::fcntl(stream, F_GETFL) & O_ACCMODE) == O_RDONLY;
 }
 
-// Each open asks Landlock whether the file may be truncated too, and it looks at the directories above until
-// one says yes. Where the mount forbids that anyway, the nearest one may say so.
+// Each open asks Landlock whether the file may be truncated too, and Landlock walks up to the root in
+// search of that right. A read-only mount forbids truncation anyway, so to grant it there only ends the walk
+// early.
 void shorten_landlock_walks(MountedView& view) {
   for (const MountStep& step : view.plan) {
     if (step.kind == MountStep::Kind::host && step.ground == MountStep::Ground::fresh && step.is_directory &&

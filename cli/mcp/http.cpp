@@ -16,8 +16,8 @@ using ConnectionPointer = std::shared_ptr<HttpConnection>;
 
 constexpr std::size_t most_connections = 512, most_clients = 256;
 // A client that had a stream open and has not come back with another has gone.
-constexpr std::chrono::seconds patience_after_stream{3};
-constexpr std::chrono::minutes patience_with_silence{30};
+constexpr std::chrono::seconds timeout_after_stream{3};
+constexpr std::chrono::minutes silence_timeout{30};
 
 bool is_local(std::string_view authority) {
   const std::optional<net::Authority> parts = net::split_authority(authority);
@@ -180,8 +180,8 @@ class HttpServer {
   void forget_absent_clients() {
     std::erase_if(clients_, [this](const auto& client) {
       const auto& [seen, stream] = client.second;
-      const bool has_gone = Clock::now() - seen > (stream && stream->is_abandoned() ? patience_after_stream
-                                                                                    : patience_with_silence);
+      const bool has_gone =
+          Clock::now() - seen > (stream && stream->is_abandoned() ? timeout_after_stream : silence_timeout);
       if (has_gone) server_.forget(client.first);
       return has_gone;
     });

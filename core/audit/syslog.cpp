@@ -19,7 +19,7 @@ namespace {
 // rsyslog cuts a message at 8096 bytes. Quoting can double a part.
 constexpr std::size_t longest_message = 7800;
 constexpr std::size_t longest_part = 3800;
-constexpr std::chrono::microseconds patience_per_delivery(100);
+constexpr std::chrono::microseconds timeout_per_delivery(100);
 
 // A record is one line of JSON without control characters, and so is each part of a long one.
 Strings syslog_messages(const std::string& record) {
@@ -98,7 +98,7 @@ bool Syslog::write(std::string line) {
       return false;
     }
   }
-  timeout_ += patience_per_delivery;
+  timeout_ += timeout_per_delivery;
   return true;
 }
 

@@ -24,18 +24,20 @@ constexpr const char* resolver_sockets[] = {
     "/run/avahi-daemon", "/run/nslcd",           "/var/lib/sss/pipes"};
 
 // Root owns the secrets in /etc, and needs no capability to read them. The filter forbids changing back.
-void read_as_nobody() {
+bool read_as_nobody() {
   constexpr uid_t nobody = 65534;
   ::setgroups(0, nullptr);
   ::setfsgid(nobody);
   ::setfsuid(nobody);
   // A change of ids resets this.
   ::prctl(PR_SET_DUMPABLE, 0);
+  // It reports no failure, but gives the id in force.
+  return static_cast<uid_t>(::setfsuid(nobody)) == nobody;
 }
 
 }  // namespace
 
-void confine_files() {
+std::string confine_files() {
   if (::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0) throw system_error("give up new privileges", errno);
   // Without Landlock, the backend declares the gap of that name.
   landlock::Ruleset ruleset(landlock::running_abi().present());
@@ -49,11 +51,16 @@ void confine_files() {
   const std::string directory(parent_path(settings));
   allow(is_below(directory, "/run") ? directory : settings, landlock::read_file);
   ruleset.enforce();
-  if (::geteuid() == 0) read_as_nobody();
+  if (::geteuid() != 0 || read_as_nobody()) return {};
+  // In a user namespace that root does not own, root is an ordinary user of the host.
+  const auto secrets = status_of("/etc");
+  return secrets && secrets->st_uid == 0
+             ? "no user nobody is mapped here, so the network's gateway can read root's files in /etc"
+             : "";
 }
 
-// D-Bus or an engine's socket would start any program, so it is some Unix sockets or none. The resolver then
-// falls back to files and DNS.
+// D-Bus or an engine's socket would start any program. So where Landlock cannot keep it to the name services'
+// sockets, it gets no Unix socket at all, and the resolver falls back to files and DNS.
 void confine_system_calls() { install_gateway_filter(landlock::running_abi().governs_unix_sockets()); }
 
 }  // namespace sbx::net

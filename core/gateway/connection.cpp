@@ -8,7 +8,7 @@ namespace sbx::net {
 namespace {
 
 // For a TLS handshake or an HTTP header, once it has begun.
-constexpr std::chrono::seconds patience_with_header{10};
+constexpr std::chrono::seconds header_timeout{10};
 
 }  // namespace
 
@@ -66,7 +66,7 @@ Task<> Connection::connect(Route route, Router& router, SecretStore& keeper, Htt
     const std::string identity = is_bare ? reached.address.text() : event_.host;
     co_await outside_->handshake(keeper.client.session_for(identity), after(std::chrono::seconds(30)));
     try {
-      co_await inside_->handshake(keeper.authority->session_as(identity), after(patience_with_header));
+      co_await inside_->handshake(keeper.authority->session_as(identity), after(header_timeout));
     } catch (const Error& failure) {
       throw Error(cat("the program inside did not accept sbx's certificate (", failure.what(), ')'),
                   "it must trust the file in $SSL_CERT_FILE");
@@ -94,7 +94,7 @@ Task<> Connection::carry_in(std::unique_ptr<Stream> outside, std::unique_ptr<Str
 // Leaves the bytes unread. Throws for a hello that must not be passed on.
 Task<Opening> Connection::read_clients_opening() {
   std::string_view bytes = co_await inside_->peek(0, std::nullopt);
-  const Deadline deadline = after(patience_with_header);
+  const Deadline deadline = after(header_timeout);
   Opening opening = read_opening(bytes);
   while (opening.kind == Opening::Kind::unfinished && !bytes.empty()) {
     const std::size_t known = bytes.size();
@@ -114,7 +114,7 @@ Task<Opening> Connection::read_clients_opening() {
 }
 
 Task<bool> Connection::starts_with_http() {
-  const Deadline deadline = after(patience_with_header);
+  const Deadline deadline = after(header_timeout);
   for (std::size_t known = 0;;) {
     const std::string_view bytes = co_await inside_->peek(known, deadline);
     const Resemblance resemblance = resembles_http(bytes);
@@ -152,7 +152,7 @@ Task<> Connection::pump(Stream& from, Stream& to, Filter* filter) {
     // A server may take its time; the command may not.
     if (!filter->is_waiting() || !output.empty()) deadline.reset();
     const bool is_taken = co_await to.write(std::move(output));
-    if (filter->is_waiting() && !deadline && &from == inside_.get()) deadline = after(patience_with_header);
+    if (filter->is_waiting() && !deadline && &from == inside_.get()) deadline = after(header_timeout);
     is_open = is_taken && !bytes.empty();
     co_await yield_to_loop();
   }

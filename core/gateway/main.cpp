@@ -17,13 +17,14 @@ int main() {
     if (!plan) ::_exit(0);
     // Never destroyed: its threads last until the process ends.
     auto& gateway = *new Gateway(*plan, supervisor);
-    confine_files();
+    const std::string shortfall = confine_files();
     if (!plan->secrets.empty()) supervisor.send(from_gateway::Authority{gateway.authority_pem()});
     const auto serve = supervisor.receive_only<to_gateway::Serve>();
     if (!serve) ::_exit(0);
     const std::string notice = gateway.attach(serve->network_namespace);
     confine_system_calls();
-    supervisor.send(from_gateway::Serving{notice});
+    supervisor.send(
+        from_gateway::Serving{cat(shortfall, shortfall.empty() || notice.empty() ? "" : "; ", notice)});
     gateway.serve();
     ::_exit(0);
   } catch (const std::exception& failure) {

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sched.h>
+#include <sys/syscall.h>
 
 #include <cstdlib>
 #include <memory>
@@ -40,9 +41,10 @@ Fd confine(const Confinement& confinement, const std::vector<int>& extra_streams
   return install_filter(confinement.filter);
 }
 
-// The last steps of every backend.
-[[noreturn]] void confine_and_exec(const Launch& launch, const InheritedSignals& signals,
-                                   const ChannelToSupervisor& supervisor) noexcept try {
+// The last steps of every backend. It never returns, but if that were declared, ASan would object to its
+// stack.
+void confine_and_exec(const Launch& launch, const InheritedSignals& signals,
+                      const ChannelToSupervisor& supervisor) noexcept try {
   if (launch.own_session && ::setsid() < 0) throw system_error("start a session", errno);
   close_all_but(launch.streams.extra, Closing::at_exec);
   Fd listener = launch.confinement ? confine(*launch.confinement, launch.streams.extra) : Fd();
@@ -72,7 +74,7 @@ Fd confine(const Confinement& confinement, const std::vector<int>& extra_streams
   signals.restore();
   ::execvp(program.c_str(), argv.data());
   supervisor.send(from_init::ExecFailed{exec_error(launch, errno)});
-  ::_exit(exit_code::not_found);
+  ::syscall(SYS_exit_group, exit_code::not_found);
 } catch (const std::exception& failure) {
   fail_set_up(supervisor, failure);
 }

@@ -23,7 +23,7 @@ namespace sbx {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-constexpr Duration grace_after_term{2000};
+constexpr Duration grace_after_term{2000}, grace_for_stragglers{100};
 
 int take_own_terminal() {
   const int terminal =
@@ -40,7 +40,7 @@ Fd open_network_namespace() {
   return network;
 }
 
-// Firejail keeps the first place for itself, and the backends without namespaces have none.
+// Firejail is pid 1 itself, and landlock and none have no pid namespace.
 bool owns_pid_namespace() { return ::getpid() == 1; }
 
 // Init stays in the caller's process group to tell two kinds of signal apart. One that it gets too was sent
@@ -79,6 +79,7 @@ class CommandMonitor {
   }
 
   from_init::Finished finish() {
+    if (status_ && WIFEXITED(*status_) && !timed_out_ && !hit_a_limit_) await_stragglers();
     const Strings running = status_ && has_children_ ? programs_among(tree_.members()) : Strings();
     tree_.kill_and_reap();
     report(watcher_.look_back(status_ != 0));
@@ -89,6 +90,13 @@ class CommandMonitor {
   }
 
  private:
+  // Such as the reader of a process substitution, which is about to end by itself.
+  void await_stragglers() {
+    deadline_ = Clock::now() + grace_for_stragglers;
+    for (pollfd news{signals_.fd(), POLLIN, 0}; has_children_ && Clock::now() < *deadline_; take_signals())
+      ::poll(&news, 1, 10);
+  }
+
   int milliseconds_left() const {
     const Clock::time_point next =
         std::min(deadline_.value_or(Clock::time_point::max()), watcher_.next_look());

@@ -20,7 +20,7 @@ class Init {
 
   [[noreturn]] void run(const Steps& steps) noexcept;
 
-  // The first step that needs ids. Returns once the supervisor has mapped them.
+  // Returns once the supervisor has written the user namespace's id maps, without which no file can be made.
   void await_supervisor();
   // Ends this process if the supervisor has gone, or has no more use for it.
   template <typename Message>

@@ -19,7 +19,7 @@ class InputFiles {
   explicit InputFiles(const std::vector<InputFile>& files) {
     for (const auto& [stream, path] : files) {
       Fd copy = NewRoot::reopen_read_only(path);
-      // A file that we may not open again is not ours, and so its mode is not ours to change.
+      // If this user may not open it, another owns it, and the command cannot change its mode anyway.
       if (!copy || ::lseek(copy.get(), ::lseek(stream, 0, SEEK_CUR), SEEK_SET) < 0) continue;
       Fd original(::fcntl(stream, F_DUPFD_CLOEXEC, 0));
       ::dup2(copy.get(), stream);

@@ -75,7 +75,8 @@ std::span<const Gap> all_gaps() {
       {"descriptors", "only the standard streams can be handed to the command", use_native},
       {"var-tmp", "/var/tmp cannot be used", use_native},
       {"exec-trace", "the programs that the command starts are neither recorded nor judged",
-       "use a backend that confines, outside any other sandbox that listens to system calls"},
+       "leave audit.execs on, and use a backend that confines, outside any other sandbox that listens to "
+       "system calls"},
       {"network-allowlist", "the network can only be off or open, so it stays off",
        "use the native or bubblewrap backend, or set network.mode to off or open"},
       {"network-deny", "single hosts cannot be denied on an open network",
@@ -97,6 +98,8 @@ void GapList::add(std::string_view id, const Origin& origin, const std::string& 
 std::vector<Gap> Backend::gaps(const SandboxSpec& spec) const {
   GapList list;
   add_gaps(list, spec);
+  // Whoever reads the log must not take a run without execs for one that started nothing.
+  if (!spec.traces_execs) list.add("exec-trace");
   const NetworkPolicy& network = spec.network;
   const NetworkMode mode = network.mode.value;
   const bool is_served = network.needs_gateway() && abilities.has_gateway;

@@ -198,6 +198,17 @@ Notices notices_of_leftovers(const SandboxSpec& spec, const Completion& completi
 }
 
 std::optional<Notice> hint_for_missed_program(const SandboxSpec& spec, const Trail& trail) {
+  // A hook that runs its check only if that is there lets everything through.
+  for (const ExecCall& call : trail.execs()) {
+    const Strings script{mentions(call.path, "hooks/") ? script_of(call, spec) : ""};
+    for (const std::string_view word : words_in(script)) {
+      const ResolvedPath file = word.starts_with('/') || word.starts_with("~/") || word.starts_with("$HOME/")
+                                    ? resolve(path_named(word, spec, "/"))
+                                    : ResolvedPath{};
+      if (S_ISREG(file.mode) && !spec.files.shows(file.path) && !is_provided(file.path, spec))
+        return hint_for_existing(file, spec);
+    }
+  }
   for (const std::string& path : trail.missed()) {
     const ResolvedPath file = resolve(path);
     if (S_ISREG(file.mode) && !spec.files.shows(file.path) && ::access(file.path.c_str(), X_OK) == 0)

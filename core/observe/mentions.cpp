@@ -8,18 +8,18 @@ namespace {
 
 constexpr std::size_t most_mentions = 256, largest_script = 64 << 10;
 
+}  // namespace
+
 std::string script_of(const ExecCall& call, const SandboxSpec& spec) {
   const bool is_shell = is_any_of(call, "sh,bash,dash,zsh") && call.argv.size() > 1;
   if (is_shell && call.argv[1].starts_with('-') && call.argv[1].ends_with('c'))
     return call.argv.size() > 2 ? call.argv[2] : "";
   const std::string file =
       real_path(absolute_path(is_shell ? call.argv.back() : call.path, call.directory)).value_or("");
-  if (!is_within(file, spec.place.workspace) || !spec.files.shows(file)) return {};
+  if (is_within(file, "/usr") || !spec.files.shows(file)) return {};
   const std::string text = read_file(file, largest_script).value_or("");
   return is_shell || (text.starts_with("#!") && mentions(text.substr(0, text.find('\n')), "sh")) ? text : "";
 }
-
-}  // namespace
 
 std::vector<std::string_view> words_in(const Strings& argv) {
   constexpr std::string_view separators = " \t\n;&|<>()'\"`=,";

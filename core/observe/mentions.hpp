@@ -10,6 +10,8 @@ namespace sbx {
 std::vector<std::string_view> words_in(const Strings& argv);
 std::string path_named(std::string_view word, const SandboxSpec& spec, const std::string& directory);
 
+// The text of the shell script that CALL runs, if it is a small one that the command can read.
+std::string script_of(const ExecCall& call, const SandboxSpec& spec);
 // Those that CALL was to make or change: the operands of cp, tee and the like, and what a script redirects
 // to.
 Strings paths_written_by(const ExecCall& call, const SandboxSpec& spec);

@@ -119,7 +119,7 @@ void StreamRedactor::end_line(std::size_t end, std::size_t next) {
 void StreamRedactor::slide_window() {
   const std::string_view window = std::string_view(held_).substr(line_begin_, window_size);
   mask_secrets(window, window_size - window_lookahead);
-  if (key_patience_ > 0) follow_private_key(window, line_begin_ + window_size);
+  if (key_lines_left_ > 0) follow_private_key(window, line_begin_ + window_size);
   settled_ = line_begin_ + window_size - window_lookahead;
   line_begin_ = settled_ - window_lookbehind;
   line_is_long_ = true;
@@ -128,27 +128,27 @@ void StreamRedactor::slide_window() {
 // A key's lines go whole, whatever a diff or a logger has put before them. Its first line alone, as grep
 // prints it, costs nothing of what follows.
 void StreamRedactor::follow_private_key(std::string_view line, std::size_t next) {
-  if (key_patience_ > 0) {
+  if (key_lines_left_ > 0) {
     if (const std::size_t closing = line.find(private_key_closing); closing != std::string_view::npos) {
       mask(settled_, line_begin_ + closing);
-      key_patience_ = 0;
+      key_lines_left_ = 0;
     } else if (holds_key_material(line)) {
       key_has_begun_ = true;
-      key_patience_ = lines_after_key;
+      key_lines_left_ = lines_after_key;
     } else if (!line.empty()) {
-      --key_patience_;
+      --key_lines_left_;
     }
-    if (key_patience_ > 0 && key_has_begun_) mask(settled_, next);
+    if (key_lines_left_ > 0 && key_has_begun_) mask(settled_, next);
   }
   if (leaves_private_key_open(line)) {
-    key_patience_ = lines_before_key;
+    key_lines_left_ = lines_before_key;
     key_has_begun_ = false;
   }
 }
 
 void StreamRedactor::settle_unfinished_line() {
   const std::string_view line = std::string_view(held_).substr(line_begin_);
-  if (line.size() > longest_prompt || line_is_long_ || key_patience_ > 0) return;
+  if (line.size() > longest_prompt || line_is_long_ || key_lines_left_ > 0) return;
   if (!redactor_.patterns_.empty()) return;
   const std::size_t last_word = line.find_last_of(" \t") + 1;
   const std::size_t length =

@@ -58,7 +58,7 @@ class StreamRedactor {
   bool after_mark_ = false;
   bool line_is_long_ = false;
   bool secret_runs_on_ = false;  // past the window, so it takes the rest of the line
-  int key_patience_ = 0;         // above 0 in a private key: the lines that may yet pass without key material
+  int key_lines_left_ = 0;       // above 0 in a private key: the lines that may yet pass without key material
   bool key_has_begun_ = false;
 };
 

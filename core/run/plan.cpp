@@ -44,8 +44,6 @@ Plan::Plan(Attempt& attempt, bool may_overlay)
   facts.backend = choice.backend->name;
   facts.gaps.clear();
   for (const Gap& gap : choice.gaps) facts.gaps.emplace_back(gap.id);
-  // Whoever reads the log must not take a run without execs for one that started nothing.
-  if (!spec.traces_execs && !contains(facts.gaps, "exec-trace")) facts.gaps.emplace_back("exec-trace");
   trace(cat("backend ", facts.backend, ", workspace ",
             facts.place.workspace.empty() ? "none" : facts.place.workspace));
 }

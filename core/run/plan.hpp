@@ -10,7 +10,7 @@
 
 namespace sbx {
 
-// A finished spec, all that it refers to, and a viable sandbox for it. Destroying it leaves no trace.
+// A finished spec, all that it refers to, and a viable sandbox for it. Destroying it undoes the set-up.
 class Plan {
  public:
   Plan(Attempt& attempt, bool may_overlay);

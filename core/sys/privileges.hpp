@@ -20,8 +20,8 @@ void with_files_of(const std::optional<Identity>& user, const std::function<void
 
 // Becomes USER, if there is one, and gives up all capabilities and every way to regain them.
 void drop_privileges(const std::optional<Identity>& user);
-// A part of that which can be done ahead, since it takes no capability from this thread. Only after the last
-// change of user namespace, which fills the set again.
+// Saves drop_privileges() that step, if it succeeds, and takes no capability from this thread. Call it after
+// the last change of user namespace, which fills the set again.
 void empty_bounding_set();
 
 }  // namespace sbx

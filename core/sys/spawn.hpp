@@ -17,9 +17,9 @@ struct SpawnOptions {
   int clone_flags = SIGCHLD;
 };
 
-// The one way in which sbx forks. The child runs BODY and ends; it must leave its parent's objects alone,
-// since their descriptors are gone. Throws if another thread is running, whose locks the child could never
-// take.
+// The one way in which sbx forks, but for the vfork of the command. The child runs BODY and ends; it must
+// leave its parent's objects alone, since their descriptors are gone. Throws if another thread is running,
+// whose locks the child could never take.
 pid_t spawn(const SpawnOptions& options, const std::function<void()>& body);
 // The same, but gives -1 and errno if the kernel refuses.
 pid_t try_spawn(const SpawnOptions& options, const std::function<void()>& body);

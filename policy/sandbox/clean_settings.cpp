@@ -128,9 +128,9 @@ std::optional<std::string> clean_xml(std::string_view text) {
 }  // namespace
 
 bool names_a_secret(std::string_view key) {
-  constexpr std::string_view marks[] = {"token",   "passw",    "secret", "_auth",  "apikey",
-                                        "api-key", "api_key",  "oauth",  "cookie", "credential",
-                                        "header",  "smtppass", "private"};
+  constexpr std::string_view marks[] = {"token",   "passw",    "secret",     "_auth",       "apikey",
+                                        "api-key", "api_key",  "oauth",      "cookie",      "credential",
+                                        "header",  "smtppass", "privatekey", "private-key", "private_key"};
   const std::string lower = to_lower(key);
   return lower == "pass" || lower == "key" || lower == "otp" ||
          std::ranges::any_of(marks, [&lower](std::string_view mark) { return mentions(lower, mark); });
@@ -152,6 +152,7 @@ git::Config without_credentials(const git::Config& config) {
 std::optional<std::string> without_credentials(std::string_view name, std::string_view text) {
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   if (contains(text, '\0')) return std::nullopt;
+  if (name.ends_with("vimrc")) return script_without_credentials(text, Redactor({}, {}));
   if (name.ends_with(".xml")) return clean_xml(text);
   if (!name.ends_with(".toml") && name != ".cargo/config")
     return clean_lines(text, name.ends_with(".yml") || name.ends_with(".yaml"));
@@ -160,6 +161,18 @@ std::optional<std::string> without_credentials(std::string_view name, std::strin
   } catch (const Error&) {
     return std::nullopt;
   }
+}
+
+bool has_token_in_path(std::string_view text) {
+  for (std::size_t at = 0; (at = text.find("://", at)) != std::string_view::npos; at += 3) {
+    const std::string_view url = text.substr(at + 3, text.find_first_of(" \t\n\"'<,", at) - at - 3);
+    const std::vector<std::string_view> parts = split(url, '/');
+    if (!parts.empty() && std::any_of(parts.begin() + 1, parts.end(), [](std::string_view part) {
+          return is_secret(Secrecy::possible, part);
+        }))
+      return true;
+  }
+  return false;
 }
 
 std::string script_without_credentials(std::string_view text, const Redactor& redactor) {

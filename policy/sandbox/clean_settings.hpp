@@ -19,6 +19,8 @@ git::Config without_credentials(const git::Config& config);
 // The same for a tool's file, whose NAME tells its format. Comments go too. Nothing if it cannot be
 // understood.
 std::optional<std::string> without_credentials(std::string_view name, std::string_view text);
+// Some registries take their token as a part of their URL, which then cannot be kept.
+bool has_token_in_path(std::string_view text);
 // For a shell's start-up file: each secret is taken out of its line.
 std::string script_without_credentials(std::string_view text, const Redactor& redactor);
 

@@ -74,7 +74,9 @@ void add_usual_variables(SandboxSpec& spec, const Policy& policy) {
   for (const auto& [name, value] : spec.host_environment) {
     if (spec.environment.contains(name) || is_kept_out(name, policy)) continue;
     const bool is_listed = tools::has_variable(tools::all<&tools::Tool::usual_variables>(), name);
-    if (!is_listed && tools::has_variable(tools::all<&tools::Tool::session_variables>(), name)) continue;
+    const bool is_sessions =
+        !is_listed && tools::has_variable(tools::all<&tools::Tool::session_variables>(), name);
+    if (is_sessions && (!is_switch(value) || name == "SHLVL" || name.starts_with("SBX_"))) continue;
     const bool is_proxy = is_listed && !mentions(name, "config") && to_lower(name).ends_with("_proxy");
     if (is_proxy && policy.network.mode.value != NetworkMode::open) continue;
     // Elsewhere, what such a variable names is shown at the usual place.
@@ -82,8 +84,8 @@ void add_usual_variables(SandboxSpec& spec, const Policy& policy) {
 
     const bool is_secret =
         secrecy_of(name) == Secrecy::certain || redactor.value_of(name, value).bytes() != value;
-    // To go round a proxy with a password must not go unsaid.
-    if (!is_secret || is_proxy) spec.withheld.push_back(name);
+    // To go round a proxy or a registry whose URL holds a password must not go unsaid.
+    if (!is_sessions && (!is_secret || (is_listed && mentions(value, "://")))) spec.withheld.push_back(name);
     if (!is_secret && policy.env.base.value == EnvBase::usual && (is_listed || is_switch(value)) &&
         !names_hidden_path(value, spec))
       usual[name] = value;

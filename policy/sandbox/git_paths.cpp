@@ -13,11 +13,14 @@ namespace sbx {
 namespace {
 
 constexpr std::string_view hook_names[] = {
-    "applypatch-msg", "commit-msg",   "post-applypatch",   "post-checkout", "post-commit",
-    "post-merge",     "post-rewrite", "pre-applypatch",    "pre-commit",    "pre-merge-commit",
-    "pre-push",       "pre-rebase",   "prepare-commit-msg"};
+    "applypatch-msg",    "commit-msg",  "post-applypatch",    "post-checkout",
+    "post-commit",       "post-merge",  "post-rewrite",       "post-index-change",
+    "pre-applypatch",    "pre-auto-gc", "pre-commit",         "pre-merge-commit",
+    "pre-push",          "pre-rebase",  "prepare-commit-msg", "reference-transaction",
+    "sendemail-validate"};
 constexpr std::string_view hook_runners =
-    "git commit,git merge,git pull,git push,git rebase,git am,git checkout,git switch";
+    "git commit,git merge,git pull,git push,git rebase,git am,git checkout,git switch,git branch,git tag,git "
+    "reset,git fetch";
 // Any other file in this format would have none of them.
 constexpr std::string_view own_sections[] = {
     "alias", "author", "blame",  "branch",  "color",     "commit", "committer", "core", "diff",
@@ -103,7 +106,8 @@ class GitPaths {
     return directories;
   }
 
-  // Git prunes the records of a worktree whose .git it cannot find.
+  // Git prunes the records of a worktree whose .git it cannot find. One that it could read would make all its
+  // files look deleted.
   void keep_other_worktree(const std::string& records) {
     const std::string dot_git =
         absolute_path(trim(read_file(join_path(records, "gitdir")).value_or("")), records);
@@ -111,7 +115,7 @@ class GitPaths {
         git::git_dir_behind(dot_git) != records)
       return;
     for (const char* name : {"HEAD", "index"}) protect_if_present(join_path(records, name));
-    if (!view_.covers(dot_git)) view_.offer_stand_in({dot_git, cat("gitdir: ", records, '\n')});
+    if (!view_.covers(dot_git)) view_.offer_stand_in({dot_git, "hidden by sbx\n"});
   }
 
   // Another project's whole history is too much to show on the word of a file that commands can write.
@@ -127,8 +131,9 @@ class GitPaths {
     if (!S_ISREG(file.mode) || ::access(file.path.c_str(), X_OK) != 0) return;
     inputs.push_back({file.path, "hook", hook_runners});
     const std::string_view name = base_name(file.path);
-    const bool is_plainly_hook = name.substr(0, name.find('.')) == base_name(path) ||
-                                 (!main_work_tree_.empty() && is_below(file.path, main_work_tree_));
+    const bool is_plainly_hook =
+        (contains(hook_names, base_name(path)) && name.substr(0, name.find('.')) == base_name(path)) ||
+        (!main_work_tree_.empty() && is_below(file.path, main_work_tree_));
     std::erase_if(file.links, [this](const Link& link) { return view_.grants_write(link.path); });
     if (is_users_own || is_plainly_hook) extras_.offer(file);
   }
@@ -154,7 +159,7 @@ class GitPaths {
       view_.offer_overlay(view_.resolve(directory), Overlay::discarded);
     for (const DirectoryEntry& hook : entries_in(directory)) {
       if (hook.type == DT_LNK) protect(join_path(directory, hook.name));
-      if (contains(hook_names, hook.name)) show_hook(join_path(directory, hook.name), is_users_own);
+      if (!hook.name.ends_with(".sample")) show_hook(join_path(directory, hook.name), is_users_own);
     }
   }
 

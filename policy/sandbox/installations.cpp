@@ -16,10 +16,9 @@ namespace {
 
 // What an installation keeps beside its bin.
 constexpr std::string_view installed_parts[] = {"include", "lib", "lib32", "lib64", "libexec", "share"};
-// A directory with one of these is an installation through and through: a venv, conda, Go, a JDK, Maven,
-// Flutter.
-constexpr std::string_view installation_marks[] = {"pyvenv.cfg", "conda-meta",  "pkg/tool",
-                                                   "jmods",      "bin/m2.conf", "bin/cache/dart-sdk"};
+// A directory with one of these is an installation through and through: a venv, conda, Go, a JDK, Maven.
+constexpr std::string_view installation_marks[] = {"pyvenv.cfg", "conda-meta", "pkg/tool", "jmods",
+                                                   "bin/m2.conf"};
 
 bool is_systems(std::string_view program) { return is_within(program, "/usr") || is_within(program, "/bin"); }
 
@@ -67,7 +66,11 @@ class Installations {
       if (base_name(parent_path(link.path)) == "bin")
         add_installation_of(std::string(parent_path(link.path)));
     }
-    add_installation_of(std::string(parent_path(file.path)));
+    // Such as zig-0.13/zig. Any other directory may merely hold a script.
+    const std::string_view directory = parent_path(file.path);
+    if (directory.ends_with("bin") || mentions(directory, "/node_modules/") ||
+        base_name(directory).starts_with(base_name(file.path)))
+      add_installation_of(std::string(directory));
     if (is_new && !lies_in_project(std::string(parent_path(file.path)))) add_interpreter_of(file.path);
   }
 
@@ -98,11 +101,15 @@ class Installations {
     const auto is_there = [&](std::string_view mark) {
       return contains(names, mark.substr(0, mark.find('/'))) && exists(join_path(prefix, mark));
     };
-    if (std::ranges::any_of(installation_marks, is_there) && extras_.offer(prefix)) return;
     const auto is_marker = [](const std::string& name) {
-      return contains(tools::all<&tools::Tool::markers>(), name);
+      return name == ".git" || contains(tools::all<&tools::Tool::markers>(), name);
     };
-    if (std::ranges::any_of(names, is_marker) || lies_in_project(prefix)) return;
+    const bool is_project = std::ranges::any_of(names, is_marker);
+    // Flutter is installed as a checkout.
+    if ((is_project ? is_there("bin/cache/dart-sdk") : std::ranges::any_of(installation_marks, is_there)) &&
+        extras_.offer(prefix))
+      return;
+    if (is_project || lies_in_project(prefix)) return;
     for (const std::string_view part : installed_parts) {
       if (contains(names, part)) extras_.offer(join_path(prefix, part));
     }

@@ -42,8 +42,8 @@ function fish_prompt; set -l lines (__sbx_prompt); printf '(sbx) '; string join 
 
 // What start-up files load. Their users' own additions stay out.
 constexpr std::string_view shell_frameworks[] = {
-    ".config/starship.toml", ".config/fish/functions", ".oh-my-zsh/oh-my-zsh.sh", ".oh-my-zsh/lib",
-    ".oh-my-zsh/plugins",    ".oh-my-zsh/themes",      ".oh-my-zsh/tools",        ".p10k.zsh"};
+    ".config/starship.toml", ".oh-my-zsh/oh-my-zsh.sh", ".oh-my-zsh/lib", ".oh-my-zsh/plugins",
+    ".oh-my-zsh/themes",     ".oh-my-zsh/tools",        ".p10k.zsh"};
 
 }  // namespace
 
@@ -70,13 +70,22 @@ void add_settings(const Extras& extras, SandboxSpec& spec,
     if (!text && (default_line == defaults.end() || view.grants_write(file.path))) return;
 
     std::optional<std::string> clean = without_credentials(name, text.value_or(""));
+    if (clean && is_extra && has_token_in_path(*clean)) clean.reset();
+    if (clean && text && name.ends_with(".xml") && mentions(*text, "<properties>")) {
+      spec.caveats.push_back(
+          {tool.commands,
+           {"dropped-setting",
+            cat("the properties in ", shell_quote(file.path),
+                " are left out, since they may be secret; pass them with -D, or add --read ",
+                shell_quote(file.path))}});
+    }
     if (!clean) {
       spec.caveats.push_back(
           {tool.commands,
            {"dropped-setting",
-            cat(shell_quote(*source),
+            cat(shell_quote(file.path),
                 " is left out, since sbx cannot tell its secrets from the rest; mend it, or add --read ",
-                shell_quote(*source))}});
+                shell_quote(file.path))}});
     }
     offer_named_certificates(extras, clean.value_or(""));
     // The real one is covered too, wherever it shows.
@@ -100,11 +109,17 @@ void add_start_up_files(const Extras& extras, const SandboxSpec& spec, const Pol
   for (const auto& [name, value] : spec.host_environment) {
     if (is_kept_out(name, policy)) redactor.learn(value);
   }
-  std::map<std::string_view, std::string> files;
-  std::vector<std::string_view> names{".config/fish/config.fish"};
-  std::ranges::copy(tools::all<&Tool::start_up_files>(), std::back_inserter(names));
+  std::map<std::string, std::string> files;
+  Strings names{".config/fish/config.fish"};
+  for (const std::string_view name : tools::all<&Tool::start_up_files>()) names.emplace_back(name);
+  for (const char* directory : {".config/fish/conf.d", ".config/fish/functions"}) {
+    const std::string path =
+        base_name(spec.argv[0]) == "fish" ? extras.home.locate(directory).value_or("") : "";
+    for (const DirectoryEntry& entry : list_directory(path))
+      names.push_back(join_path(directory, entry.name));
+  }
   const auto zsh_directory = spec.host_environment.find("ZDOTDIR");
-  for (const std::string_view name : names) {
+  for (const std::string& name : names) {
     const bool is_moved = name.starts_with(".z") && zsh_directory != spec.host_environment.end();
     const ResolvedPath file =
         extras.view.resolve(is_moved ? absolute_path(name, absolute_path(zsh_directory->second, "/"))
@@ -113,7 +128,7 @@ void add_start_up_files(const Extras& extras, const SandboxSpec& spec, const Pol
             extras.is_within_ceiling(file.path) ? read_settings(extras.view, file) : std::nullopt)
       files[name] = script_without_credentials(*text, redactor);
   }
-  for (const auto& [name, script] : prompts) files[name] += cat('\n', script, '\n');
+  for (const auto& [name, script] : prompts) files[std::string(name)] += cat('\n', script, '\n');
   for (auto& [name, content] : files) {
     const std::string inside = join_path(spec.home.path, name);
     if (!extras.view.covers(inside))

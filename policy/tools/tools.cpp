@@ -47,7 +47,7 @@ constexpr Tool tool_table[] = {
      .hosts = "registry.npmjs.org registry.yarnpkg.com",
      .usual_variables =
          "NODE_ENV NODE_OPTIONS NODE_PATH NODE_DEBUG UV_THREADPOOL_SIZE npm_config_* NPM_CONFIG_* COREPACK_* "
-         "BABEL_ENV BROWSERSLIST BROWSERSLIST_ENV DEBUG PORT VITE_* NEXT_PUBLIC_* REACT_APP_*",
+         "BABEL_ENV BROWSERSLIST BROWSERSLIST_ENV DEBUG HOST PORT VITE_* NEXT_PUBLIC_* REACT_APP_*",
      .locations = "npm_config_cache=.npm NPM_CONFIG_CACHE=.npm npm_config_userconfig=.npmrc "
                   "NPM_CONFIG_USERCONFIG=.npmrc COREPACK_HOME=.cache/node/corepack",
      .download_caches = ".npm/_cacache .cache/node/corepack .cache/node-gyp",
@@ -307,23 +307,26 @@ constexpr Tool tool_table[] = {
                        ".zprofile .zshenv .zshrc",
      .usual_variables = "DO_NOT_TRACK LOG_LEVEL APP_ENV",
      .session_variables =
-         "_* OLDPWD PWD SHLVL SBX_* PS1 PS2 PS4 PROMPT* HIST* LESS* MAIL MOTD_SHOWN HOSTNAME HOST TMPDIR TMP "
-         "TEMP SUDO_* BASH* ZSH* ZDOTDIR DIRENV_* STARSHIP_* ATUIN_* FZF_* P9K_* NVM_* CONDA_* "
-         "VIRTUAL_ENV_PROMPT PYENV_* INFOPATH BROWSER DEBUGINFOD_URLS npm_*"},
+         "_ __* _CE_* _P9K_* OLDPWD PWD SHLVL SBX_* PS1 PS2 PS4 PROMPT PROMPT_COMMAND HISTCONTROL HISTFILE "
+         "HISTFILESIZE HISTIGNORE HISTSIZE HISTTIMEFORMAT LESS* MAIL MOTD_SHOWN HOSTNAME TMPDIR SUDO_* "
+         "BASH_* ZSH* ZDOTDIR DIRENV_* STARSHIP_* ATUIN_* FZF_* P9K_* NVM_* CONDA_* VIRTUAL_ENV_PROMPT "
+         "PYENV_* INFOPATH DEBUGINFOD_URLS npm_*"},
     {.name = "terminal",
      .variables = "TERM COLORTERM TERM_PROGRAM TERMINFO TERMINFO_DIRS COLUMNS LINES NO_COLOR FORCE_COLOR "
                   "CLICOLOR CLICOLOR_FORCE LS_COLORS",
      .settings = ".terminfo .tmux.conf",
      .session_variables =
-         "TERM_* TERMINAL_* TMUX* STY WINDOW* SSH_* GPG_* XDG_* DBUS_* DISPLAY WAYLAND_* XAUTHORITY "
-         "XMODIFIERS XCURSOR_* DESKTOP_* SESSION_MANAGER GDM* GNOME_* GTK* GDK_* GIO_* GJS_* QT_* KDE_* "
-         "KONSOLE_* VTE_* KITTY_* ALACRITTY_* WEZTERM_* GHOSTTY_* ZELLIJ* WT_* WSL* VSCODE_* COLORFGBG "
+         "TERM_* TERMINAL_* TMUX* STY WINDOWID WINDOWPATH SSH_* GPG_* XDG_* DBUS_* DISPLAY WAYLAND_* "
+         "XAUTHORITY XMODIFIERS XCURSOR_* DESKTOP_* SESSION_MANAGER GDM* GNOME_* GTK* GDK_* GIO_* GJS_* QT_* "
+         "KDE_* KONSOLE_* VTE_* KITTY_* ALACRITTY_* WEZTERM_* GHOSTTY_* ZELLIJ* WT_* WSL* VSCODE_* COLORFGBG "
          "LSCOLORS PULSE_* INVOCATION_ID JOURNAL_STREAM SYSTEMD_* MEMORY_PRESSURE_* MANAGERPID USERNAME"},
     {.name = "editors",
      .settings = ".editorconfig .nanorc .vimrc",
      .state = ".viminfo .vim/.netrwhist .local/share/nvim/shada",
-     .extra_settings = ".vim/vimrc .vim/after .vim/autoload .vim/bundle .vim/colors .vim/ftdetect "
-                       ".vim/ftplugin .vim/indent .vim/pack .vim/plugged .vim/plugin .vim/syntax"},
+     .extra_settings = ".vim/after .vim/autoload .vim/bundle .vim/colors .vim/ftdetect .vim/ftplugin "
+                       ".vim/indent .vim/pack .vim/plugged .vim/plugin .vim/syntax",
+     .extra_cleaned_settings = ".vim/vimrc",
+     .commands = "vim"},
     {.name = "curl and wget",
      .variables = "SSL_CERT_DIR",
      .path_variables = "SSL_CERT_FILE CURL_CA_BUNDLE",

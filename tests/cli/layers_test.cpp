@@ -136,7 +136,8 @@ Strings files_under(std::string_view heading) {
 }
 
 TEST_CASE("the guide for auditors lists all of the boundary, in at most 5,000 lines") {
-  const Strings boundary = files_under("The boundary"), wrapped = files_under("Other backends");
+  const Strings boundary = files_under("The boundary"),
+                others = files_under("Other backends") + files_under("What it rests on");
   std::ptrdiff_t lines = 0;
   for (const std::string& file : boundary) lines += std::ranges::count(project_file(file), '\n');
   CHECK(lines > 3000);
@@ -144,11 +145,11 @@ TEST_CASE("the guide for auditors lists all of the boundary, in at most 5,000 li
 
   const re2::RE2 confines(
       R"(::(mount|umount2|unshare|setns|clone|fork|vfork|posix_spawn|setres[ug]id)\(|sys::(open_tree|move_mount|mount_setattr)|)"
-      R"(__NR_landlock|SYS_(seccomp|clone|capset|pivot_root)|NO_NEW_PRIVS|landlock::Ruleset|\b(read|write|device)_rights\b|launch\.confinement)");
+      R"(__NR_landlock|SYS_(seccomp|clone|capset|pivot_root)|NO_NEW_PRIVS|landlock::Ruleset|\b(read|write|device)_rights\b|launch\.confinement|drop_privileges\(|to_init::Start)");
   const Strings readers = files_under("Readers of hostile input");
   for (const auto& file : all_sources()) {
     const std::string& path = file.first;
-    const bool is_listed = contains(boundary, path) || contains(wrapped, path);
+    const bool is_listed = contains(boundary, path) || contains(others, path);
     if (re2::RE2::PartialMatch(file.second, confines))
       CHECK_MESSAGE((is_listed || contains(readers, path)), path);
     if (is_below(path, "backends")) CHECK_MESSAGE(is_listed, path);

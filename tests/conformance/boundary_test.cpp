@@ -152,6 +152,7 @@ PROMISE(built_in_sandboxes, "without audit.execs, nested programs are neither he
   box.policy("audit.execs = false");
   CHECK(execs() == 0);
   CHECK(box.declares("exec-trace"));
+  CHECK(mentions(box.sbx({"run", "--dry-run", "--backend", box.backend.name, "true"}).out, "exec-trace"));
   box.allows(python("os.openpty()"));
   box.plant("../other/notes");
   box.hides("cat ../other/notes");

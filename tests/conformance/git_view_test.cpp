@@ -15,7 +15,7 @@ void branch_off(const Box& box, const std::string& file) {
 PROMISE(sandboxes, "git prunes no other worktree") {
   box.repository();
   box.set_up("git worktree add -q ../linked; cd ../linked; touch staged; git add staged");
-  box.allows("git worktree prune; git gc -q");
+  box.allows("git worktree prune; git gc -q; ! git -C ../linked commit -qam emptied");
   CHECK(box.outside("git -C ../linked status -s").out == "A  staged\n");
   box.enter("../linked");
   box.allows("git worktree prune; git commit -qm staged");
@@ -49,6 +49,18 @@ PROMISE(sandboxes, "a denied tracked file neither looks deleted nor stops a comm
     CHECK(box.outside("git fsck --no-dangling; git ls-files -v | sed /^H/d; echo whole").out == "whole\n");
     CHECK(box.outside("git show --format= --name-status; git status -s").out == "M\tREADME\n");
   }
+}
+
+PROMISE(gateways, "denied files stay marked in a submodule and in an index that is made anew") {
+  box.plant("secrets/key");
+  box.plant("library/secrets/key");
+  box.repository("library");
+  box.repository();
+  box.flags = {"--deny", "**/secrets"};
+  box.prints("git -C library status -s; git read-tree HEAD; git add -A; git status -s; echo .", ".");
+  CHECK(box.outside("git ls-files -v | sed /^H/d; git -C library ls-files -v | sed /^H/d").out.empty());
+  box.set_up("git switch -qc topic; touch secrets/new; git add .; git commit -qm new; git switch -q main");
+  CHECK(box.inside("git switch -q topic").says_once("secrets/new"));
 }
 
 PROMISE(natives, "the marks of a killed run are taken back by the next and the user's own stay") {
@@ -100,6 +112,9 @@ PROMISE(sandboxes, "a hook outside the workspace runs or is named") {
     CHECK(mentions(commit_with(target).err, "vetoed"));
   CHECK(commit_with("../other/deploy").says_once("--read " + box.path("../other/deploy")));
   box.hides("cat ../other/deploy");
+  box.program("../main/scripts/if-there", cat("test ! -e ", box.other, "/deploy || exit 1"));
+  if (!box.declares("metadata"))
+    CHECK(commit_with("../main/scripts/if-there").says_once("--read " + box.other + "/deploy"));
 }
 
 PROMISE(gateways, "a repository's include is there less its secrets and borrowed objects are named") {

@@ -29,6 +29,7 @@ PROMISE(sandboxes, "PATH opens no home and no project and nothing that a project
   box.set_up(
       "mkdir ../home/bin; chmod +x ../home/.ssh/key; ln -s ../../store/deploy ../other/bin; ln -s "
       "../.ssh/key ../../store/notes ../home/bin");
+  box.write("../other/pyvenv.cfg", "");
   put_on_path(box, "../other/bin");
   put_on_path(box, "../home/bin");
   box.prints("tool", "ran");

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <set>
 
 #include "core/changes/git/index.hpp"
 #include "core/model/sandbox_spec.hpp"
@@ -25,16 +26,23 @@ class GuardedFiles {
   std::optional<Notice> guess() const;
 
  private:
-  void set_aside(Access access);
+  // The workspace, or the submodule or other repository in it that holds PATH.
+  std::string work_tree_of(std::string_view path) const;
+  std::optional<Access> guard_on(const std::string& path) const;
+  std::string head() const;
+  void set_aside(const std::string& work_tree);
+  void list(const std::string& paths);
   // EDIT tells whether it has changed anything.
-  void edit_index(const std::function<bool(Index&)>& edit) const;
+  void edit_index(const std::string& work_tree, const std::function<bool(Index&)>& edit) const;
   void take_back();
 
   const SandboxSpec& spec_;
   std::string list_path_;
   Fd list_;
-  std::vector<Access> prepared_;
-  std::map<std::string, std::string> hashes_;  // of the marked entries, by path
+  bool marks_protected_ = false;
+  std::optional<std::string> head_before_checkout_;
+  std::map<std::string, std::string> versions_;  // of each work tree's index, when it was last looked at
+  std::map<std::string, std::string> hashes_;    // of the guarded files, as they were first seen
   Notices notices_;
 };
 

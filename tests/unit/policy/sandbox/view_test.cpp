@@ -82,6 +82,9 @@ TEST_CASE("settings stay valid in their own format without their secrets") {
   CHECK(without_credentials(".npmrc",
                             "\xEF\xBB\xBF"
                             "ignore-scripts=true\r\n_auth=SECRET\r\n") == "ignore-scripts=true\r\n");
+  CHECK(without_credentials("env", "GOPRIVATE=corp.test\n") == "GOPRIVATE=corp.test\n");
+  CHECK(has_token_in_path("url = 'https://r.test/t/Zx81kQ02mmPa7/simple'"));
+  CHECK_FALSE(has_token_in_path("url = 'https://artifacts2024.test/repository/python-releases/'"));
   CHECK_FALSE(without_credentials("uv.toml", "token = 'SECRET"));
   CHECK_FALSE(without_credentials(
       "settings.xml", "<settings><servers combine='a'><server>SECRET</server></servers></settings>"));
