@@ -96,7 +96,7 @@ void GuardedFiles::prepare_for(const ExecCall& call) {
 void GuardedFiles::edit_index(const std::string& work_tree, const std::function<bool(Index&)>& edit) const {
   constexpr std::size_t largest_index = 256 << 20;
   const std::optional<Repository> repository = find_repository(work_tree);
-  if (!repository || !spec_.files.shows(repository->git_dir)) return;
+  if (!repository) return;
   const std::string path = join_path(repository->git_dir, "index");
   const Fd directory = open_without_links(AT_FDCWD, repository->git_dir);
   struct stat status {};
