@@ -87,7 +87,7 @@ function(sbx_layer directory)
 endfunction()
 
 sbx_layer(core Boost::headers sbx::json sbx::sqlitecpp sbx::sodium sbx::re2 sbx::spdlog sbx::dtl pthread ${CMAKE_DL_LIBS})
-sbx_layer(policy sbx_core sbx::toml)
+sbx_layer(policy sbx_core sbx::toml sbx::yaml sbx::expat)
 sbx_layer(backends sbx_core)
 sbx_layer(cli sbx_policy sbx_backends sbx::cli11)
 set_property(SOURCE cli/arguments/help.cpp PROPERTY COMPILE_DEFINITIONS SBX_VERSION="${PROJECT_VERSION}")

@@ -14,7 +14,7 @@
 #include "core/sys/beneath.hpp"
 #include "core/sys/files.hpp"
 #include "core/sys/privileges.hpp"
-#include "core/sys/spawn.hpp"
+#include "core/sys/process_traits.hpp"
 #include "core/sys/streams.hpp"
 
 namespace sbx {
@@ -189,7 +189,10 @@ class Bubblewrapped final : public Launcher {
 class BubblewrapBackend final : public Backend {
  public:
   BubblewrapBackend()
-      : Backend("bubblewrap", {.holds_changes = true, .has_gateway = true, .takes_cgroup = true}) {}
+      : Backend("bubblewrap", {.holds_changes = true,
+                               .has_gateway = true,
+                               .takes_cgroup = true,
+                               .grants_special_files = true}) {}
 
   void add_gaps(GapList& gaps, const SandboxSpec& spec) const override { add_gaps_of_helper(gaps, spec); }
 

@@ -43,8 +43,7 @@ SandboxSpec moved_to_copies(SandboxSpec spec) {
       if (is_within(rule.path, held.path) && (rule.access == Access::write || rule.access == Access::protect))
         rule.access = Access::read;
     }
-    rules.insert(std::ranges::lower_bound(rules, held.copy, TreeOrder(), &PathRule::path),
-                 {held.copy, Access::write, is_directory});
+    spec.files.show({held.copy, Access::write, is_directory});
     for (std::string& word : spec.argv) word = with_path_moved(word, held.path, held.copy);
     for (auto& [name, value] : spec.environment) value = with_path_moved(value, held.path, held.copy);
     if (!is_within(spec.place.directory, held.path)) continue;
@@ -127,6 +126,10 @@ class Landlocked final : public Launcher {
                                  {home_.path(), write_rights},
                                  {"/proc", read_rights | (is_root ? 0 : write_file | truncate)}};
     allow_view(launch.confinement->paths, spec.files, replaced_files(spec.files));
+    allow_special_files(launch, spec.files);
+    // What it cannot keep from being changed, the supervisor puts back.
+    filter.traps_writes |= spec.traces_execs &&
+                           std::ranges::count(landlock_backend().gaps(spec), "protected-paths", &Gap::id) > 0;
   }
 
   void set_up() override {
@@ -148,6 +151,11 @@ class Landlocked final : public Launcher {
 };
 
 void add_path_gaps(GapList& gaps, const FileView& files) {
+  for (const StandInFile& file : files.stand_ins) {
+    const PathRule* writable = file.hides_secrets ? writable_above(files, {file.path}) : nullptr;
+    if (writable != nullptr)
+      gaps.add("denied-paths", {Layer::profile, "default"}, cat("hiding the secrets in ", file.path));
+  }
   for (const PathRule& rule : files.rules) {
     const PathRule* writable = rule.access == Access::write ? nullptr : writable_above(files, rule);
     if (writable == nullptr) continue;
@@ -163,7 +171,8 @@ void add_path_gaps(GapList& gaps, const FileView& files) {
 
 class LandlockBackend final : public Backend {
  public:
-  LandlockBackend() : Backend("landlock", {.holds_changes = true, .takes_cgroup = true}) {}
+  LandlockBackend()
+      : Backend("landlock", {.holds_changes = true, .takes_cgroup = true, .grants_special_files = true}) {}
 
   void add_gaps(GapList& gaps, const SandboxSpec& spec) const override {
     const Abi abi = running_abi();
@@ -177,7 +186,8 @@ class LandlockBackend final : public Backend {
     gaps.add("processes");
     gaps.add("metadata");
     if (!abi.scopes_signals()) gaps.add("signals");
-    if (!abi.governs_unix_sockets()) gaps.add("unix-sockets");
+    const Setting<std::string> socket = spec.socket_request.value_or(Setting<std::string>());
+    if (!abi.governs_unix_sockets()) gaps.add("unix-sockets", socket.origin, socket.value);
     if (!abi.allows_reparenting()) gaps.add("rename");
     if (!can_have_listener()) gaps.add("exec-trace");
   }

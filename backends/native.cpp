@@ -10,6 +10,7 @@
 #include "core/inside/scratch.hpp"
 #include "core/supervisor/supervisor.hpp"
 #include "core/sys/files.hpp"
+#include "core/sys/process_traits.hpp"
 #include "core/sys/streams.hpp"
 
 namespace sbx {
@@ -79,6 +80,10 @@ struct NativeLauncher final : Launcher {
 // link there, so a link to a private copy is mounted over the real one.
 void redirect_git_configs(MountedView& view, const std::vector<GitConfig>& configs) {
   if (configs.empty()) return;
+  std::erase_if(view.plan, [&configs](const MountStep& step) {
+    return step.kind == MountStep::Kind::content &&
+           std::ranges::count(configs, step.target, &GitConfig::path) > 0;
+  });
   for (MountStep& step : view.plan) {
     const auto config = std::ranges::find(configs, step.target, &GitConfig::path);
     if (config == configs.end() || step.kind != MountStep::Kind::host) continue;
@@ -183,8 +188,11 @@ class NativeStart final : public HeadStart {
 class NativeBackend final : public Backend {
  public:
   NativeBackend()
-      : Backend("native",
-                {.holds_changes = true, .has_gateway = true, .takes_cgroup = true, .sees_lookups = true}) {}
+      : Backend("native", {.holds_changes = true,
+                           .has_gateway = true,
+                           .takes_cgroup = true,
+                           .sees_lookups = true,
+                           .grants_special_files = true}) {}
 
   void add_gaps(GapList& gaps, const SandboxSpec& spec) const override { add_gaps_of_mounts(gaps, spec); }
 

@@ -2,7 +2,7 @@
 
 #include "backends/common/backends.hpp"
 #include "cli/gateway_program.hpp"
-#include "core/net/secret.hpp"
+#include "policy/credentials/lender.hpp"
 
 namespace sbx {
 
@@ -13,7 +13,8 @@ RunContext context_for(const Caller& caller, const Planner& planner) {
 
 std::unique_ptr<Redactor> redactor_for(const Policy& policy, const Caller& caller) {
   auto redactor = std::make_unique<Redactor>(caller.environment, policy.audit.redact);
-  for (const std::string& value : net::secret_values(policy, caller.environment)) redactor->learn(value);
+  for (const std::string& value : secret_values(policy, caller.environment)) redactor->learn(value);
+  redactor->learn_given(values_of(policy.env.set));
   return redactor;
 }
 

@@ -41,6 +41,8 @@ set(SBX_LINKS_SHARED OFF)
 sbx_library(sodium libsodium)
 sbx_library(re2 re2)
 sbx_library(sqlite sqlite3)
+sbx_library(yaml yaml-0.1)
+sbx_library(expat expat)
 sbx_library(openssl "libssl>=3;libcrypto")
 
 sbx_header_library(sqlitecpp SQLiteCpp/Database.h)

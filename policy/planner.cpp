@@ -2,10 +2,12 @@
 
 #include "core/base/path.hpp"
 #include "core/model/backend.hpp"
+#include "policy/credentials/lender.hpp"
 #include "policy/risk/judge.hpp"
 #include "policy/sandbox/advice.hpp"
 #include "policy/sandbox/describe.hpp"
 #include "policy/sandbox/place.hpp"
+#include "policy/sandbox/special_files.hpp"
 
 namespace sbx {
 namespace {
@@ -72,8 +74,10 @@ AuditPolicy PolicyPlanner::fallback_audit() const {
 }
 
 Verdict PolicyPlanner::judge(const Policy& policy, const Place& place) const {
-  if (request_.is_script) return judge_script(request_.argv.back(), policy, caller_, place);
-  return sbx::judge(request_.argv, policy, caller_, place);
+  Verdict verdict = request_.is_script ? judge_script(request_.argv.back(), policy, caller_, place)
+                                       : sbx::judge(request_.argv, policy, caller_, place);
+  judge_special_files(verdict, policy, caller_);
+  return verdict;
 }
 
 Verdict PolicyPlanner::judge_exec(const ExecCall& call, const Policy& policy, const Place& place) const {
@@ -89,6 +93,16 @@ SandboxSpec PolicyPlanner::describe_sandbox(const Policy& policy, const Place& p
   home_.reset();
   spec.image.runs_script = request_.is_script;
   return spec;
+}
+
+Credentials PolicyPlanner::lend_credentials(const Policy& policy, SandboxSpec& draft,
+                                            const std::string& agent_directory,
+                                            HelperAnswers& answers) const {
+  return sbx::lend_credentials({policy, caller_, draft, agent_directory, answers});
+}
+
+Strings PolicyPlanner::secret_values(const Policy& policy) const {
+  return sbx::secret_values(policy, caller_.environment);
 }
 
 Notices PolicyPlanner::advise(const SandboxSpec& spec, const ExecTrail& trail, bool has_failed) const {

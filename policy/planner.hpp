@@ -31,6 +31,9 @@ class PolicyPlanner : public Planner {
   Verdict judge(const Policy& policy, const Place& place) const override;
   Verdict judge_exec(const ExecCall& call, const Policy& policy, const Place& place) const override;
   SandboxSpec describe_sandbox(const Policy& policy, const Place& place, bool may_overlay) const override;
+  Credentials lend_credentials(const Policy& policy, SandboxSpec& draft, const std::string& agent_directory,
+                               HelperAnswers& answers) const override;
+  Strings secret_values(const Policy& policy) const override;
   Notices advise(const SandboxSpec& spec, const ExecTrail& trail, bool has_failed) const override;
 
  private:

@@ -92,7 +92,8 @@ std::vector<MountStep> plan_mounts(const SandboxSpec& spec, const HostFacts& hos
       steps.push_back({Kind::content, file.path, file.content, false});
   }
   for (const std::string& socket : host.sockets) {
-    if (files.shows(socket)) steps.push_back({Kind::mask, socket, "", false});
+    if (files.shows(socket) && !contains(files.sockets, socket))
+      steps.push_back({Kind::mask, socket, "", false});
   }
   std::ranges::stable_sort(steps, TreeOrder(), &MountStep::target);
 

@@ -53,6 +53,7 @@ MountedView::MountedView(const SandboxSpec& spec, const Backend& backend, bool k
                  .answers_lookups = launch.shares_network_with_gateway ||
                                     (spec.gateway.refuses_lookups && backend.abilities.sees_lookups)})) {
   launch.watched = spec.watched;
+  launch.has_own_mounts = true;
   launch.has_private_network = spec.network.mode.value != NetworkMode::open;
   launch.confinement->governs_files = landlock_governs_files(spec);
   allow_only_kernel_files();
@@ -61,6 +62,7 @@ MountedView::MountedView(const SandboxSpec& spec, const Backend& backend, bool k
     if (rule.access == Access::write || rule.access == Access::scratch || rule.overlay != Overlay::none)
       allow(rule.path, landlock::write_rights);
   }
+  allow_special_files(launch, spec.files);
   const auto step = std::ranges::find(plan, MountStep::Kind::home, &MountStep::kind);
   if (!keeps_home || step == plan.end()) return;
   step->source = home.emplace(spec, "mounted", placed_in_home(plan, spec)).path();

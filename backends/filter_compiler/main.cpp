@@ -75,6 +75,18 @@ class Filter {
     }
   }
 
+  void trap_writes() {
+    for (const TrappedCall& call : trapped_calls) {
+      if (call.handler != Handler::file ||
+          contains(std::array{FileUse::look, FileUse::read, FileUse::connect}, call.use))
+        continue;
+      if (call.use != FileUse::open) add(SCMP_ACT_NOTIFY, call.number);
+      for (const std::uint32_t flag : {O_WRONLY, O_RDWR, O_CREAT, O_TRUNC}) {
+        if (call.use == FileUse::open) add(SCMP_ACT_NOTIFY, call.number, {masked_is(call.flags, flag, flag)});
+      }
+    }
+  }
+
   std::vector<sock_filter> compile() {
     const int file = ::memfd_create("filter", 0);
     check(::seccomp_export_bpf(context_.get(), file));
@@ -188,12 +200,13 @@ Program command_filter(unsigned number) {
 }
 
 // A filter of its own, so that none of its rules can take the place of one that refuses.
-Program file_filter(unsigned traps_pty_peers) {
+Program file_filter(unsigned number) {
+  const bool traps_pty_peers = (number & 1) != 0, traps_only_writes = (number & 2) != 0;
   Filter filter;
-  filter.trap(Handler::file);
+  traps_only_writes ? filter.trap_writes() : filter.trap(Handler::file);
   filter.add_32_bit_programs();
   filter.trap(Handler::exec);
-  if (traps_pty_peers != 0) filter.trap(Handler::pty_peer);
+  if (traps_pty_peers) filter.trap(Handler::pty_peer);
   return filter.compile();
 }
 
@@ -214,18 +227,20 @@ constexpr std::string_view gateway_calls =
     "timerfd_create "
     "timerfd_settime uname write writev";
 
-Program gateway_filter(unsigned allows_unix_sockets) {
+Program gateway_filter(unsigned sockets) {
   // libc falls back from a call that seems absent, as from clone3 to clone.
   Filter filter(SCMP_ACT_ERRNO(ENOSYS));
   for (const std::string_view name : split(gateway_calls, ' '))
     filter.add(SCMP_ACT_ALLOW, ::seccomp_syscall_resolve_name(std::string(name).c_str()));
   filter.add(SCMP_ACT_ALLOW, SCMP_SYS(clone), {masked_is(0, CLONE_THREAD, CLONE_THREAD)});
   filter.add(SCMP_ACT_ALLOW, SCMP_SYS(openat), {masked_is(2, O_ACCMODE | O_CREAT | O_TRUNC, O_RDONLY)});
+  if (static_cast<NewSockets>(sockets) == NewSockets::none) return filter.compile();
   for (const std::uint32_t family : {AF_INET, AF_INET6})
     filter.add(SCMP_ACT_ALLOW, SCMP_SYS(socket), {int_is(0, family)});
   // getaddrinfo asks for the machine's own addresses.
   filter.add(SCMP_ACT_ALLOW, SCMP_SYS(socket), {int_is(0, AF_NETLINK), int_is(2, NETLINK_ROUTE)});
-  if (allows_unix_sockets != 0) filter.add(SCMP_ACT_ALLOW, SCMP_SYS(socket), {int_is(0, AF_UNIX)});
+  if (static_cast<NewSockets>(sockets) == NewSockets::any)
+    filter.add(SCMP_ACT_ALLOW, SCMP_SYS(socket), {int_is(0, AF_UNIX)});
   return filter.compile();
 }
 
@@ -249,7 +264,7 @@ std::string header_text() {
   ::seccomp_api_set(5);
   return cat("#pragma once\n#include <linux/filter.h>\n",
              table_of("command_filters", 1U << std::size(filter_switches), command_filter),
-             table_of("file_filters", 2, file_filter), table_of("gateway_filters", 2, gateway_filter));
+             table_of("file_filters", 4, file_filter), table_of("gateway_filters", 3, gateway_filter));
 }
 
 }  // namespace

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "core/base/text.hpp"
-#include "core/model/sandbox_spec.hpp"
+#include "core/model/trusted_programs.hpp"
 #include "core/sys/fd.hpp"
 
 // Programs that set a sandbox up for sbx. They run unconfined.
@@ -32,11 +32,5 @@ class HelperOutput {
   Strings variables_;
   Fd file_;
 };
-
-// The directories on PATH and the system's, less those that a command may write or could have written.
-std::string helper_search_path(const SandboxSpec& spec);
-
-// On PATH or in the system's directories, but never where the command could have put it.
-std::optional<std::string> find_helper(const std::string& name, const SandboxSpec& spec);
 
 }  // namespace sbx

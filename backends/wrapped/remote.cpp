@@ -6,8 +6,8 @@
 
 #include "backends/common/launch.hpp"
 #include "backends/wrapped/inner_init.hpp"
+#include "core/sys/process_traits.hpp"
 #include "core/sys/process_tree.hpp"
-#include "core/sys/spawn.hpp"
 #include "core/sys/streams.hpp"
 
 namespace sbx {

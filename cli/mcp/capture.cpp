@@ -25,7 +25,9 @@ void Capture::append(std::string_view bytes) {
 // Twice as much is kept as is shown, so a secret is redacted whole before a cut can part it.
 Capture::Shown Capture::show(const Redactor& redactor) const {
   constexpr std::size_t shown_of_each = most_output / 2 - 64;
-  const auto clean = [&redactor](std::string_view bytes) { return to_utf8(redactor.text(bytes).bytes()); };
+  const auto clean = [&redactor](std::string_view bytes) {
+    return to_utf8(redactor.source_code(bytes).bytes());
+  };
   const bool is_whole = total_ == head_.size() + tail_.size();
   const std::string start = clean(is_whole ? whole() : head_), end = is_whole ? start : clean(tail_);
   if (is_whole && start.size() <= most_output) return {start};

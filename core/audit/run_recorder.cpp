@@ -54,6 +54,11 @@ RunRecorder::~RunRecorder() = default;
 
 void RunRecorder::learn_secret(const std::string& value) { state_->redactor.learn(value); }
 
+void RunRecorder::learn_given(const Environment& variables, const Strings& argv) {
+  state_->redactor.learn_given(variables);
+  state_->redactor.learn_within(join(argv, {&word_break, 1}));
+}
+
 void RunRecorder::open() { state_->log().prepare_to_append(); }
 
 void RunRecorder::close() { state_->writer.reset(); }
@@ -154,6 +159,22 @@ void RunRecorder::queue_net(const RunFacts& facts, const NetEvent& connection) {
     return;
   }
   state_->queued.push_back(net_event(facts.id, connection, state_->redactor));
+  state_->queued_size += 1000;
+}
+
+void RunRecorder::queue_credential(const RunFacts& facts, const CredentialEvent& use) {
+  if (state_->queued_size > most_queued) {
+    ++state_->lost_events;
+    return;
+  }
+  const Redactor& redactor = state_->redactor;
+  Event& event = state_->queued.emplace_back(Event("credential", facts.id));
+  event.set_text("kind", redactor.text(use.kind));
+  event.set_text("host", redactor.text(use.host));
+  event.set_text("source", redactor.text(use.source));
+  event.set_text("use", redactor.text(use.use));
+  event.set_flag("allowed", use.refusal.empty());
+  event.set_text("reason", redactor.text(use.refusal));
   state_->queued_size += 1000;
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/model/credentials.hpp"
 #include "core/model/denial.hpp"
 #include "core/model/events.hpp"
 #include "core/model/notice.hpp"
@@ -28,6 +29,8 @@ class RunRecorder {
   ~RunRecorder();
 
   void learn_secret(const std::string& value);
+  // The secrets among what the run is given.
+  void learn_given(const Environment& variables, const Strings& argv);
   // Optional: does the slow part of the first write now, while the sandbox is being set up.
   void open();
   void close();
@@ -44,6 +47,7 @@ class RunRecorder {
   // run.
   void queue_exec(const RunFacts& facts, const ExecCall& call, Risk risk, const Ruling* refusal);
   void queue_net(const RunFacts& facts, const NetEvent& connection);
+  void queue_credential(const RunFacts& facts, const CredentialEvent& use);
   void queue_file(const RunFacts& facts, std::string_view action, const std::string& path,
                   const Strings& keys = {});
   void queue_input(const RunFacts& facts, Bytes length);

@@ -82,6 +82,52 @@ std::string unescape_glob(std::string_view pattern) {
   return text;
 }
 
+bool pattern_covers(std::string_view pattern, std::string_view path) {
+  const std::vector<std::string_view> names = split(path.substr(1), '/');
+  // Element N: whether the pattern so far can match the first N names.
+  std::vector<bool> reached(names.size() + 1);
+  reached[0] = true;
+  for (const std::string_view part : split(pattern.substr(1), '/')) {
+    if (part == "**") {
+      std::fill(std::find(reached.begin(), reached.end(), true), reached.end(), true);
+      continue;
+    }
+    for (std::size_t n = names.size(); n > 0; --n)
+      reached[n] = reached[n - 1] && glob_matches(part, names[n - 1]);
+    reached[0] = false;
+  }
+  return contains(reached, true);
+}
+
+Strings expand_braces(std::string_view pattern) {
+  constexpr std::size_t most = 1024;
+  // Of each brace that is open: where it stands, and where its commas do.
+  std::vector<std::vector<std::size_t>> open;
+  for (std::size_t at = 0; at < pattern.size(); ++at) {
+    if (pattern[at] == '\\')
+      ++at;
+    else if (pattern[at] == '{')
+      open.push_back({at});
+    else if (pattern[at] == ',' && !open.empty())
+      open.back().push_back(at);
+    else if (pattern[at] == '}' && !open.empty()) {
+      std::vector<std::size_t> bounds = std::move(open.back());
+      open.pop_back();
+      if (bounds.size() == 1) continue;
+      bounds.push_back(at);
+      Strings all;
+      for (std::size_t i = 1; i < bounds.size(); ++i) {
+        const std::string_view choice = pattern.substr(bounds[i - 1] + 1, bounds[i] - bounds[i - 1] - 1);
+        const Strings some = expand_braces(cat(pattern.substr(0, bounds[0]), choice, pattern.substr(at + 1)));
+        all.insert(all.end(), some.begin(), some.end());
+        if (some.empty() || all.size() > most) return {};
+      }
+      return all;
+    }
+  }
+  return {std::string(pattern)};
+}
+
 bool glob_matches(std::string_view pattern, std::string_view name) {
   if (pattern.find_first_of("*?[\\") == std::string_view::npos) return pattern == name;
   return ::fnmatch(std::string(pattern).c_str(), std::string(name).c_str(), 0) == 0;

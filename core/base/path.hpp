@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string>
 #include <string_view>
+#include "core/base/text.hpp"
 
 // Paths as text: nothing here looks at the file system.
 namespace sbx {
@@ -36,6 +37,10 @@ bool has_wildcard(std::string_view pattern);
 // A pattern that matches TEXT alone.
 std::string escape_glob(std::string_view text);
 std::string unescape_glob(std::string_view pattern);
+// Whether an absolute PATTERN matches PATH or one of its ancestors. A "**" component matches any depth.
+bool pattern_covers(std::string_view pattern, std::string_view path);
+// "*.{pem,key}" gives "*.pem" and "*.key". Empty if that would be more than 1,024.
+Strings expand_braces(std::string_view pattern);
 // Shell wildcards (*, ?, [a-z], backslash) against one name; they match a leading dot too.
 bool glob_matches(std::string_view pattern, std::string_view name);
 

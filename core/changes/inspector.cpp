@@ -98,6 +98,7 @@ void ChangeInspector::look_at_protected(std::vector<FileAlert>& alerts, bool has
     const auto& configs = spec_.files.git_configs;
     if (has_gaps && rule.access == Access::protect &&
         std::ranges::find(configs, rule.path, &GitConfig::path) == configs.end() &&
+        std::ranges::count(alerts, rule.path, &FileAlert::path) == 0 &&
         has_changed_since(rule.path, started_))
       alerts.push_back(
           {"protected-path-changed",
@@ -107,9 +108,8 @@ void ChangeInspector::look_at_protected(std::vector<FileAlert>& alerts, bool has
   }
 }
 
-std::vector<FileAlert> ChangeInspector::inspect(const Completion& completion, bool has_gaps,
-                                                bool is_confined) const {
-  std::vector<FileAlert> alerts;
+std::vector<FileAlert> ChangeInspector::inspect(const Completion& completion, bool has_gaps, bool is_confined,
+                                                std::vector<FileAlert> alerts) const {
   for (const std::string& path : spec_.files.absent_protected) {
     // Git makes that one for a sparse checkout.
     if (exists(path) && !(base_name(path) == "config.worktree" && git::has_only_plain_settings(path)))
@@ -117,7 +117,7 @@ std::vector<FileAlert> ChangeInspector::inspect(const Completion& completion, bo
           {"protected-path-created",
            path,
            {},
-           cat("the command made ", shell_quote(path), ", which would have been protected", look_first)});
+           cat(shell_quote(path), ", which would have been protected, was made during the run", look_first)});
   }
   if (!is_confined) return alerts;
   look_at_protected(alerts, has_gaps);
@@ -125,7 +125,7 @@ std::vector<FileAlert> ChangeInspector::inspect(const Completion& completion, bo
     const GitConfig& config = spec_.files.git_configs.at(i);
     if (!completion.git_configs[i]) continue;
     try {
-      std::ranges::move(alerts_for(git::carry_over(config.path, config.text, *completion.git_configs[i]),
+      std::ranges::move(alerts_for(git::carry_over(config.path, config.shown, *completion.git_configs[i]),
                                    config.path, spec_.files),
                         std::back_inserter(alerts));
     } catch (const Error& failure) {

@@ -27,8 +27,10 @@ class ChangeInspector {
   explicit ChangeInspector(const SandboxSpec& spec) : spec_(spec) {}
 
   void note_exec(const ExecCall& call);
-  // Unless the workspace was held. With HAS_GAPS, protected paths themselves may have changed.
-  std::vector<FileAlert> inspect(const Completion& completion, bool has_gaps, bool is_confined) const;
+  // Unless the workspace was held. With HAS_GAPS, protected paths themselves may have changed. ALERTS are
+  // those so far, whose paths need no other.
+  std::vector<FileAlert> inspect(const Completion& completion, bool has_gaps, bool is_confined,
+                                 std::vector<FileAlert> alerts) const;
 
  private:
   void look_at_protected(std::vector<FileAlert>& alerts, bool has_gaps) const;

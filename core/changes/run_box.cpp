@@ -73,8 +73,12 @@ void RunBox::hold_all(SandboxSpec& spec, const Strings& targets) {
     layer.settle();
     for (GitConfig& config : spec.files.git_configs) {
       const std::string path(is_below(config.path, target) ? relative_to(config.path, target) : "");
-      if (!path.empty() && S_ISREG(layer.own().node(path).mode))
-        config.text = layer.own().content(path, 16 << 20).value_or(config.text);
+      if (path.empty() || !S_ISREG(layer.own().node(path).mode)) continue;
+      const std::string boxes = layer.own().content(path, 16 << 20).value_or(config.text);
+      config.shown = config.shown == config.text
+                         ? boxes
+                         : git::merge_plain_changes(config.text, boxes, config.shown).text;
+      config.text = boxes;
     }
     spec.held.push_back(layer.hold(spec.files));
   }
@@ -105,7 +109,7 @@ std::vector<FileAlert> RunBox::conclude(const SandboxSpec& spec, const Completio
     const GitConfig& config = spec.files.git_configs.at(i);
     box::Layer* layer = box_->layer_holding(config.path);
     if (!completion.git_configs[i] || layer == nullptr) continue;
-    git::Merge merge = git::merge_plain_changes(config.text, *completion.git_configs[i], config.text);
+    git::Merge merge = git::merge_plain_changes(config.shown, *completion.git_configs[i], config.text);
     if (const std::string path(relative_to(config.path, layer->target())); !merge.carried.empty()) {
       if (!layer->original_of(path)) layer->set_original(path, config.text);
       layer->put(path, [&merge](int file) { return write_all(file, merge.text); });

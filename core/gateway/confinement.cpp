@@ -8,6 +8,7 @@
 #include "core/base/path.hpp"
 #include "core/sys/files.hpp"
 #include "core/sys/landlock.hpp"
+#include "core/sys/privileges.hpp"
 #include "core/sys/seccomp.hpp"
 
 namespace sbx::net {
@@ -61,6 +62,15 @@ std::string confine_files() {
 
 // D-Bus or an engine's socket would start any program. So where Landlock cannot keep it to the name services'
 // sockets, it gets no Unix socket at all, and the resolver falls back to files and DNS.
-void confine_system_calls() { install_gateway_filter(landlock::running_abi().governs_unix_sockets()); }
+void confine_system_calls() {
+  install_gateway_filter(landlock::running_abi().governs_unix_sockets() ? NewSockets::any
+                                                                        : NewSockets::internet);
+}
+
+void confine_agent() {
+  drop_privileges(std::nullopt);
+  landlock::Ruleset(landlock::running_abi().present()).enforce();
+  install_gateway_filter(NewSockets::none);
+}
 
 }  // namespace sbx::net

@@ -10,5 +10,7 @@ namespace sbx::net {
 std::string confine_files();
 // Once its sockets are made and its capabilities dropped.
 void confine_system_calls();
+// As the ssh agent, the same program can open no file and make no socket.
+void confine_agent();
 
 }  // namespace sbx::net

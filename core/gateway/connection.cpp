@@ -12,17 +12,22 @@ constexpr std::chrono::seconds header_timeout{10};
 
 }  // namespace
 
-SecretStore::SecretStore(const GatewayPlan& plan) : client(plan.trusted_roots) {
+SecretStore::SecretStore(const GatewayPlan& plan, Listener listener)
+    : on_use(std::move(listener)), client(plan.trusted_roots) {
   for (const Secret& secret : plan.secrets) secrets.emplace_back(&secret, HostRules(secret.hosts));
-  if (!secrets.empty()) authority.emplace();
+  for (const Login& login : plan.logins) logins.emplace_back(&login, HostRules({login.host}));
+  if (plan.opens_tls()) authority.emplace();
 }
 
-std::vector<const Secret*> SecretStore::secrets_for(const Destination& destination) const {
-  std::vector<const Secret*> found;
+HttpTerms SecretStore::terms_for(const Destination& destination, const NetEvent& event) const {
+  HttpTerms terms{.host = event.host, .port = event.port, .on_use = on_use};
   for (const auto& [secret, hosts] : secrets) {
-    if (!destination.judged_by(hosts)) found.push_back(secret);
+    if (!destination.judged_by(hosts)) terms.secrets.push_back(secret);
   }
-  return found;
+  for (const auto& [login, hosts] : logins) {
+    if (!destination.judged_by(hosts)) terms.logins.push_back(login);
+  }
+  return terms;
 }
 
 Task<> Connection::carry_out(std::unique_ptr<Stream> inside, Destination destination, Router& router,
@@ -33,7 +38,7 @@ Task<> Connection::carry_out(std::unique_ptr<Stream> inside, Destination destina
     Route route = co_await router.route(destination);
     event_ = route.event;
     if (!route.exists()) co_return inside_->reset();
-    HttpTerms terms{event_.host, event_.port, keeper.secrets_for(destination)};
+    HttpTerms terms = keeper.terms_for(destination, event_);
     co_await connect(std::move(route), router, keeper, std::move(terms));
   } catch (const std::exception& failure) {
     event_.error = message_of(failure);
@@ -55,7 +60,7 @@ Task<> Connection::connect(Route route, Router& router, SecretStore& keeper, Htt
     terms.proxy = is_tunnel ? nullptr : route.proxy;
   }
   if (terms.proxy != nullptr) co_return void(http_.emplace(std::move(terms)));
-  if (terms.secrets.empty()) co_return;
+  if (terms.secrets.empty() && terms.logins.empty()) co_return;
 
   const std::size_t speaker = co_await first_of(inside_->readable(), outside_->readable());
   if (speaker != 0) co_return;
@@ -190,6 +195,8 @@ NetEvent Connection::event() const {
     event.sent = inside_->bytes_read();
     event.received = inside_->bytes_written();
   }
+  if (http_ && http_->has_wanted_login() && !may_carry_secrets_ && !event.block)
+    event.error = "your login was left out, since plain HTTP would show it; use HTTPS";
   if (!http_ || http_->secrets_asked_for().empty() || event.block) return event;
   if (may_carry_secrets_) {
     event.secrets = http_->secrets_asked_for();

@@ -7,12 +7,16 @@
 
 namespace sbx::net {
 
-// What opening a connection takes, for the hosts that get secrets.
+// What opening a connection takes, for the hosts that get secrets or logins.
 struct SecretStore {
-  explicit SecretStore(const GatewayPlan& plan);
-  std::vector<const Secret*> secrets_for(const Destination& destination) const;
+  using Listener = std::function<void(const CredentialEvent&)>;
+
+  SecretStore(const GatewayPlan& plan, Listener listener);
+  HttpTerms terms_for(const Destination& destination, const NetEvent& event) const;
 
   std::vector<std::pair<const Secret*, HostRules>> secrets;
+  std::vector<std::pair<const Login*, HostRules>> logins;
+  Listener on_use;
   std::optional<RunAuthority> authority;
   TlsClient client;
 };

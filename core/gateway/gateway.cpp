@@ -30,7 +30,7 @@ Gateway::Gateway(const GatewayPlan& plan, const ChannelToGateway::Peer& supervis
       rules_(plan.allow, plan.deny, plan.pins),
       stand_ins_(rules_),
       router_(loop_, rules_, plan.proxies),
-      secret_store_(plan),
+      secret_store_(plan, [this](const CredentialEvent& use) { supervisor_.send(use); }),
       most_connections_(room_for_connections()) {}
 
 std::string Gateway::attach(const Fd& network) {

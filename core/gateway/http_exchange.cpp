@@ -19,6 +19,7 @@ struct Conversation {
   std::deque<Request> unanswered;
   bool is_tunnel = false;
   Strings secrets_asked_for;
+  bool has_wanted_login = false;
 };
 
 class RequestRewriter final : public HttpRewriter<true> {
@@ -32,11 +33,20 @@ class RequestRewriter final : public HttpRewriter<true> {
     if (conversation_.unanswered.size() == deepest_pipeline)
       throw Refusal(Block::overloaded, "too many of its requests wait for an answer");
     if (head.method == "CONNECT") throw Refusal(Block::other_host, "it asked for a tunnel");
-    const bool has_secret = put_in_secrets(head);
+    uses_.clear();
+    put_in_secrets(head);
+    put_in_login(head);
+    const bool has_secret = !uses_.empty();
     // One address may serve many hosts, and a proxy serves any.
     if (has_secret || terms_.proxy != nullptr) check_addressee(head);
     // A compressed echo could not be masked.
     if (has_secret) set_field(head, "Accept-Encoding", "identity");
+    for (CredentialEvent& use : uses_) {
+      use.host = with_port(terms_.host, terms_.port);
+      use.use =
+          cat(head.method, ' ', head.target.substr(0, std::min<std::size_t>(head.target.find('?'), 1000)));
+      if (terms_.on_use) terms_.on_use(use);
+    }
     if (terms_.proxy != nullptr) {
       const bool has_path = head.target != "*";
       head.target = cat("http://", replace_all(with_port(terms_.host, terms_.port) + '/', ":80/", "/"),
@@ -50,8 +60,25 @@ class RequestRewriter final : public HttpRewriter<true> {
 
   bool is_tunnel() const override { return conversation_.is_tunnel; }
 
-  bool put_in_secrets(HttpHead& head) {
-    bool has_secret = false;
+  // A client that logs in by itself, as to a storage server with a token of its own, is left to.
+  void put_in_login(HttpHead& head) {
+    const HttpField *own = head.find("authorization"), *agent = head.find("user-agent");
+    if (terms_.logins.empty() || (own != nullptr && !mentions(own->value, login_stand_in))) return;
+    const auto fitness = [&](const Login* login) {
+      const auto is_client = [agent](const std::string& start) {
+        return agent != nullptr && agent->value.starts_with(start);
+      };
+      return std::pair(std::ranges::any_of(login->clients, is_client),
+                       head.target.starts_with(login->path) ? login->path.size() + 1 : 0);
+    };
+    const Login* login = std::ranges::max(terms_.logins, {}, fitness);
+    conversation_.has_wanted_login = true;
+    if (!terms_.may_carry_secrets) return;
+    set_field(head, "Authorization", login->authorization);
+    uses_.push_back({.kind = "login", .source = login->source});
+  }
+
+  void put_in_secrets(HttpHead& head) {
     for (HttpField& field : head.fields) {
       for (const Secret* secret : terms_.secrets) {
         std::optional<std::string> real = field.is("host") ? std::nullopt : with_secret(field.value, *secret);
@@ -60,13 +87,12 @@ class RequestRewriter final : public HttpRewriter<true> {
           conversation_.secrets_asked_for.push_back(secret->name);
         if (!terms_.may_carry_secrets) continue;
         field.value = std::move(*real);
-        has_secret = true;
+        uses_.push_back({.kind = "secret", .source = secret->name});
         // Each stand-in may grow four hundredfold.
         if ((grown_ += field.value.size()) > most_growth) fail("it holds too many secrets");
       }
     }
     grown_ = 0;
-    return has_secret;
   }
 
   void check_addressee(const HttpHead& head) const {
@@ -88,11 +114,18 @@ class RequestRewriter final : public HttpRewriter<true> {
   Conversation& conversation_;
   const HttpTerms& terms_;
   std::size_t grown_ = 0;
+  std::vector<CredentialEvent> uses_;  // in the request at hand
 };
 
 Strings values_to_mask(const HttpTerms& terms) {
   Strings values;
   for (const Secret* secret : terms.secrets) values.push_back(secret->value);
+  for (const Login* login : terms.logins) {
+    values.push_back(login->authorization.substr(login->authorization.rfind(' ') + 1));
+    // A shorter one turns up in downloads by chance, which masking would spoil.
+    constexpr std::size_t shortest_masked = 12;
+    if (login->password.size() >= shortest_masked) values.push_back(login->password);
+  }
   if (terms.proxy != nullptr) values.push_back(terms.proxy->authorization);
   return values;
 }
@@ -161,6 +194,8 @@ HttpExchange::~HttpExchange() = default;
 Filter& HttpExchange::requests() { return parts_->requests; }
 Filter& HttpExchange::responses() { return parts_->responses; }
 const Strings& HttpExchange::secrets_asked_for() const { return parts_->conversation.secrets_asked_for; }
+
+bool HttpExchange::has_wanted_login() const { return parts_->conversation.has_wanted_login; }
 
 bool names_host(std::string_view named, const std::string& host) {
   const std::optional<Authority> parts = split_authority(named);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -25,6 +26,8 @@ struct HttpTerms {
   std::vector<const Secret*> secrets;  // that host's
   bool may_carry_secrets = false;
   const Proxy* proxy = nullptr;  // if the requests go to one as they are, with no tunnel
+  std::vector<const Login*> logins;
+  std::function<void(const CredentialEvent&)> on_use;
 };
 
 // HTTP/1 in both directions, as a stream: secrets go into the requests' headers and are masked in the
@@ -38,6 +41,7 @@ class HttpExchange {
   Filter& responses();
   // The names of those whose stand-ins were sent.
   const Strings& secrets_asked_for() const;
+  bool has_wanted_login() const;
 
  private:
   struct Parts;

@@ -14,9 +14,9 @@
 #include "core/inside/scratch.hpp"
 #include "core/inside/watcher.hpp"
 #include "core/model/outcome.hpp"
+#include "core/sys/process_traits.hpp"
 #include "core/sys/process_tree.hpp"
 #include "core/sys/procfs.hpp"
-#include "core/sys/spawn.hpp"
 #include "core/sys/streams.hpp"
 
 namespace sbx {
@@ -214,8 +214,9 @@ from_init::Finished Init::run_command(const Launch& launch, Fd lookups) {
   if (launch.streams.has_own_terminal) terminal_ = take_own_terminal();
   // An init that has been stopped would not see the channel close.
   if (owns_pid_namespace()) ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-  supervisor_.send(from_init::Viable{launch.shares_network_with_gateway ? open_network_namespace() : Fd(),
-                                     std::move(lookups)});
+  supervisor_.send(from_init::Viable{
+      launch.shares_network_with_gateway ? open_network_namespace() : Fd(), std::move(lookups),
+      Fd(launch.has_own_mounts ? ::open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC) : -1)});
   CommandMonitor monitor(launch, supervisor_, terminal_, std::move(cgroup_));
   monitor.start_command(signals_);
   close_standard_streams();

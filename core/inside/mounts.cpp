@@ -115,6 +115,8 @@ class NewRoot::Builder {
   }
 
  private:
+  friend class NewRoot;
+
   bool make_fresh_node(const MountStep& step, const std::string& name) const {
     const auto make = [&] {
       if (step.kind == MountStep::Kind::link)
@@ -280,6 +282,8 @@ Fd NewRoot::reopen_read_only(const std::string& path) {
 void NewRoot::apply(const std::vector<MountStep>& steps) {
   for (const MountStep& step : steps) builder_->apply(step);
 }
+
+Fd NewRoot::detached_mount(const MountStep& step) { return builder_->mount_for(step, {}); }
 
 void NewRoot::enter() {
   std::exchange(builder_, nullptr)->enter();

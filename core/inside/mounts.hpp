@@ -21,6 +21,8 @@ class NewRoot {
   static void lay_overlay(const HeldDirectory& directory);
   // The host's file, on a read-only mount of its own. Closed if that fails.
   static Fd reopen_read_only(const std::string& path);
+  // What STEP would mount, attached nowhere. It must need nothing of its target.
+  Fd detached_mount(const MountStep& step);
   // Lets go of the host's root.
   void enter();
 

@@ -49,7 +49,7 @@ void reopen_null_devices() {
 void copy_git_configs(const std::vector<GitConfig>& configs) {
   for (std::size_t i = 0; i < configs.size(); ++i) {
     const Fd copy(::open(git_copy_path(i).c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644));
-    if (!copy || !write_all(copy.get(), configs[i].text))
+    if (!copy || !write_all(copy.get(), configs[i].shown))
       throw system_error(cat("copy ", configs[i].path), errno);
   }
 }
@@ -62,7 +62,7 @@ std::vector<std::optional<std::string>> changed_git_configs(const std::vector<Gi
     struct stat status {};
     if (::fstat(copy.get(), &status) == 0 && S_ISREG(status.st_mode))
       texts[i] = read_all(copy.get(), 16 << 20);
-    if (texts[i] == configs[i].text) texts[i].reset();
+    if (texts[i] == configs[i].shown) texts[i].reset();
   }
   return texts;
 }

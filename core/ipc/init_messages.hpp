@@ -33,8 +33,8 @@ namespace from_init {
 
 // No step is left that could make the backend Unavailable.
 struct Viable {
-  Fd network_namespace, lookups;
-  auto fields() { return std::tie(network_namespace, lookups); }
+  Fd network_namespace, lookups, mount_namespace;
+  auto fields() { return std::tie(network_namespace, lookups, mount_namespace); }
 };
 // From the command's process, once it is confined.
 struct Ready {

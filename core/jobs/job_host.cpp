@@ -13,6 +13,7 @@
 #include "core/jobs/job.hpp"
 #include "core/model/outcome.hpp"
 #include "core/redact/stream_redactor.hpp"
+#include "core/sys/process_traits.hpp"
 #include "core/sys/spawn.hpp"
 
 namespace sbx {

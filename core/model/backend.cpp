@@ -82,7 +82,9 @@ std::span<const Gap> all_gaps() {
       {"network-deny", "single hosts cannot be denied on an open network",
        "use --allow-host '*' instead of an open network"},
       {"publish", "ports cannot be published", "use the native or bubblewrap backend, or --net open"},
-      {"secrets", "secrets cannot be put into requests, so the command gets none",
+      {"special-files", "sockets and devices of the host cannot be granted, nor an agent that signs",
+       "use the native or bubblewrap backend"},
+      {"secrets", "secrets and logins cannot be put into requests, so the command gets none",
        "use the native or bubblewrap backend, and no open network"},
   };
   return gaps;
@@ -114,6 +116,15 @@ std::vector<Gap> Backend::gaps(const SandboxSpec& spec) const {
   for (const auto& [variable, secret] : spec.secrets) {
     if (mode != NetworkMode::off && !is_served)
       list.add("secrets", secret.from.origin, cat("the secret ", variable));
+  }
+  for (const auto& [host, origin] : mode != NetworkMode::off && !is_served ? network.login : SettingList())
+    list.add("secrets", origin, cat("the login to ", host));
+  for (const auto& [host, origin] :
+       mode != NetworkMode::off && !abilities.has_gateway ? spec.ssh_hosts : SettingList())
+    list.add("secrets", origin, cat("the ssh login to ", host));
+  for (const auto& request : {spec.socket_request, spec.device_request}) {
+    if (request && abilities.confines && !abilities.grants_special_files)
+      list.add("special-files", request->origin, request->value);
   }
   return list.take();
 }

@@ -70,6 +70,8 @@ class Sandbox {
   virtual Fd take_network() = 0;
   // Likewise: the socket at which its lookups arrive, if the spec refuses them and the backend can have one.
   virtual Fd take_lookups() = 0;
+  // Likewise: its mount namespace, if it has one.
+  virtual Fd take_mounts() = 0;
   // Starts the command and stays with it until nothing of it is left.
   virtual Completion run(const Services& services) = 0;
 };
@@ -92,6 +94,7 @@ struct Abilities {
   // Not where a helper has cgroups of its own, or starts the command from a daemon.
   bool takes_cgroup = false;
   bool sees_lookups = false;
+  bool grants_special_files = false;  // sockets and devices
 };
 
 class Backend {

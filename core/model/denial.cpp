@@ -6,8 +6,9 @@ namespace sbx {
 
 Strings Denial::flags() const {
   constexpr std::pair<std::string_view, const char*> flag_of_key[] = {
-      {"filesystem.read", "--read"},     {"filesystem.write", "--write"}, {"filesystem.overlay", "--overlay"},
-      {"network.allow", "--allow-host"}, {"env.allow", "--env"},          {"sandbox.backend", "--backend"}};
+      {"sandbox.sockets", "--socket"},     {"filesystem.read", "--read"},     {"filesystem.write", "--write"},
+      {"filesystem.overlay", "--overlay"}, {"network.allow", "--allow-host"}, {"env.allow", "--env"},
+      {"sandbox.backend", "--backend"}};
   Strings words;
   for (const auto& [name, flag] : flag_of_key) {
     for (const std::string& entry : name == key ? entries : Strings())

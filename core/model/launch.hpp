@@ -44,6 +44,7 @@ struct Launch {
   // Init sends the supervisor its network namespace, for a gateway.
   bool shares_network_with_gateway = false;
   bool has_private_network = false;
+  bool has_own_mounts = false;
 
   // The rest is for the supervisor alone.
   bool needs_cgroup = false;
@@ -54,7 +55,7 @@ struct Launch {
     return std::tie(argv, environment, directory, limits.timeout.value, limits.cpu_time.value,
                     limits.memory.value, limits.file_size.value, limits.processes.value, streams, confinement,
                     watched, memory_backed_directories, disk_directories, own_session, is_remote,
-                    shares_network_with_gateway, has_private_network);
+                    shares_network_with_gateway, has_private_network, has_own_mounts);
   }
 };
 
@@ -116,6 +117,10 @@ struct InputFile {
 
   auto fields() { return std::tie(descriptor, path); }
 };
+
+// Where the command's copies of git's configs lie inside.
+inline constexpr std::string_view git_copies_directory = "/.sbx/git";
+inline std::string git_copy_path(std::size_t index) { return cat(git_copies_directory, "/config-", index); }
 
 struct NativePlan {
   Launch launch;

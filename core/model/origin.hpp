@@ -14,6 +14,7 @@ struct Origin {
   Layer layer = Layer::built_in;
   std::string source;  // a profile's name, a file's path, or a flag such as "--deny"
   int line = 0;
+  std::string written;  // a path, before it became one or more patterns
 
   // What was asked for must be enforced or refused; anything else may become a gap.
   bool is_request() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/model/credentials.hpp"
 #include "core/model/events.hpp"
 #include "core/model/sandbox_spec.hpp"
 #include "core/model/verdict.hpp"
@@ -19,6 +20,12 @@ class Planner {
   virtual Verdict judge(const Policy& policy, const Place& place) const = 0;
   virtual Verdict judge_exec(const ExecCall& call, const Policy& policy, const Place& place) const = 0;
   virtual SandboxSpec describe_sandbox(const Policy& policy, const Place& place, bool may_overlay) const = 0;
+  // Fetches what POLICY lends, and gives DRAFT what stands in for it. An agent's files go into
+  // AGENT_DIRECTORY.
+  virtual Credentials lend_credentials(const Policy& policy, SandboxSpec& draft,
+                                       const std::string& agent_directory, HelperAnswers& answers) const = 0;
+  // The values of its secrets, as far as they can be had without running anything.
+  virtual Strings secret_values(const Policy& policy) const = 0;
   // What is known to stand in the way of the programs that a run has started.
   virtual Notices advise(const SandboxSpec& spec, const ExecTrail& trail, bool has_failed) const = 0;
 };

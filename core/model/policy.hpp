@@ -41,6 +41,8 @@ struct SandboxPolicy {
   Setting<bool> pull;
   Setting<bool> host_commands;
   Setting<bool> user_namespaces;
+  SettingList sockets, devices;  // patterns, as in FilesystemPolicy
+  Setting<bool> gpu;
 };
 
 // Each entry is an absolute, normal glob pattern: ~, $WORKSPACE and relative paths are expanded, with
@@ -58,9 +60,11 @@ struct FilesystemPolicy {
 
 struct NetworkPolicy {
   Setting<NetworkMode> mode;
-  SettingList allow, deny, publish;
+  SettingList allow, deny, publish, login;
   SettingTable hosts;
   Setting<std::string> ca_file;
+  // Where the ceiling bounds hosts: its patterns. They also bind the host behind an ssh alias.
+  std::optional<Strings> reachable;
 
   bool needs_gateway() const {
     return mode.value == NetworkMode::allowlist || (mode.value == NetworkMode::off && !publish.empty());
@@ -68,8 +72,16 @@ struct NetworkPolicy {
 };
 
 struct SecretPolicy {
-  Setting<std::string> from;  // "env:NAME", or "file:" and an absolute path
+  Setting<std::string> from;  // "env:NAME", "file:" and an absolute path, or "command:" and a script
   SettingList hosts;
+};
+
+struct SshPolicy {
+  SettingList hosts;  // HOST or HOST:PORT, as ssh would be given them
+};
+
+struct GitPolicy {
+  Setting<bool> sign;
 };
 
 struct EnvPolicy {
@@ -77,6 +89,12 @@ struct EnvPolicy {
   SettingList allow, deny;
   SettingTable set;
 };
+
+inline std::map<std::string, std::string, std::less<>> values_of(const SettingTable& settings) {
+  std::map<std::string, std::string, std::less<>> values;
+  for (const auto& [name, setting] : settings) values[name] = setting.value;
+  return values;
+}
 
 struct CommandPolicy {
   SettingList allow, ask, deny;
@@ -147,6 +165,8 @@ struct Policy {
   FilesystemPolicy filesystem;
   NetworkPolicy network;
   std::map<std::string, SecretPolicy> secrets;
+  SshPolicy ssh;
+  GitPolicy git;
   EnvPolicy env;
   CommandPolicy commands;
   RiskPolicy risk;
@@ -157,6 +177,9 @@ struct Policy {
   std::vector<PolicyFile> files;
   Strings notices;     // what a layer asked for and did not get, a line for each layer
   std::string sha256;  // of the resolved values, flags included
+
+  bool needs_agent() const { return !ssh.hosts.empty() || git.sign.value; }
+  bool lends_credentials() const { return needs_agent() || !secrets.empty() || !network.login.empty(); }
 };
 
 }  // namespace sbx

@@ -19,6 +19,10 @@ const PathRule* FileView::rule_above(std::string_view path) const {
   return path.size() > 1 && path.starts_with('/') ? rule_for(parent_path(path)) : nullptr;
 }
 
+void FileView::show(PathRule rule) {
+  rules.insert(std::ranges::lower_bound(rules, rule.path, TreeOrder(), &PathRule::path), std::move(rule));
+}
+
 bool FileView::has_rules_below(std::string_view path) const {
   const auto next = std::partition_point(
       rules.begin(), rules.end(), [path](const PathRule& rule) { return !TreeOrder()(path, rule.path); });

@@ -8,6 +8,7 @@
 #include <tuple>
 #include <vector>
 
+#include "core/model/guarded_paths.hpp"
 #include "core/model/leftovers.hpp"
 #include "core/model/notice.hpp"
 #include "core/model/policy.hpp"
@@ -51,14 +52,16 @@ struct StandInFile {
   std::string content;
   std::string variable;      // names the file to its program, for a backend that cannot put it in place
   bool is_writable = false;  // where it lies in the private home
+  bool hides_secrets = false;
 };
 
 // A protected config of git's. A backend may give the command a copy to change, which is read back.
 struct GitConfig {
   std::string path;
   std::string text;
+  std::string shown;  // without its secrets
 
-  auto fields() { return std::tie(path, text); }
+  auto fields() { return std::tie(path, shown); }
 };
 
 // A writable directory whose changes are kept from the host. It has either an overlay or a copy, which are
@@ -82,8 +85,12 @@ struct FileView {
   Strings absent_protected;
   std::vector<GitConfig> git_configs;
 
+  Strings sockets, devices;  // of the host, each within a rule
+
   // The rule that decides PATH, or null where it is simply not there.
   const PathRule* rule_for(std::string_view path) const;
+  // For a path that sbx has made since the view was built.
+  void show(PathRule rule);
   const PathRule* rule_above(std::string_view path) const;
   bool has_rules_below(std::string_view path) const;
   // Whether the host's own PATH can be read.
@@ -146,11 +153,15 @@ struct SandboxSpec {
   PrivateHome home;
   std::vector<HeldDirectory> held;
   WatchList watched;
+  GuardedPaths guarded;
 
   // Every restriction that applies to something, in words, even where the view hides that anyway.
   SettingList restrictions;
   NetworkPolicy network;
   std::map<std::string, SecretPolicy> secrets;
+  SettingList ssh_hosts;
+  // Why it needs sockets or devices, for a backend that has none to give.
+  std::optional<Setting<std::string>> socket_request, device_request;
   GatewaySpec gateway;
   LimitPolicy limits;
   bool user_namespaces = false;

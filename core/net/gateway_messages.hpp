@@ -22,7 +22,7 @@ using Message = std::variant<GatewayPlan, Serve, Finish>;
 
 namespace from_gateway {
 
-// Only for a plan with secrets.
+// Only for a plan that opens TLS.
 struct Authority {
   std::string certificate;
   auto fields() { return std::tie(certificate); }
@@ -33,7 +33,7 @@ struct Serving {
 };
 struct Finished {};
 
-using Message = std::variant<SetUpFailed, Authority, Serving, NetEvent, Finished>;
+using Message = std::variant<SetUpFailed, Authority, Serving, NetEvent, CredentialEvent, Finished>;
 
 }  // namespace from_gateway
 

@@ -6,24 +6,27 @@
 namespace sbx::net {
 namespace {
 
-void plan_allowlist(GatewayPlan& plan, const Policy& policy, const Environment& callers) {
+void plan_allowlist(GatewayPlan& plan, const Policy& policy, const Credentials& lent,
+                    const Environment& callers) {
   const NetworkPolicy& network = policy.network;
   plan.serves_command = true;
   plan.allow = values_of(network.allow);
   for (const auto& [name, address] : network.hosts) plan.pins[name] = address.value;
   plan.proxies = ProxySettings::of(callers);
-  for (const auto& [name, secret] : policy.secrets)
-    plan.secrets.push_back(read_secret(name, secret, callers));
-  if (!plan.secrets.empty()) plan.trusted_roots = upstream_roots(network.ca_file, callers);
+  for (const SshHost& host : lent.agent.hosts) plan.allow.push_back(host.name);
+  plan.secrets = lent.secrets;
+  plan.logins = lent.logins;
+  if (plan.opens_tls()) plan.trusted_roots = upstream_roots(network.ca_file, callers);
 }
 
 }  // namespace
 
-std::optional<GatewayPlan> plan_gateway(const Policy& policy, const Environment& callers, bool explains) {
+std::optional<GatewayPlan> plan_gateway(const Policy& policy, const Credentials& lent,
+                                        const Environment& callers, bool explains) {
   if (policy.network.mode.value == NetworkMode::open || !(explains || policy.network.needs_gateway()))
     return std::nullopt;
   GatewayPlan plan{.serves_command = explains, .explains = explains, .deny = values_of(policy.network.deny)};
-  if (policy.network.mode.value == NetworkMode::allowlist) plan_allowlist(plan, policy, callers);
+  if (policy.network.mode.value == NetworkMode::allowlist) plan_allowlist(plan, policy, lent, callers);
   const std::vector<Endpoint> to_host = HostRules(plan.allow, plan.deny).loopback_endpoints();
   for (const Setting<std::string>& setting : policy.network.publish) {
     const int port = parse_port(setting.value).value_or(0);

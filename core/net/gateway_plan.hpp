@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/model/policy.hpp"
 #include "core/net/host_rules.hpp"
 #include "core/net/proxy_settings.hpp"
 #include "core/net/secret.hpp"
@@ -16,15 +17,18 @@ struct GatewayPlan {
   std::vector<int> published;
   ProxySettings proxies;
   std::vector<Secret> secrets;
+  std::vector<Login> logins;
   std::string trusted_roots;  // PEM, for the hosts that get secrets
 
+  bool opens_tls() const { return !secrets.empty() || !logins.empty(); }
   auto fields() {
-    return std::tie(serves_command, explains, allow, deny, pins, published, proxies, secrets, trusted_roots);
+    return std::tie(serves_command, explains, allow, deny, pins, published, proxies, secrets, logins,
+                    trusted_roots);
   }
 };
 
 // Nothing where the policy needs no gateway. Throws for what cannot be read or contradicts itself.
-std::optional<GatewayPlan> plan_gateway(const Policy& policy, const Environment& callers,
-                                        bool explains = false);
+std::optional<GatewayPlan> plan_gateway(const Policy& policy, const Credentials& lent,
+                                        const Environment& callers, bool explains = false);
 
 }  // namespace sbx::net

@@ -18,18 +18,24 @@ constexpr const char* gateway_name = "the network's gateway";
 
 }  // namespace
 
-GatewayProcess::GatewayProcess(std::string_view program, const GatewayPlan& plan, Listener listener)
-    : listener_(std::move(listener)) {
-  auto ends = ChannelToGateway::make_pair();
+pid_t start_confined_program(std::string_view program, const std::string& name, const PacketSocket& channel) {
   const Fd file = memory_file(program, Executable::yes);
   // In a session of its own, where the terminal's signals do not reach it, and holding none of the streams.
-  pid_ = spawn({{ends.second.fd(), -1, -1}, {file.get()}, true}, [&file] {
-    Strings words{"sandbox-gateway"}, variables;
+  return spawn({{channel.fd(), -1, -1}, {file.get()}, true}, [&] {
+    Strings words{name}, variables;
     ::fexecve(file.get(), pointers_to(words).data(), pointers_to(variables).data());
     const Error failure =
-        system_error(cat("start ", gateway_name), errno, "it needs vm.memfd_noexec below 2");
+        system_error(cat("start the process ", name), errno, "it needs vm.memfd_noexec below 2");
+    // Each conversation's first kind of message is this one.
     fail_set_up(ChannelToGateway::Peer(Fd(STDIN_FILENO)), failure);
   });
+}
+
+GatewayProcess::GatewayProcess(std::string_view program, const GatewayPlan& plan, Listener listener,
+                               CredentialListener on_use)
+    : listener_(std::move(listener)), on_use_(std::move(on_use)) {
+  auto ends = ChannelToGateway::make_pair();
+  pid_ = start_confined_program(program, "sandbox-gateway", ends.second);
   channel_ = std::move(ends.first);
   channel_.send(plan);
 }
@@ -56,6 +62,7 @@ std::optional<Duration> GatewayProcess::add_waits(std::vector<pollfd>& waits) {
 void GatewayProcess::work(std::span<const pollfd> waits) {
   if (waits[0].revents == 0) return;
   const std::optional<from_gateway::Message> message = channel_.receive();
+  if (const auto* use = message ? std::get_if<CredentialEvent>(&*message) : nullptr) return on_use_(*use);
   const auto* event = message ? std::get_if<NetEvent>(&*message) : nullptr;
   // The gateway reads hostile input, so it is not trusted to name a reason that exists.
   if (event != nullptr && (!event->block || static_cast<std::size_t>(*event->block) < block_names.size()))

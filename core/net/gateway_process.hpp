@@ -8,13 +8,18 @@
 
 namespace sbx::net {
 
+// Starts PROGRAM under NAME, which says what it is to be, with CHANNEL as its stdin.
+pid_t start_confined_program(std::string_view program, const std::string& name, const PacketSocket& channel);
+
 // The supervisor's side of a gateway. That is a program of its own, which sbx carries as bytes: so its
 // libraries cost other runs nothing, and no input from the command is parsed where the log is written.
 class GatewayProcess final : public Service {
  public:
+  using CredentialListener = std::function<void(const CredentialEvent&)>;
   using Listener = std::function<void(const NetEvent&)>;
 
-  GatewayProcess(std::string_view program, const GatewayPlan& plan, Listener listener);
+  GatewayProcess(std::string_view program, const GatewayPlan& plan, Listener listener,
+                 CredentialListener on_use);
   ~GatewayProcess() override;
 
   // The certificate of the run's authority, for a plan with secrets. Comes before attach().
@@ -28,6 +33,7 @@ class GatewayProcess final : public Service {
 
  private:
   Listener listener_;
+  CredentialListener on_use_;
   ChannelToGateway channel_;
   pid_t pid_ = -1;
   bool is_told_to_finish_ = false;

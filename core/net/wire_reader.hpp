@@ -1,9 +1,17 @@
 #pragma once
 
 #include <cstddef>
+#include <string>
 #include <string_view>
 
 namespace sbx::net {
+
+// As ssh writes it: after its length, in four bytes.
+inline std::string ssh_string(std::string_view bytes) {
+  std::string wire;
+  for (const unsigned shift : {24U, 16U, 8U, 0U}) wire += static_cast<char>(bytes.size() >> shift & 0xffU);
+  return wire.append(bytes);
+}
 
 // Reads big-endian fields. Past the end it gives zeros and empty text, and remembers that it did.
 class WireReader {

@@ -65,15 +65,10 @@ void describe(Denial& denial, const Obstacle& obstacle) {
       denial.is_sensitive = true;
       return;
     case Obstacle::Kind::host_socket:
-      denial = {"connect",
-                denial.subject,
-                denial.names,
-                denial.count,
-                denial.programs,
-                "a socket of the host, which only a command without a sandbox can reach",
-                "sandbox.backend",
-                {"none"},
-                "or --host, where sandbox.host_commands allows it and a person approves"};
+      denial = {"connect",         denial.subject,
+                denial.names,      denial.count,
+                denial.programs,   "a socket of the host, whose server acts outside the sandbox",
+                "sandbox.sockets", {denial.subject}};
       denial.is_sensitive = true;
       return;
     case Obstacle::Kind::ruled_out:

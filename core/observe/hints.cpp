@@ -18,9 +18,11 @@ std::optional<Notice> hint_for_existing(const ResolvedPath& target, const Sandbo
   const std::string shown = shell_quote(target.path);
   const PathRule* rule = spec.files.rule_for(target.path);
   const Access access = rule != nullptr ? rule->access : Access::scratch;
-  if (S_ISSOCK(target.mode) && !spec.files.shows(target.path))
-    return Notice{"host-socket",
-                  cat(shown, " is a socket of the host, which no sandboxed command can reach")};
+  if (S_ISSOCK(target.mode) && !spec.files.shows(target.path) &&
+      !is_within_any(target.path, spec.out_of_reach))
+    return Notice{"host-socket", cat(shown, " is a socket of the host; add --socket ", shown)};
+  if ((S_ISCHR(target.mode) || S_ISBLK(target.mode)) && !spec.files.shows(target.path))
+    return Notice{"hidden-path", cat(shown, " is a device of the host; add --device ", shown)};
   if (is_within_any(target.path, spec.out_of_reach))
     return Notice{"hidden-path", cat(shown, " is sbx's own or a secret's source, which no flag opens")};
   if (access == Access::read || access == Access::write ||
@@ -105,7 +107,7 @@ std::optional<Notice> hint_for_write(const std::string& path, const SandboxSpec&
   if (rule != nullptr && (rule->overlay != Overlay::none || rule->access == Access::write))
     return std::nullopt;
   // A private directory takes any write, but lacks the host's directories.
-  const bool is_missed = S_ISDIR(target.mode) && !spec.files.has_rules_below(target.path) &&
+  const bool is_missed = target.found() && S_ISDIR(target.mode) && !spec.files.has_rules_below(target.path) &&
                          !is_noise(target.path, spec) && cache_around(target.path, spec).empty();
   if (rule != nullptr && rule->access == Access::scratch && !is_missed) return std::nullopt;
   if (is_provided(target.path, spec) || is_within(target.path, "/dev")) return std::nullopt;

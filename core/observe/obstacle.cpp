@@ -165,7 +165,8 @@ class AccessJudge {
   }
 
   std::optional<Obstacle> judge_socket() const {
-    if (!target_.found() || !S_ISSOCK(target_.mode) || ::access(target_.path.c_str(), W_OK) != 0)
+    if (!target_.found() || !S_ISSOCK(target_.mode) || contains(files_.sockets, target_.path) ||
+        ::access(target_.path.c_str(), W_OK) != 0)
       return std::nullopt;
     // One that the command has made is its own.
     const auto status = status_of(target_.path);

@@ -114,7 +114,8 @@ void read_open_flags(FileAccess& access, std::uint64_t flags) {
   } else if ((flags & O_CREAT) != 0 && (flags & O_EXCL) != 0) {
     access.use = FileUse::create;
   } else {
-    access.use = (flags & O_ACCMODE) == O_RDONLY && !access.may_create ? FileUse::read : FileUse::change;
+    access.use =
+        (flags & (O_ACCMODE | O_TRUNC)) == O_RDONLY && !access.may_create ? FileUse::read : FileUse::change;
   }
 }
 
@@ -187,6 +188,41 @@ std::optional<Strings> argv_of(const Notification& exec) {
     argv.push_back(std::move(*word));
   }
   return std::nullopt;
+}
+
+std::string place_of(const FileAccess& access) {
+  constexpr int most_links = 16;
+  const Fd root(::open(cat("/proc/", access.pid, "/root").c_str(), O_PATH | O_CLOEXEC));
+  std::string path = access.path;
+  for (int links = 0; links < most_links; ++links) {
+    path = through_own_links(access.pid, path);
+    while (path.size() > 1 && path.ends_with('/')) path.pop_back();
+    open_how how{.flags = O_PATH | O_CLOEXEC, .mode = 0, .resolve = RESOLVE_IN_ROOT};
+    const Fd parent(static_cast<int>(
+        ::syscall(__NR_openat2, root.get(), std::string(parent_path(path)).c_str(), &how, sizeof how)));
+    if (!parent) break;
+    const std::string opened = cat("/proc/self/fd/", parent.get()),
+                      directory = read_link(opened).value_or("/");
+    const auto target =
+        access.use == FileUse::change ? read_link(join_path(opened, base_name(path))) : std::nullopt;
+    if (!target) return absolute_path(base_name(path), directory);
+    path = target->starts_with('/') ? *target : join_path(directory, *target);
+  }
+  return absolute_path(path, "/");
+}
+
+std::string through_own_links(pid_t pid, const std::string& path) {
+  for (const auto& [theirs, ours] : {std::pair{"/proc/self/", "/"}, {"/dev/fd/", "/fd/"}}) {
+    if (!path.starts_with(theirs)) continue;
+    const std::string own = cat("/proc/", pid, ours, relative_to(path, theirs));
+    // The link may be followed by more of the path.
+    for (std::string_view link = own; link.size() > own.find('/', 6); link = parent_path(link)) {
+      if (const auto target = read_link(std::string(link));
+          target && !read_link(std::string(parent_path(link))))
+        return *target + own.substr(link.size());
+    }
+  }
+  return path;
 }
 
 std::vector<FileAccess> accesses_of(const Notification& call) {

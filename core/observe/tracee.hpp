@@ -17,6 +17,10 @@ std::string directory_of(pid_t pid);
 // Where PATH is a link, it becomes the file that the link leads to.
 Target look_for(pid_t pid, std::string& path, const std::string& directory);
 
+// The file behind /proc/self/exe or /dev/fd/3, or else PATH.
+std::string through_own_links(pid_t pid, const std::string& path);
+// Where a write will land, by a path without links.
+std::string place_of(const FileAccess& access);
 // What a call that names files is about to do. Empty if it names nothing that can be read.
 std::vector<FileAccess> accesses_of(const Notification& call);
 

@@ -28,26 +28,27 @@ Lineage::Descent Lineage::trace(pid_t pid) const {
   return descent;
 }
 
-namespace {
-
-// The file behind /proc/self/exe or /dev/fd/3, so that it is recorded and judged by its own name.
-std::string through_own_links(pid_t pid, const std::string& path) {
-  for (const auto& [theirs, ours] : {std::pair{"/proc/self/", "/"}, {"/dev/fd/", "/fd/"}}) {
-    if (path.starts_with(theirs))
-      return read_link(cat("/proc/", pid, ours, relative_to(path, theirs))).value_or(path);
-  }
-  return path;
-}
-
-}  // namespace
-
 SeccompListener::Handlers Tracer::handlers() {
   return {{Handler::exec, [this](Notification exec) { handle_exec(std::move(exec)); }},
           {Handler::pty_peer, open_pty_peer},
-          {Handler::file, [this](Notification call) {
-             observe(call, tracee::accesses_of(call));
-             call.proceed();
-           }}};
+          {Handler::file, [this](Notification call) { handle_file(std::move(call)); }}};
+}
+
+void Tracer::handle_file(Notification call) const {
+  const std::vector<FileAccess> accesses = tracee::accesses_of(call);
+  observe(call, accesses);
+  const auto writes = [](FileUse use) {
+    return !contains(std::array{FileUse::look, FileUse::read, FileUse::connect}, use);
+  };
+  if (accesses.empty() && writes(call.call().use) && tracee::directory_of(call.pid()).empty() &&
+      call.is_waiting())
+    observers_.write({call.pid(), FileUse::change});
+  for (FileAccess access : accesses) {
+    if (!writes(access.use)) continue;
+    access.path = tracee::place_of(access);
+    observers_.write(access);
+  }
+  call.proceed();
 }
 
 // The observer looks at the file as the process sees it, so this cannot wait until after the answer.
@@ -69,7 +70,7 @@ void Tracer::handle_exec(Notification exec) {
 
   ExecCall call{.pid = pid, .directory = tracee::directory_of(pid)};
   if (path) {
-    call.path = through_own_links(pid, *path);
+    call.path = tracee::through_own_links(pid, *path);
     call.file = *path;
     observe(exec, {{pid, FileUse::read, path->starts_with('/') ? *path : join_path(call.directory, *path)}});
     // We give these answers ourselves, so that no file that has appeared meanwhile runs unseen.

@@ -36,7 +36,7 @@ class Lineage {
   std::unordered_map<pid_t, Known> known_;
 };
 
-// Reads each exec of a run while it waits, and under --explain each call that names a file.
+// Reads each exec of a run while it waits, and the calls that name a file where those are trapped.
 class Tracer {
  public:
   struct Observers {
@@ -46,6 +46,9 @@ class Tracer {
     std::function<void(const ExecCall&)> record;
     // If there is one: told of the files that are executed, and of those that trapped calls name.
     std::function<void(const FileAccess&)> file;
+    // A change that is about to be made, by a path without links. That is empty if the process cannot be
+    // read.
+    std::function<void(const FileAccess&)> write;
     // The path of an exec that finds no file, as most of a search along PATH do.
     std::function<void(const std::string&)> missed;
   };
@@ -59,6 +62,7 @@ class Tracer {
 
  private:
   void handle_exec(Notification exec);
+  void handle_file(Notification call) const;
   void decide(Notification exec, ExecCall call);
   void observe(const Notification& call, const std::vector<FileAccess>& accesses) const;
 

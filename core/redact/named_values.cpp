@@ -13,11 +13,13 @@ enum class Takes {
   joined_password,    // the flag alone prompts for it
   user_and_password,  // "user:password"
   samba_login,        // "user%password"
+  cookie,             // "name=value"
 };
 
 // What stands between the user and the password, if the value has both.
 std::optional<char> divider_of(Takes takes) {
   if (takes == Takes::samba_login) return '%';
+  if (takes == Takes::cookie) return '=';
   return takes == Takes::user_and_password ? std::optional(':') : std::nullopt;
 }
 
@@ -33,10 +35,11 @@ constexpr ProgramFlags program_flags[] = {
     {"mysql mysqldump mysqladmin mysqlimport mariadb mariadb-dump 7z 7za rar unrar", "-p",
      Takes::joined_password},
     {"curl", "-u -U --user --proxy-user", Takes::user_and_password},
+    {"curl", "-b --cookie", Takes::cookie},
     {"http https xh", "-a --auth", Takes::user_and_password},
     {"smbclient smbcacls smbget smbtree rpcclient samba-tool", "-U --user", Takes::samba_login},
     {"sshpass", "-p", Takes::password, true},
-    {"login mongo mongosh mongodump mongorestore twine", "-p"},
+    {"login mongo mongosh mongodump mongorestore twine publish", "-p"},
     {"redis-cli valkey-cli", "-a"},
     {"zip unzip sqlcmd mosquitto_pub mosquitto_sub", "-P"},
     {"ldapsearch ldapadd ldapmodify ldapdelete", "-w"},
@@ -147,12 +150,15 @@ class NameScanner {
   }
 
   Secrecy secrecy_of_next_word(std::string_view name) const {
-    if (name == "--oauth2-bearer" || (name == "--body" && saw_secret_set_)) return Secrecy::certain;
+    if (name == "--oauth2-bearer" || (is_listed(name, "--body -b") && saw_secret_set_))
+      return Secrecy::certain;
     // Docker's and Podman's way to name a file.
     if (name == "--secret" && text_.substr(std::min(at_ + 1, text_.size())).starts_with("id="))
       return Secrecy::none;
     const bool is_setting = name.size() > 8 && is_listed(previous_name_, "set config --global --local");
-    if (name.starts_with('-') || is_setting || name == "_authToken") return secrecy_of(name);
+    if (name.starts_with('-') || is_setting ||
+        is_listed(name, "_authToken _auth _password requirepass masterauth"))
+      return secrecy_of(name);
     if (name == "Bearer" || (name == "login" && is_listed(previous_name_, "vault cargo")))
       return Secrecy::possible;
     const bool is_netrc = name == "password" && earlier_name_ == "login";
@@ -182,7 +188,10 @@ class NameScanner {
     if (name == "set" && previous_name_ == "secret") saw_secret_set_ = true;
     if (name == "htpasswd") take_htpasswd_operand();
     for (const ProgramFlags& entry : program_flags) {
-      if (program_ == nullptr && is_listed(name, entry.programs)) program_ = &entry;
+      if (program_ == nullptr && is_listed(name, entry.programs)) {
+        program_ = &entry;
+        program_name_ = name;
+      }
     }
   }
 
@@ -225,6 +234,7 @@ class NameScanner {
   void take_field(std::string_view name, std::size_t value, bool quoted) {
     Secrecy secrecy = secrecy_of(name);
     if (secrecy == Secrecy::none || char_at(value) == '{' || char_at(value) == '[') return;
+    if (starts_block_scalar(text_.substr(std::min(value, text_.size()), value_lookahead))) return;
     const std::string lower = to_lower(name);
     if (lower.ends_with("authorization")) value = after_scheme(value);
     if (quoted) return take_value(value, {.stops = ",}])"}, secrecy);
@@ -251,9 +261,17 @@ class NameScanner {
     return has_scheme ? ascii::skip(text_, end, ascii::is_blank) : value;
   }
 
+  // A program may have several entries, one after the other.
   bool take_program_flag(std::string_view name) {
     if (program_ == nullptr || !name.starts_with('-')) return false;
-    const ProgramFlags& program = *program_;
+    for (const ProgramFlags* entry = program_;
+         entry != std::end(program_flags) && is_listed(program_name_, entry->programs); ++entry) {
+      if (take_flag_of(*entry, name)) return true;
+    }
+    return false;
+  }
+
+  bool take_flag_of(const ProgramFlags& program, std::string_view name) {
     const std::optional<char> divider = divider_of(program.takes);
     const bool ends_cluster = divider && ascii::is_letter(char_at(name_begin_ + 1)) &&
                               ascii::is_gap(char_at(at_)) && is_listed(cat('-', name.back()), program.flags);
@@ -315,6 +333,7 @@ class NameScanner {
   std::string_view previous_name_;
   std::string_view earlier_name_;  // the one before that
   const ProgramFlags* program_ = nullptr;
+  std::string_view program_name_;
   bool saw_shell_ = false;
   bool saw_secret_set_ = false;
 };

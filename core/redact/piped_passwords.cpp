@@ -64,6 +64,18 @@ std::optional<Span> piped_literal(std::string_view line) {
   return std::nullopt;
 }
 
+// In the command that goes on at AT.
+std::optional<Span> here_string_after(std::string_view text, std::size_t at) {
+  constexpr std::size_t lookahead = 256, longest_value = 4096;
+  const std::string_view rest = text.substr(at, lookahead);
+  const std::size_t sign = rest.substr(0, rest.find_first_of(std::string_view(";|\n\0", 4))).find("<<<");
+  if (sign == std::string_view::npos) return std::nullopt;
+  const std::size_t begin = skip_spacing(text, at + sign + 3);
+  if (begin >= text.size()) return std::nullopt;
+  const Span value = value_extent(text.substr(0, begin + longest_value), begin, {});
+  return text[begin] != '\'' && is_expansion(value.of(text)) ? std::nullopt : std::optional(value);
+}
+
 }  // namespace
 
 std::size_t after_printer(std::string_view text, std::size_t at) {
@@ -76,12 +88,15 @@ std::size_t after_printer(std::string_view text, std::size_t at) {
 }
 
 void find_piped_passwords(std::string_view text, Spans& found) {
-  constexpr std::string_view flag = "--password-stdin";
-  for (std::size_t from = 0, at = 0; (at = text.find(flag, from)) != std::string_view::npos;
-       from = at + flag.size()) {
-    const std::size_t begin = from + start_of_last_line(text.substr(from, at - from));
-    if (const std::optional<Span> literal = piped_literal(text.substr(begin, at - begin)))
-      found.push_back({begin + literal->begin, begin + literal->end});
+  for (const std::string_view reader :
+       {"--password-stdin", "--with-token", "--token-stdin", "--passphrase-fd", "secret set "}) {
+    for (std::size_t from = 0, at = 0; (at = text.find(reader, from)) != std::string_view::npos;
+         from = at + reader.size()) {
+      const std::size_t begin = from + start_of_last_line(text.substr(from, at - from));
+      if (const std::optional<Span> literal = piped_literal(text.substr(begin, at - begin)))
+        found.push_back({begin + literal->begin, begin + literal->end});
+      if (const std::optional<Span> literal = here_string_after(text, at)) found.push_back(*literal);
+    }
   }
 }
 

@@ -16,7 +16,8 @@ namespace {
 constexpr std::size_t shortest_known_value = 6;
 
 bool is_secret_variable(std::string_view name, std::string_view value) {
-  if (value.size() < shortest_known_value || !is_secret(secrecy_of(name), value)) return false;
+  if (value.size() < shortest_known_value || !is_secret(secrecy_of(name), value) || is_stock_password(value))
+    return false;
   // Such as GOOGLE_APPLICATION_CREDENTIALS, which only says where the secret is.
   return !value.starts_with('/') || !exists(std::string(value));
 }
@@ -112,6 +113,25 @@ void Redactor::learn(const std::string& value) {
   if (value.size() >= shortest_known_value && !contains(known_values_, value)) known_values_.push_back(value);
 }
 
+void Redactor::learn_given(const Environment& variables) {
+  for (const auto& [name, whole] : variables) {
+    const std::string value(trim(whole));
+    if (is_secret_variable(name, value) ||
+        (looks_random(value) && value.find_first_of(" :") == std::string::npos && !value.starts_with('/')))
+      learn(value);
+    learn_within(value);
+  }
+}
+
+void Redactor::learn_within(std::string_view text) {
+  constexpr std::size_t most_values = 64;
+  Spans found = recognised_in_plain(text);
+  found.resize(std::min(found.size(), most_values));
+  for (const Span& span : literals_among(found, text)) {
+    if (span.of(text).size() >= 8 && !is_stock_password(span.of(text))) learn(std::string(span.of(text)));
+  }
+}
+
 Spans Redactor::recognised_in(std::string_view text) const {
   if (text.find('\x1b') == std::string_view::npos) return recognised_in_plain(text);
   const Uncoloured plain(text);
@@ -126,8 +146,10 @@ Spans Redactor::recognised_in_plain(std::string_view text) const {
   Spans found;
   find_tokens(text, found);
   find_url_passwords(text, found);
+  find_proxy_passwords(text, found);
   find_private_keys(text, found);
   find_named_values(text, found);
+  find_block_values(text, found);
   find_piped_passwords(text, found);
   for (const auto& pattern : patterns_) find_matches(text, *pattern, found);
   return merged(std::move(found));
@@ -144,13 +166,11 @@ Redacted Redactor::text(std::string_view text) const {
 }
 
 Redacted Redactor::source_code(std::string_view text) const {
-  static const RE2 expression(R"([A-Za-z_][A-Za-z_.]*(\([\w."',]*|\[["'][A-Z_a-z]*))");
-  Spans found = recognised_in(text);
-  std::erase_if(found, [text](const Span& span) {
-    return RE2::FullMatch({text.data() + span.begin, span.end - span.begin}, expression) &&
-           text.substr(span.end, text.find('\n', span.end) - span.end).find_first_of(")]") !=
-               std::string_view::npos;
-  });
+  Spans found;
+  find_private_keys(text, found);
+  std::erase_if(found, [text](const Span& body) { return !holds_key_material(body.of(text)); });
+  std::ranges::copy(literals_among(recognised_in(text), text), std::back_inserter(found));
+  find_block_values(text, found);
   find_tokens(text, found);
   for (const auto& pattern : patterns_) find_matches(text, *pattern, found);
   for (const std::string& value : known_values_) find_value(text, value, found);

@@ -41,9 +41,13 @@ class Redactor {
 
   // A secret that no variable's name gives away.
   void learn(const std::string& value);
+  // The variables that a run is given: those that are secret by their names or their looks.
+  void learn_given(const Environment& variables);
+  // A secret that its surroundings give away here may turn up later without them.
+  void learn_within(std::string_view text);
 
   Redacted text(std::string_view text) const;
-  // The same, except that what is assigned to a telling name stays if it is a call or a lookup.
+  // For text that may be a program, and must then come back as it is: a telling name is not enough.
   Redacted source_code(std::string_view text) const;
   // The length of the longest end of TEXT that is the start of one of the caller's values.
   std::size_t unfinished_value_in(std::string_view text) const;

@@ -30,7 +30,8 @@ constexpr TokenForm token_forms[] = {
     {"ya29.", 20, "_-."}, {"GOCSPX-", 20, "_-"}, {"dop_v1_", 32, ""}, {"hvs.", 24, "_-", Prefix::common},
     {"tskey-", 20, "-"}, {"dapi", 32, "", Prefix::common}, {"glsa_", 32, "_"}, {"dp.pt.", 32, ""},
     // Model providers.
-    {"sk-", 20, "_-", Prefix::common}, {"sk-ant-", 20, "_-"}, {"sk-proj-", 20, "_-"},
+    {"sk-", 20, "_-", Prefix::common}, {"sk-ant-", 20, "_-"}, {"sk-ant-api03-", 20, "_-"},
+    {"sk-ant-oat01-", 20, "_-"}, {"sk-proj-", 20, "_-"},
     {"hf_", 30, "", Prefix::common}, {"gsk_", 40, ""}, {"xai-", 40, ""},
     // Package registries.
     {"npm_", 30, ""}, {"pypi-Ag", 30, "_-"}, {"rubygems_", 40, ""}, {"dckr_pat_", 20, "_-"},
@@ -131,6 +132,16 @@ std::size_t private_key_body(std::string_view text, std::size_t at) {
 
 }  // namespace
 
+std::string_view well_known_prefix(std::string_view token) {
+  std::string_view longest;
+  for (const TokenForm& form : token_forms) {
+    if (form.kind != Prefix::address && form.prefix.size() > longest.size() && !token.empty() &&
+        token_at(token, 0, form))
+      longest = form.prefix;
+  }
+  return longest;
+}
+
 void find_tokens(std::string_view text, Spans& found) {
   for (std::size_t at = 0; at + 1 < text.size(); ++at) {
     if ((token_openings[static_cast<unsigned char>(text[at])] & second_byte_bit(text[at + 1])) == 0) continue;
@@ -143,6 +154,24 @@ void find_tokens(std::string_view text, Spans& found) {
     }
   }
   find_web_tokens(text, found);
+}
+
+// A proxy is often written without its scheme.
+void find_proxy_passwords(std::string_view text, Spans& found) {
+  if (!mentions(text, "@")) return;
+  for (const std::string_view lead : {"-x", "proxy", "PROXY", "proxy1.0", "socks5", "socks5-hostname"}) {
+    for (std::size_t at = 0; (at = text.find(lead, at)) != std::string_view::npos;) {
+      at += lead.size();
+      const std::size_t begin =
+          ascii::skip(text, at, [](char c) { return ascii::is_one_of(c, std::string_view(" \t='\"\0", 6)); });
+      std::string_view word = text.substr(begin, password_lookahead);
+      word = word.substr(0, ascii::skip(word, 0, is_in_url));
+      const std::size_t colon = word.find(':'), end = word.rfind('@');
+      if ((begin > at || lead == "-x") && end != std::string_view::npos && colon < end &&
+          !mentions(word, "://") && !is_variable_reference(word.substr(colon + 1, end - colon - 1)))
+        found.push_back({begin + colon + 1, begin + end});
+    }
+  }
 }
 
 void find_url_passwords(std::string_view text, Spans& found) {

@@ -13,7 +13,8 @@ constexpr std::string_view secret_endings[] = {"password", "passwd",    "passphr
                                                "apikey",   "accesskey", "secretkey",  "privatekey"};
 // These count only as its last part.
 constexpr WordList secret_last_parts =
-    "pass pwd pw sshpass storepass keypass passcode credential credentials creds authorization cookie";
+    "pass pwd pw requirepass masterauth sshpass storepass keypass passcode credential credentials creds "
+    "authorization cookie";
 constexpr WordList doubtful_last_parts = "key keys auth pat sig signature session bearer secrets tokens";
 // With one of these before it, "key" is beyond doubt.
 constexpr WordList secret_key_kinds =
@@ -73,7 +74,8 @@ bool names_secret_key(std::string_view name, const NameParts& parts) {
          (name.ends_with("_KEY") && !is_listed(parts.before_last, harmless_key_kinds));
 }
 
-// As keys are and words are not: long, and with digits or capitals among the letters.
+}  // namespace
+
 bool looks_generated(std::string_view value) {
   const auto belongs = [](char c) { return ascii::is_alphanumeric(c) || ascii::is_one_of(c, "+/=_-%"); };
   value = value.substr(0, 64);
@@ -84,12 +86,35 @@ bool looks_generated(std::string_view value) {
          (capitals > 3 && std::ranges::any_of(run, ascii::is_lower));
 }
 
-}  // namespace
+bool looks_random(std::string_view text) {
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const std::string_view run = text.substr(at, ascii::skip(text, at, ascii::is_alphanumeric) - at);
+    at += run.size();
+    // A word or a name seldom turns from letters to digits, or from one case to the other, so often.
+    std::size_t digit_turns = 0, case_turns = 0;
+    for (std::size_t i = 1; i < run.size(); ++i) {
+      digit_turns += ascii::is_digit(run[i]) != ascii::is_digit(run[i - 1]) ? 1 : 0;
+      case_turns += ascii::is_upper(run[i]) && ascii::is_lower(run[i - 1]) ? 1 : 0;
+    }
+    if (run.size() >= 12 && (digit_turns >= 3 || (digit_turns + case_turns) * 5 > run.size())) return true;
+  }
+  return false;
+}
+
+bool is_stock_password(std::string_view value) {
+  return value.size() < 12 &&
+         is_listed(
+             to_lower(value),
+             "admin changeit changeme database default elastic example grafana guest keycloak localhost "
+             "mariadb minioadmin mongodb mysql oracle passwd password postgres postgresql rabbitmq secret "
+             "testing vagrant wordpress");
+}
 
 Secrecy secrecy_of(std::string_view name) {
   const NameParts parts(name.starts_with("-D") ? name.substr(2) : name);
   const std::string_view last = parts.last;
   if (last.empty() || name == "PWD") return Secrecy::none;
+  if (name == "_auth" || name.ends_with("__auth")) return Secrecy::certain;
   if (parts.any_has_secret_ending || is_listed(last, secret_last_parts) || names_secret_key(name, parts)) {
     if (is_listed(last, describing_last_parts)) return Secrecy::none;
     const bool is_switch = name.starts_with('-') && is_listed(parts.first, switch_first_parts);

@@ -13,6 +13,12 @@ Secrecy secrecy_of(std::string_view name);
 // Whether VALUE, under a name of that secrecy, is a secret. Looks only at its start.
 bool is_secret(Secrecy secrecy, std::string_view value);
 
+// As keys do and words do not: long, and with digits or capitals among the letters. Looks only at its start.
+bool looks_generated(std::string_view value);
+// Stricter, for where no name speaks for a secret: some part of TEXT is neither a word nor a version.
+bool looks_random(std::string_view text);
+// One that examples and test databases use, and that is a common word besides.
+bool is_stock_password(std::string_view value);
 // "$TOKEN", "${token}" and "$(cat file)" say where a secret is, not what it is.
 bool is_expansion(std::string_view value);
 

@@ -75,9 +75,13 @@ using Spans = std::vector<Span>;
 // An argv is searched as one text, with this before each word.
 inline constexpr char word_break = '\0';
 
+// "ghp_", for one of GitHub's tokens. Empty for most.
+std::string_view well_known_prefix(std::string_view token);
+
 // Known by their form.
 void find_tokens(std::string_view text, Spans& found);
 void find_url_passwords(std::string_view text, Spans& found);
+void find_proxy_passwords(std::string_view text, Spans& found);
 void find_private_keys(std::string_view text, Spans& found);
 // Known by what comes before them: a variable, a flag, a header or a field.
 void find_named_values(std::string_view text, Spans& found);
@@ -87,6 +91,24 @@ void find_piped_passwords(std::string_view text, Spans& found);
 // Just after the next `echo` or `printf` from AT on, or npos. What follows may turn out to be such a
 // password.
 std::size_t after_printer(std::string_view text, std::size_t at);
+
+// YAML's `password: |`, whose value is in the lines below.
+void find_block_values(std::string_view text, Spans& found);
+bool starts_block_scalar(std::string_view value);
+
+// Follows such values from line to line.
+class SecretBlocks {
+ public:
+  // The part of LINE that belongs to one.
+  Span take(std::string_view line);
+  bool is_open() const { return key_indent_ != std::string_view::npos; }
+
+ private:
+  std::size_t key_indent_ = std::string_view::npos;
+};
+
+// Of FOUND, those that are literal secrets even if TEXT is a program.
+Spans literals_among(const Spans& found, std::string_view text);
 
 // For following a private key from line to line.
 inline constexpr std::string_view private_key_closing = "-----END ";

@@ -111,6 +111,8 @@ void StreamRedactor::mask_secrets(std::string_view line, std::size_t beginning_b
 void StreamRedactor::end_line(std::size_t end, std::size_t next) {
   const std::string_view line = std::string_view(held_).substr(line_begin_, end - line_begin_);
   if (!line.empty()) mask_secrets(line, line.size());
+  if (const Span part = line_is_long_ ? Span() : blocks_.take(line); part.end > 0)
+    mask(std::max(settled_, line_begin_ + part.begin), line_begin_ + part.end);
   follow_private_key(line, next);
   line_begin_ = settled_ = next;
   line_is_long_ = secret_runs_on_ = false;
@@ -148,11 +150,17 @@ void StreamRedactor::follow_private_key(std::string_view line, std::size_t next)
 
 void StreamRedactor::settle_unfinished_line() {
   const std::string_view line = std::string_view(held_).substr(line_begin_);
-  if (line.size() > longest_prompt || line_is_long_ || key_lines_left_ > 0) return;
+  if (line.size() > longest_prompt || line_is_long_ || key_lines_left_ > 0 || blocks_.is_open()) return;
   if (!redactor_.patterns_.empty()) return;
   const std::size_t last_word = line.find_last_of(" \t") + 1;
-  const std::size_t length =
-      std::min({ascii::skip(line, last_word, is_ornament), line.find("-----BEGIN"), after_printer(line, 0)});
+  // What seems to start a block of YAML may yet turn out to be the value itself.
+  const std::size_t bar = line.find_last_of("|>");
+  const std::size_t block =
+      bar != std::string_view::npos && mentions(line, ":") && starts_block_scalar(line.substr(bar))
+          ? bar
+          : std::string_view::npos;
+  const std::size_t length = std::min(
+      {ascii::skip(line, last_word, is_ornament), line.find("-----BEGIN"), after_printer(line, 0), block});
   if (line_begin_ + length <= settled_) return;
   for (const Span& secret : redactor_.recognised_in(line))
     mask(std::max(settled_, line_begin_ + secret.begin), line_begin_ + std::min(secret.end, length));

@@ -47,6 +47,7 @@ class StreamRedactor {
 
   const Redactor& redactor_;
   std::vector<ValueSearch> values_;
+  SecretBlocks blocks_;
 
   std::string held_;
   std::string is_secret_;  // for each byte held

@@ -1,7 +1,6 @@
 #include "core/run/attempt.hpp"
 
 #include "core/base/messages.hpp"
-#include "core/net/secret.hpp"
 
 namespace sbx {
 namespace {
@@ -37,7 +36,8 @@ void Attempt::assess() {
   if (Duration& timeout = policy.limits.timeout.value; request.longest.count() > 0)
     timeout = timeout.count() > 0 ? std::min(timeout, request.longest) : request.longest;
   journal.emplace(policy.audit, context.caller);
-  secret_values = net::secret_values(policy, context.caller.environment);
+  secret_values = context.planner.secret_values(policy);
+  recorder().learn_given(values_of(policy.env.set), request.argv);
   for (const std::string& value : secret_values) recorder().learn_secret(value);
 
   verdict = request.file_action.empty()

@@ -24,6 +24,7 @@ struct Attempt {
   Policy policy;
   Verdict verdict;
   Strings secret_values;
+  HelperAnswers helper_answers;
   std::optional<Journal> journal;         // once the policy is loaded
   std::unique_ptr<HeadStart> head_start;  // the first backend's, until a backend is chosen
 };

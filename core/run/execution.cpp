@@ -2,14 +2,18 @@
 
 #include "core/audit/log_writer.hpp"
 #include "core/base/escape.hpp"
+#include "core/base/path.hpp"
 #include "core/changes/git/invocation.hpp"
+#include "core/inside/cover.hpp"
 #include "core/ipc/driver.hpp"
 #include "core/model/denial.hpp"
 #include "core/observe/hints.hpp"
+#include "core/observe/mentions.hpp"
 #include "core/observe/network_watch.hpp"
 #include "core/observe/private_writes.hpp"
 #include "core/observe/tracer.hpp"
 #include "core/observe/withheld.hpp"
+#include "core/run/announce_gaps.hpp"
 #include "core/run/choose_backend.hpp"
 #include "core/run/exec_gate.hpp"
 #include "core/sys/files.hpp"
@@ -54,6 +58,7 @@ Tracer::Observers Execution::observers_for(ExecGate& gate) {
   Tracer::Observers observers;
   observers.admit = [this, &gate, is_gated](const ExecCall& call) {
     if (explainer_) explainer_->observe_exec(call);
+    if (path_watch_ && call.id > 1) path_watch_->look();
     const bool is_admitted =
         !is_gated || gate.admit(call, guards_paths() ? git::objection_to(call, spec_) : std::nullopt);
     is_admitted ? prepare_for(call) : void(attention_.insert("nested-refused"));
@@ -66,6 +71,10 @@ Tracer::Observers Execution::observers_for(ExecGate& gate) {
   };
   observers.missed = [this](const std::string& path) {
     if (!spec_.files.shows(path)) trail_.add_missed(path);
+  };
+  observers.write = [this](const FileAccess& write) {
+    if (path_watch_) path_watch_->note(write);
+    if (protected_writes_) protected_writes_->note(write);
   };
   if (!explainer_) return observers;
   observers.file = [this](const FileAccess& access) {
@@ -94,6 +103,10 @@ Completion Execution::run() {
                         [this](const Notice& notice) { say(notice); }});
   if (is_confined() && !has_gap("loopback") && spec_.network.mode.value != NetworkMode::open)
     services.insert(services.begin() + 1, &network);
+  guard_paths();
+  if (path_watch_) services.insert(services.begin(), &*path_watch_);
+  if (Service* agent = plan_.lending ? plan_.lending->service() : nullptr)
+    services.insert(services.begin(), agent);
   if (plan_.gateway) services.insert(services.begin(), &*plan_.gateway);
   if (plan_.output) services.insert(services.begin(), &plan_.output->relay());
   if (request.driver != nullptr) {
@@ -118,6 +131,49 @@ Completion Execution::run() {
   // The exec that was noted did not come about.
   if (std::holds_alternative<FailedToStart>(completion.end.outcome)) recorder.forget_execs();
   return completion;
+}
+
+void Execution::guard_paths() {
+  if (!is_confined()) return;
+  protected_writes_.emplace(spec_, !has_gap("protected-paths"));
+  if (has_gap("exec-trace") && (has_gap("protected-paths") || spec_.guarded.traces_writes))
+    protected_writes_->suspect_all();
+  const auto mounts = std::make_shared<Fd>(plan_.choice.sandbox->take_mounts());
+  if (!*mounts) return;
+  path_watch_.emplace(
+      spec_, *protected_writes_, !has_gap("git-config"),
+      [this, mounts](const MountStep& step) { return cover_path(*mounts, step, spec_.run_as); },
+      [this](const FileAlert& alert) { note_guard_event(alert); });
+}
+
+void Execution::note_guard_event(const FileAlert& alert) {
+  attempt_.recorder().queue_file(attempt_.facts, alert.action, alert.path);
+  if (alert.action == "denied-path-covered" && covered_.insert(alert.path).second) {
+    add_notice(
+        Notice{"replaced-path", cat(shell_quote(alert.path),
+                                    " was written outside during the run, and sbx hid it again; a program "
+                                    "that was already running could have read it for a moment")});
+  }
+  if (alert.warning.empty()) return;
+  warn(attempt_.recorder().redacted(alert.warning));
+  attention_.insert("replaced-path");
+}
+
+std::vector<FileAlert> Execution::put_protected_back() {
+  if (!protected_writes_) return {};
+  const bool was_traced = !has_gap("exec-trace") &&
+                          (spec_.guarded.traces_writes || spec_.traces_files || has_gap("protected-paths"));
+  for (const std::string& path : was_traced ? Strings() : spec_.files.absent_protected) {
+    if (!exists(path)) continue;
+    // People make a policy while a server runs, and an untrusted one can only tighten. Nobody makes the
+    // others.
+    const auto names_it = [&](const ExecCall& call) {
+      return mentions(join(call.argv, " ") + script_of(call, spec_), base_name(path));
+    };
+    if (base_name(path) != ".sbx.toml" || std::ranges::any_of(trail_.execs(), names_it))
+      protected_writes_->suspect_made(path);
+  }
+  return protected_writes_->put_back();
 }
 
 // --approve answers one question: the command's, or else the first that a program inside raises.
@@ -150,6 +206,7 @@ void Execution::collect_notices(const Completion& completion) {
                       has_gap("protected-paths") || !completion.git_configs.empty(),
                       plan_.choice.backend->abilities.sees_lookups};
   add_notices(guarded_files_.conclude());
+  if (plan_.lending) add_notices(plan_.lending->notices());
   add_notices(notices_of_leftovers(spec_, completion));
   if (!is_confined()) return;
   // A trace knows what these can only infer.
@@ -176,7 +233,8 @@ Strings Execution::inspect(const Completion& completion) {
   // The command has run, so a failure here must not be taken for one to start it.
   try {
     alerts_ = plan_.box ? plan_.box->conclude(spec_, completion)
-                        : inspector_->inspect(completion, has_gap("protected-paths"), is_confined());
+                        : inspector_->inspect(completion, has_gap("protected-paths"), is_confined(),
+                                              put_protected_back());
     if (explainer_) {
       const auto programs_at = std::bind_front(&Explainer::programs_at, &*explainer_);
       explanation_ = explainer_->conclude(completion, plan_.connections.denials(spec_.argv, programs_at),

@@ -2,6 +2,7 @@
 
 #include "core/changes/git/guarded_files.hpp"
 #include "core/changes/inspector.hpp"
+#include "core/changes/path_watch.hpp"
 #include "core/changes/renames.hpp"
 #include "core/observe/explainer.hpp"
 #include "core/observe/tracer.hpp"
@@ -33,6 +34,9 @@ class Execution final : Service {
   }
   Tracer::Observers observers_for(ExecGate& gate);
   void prepare_for(const ExecCall& call);
+  void guard_paths();
+  void note_guard_event(const FileAlert& alert);
+  std::vector<FileAlert> put_protected_back();
   bool approve_nested();
   void started() override;
   void say(const Notice& notice);
@@ -45,6 +49,8 @@ class Execution final : Service {
   Plan& plan_;
   const SandboxSpec& spec_;
   std::optional<ChangeInspector> inspector_;
+  std::optional<ProtectedWrites> protected_writes_;
+  std::optional<PathWatch> path_watch_;
   std::optional<Explainer> explainer_;
   RenameWatch renames_;
   git::GuardedFiles guarded_files_;
@@ -52,7 +58,7 @@ class Execution final : Service {
   std::vector<FileAlert> alerts_;
   Explanation explanation_;
   Notices notices_;
-  std::set<std::string> attention_;
+  std::set<std::string> attention_, covered_;
 };
 
 }  // namespace sbx

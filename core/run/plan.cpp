@@ -8,15 +8,6 @@
 namespace sbx {
 namespace {
 
-// The caller's shell may have expanded a secret's variable, and other variables may hold the same value.
-void replace_secret(SandboxSpec& draft, const std::string& value, const std::string& stand_in) {
-  // A shorter value turns up in arguments by chance.
-  constexpr std::size_t shortest_replaced = 8;
-  if (value.size() < shortest_replaced) return;
-  for (std::string& word : draft.argv) word = replace_all(word, value, stand_in);
-  for (auto& [name, held] : draft.environment) held = replace_all(held, value, stand_in);
-}
-
 void make_home_store(SandboxSpec& draft) {
   try {
     if (!draft.home.store.empty() && !draft.is_dry_run) make_directories(draft.home.store);
@@ -65,11 +56,11 @@ SandboxSpec Plan::draft_spec(Attempt& attempt, bool may_overlay) {
     return draft;
   }
 
-  if (const auto rules = net::plan_gateway(policy, attempt.context.caller.environment, request.explain))
+  const Credentials& lent = lending.emplace(attempt, draft).credentials();
+  if (const auto rules = net::plan_gateway(policy, lent, attempt.context.caller.environment, request.explain))
     start_gateway(attempt, *rules, draft);
   if (policy.network.mode.value == NetworkMode::off && !request.explain)
     net::direct_lookups_to_supervisor(draft);
-  for (const std::string& value : attempt.secret_values) replace_secret(draft, value, "sbx_withheld");
   draft.watched = paths_to_watch(draft);
   draft.traces_files = request.explain;
   if (request.box_mode != BoxMode::none) {
@@ -81,18 +72,16 @@ SandboxSpec Plan::draft_spec(Attempt& attempt, bool may_overlay) {
 }
 
 void Plan::start_gateway(Attempt& attempt, const net::GatewayPlan& rules, SandboxSpec& draft) {
-  gateway.emplace(attempt.context.gateway_program, rules, [this, &attempt](const NetEvent& event) {
-    attempt.recorder().queue_net(attempt.facts, event);
-    connections.add(event);
-  });
+  gateway.emplace(
+      attempt.context.gateway_program, rules,
+      [this, &attempt](const NetEvent& event) {
+        attempt.recorder().queue_net(attempt.facts, event);
+        connections.add(event);
+      },
+      [this](const CredentialEvent& use) { lending->record(use); });
   draft.gateway.is_wanted = true;
   if (rules.serves_command) net::direct_lookups_to_gateway(draft);
-  for (const net::Secret& secret : rules.secrets) {
-    draft.environment.erase(secret.name);
-    draft.gateway.variables[secret.name] = secret.stand_in;
-    replace_secret(draft, secret.value, secret.stand_in);
-  }
-  if (!rules.secrets.empty()) net::trust_inside(draft, gateway->await_authority());
+  if (rules.opens_tls()) net::trust_inside(draft, gateway->await_authority());
 }
 
 void Plan::connect_gateway() {

@@ -6,6 +6,7 @@
 #include "core/net/summary.hpp"
 #include "core/run/attempt.hpp"
 #include "core/run/choose_backend.hpp"
+#include "core/run/lending.hpp"
 #include "core/run/output_tap.hpp"
 
 namespace sbx {
@@ -20,6 +21,7 @@ class Plan {
 
   std::optional<OutputTap> output;
   net::Summary connections;
+  std::optional<Lending> lending;
   std::optional<net::GatewayProcess> gateway;
   std::optional<RunBox> box;
   const SandboxSpec spec;

@@ -2,6 +2,7 @@
 
 #include <sys/prctl.h>
 
+#include "core/sys/process_traits.hpp"
 #include "core/sys/process_tree.hpp"
 #include "core/sys/streams.hpp"
 

@@ -93,6 +93,7 @@ class Supervisor final : public SupervisedSandbox {
   Fd take_listener() override { return std::move(listener_); }
 
   Fd take_network() override { return std::move(viable_.network_namespace); }
+  Fd take_mounts() override { return std::move(viable_.mount_namespace); }
   Fd take_lookups() override { return std::move(viable_.lookups); }
 
   Completion run(const Services& services) override {

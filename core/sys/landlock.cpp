@@ -22,7 +22,7 @@ Abi running_abi() {
 namespace {
 
 constexpr int rule_path_beneath = 1;
-constexpr std::uint64_t rights_on_files = execute | device_rights;
+constexpr std::uint64_t rights_on_files = execute | device_rights | resolve_unix;
 
 struct [[gnu::packed]] PathBeneath {
   std::uint64_t allowed;

@@ -47,7 +47,7 @@ Abi running_abi();
 
 inline constexpr std::uint64_t read_rights = execute | read_file | read_dir;
 inline constexpr std::uint64_t device_rights = read_file | write_file | truncate | ioctl_dev;
-// No rule grants resolve_unix, which leaves the command just the sockets that it made itself.
+// Without resolve_unix, the command reaches just the sockets that it made itself.
 inline constexpr std::uint64_t write_rights =
     (all_of_first_abi | refer | truncate | ioctl_dev) & ~(make_char | make_block);
 

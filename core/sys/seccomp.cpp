@@ -69,17 +69,20 @@ bool can_have_listener() {
 }
 
 Fd install_filter(FilterOptions options) {
-  if (options.traps_files || !can_have_listener()) options.traps_execs = options.traps_pty_peers = false;
+  if (options.traps_files || options.traps_writes || !can_have_listener())
+    options.traps_execs = options.traps_pty_peers = false;
   return install(program_for(options), options.traps_execs || options.traps_pty_peers);
 }
 
 Fd install_file_watch(const FilterOptions& options) {
-  if (!options.traps_files || !can_have_listener()) return {};
-  return install(program_in(file_filters, options.traps_pty_peers ? 1 : 0), true);
+  if ((!options.traps_files && !options.traps_writes) || !can_have_listener()) return {};
+  return install(program_in(file_filters, (options.traps_pty_peers ? 1 : 0) + (options.traps_files ? 0 : 2)),
+                 true);
 }
 
-void install_gateway_filter(bool allows_unix_sockets) {
-  if (load_filter(program_in(gateway_filters, allows_unix_sockets ? 1 : 0), SECCOMP_FILTER_FLAG_TSYNC) != 0)
+void install_gateway_filter(NewSockets allowed) {
+  if (load_filter(program_in(gateway_filters, static_cast<std::size_t>(allowed)),
+                  SECCOMP_FILTER_FLAG_TSYNC) != 0)
     throw cannot_install_filter(errno);
 }
 

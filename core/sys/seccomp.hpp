@@ -23,6 +23,7 @@ struct FilterOptions {
 
   // Leaves all trapping to install_file_watch().
   bool traps_files = false;
+  bool traps_writes = false;  // the same, for just the calls that change a file
 };
 
 // A combination's number has a bit for each of these.
@@ -46,6 +47,7 @@ Fd install_filter(FilterOptions options);
 // it.
 Fd install_file_watch(const FilterOptions& options);
 // For all threads: only the calls that the gateway needs.
-void install_gateway_filter(bool allows_unix_sockets);
+enum class NewSockets { none, internet, any };
+void install_gateway_filter(NewSockets allowed);
 
 }  // namespace sbx

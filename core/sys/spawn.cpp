@@ -2,14 +2,10 @@
 
 #include <fcntl.h>
 #include <linux/close_range.h>
-#include <sched.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <algorithm>
-#include <cstring>
-#include <span>
 
 #include "core/base/error.hpp"
 #include "core/base/messages.hpp"
@@ -21,8 +17,6 @@ namespace {
 
 // As `sbx run` exits when it cannot start.
 constexpr int child_failed = 125;
-
-std::span<char> argument_area;
 
 bool has_other_threads() {
   // A directory has two links, and one more for each directory in it.
@@ -90,27 +84,6 @@ void close_all_but(std::vector<int> kept, Closing when) {
     if (const int fd = std::atoi(entry.name.c_str()); fd > STDERR_FILENO && !contains(kept, fd))
       when == Closing::at_exec ? ::fcntl(fd, F_SETFD, FD_CLOEXEC) : ::close(fd);
   }
-}
-
-void run_beside_this_process(pid_t child) {
-  cpu_set_t allowed;
-  const int here = ::sched_getcpu();
-  if (here < 0 || ::sched_getaffinity(child, sizeof allowed, &allowed) != 0 || CPU_COUNT(&allowed) < 2)
-    return;
-  cpu_set_t others = allowed;
-  CPU_CLR(here, &others);
-  if (::sched_setaffinity(child, sizeof others, &others) == 0)
-    ::sched_setaffinity(child, sizeof allowed, &allowed);
-}
-
-void remember_argument_area(int argc, char** argv) {
-  if (argc > 0) argument_area = {argv[0], argv[argc - 1] + std::strlen(argv[argc - 1])};
-}
-
-void set_process_title(const char* title) {
-  ::prctl(PR_SET_NAME, title);
-  std::ranges::fill(argument_area, '\0');
-  std::copy_n(title, std::min(std::strlen(title), argument_area.size()), argument_area.begin());
 }
 
 }  // namespace sbx

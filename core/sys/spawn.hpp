@@ -31,14 +31,4 @@ enum class Closing { now, at_exec };
 // Every descriptor above the standard ones but those KEPT. Throws if it cannot.
 void close_all_but(std::vector<int> kept, Closing when = Closing::now);
 
-// A scheduler that packs work onto few CPUs would run a new child only once its parent blocks. This moves
-// the child to another CPU, so that both work at once, and leaves its affinity as it was. The child must not
-// start the command meanwhile, which would inherit the narrower one.
-void run_beside_this_process(pid_t child);
-
-// Once, from main.
-void remember_argument_area(int argc, char** argv);
-// Replaces this process's name and command line, as ps shows them.
-void set_process_title(const char* title);
-
 }  // namespace sbx

@@ -5,6 +5,8 @@
 #include "core/net/host_rules.hpp"
 #include "core/sys/files.hpp"
 #include "policy/config/profiles.hpp"
+#include "policy/tools/system.hpp"
+#include "policy/tools/tools.hpp"
 
 namespace sbx::config {
 namespace {
@@ -20,7 +22,7 @@ bool entry_covers(const Key& key, const Value& outer, const Value& inner) {
   if (outer.name != inner.name) return false;
   switch (key.type) {
     case Type::hosts:
-      return net::host_covers(outer.text, inner.text);
+      return net::host_covers(host_pattern_of(key, outer), host_pattern_of(key, inner));
     case Type::variable_patterns:
       return variable_covers(outer.text, inner.text);
     case Type::command_patterns:
@@ -92,6 +94,7 @@ const Statement* Ceiling::objection(const Key& key, const Value& entry) const {
   if (statements_.empty() || key.is_scalar() || key.bound == Bound::adds) return nullptr;
   if (key.type == Type::paths) return path_objection(key, entry.text);
   if (find(key.name) != nullptr) return unless_covered(key, entry);
+  if (key.takes_single_hosts()) return credential_objection(key);
   if (key.type == Type::secret_source) return secret_objection(entry);
   // A pin would send an allowed name to any address.
   return key.type == Type::addresses ? find("network.allow") : nullptr;
@@ -106,8 +109,10 @@ const Statement* Ceiling::unless_covered(const Key& key, const Value& entry) con
 }
 
 const Statement* Ceiling::path_objection(const Key& key, const std::string& pattern) const {
-  const bool writes = key.name == "filesystem.write";
-  const Statement* overlay = key.name == "filesystem.overlay" ? find(key.name) : nullptr;
+  // To use a socket or a device is to write to it.
+  const bool writes = key.name == "filesystem.write" || key.name.starts_with("sandbox.");
+  const Statement* own_list =
+      key.name == "filesystem.read" || key.name == "filesystem.write" ? nullptr : find(key.name);
   const Statement* read = find("filesystem.read");
   const Statement* write = find("filesystem.write");
   const Statement* workspace = find("filesystem.workspace");
@@ -117,7 +122,9 @@ const Statement* Ceiling::path_objection(const Key& key, const std::string& patt
     if (const Statement* deny = if_restricted("filesystem.deny", path)) return deny;
     if (const Statement* protect = writes ? if_restricted("filesystem.protect", path) : nullptr)
       return protect;
-    if (overlay != nullptr) return is_granted(key.name, path) ? nullptr : overlay;
+    if (own_list != nullptr) return is_granted(key.name, path) ? nullptr : own_list;
+    // No grant of a path has ever opened a socket.
+    if (key.name == "sandbox.sockets") return any_bound();
     if (is_granted("filesystem.write", path)) return nullptr;
     if (writes && write != nullptr) return write;
     if (is_within(resolve_links(path), context_.place.workspace))
@@ -136,9 +143,37 @@ const Statement* Ceiling::path_objection(const Key& key, const std::string& patt
 // A secret would carry what the ceiling denies to a host of the caller's choice.
 const Statement* Ceiling::secret_objection(const Value& source) const {
   const std::string where = source.text.substr(source.text.find(':') + 1);
-  if (source.text.starts_with("file:")) return if_restricted("filesystem.deny", where);
+  if (source.text.starts_with("command:")) return any_bound();
+  return source.text.starts_with("file:") ? if_restricted("filesystem.deny", where) : if_withheld(where);
+}
+
+// A login or a key is a secret, which sbx takes from the places that the table of tools names.
+const Statement* Ceiling::credential_objection(const Key& key) const {
+  for (const char* list : {"secrets.*.from", "secrets.*.hosts"}) {
+    if (const Statement* secrets = find(list)) return secrets;
+  }
+  const bool is_login = key.name == "network.login";
+  for (const std::string_view name :
+       is_login ? tools::all<&tools::Tool::login_files>() : tools::all<&tools::Tool::key_directories>()) {
+    if (const Statement* deny = if_restricted("filesystem.deny", join_path(context_.caller.home, name)))
+      return deny;
+  }
+  return is_login ? nullptr : if_withheld("SSH_AUTH_SOCK");
+}
+
+// What runs or listens outside the sandbox leads past every bound on paths, hosts and variables.
+const Statement* Ceiling::any_bound() const {
+  const auto found = std::ranges::find_if(statements_, [](const Statement& one) {
+    return std::ranges::any_of(
+        std::array{"filesystem.", "network.", "env.", "secrets.", "sandbox.require", "sandbox.host_commands"},
+        [&one](const char* start) { return one.key->name.starts_with(start); });
+  });
+  return found == statements_.end() ? nullptr : &*found;
+}
+
+const Statement* Ceiling::if_withheld(std::string_view variable) const {
   const Statement* deny = find("env.deny");
-  const auto matches = [&where](const Value& pattern) { return glob_matches(pattern.text, where); };
+  const auto matches = [variable](const Value& pattern) { return glob_matches(pattern.text, variable); };
   return deny != nullptr && std::ranges::any_of(deny->values, matches) ? deny : nullptr;
 }
 
@@ -174,6 +209,20 @@ void Ceiling::bound_scalars(Policy& policy) const {
   for (const Statement& statement : statements_) {
     if (statement.key->is_scalar() && statement.key->bound != Bound::none) bound_scalar(statement, policy);
   }
+  const auto check = [&](const char* name, const Setting<bool>& setting, const auto& object) {
+    const Key& key = key_named(name);
+    if (const Statement* bound = setting.value && find(name) == nullptr ? object(key) : nullptr)
+      throw beyond_ceiling(key, key.access.fetch(policy)[0], *bound);
+  };
+  if (statements_.empty()) return;
+  check("git.sign", policy.git.sign, [this](const Key& key) { return credential_objection(key); });
+  check("sandbox.gpu", policy.sandbox.gpu, [this](const Key&) {
+    const Statement* bound = nullptr;
+    for (const std::string_view pattern : known::gpu_devices) {
+      if (bound == nullptr) bound = path_objection(key_named("sandbox.devices"), std::string(pattern));
+    }
+    return bound;
+  });
 }
 
 void Ceiling::add_restrictions(Policy& policy) const {
@@ -182,6 +231,11 @@ void Ceiling::add_restrictions(Policy& policy) const {
     for (const Value& value : statement.values) statement.key->access.store(policy, value);
   }
   hold_decisions(policy);
+  for (const Statement& statement : statements_) {
+    if (statement.key->name != "network.allow") continue;
+    if (!policy.network.reachable) policy.network.reachable.emplace();
+    for (const Value& host : statement.values) policy.network.reachable->push_back(host.text);
+  }
   if (find("filesystem.read") == nullptr) return;
   Strings& readable = policy.filesystem.readable.emplace();
   for (const char* key : {"filesystem.read", "filesystem.write", "filesystem.overlay"}) {

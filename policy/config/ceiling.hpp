@@ -24,6 +24,9 @@ class Ceiling {
   const Statement* unless_covered(const Key& key, const Value& entry) const;
   const Statement* path_objection(const Key& key, const std::string& pattern) const;
   const Statement* secret_objection(const Value& source) const;
+  const Statement* credential_objection(const Key& key) const;
+  const Statement* any_bound() const;
+  const Statement* if_withheld(std::string_view variable) const;
   const Statement* if_restricted(std::string_view key, const std::string& path) const;
   bool is_granted(std::string_view key, const std::string& path) const;
   void hold_decisions(Policy& policy) const;

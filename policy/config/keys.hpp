@@ -78,6 +78,7 @@ struct Key {
   bool is_list() const { return type >= Type::paths && type <= Type::rules; }
   bool is_table() const { return type > Type::rules; }
   bool is_secret() const { return name.starts_with("secrets."); }
+  bool takes_single_hosts() const { return name == "network.login" || name == "ssh.hosts"; }
   bool is_scalar() const { return type < Type::paths && !is_secret(); }
 };
 

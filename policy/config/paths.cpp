@@ -81,10 +81,12 @@ bool any_match_below(const std::string& directory, Components left,
   });
 }
 
-}  // namespace
-
-Strings path_patterns(std::string_view text, bool restricts, const Origin& origin, const Context& context) {
-  const Anchored path = anchor(text, origin, context);
+Strings patterns_without_braces(std::string_view text, bool restricts, const Origin& origin,
+                                const Context& context) {
+  Anchored path = anchor(text, origin, context);
+  // "At any depth" means the whole project, wherever in it the flag was typed.
+  if (restricts && text.starts_with("**/") && is_within(path.base, context.place.workspace))
+    path.base = context.place.workspace;
   if (path.base.empty()) return {};
   check_is_expanded(path, origin);
   const std::string glob = joined(escape_glob(path.base), path.rest);
@@ -93,28 +95,29 @@ Strings path_patterns(std::string_view text, bool restricts, const Origin& origi
   return restricts && literal != glob ? Strings{literal, glob} : Strings{literal};
 }
 
+}  // namespace
+
+Strings path_patterns(std::string_view text, bool restricts, const Origin& origin, const Context& context) {
+  Strings patterns = patterns_without_braces(text, restricts, origin, context);
+  const Strings choices = expand_braces(text);
+  if (choices.empty())
+    throw error_at(origin, "the braces stand for more than 1,024 paths", "use wildcards instead");
+  if (choices.size() == 1) return patterns;
+  const bool is_literal = !patterns.empty() && exists(unescape_glob(patterns[0]));
+  patterns.resize(is_literal ? 1 : 0);
+  for (const std::string& choice : is_literal && !restricts ? Strings() : choices) {
+    if (choice.empty()) continue;
+    std::ranges::move(patterns_without_braces(choice, restricts, origin, context),
+                      std::back_inserter(patterns));
+  }
+  return patterns;
+}
+
 std::string plain_path(std::string_view text, const Origin& origin, const Context& context) {
   const Anchored path = anchor(text, origin, context);
   if (path.base.empty()) return {};
   check_is_expanded(path, origin);
   return joined(path.base, path.rest);
-}
-
-bool pattern_covers(std::string_view pattern, std::string_view path) {
-  const std::vector<std::string_view> names = components_of(path);
-  // Element N: whether the pattern so far can match the first N names.
-  std::vector<bool> reached(names.size() + 1);
-  reached[0] = true;
-  for (const std::string_view part : components_of(pattern)) {
-    if (part == "**") {
-      std::fill(std::find(reached.begin(), reached.end(), true), reached.end(), true);
-      continue;
-    }
-    for (std::size_t n = names.size(); n > 0; --n)
-      reached[n] = reached[n - 1] && glob_matches(part, names[n - 1]);
-    reached[0] = false;
-  }
-  return contains(reached, true);
 }
 
 bool any_match(std::string_view pattern, const std::function<bool(const std::string&)>& test) {

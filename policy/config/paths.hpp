@@ -23,8 +23,6 @@ Strings path_patterns(std::string_view text, bool restricts, const Origin& origi
 // For a key that names one file, and so knows no globs. Empty if it needs a workspace and there is none.
 std::string plain_path(std::string_view text, const Origin& origin, const Context& context);
 
-// Whether PATTERN matches PATH or one of its ancestors.
-bool pattern_covers(std::string_view pattern, std::string_view path);
 // Whether TEST holds for a file that PATTERN matches. A pattern without wildcards need not exist.
 bool any_match(std::string_view pattern, const std::function<bool(const std::string&)>& test);
 

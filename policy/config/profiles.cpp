@@ -3,6 +3,7 @@
 #include "core/base/path.hpp"
 #include "core/sys/files.hpp"
 #include "policy/config/values.hpp"
+#include "policy/tools/tools.hpp"
 
 namespace sbx::config {
 namespace {
@@ -14,11 +15,6 @@ struct ProfileRow {
 };
 
 constexpr std::string_view env_files = "$WORKSPACE/**/.env $WORKSPACE/**/.env.*";
-
-// An agent's client starts what these name outside any sandbox.
-constexpr std::string_view agent_settings =
-    "$WORKSPACE/.mcp.json $WORKSPACE/.claude/settings.json $WORKSPACE/.claude/settings.local.json "
-    "$WORKSPACE/.cursor/mcp.json $WORKSPACE/.vscode/mcp.json";
 
 // By name: both systems keep tokens under the same prefixes, and GitLab's in CI_REPOSITORY_URL too.
 constexpr std::string_view github_variables =
@@ -55,6 +51,8 @@ constexpr ProfileRow profile_rows[] = {
     {"untrusted", "filesystem.caches", "none"},
     {"untrusted", "env.base", "minimal"},
     {"untrusted", "network.mode", "off"},
+    {"untrusted", "sandbox.gpu", "false"},
+    {"untrusted", "git.sign", "false"},
     {"untrusted", "limits.timeout", "1h"},
     {"untrusted", "limits.memory", "8G"},
     {"untrusted", "limits.processes", "4096"},
@@ -67,10 +65,16 @@ constexpr ProfileRow profile_rows[] = {
 
     {"agent", "sandbox.require", "true"},
     {"agent", "filesystem.deny", env_files},
-    {"agent", "filesystem.protect", agent_settings},
     {"agent", "approval.flag", "false"},
     {"agent", "limits.timeout", "1h"},
 };
+
+Statement agents_hook_files(const Origin& origin, const Context& context) {
+  Statement statement{&key_named("filesystem.protect"), origin};
+  for (const std::string_view name : tools::all<&tools::Tool::project_hook_files>())
+    add_value(statement, {.text = cat("$WORKSPACE/", name), .origin = origin}, context);
+  return statement;
+}
 
 // Not $GITHUB_ENV or $GITHUB_PATH: what is written there steers later steps, outside any sandbox.
 Statement step_files(const Origin& origin, const Caller& caller) {
@@ -97,6 +101,7 @@ Statements profile_statements(std::string_view name, const Context& context) {
       add_value(statements.back(), {.text = std::string(text), .origin = origin}, context);
     }
   }
+  if (name == "agent") statements.push_back(agents_hook_files(origin, context));
   if (name == "ci") statements.push_back(step_files(origin, context.caller));
   return statements;
 }

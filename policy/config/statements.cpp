@@ -1,4 +1,5 @@
 #include "policy/config/statements.hpp"
+#include "core/net/host_rules.hpp"
 
 #include <map>
 
@@ -43,23 +44,30 @@ Statement implied_allowlist(const Origin& origin) {
   return {&key_named("network.mode"), origin, {allowlist}};
 }
 
+std::string host_pattern_of(const Key& key, const Value& host) {
+  const std::string pattern = to_lower(host.text);
+  const net::HostPattern parsed = net::HostPattern::parse(pattern).value_or(net::HostPattern());
+  return key.name == "ssh.hosts" && parsed.port == 0 ? net::with_port(pattern, 22) : pattern;
+}
+
 void add_implications(Statements& statements) {
   check_secrets_are_whole(statements);
-  Values secret_hosts;
+  Values implied_hosts;
   const Origin* first_host = nullptr;
   for (const Statement& statement : statements) {
-    const bool of_secret = statement.key->name == "secrets.*.hosts";
-    if (!of_secret && statement.key->name != "network.allow") continue;
+    const bool implies = statement.key->name == "secrets.*.hosts" || statement.key->takes_single_hosts();
+    if (!implies && statement.key->name != "network.allow") continue;
     for (const Value& host : statement.values) {
       if (first_host == nullptr) first_host = &host.origin;
-      if (of_secret) secret_hosts.push_back({.text = host.text, .origin = host.origin});
+      if (implies)
+        implied_hosts.push_back({.text = host_pattern_of(*statement.key, host), .origin = host.origin});
     }
   }
   if (first_host == nullptr) return;
   const Origin origin = *first_host;
   // In a ceiling, a key that is left out must stay out: it would bound all other hosts.
   if (origin.layer == Layer::system_file && find_statement(statements, "network.allow") == nullptr) return;
-  if (!secret_hosts.empty()) statements.push_back({&key_named("network.allow"), origin, secret_hosts});
+  if (!implied_hosts.empty()) statements.push_back({&key_named("network.allow"), origin, implied_hosts});
   if (find_statement(statements, "network.mode") == nullptr) statements.push_back(implied_allowlist(origin));
 }
 

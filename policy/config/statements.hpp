@@ -23,8 +23,10 @@ std::optional<Value> profile_in(const Statements& statements);
 // network.mode = "allowlist", as ORIGIN implies it.
 Statement implied_allowlist(const Origin& origin);
 
-// Spells out what a layer implies: a secret's hosts are allowed, and allowed hosts mean the allowlist
-// unless the layer names a mode. Throws for a secret that lacks its source or its hosts.
+// What an entry of a list of hosts allows.
+std::string host_pattern_of(const Key& key, const Value& host);
+// Spells out what a layer implies: the hosts of secrets and logins are allowed, and allowed hosts mean the
+// allowlist unless the layer names a mode. Throws for a secret that lacks its source or its hosts.
 void add_implications(Statements& statements);
 
 // "FILE:LINE: PROBLEM" or "--flag: PROBLEM"

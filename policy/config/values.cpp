@@ -107,6 +107,7 @@ bool read_number(const Key& key, Value& value) {
 
 bool read_secret_source(Value& value, const Context& context) {
   if (value.text.starts_with("env:")) return is_identifier(value.text.substr(4));
+  if (value.text.starts_with("command:")) return !trim(value.text.substr(8)).empty();
   if (!value.text.starts_with("file:") || value.text == "file:") return false;
   value.text = cat("file:", plain_path(value.text.substr(5), value.origin, context));
   return value.text != "file:";
@@ -118,6 +119,15 @@ bool read_file_name(const Key& key, Value& value, const Context& context) {
   if (key.name == "audit.dir" && !value.text.starts_with('/') && !value.text.starts_with("~/")) return false;
   value.text = plain_path(value.text, value.origin, context);
   return true;
+}
+
+// A login is looked up by its host's name. Only a ceiling may cover several.
+bool read_single_host(const Key& key, Value& value) {
+  // ssh's aliases tell capitals apart, and its user is the command's to choose.
+  value.text = key.name == "ssh.hosts" ? trim(value.text.substr(value.text.rfind('@') + 1))
+                                       : to_lower(trim(value.text));
+  return net::is_host_pattern(to_lower(value.text)) && !value.text.starts_with('-') &&
+         (value.origin.layer == Layer::system_file || value.text.find_first_of("*/") == std::string::npos);
 }
 
 // False if the text is not of the key's type.
@@ -138,6 +148,7 @@ bool normalize(const Key& key, Value& value, const Context& context) {
     case Type::texts:
       return !trim(value.text).empty();
     case Type::hosts:
+      if (key.takes_single_hosts()) return read_single_host(key, value);
       value.text = to_lower(trim(value.text));
       return net::is_host_pattern(value.text);
     case Type::ports:
@@ -195,7 +206,10 @@ void add_value(Statement& statement, const Value& written, const Context& contex
     throw error_at(written.origin, "a secret's name must be that of a variable",
                    "use letters, digits and underscores");
   }
-  if (key.type == Type::hosts && trim(written.text).starts_with('@')) return add_host_set(statement, written);
+  if (key.type == Type::hosts && trim(written.text).starts_with('@')) {
+    if (key.takes_single_hosts()) throw bad_value(key, written);
+    return add_host_set(statement, written);
+  }
   Value value = written;
   if (!normalize(key, value, context)) throw bad_value(key, written);
   if (key.type == Type::command_patterns) check_command_pattern(key, value);
@@ -204,6 +218,7 @@ void add_value(Statement& statement, const Value& written, const Context& contex
     return;
   }
   const bool restricts = key.tightens == Tightens::by_adding;
+  value.origin.written = value.text;
   for (std::string& pattern : path_patterns(value.text, restricts, value.origin, context)) {
     statement.values.push_back({.text = std::move(pattern), .origin = value.origin});
   }
@@ -228,8 +243,9 @@ std::string expected_form(const Key& key) {
     case Type::paths:
       return R"(a path such as "~/data")";
     case Type::secret_source:
-      return R"("env:NAME" or "file:PATH")";
+      return R"("env:NAME", "file:PATH" or "command:SCRIPT")";
     case Type::hosts:
+      if (key.takes_single_hosts()) return R"(one host, such as "example.com" or "example.com:8443")";
       return R"(a host such as "example.com", "*.example.com:22", "192.0.2.0/24:443" or "@npm")";
     case Type::ports:
       return "a port from 1 to 65535";

@@ -3,6 +3,7 @@
 #include "core/base/escape.hpp"
 #include "core/base/path.hpp"
 #include "core/sys/files.hpp"
+#include "policy/credentials/missing.hpp"
 #include "policy/tools/tools.hpp"
 
 namespace sbx {
@@ -60,12 +61,23 @@ void add_causes_of_failure(Notices& notices, const Tool& tool, const SandboxSpec
   const ExecCall* call = find_exec(trail, tool.commands);
   // A hook may go by the name of a tool.
   if (call == nullptr || mentions(call->path, "hooks/")) return;
-  if (const auto socket = host_socket_of(tool, caller)) {
-    notices.push_back(
-        {"host-socket", cat(name_of_program(*call), " cannot reach the host's socket ", shell_quote(*socket),
-                            "; run it outside, or reach its server by TCP with --allow-host")});
+  if (const auto socket = host_socket_of(tool, caller);
+      socket && !contains(spec.files.sockets, resolve(*socket).path)) {
+    notices.push_back({"host-socket", cat(name_of_program(*call), " cannot reach the host's socket ",
+                                          shell_quote(*socket), "; add --socket ", shell_quote(*socket))});
   }
   if (auto missing = missing_cache_of(tool, spec, caller)) notices.push_back(std::move(*missing));
+}
+
+// A merge that is a fast-forward makes no commit.
+bool has_only_moved_on(const SandboxSpec& spec, const ExecTrail& trail) {
+  if (find_exec(trail, "git commit,git tag,git cherry-pick,git revert,git am,git rebase") != nullptr)
+    return false;
+  const std::optional<git::Repository> repository = git::find_repository(spec.place.workspace);
+  const std::string log =
+      repository ? read_file(join_path(repository->git_dir, "logs/HEAD"), 16 << 20).value_or("") : "";
+  const auto status = repository ? status_of(join_path(repository->git_dir, "logs/HEAD")) : std::nullopt;
+  return status && (log.ends_with("Fast-forward\n") || file_time(status->st_mtim) < spec.guarded.planned);
 }
 
 }  // namespace
@@ -88,8 +100,12 @@ void add_caveats(SandboxSpec& spec, const std::vector<GitInput>& inputs) {
 Notices advice_for(const SandboxSpec& spec, const Caller& caller, const ExecTrail& trail, bool has_failed) {
   Notices notices;
   for (const Caveat& caveat : spec.caveats) {
-    if (find_exec(trail, caveat.commands) != nullptr) notices.push_back(caveat.notice);
+    if (find_exec(trail, caveat.commands) != nullptr &&
+        (caveat.notice.id != "missing-credential" || !has_only_moved_on(spec, trail)))
+      notices.push_back(caveat.notice);
   }
+  if (has_failed && std::ranges::count(notices, "missing-credential", &Notice::id) == 0)
+    std::ranges::move(advice_on_credentials(spec, caller, trail), std::back_inserter(notices));
   for (const Tool& tool : tools::known_tools()) {
     // Whatever the status: some go on without their sandbox, or without doing their work.
     if (const ExecCall* call = spec.user_namespaces ? nullptr : find_exec(trail, tool.namespace_makers);

@@ -5,9 +5,9 @@
 #include "core/base/escape.hpp"
 #include "core/base/path.hpp"
 #include "core/sys/files.hpp"
-#include "policy/sandbox/clean_settings.hpp"
 #include "policy/sandbox/environment.hpp"
 #include "policy/sandbox/settings.hpp"
+#include "policy/settings/clean_settings.hpp"
 #include "policy/tools/tools.hpp"
 
 namespace sbx {
@@ -68,7 +68,8 @@ class CacheView {
     std::string settings = read_file(extras_.home.locate(".config/go/env").value_or("")).value_or("");
     if (const auto own = callers.find("GOPROXY"); own != callers.end())
       settings += "\nGOPROXY=" + own->second;
-    settings = without_credentials("env", settings).value_or("");
+    const Redactor redactor(callers, {});
+    settings = SettingsCleaner(redactor).clean("env", settings).value_or("");
     std::string further = "https://proxy.golang.org,direct";
     for (const std::string_view line : split(settings, '\n')) {
       if (line.starts_with("GOPROXY=")) further = line.substr(line.find('=') + 1);

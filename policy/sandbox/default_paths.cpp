@@ -8,6 +8,7 @@
 #include "core/sys/files.hpp"
 #include "core/sys/program.hpp"
 #include "policy/sandbox/extras.hpp"
+#include "policy/sandbox/settings.hpp"
 #include "policy/tools/system.hpp"
 #include "policy/tools/tools.hpp"
 
@@ -95,6 +96,7 @@ void add_home_paths(ViewBuilder& view, const HomePaths& home) {
   for (const std::string& path : home.candidates(tools::all<&Tool::settings>()))
     offer_unless_sensitive(view, path, home);
   for (const std::string& path : home.credentials()) hide_by_default(view, path);
+  protect_hook_files(view, home);
 }
 
 void add_program_paths(ViewBuilder& view, const SandboxSpec& spec, const HomePaths& home) {

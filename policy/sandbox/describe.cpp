@@ -10,9 +10,11 @@
 #include "policy/sandbox/default_paths.hpp"
 #include "policy/sandbox/environment.hpp"
 #include "policy/sandbox/git_paths.hpp"
+#include "policy/sandbox/image.hpp"
 #include "policy/sandbox/installations.hpp"
 #include "policy/sandbox/policy_paths.hpp"
 #include "policy/sandbox/settings.hpp"
+#include "policy/sandbox/special_files.hpp"
 #include "policy/tools/system.hpp"
 #include "policy/tools/tools.hpp"
 
@@ -93,17 +95,6 @@ SettingList restrictions_of(const Policy& policy, const ViewBuilder& view) {
   return all;
 }
 
-ImageSpec image_for(const SandboxSpec& spec, const Policy& policy, ViewBuilder view) {
-  ImageSpec image{.name = policy.sandbox.image.value, .may_pull = policy.sandbox.pull.value};
-  for (const std::string_view directory : known::system_directories) view.withdraw_offers_within(directory);
-  Strings said_already;
-  image.files = view.build(said_already);
-  for (const auto& [name, value] : spec.environment) {
-    if (is_asked_for(name, policy)) image.named_variables.push_back(name);
-  }
-  return image;
-}
-
 void choose_start(SandboxSpec& spec, const ViewBuilder& view) {
   const Place& place = spec.place;
   if (view.grants_any(place.directory) && spec.files.shows(place.directory)) return;
@@ -128,6 +119,7 @@ SandboxSpec describe_sandbox(const Strings& argv, const Policy& policy, const Ca
                    .run_as = workspace_owner(caller, place),
                    .network = policy.network,
                    .secrets = policy.secrets,
+                   .ssh_hosts = policy.ssh.hosts,
                    .limits = policy.limits,
                    .user_namespaces = policy.sandbox.user_namespaces.value};
   spec.host_environment = caller.environment;
@@ -151,7 +143,7 @@ SandboxSpec describe_sandbox(const Strings& argv, const Policy& policy, const Ca
   view.add_scratch(spec.home.path);
   view.add_links(view.resolve(caller.home).links);
   keep_spelling_of_directory(spec, view, caller);
-  add_policy_paths(view, policy.filesystem, place, options.workspace_origin, home);
+  add_policy_paths(view, policy.filesystem, spec, options.workspace_origin, home);
   const auto repository = place.workspace.empty() ? std::nullopt : git::find_repository(place.workspace);
   if (repository) {
     const bool is_writable = policy.filesystem.workspace.value == WorkspaceAccess::write;
@@ -160,7 +152,7 @@ SandboxSpec describe_sandbox(const Strings& argv, const Policy& policy, const Ca
   const Extras extras(view, home, policy.filesystem);
   add_system_paths(view, caller, policy.network.mode.value);
   const std::vector<GitInput> git_inputs =
-      add_git_paths(extras, repository, caller, place, options.may_overlay);
+      add_git_paths(extras, repository, caller, spec, policy, options.may_overlay);
   add_account(view, spec.run_as ? spec.run_as->uid : caller.uid);
   add_home_paths(view, home);
   add_program_paths(view, spec, home);
@@ -174,7 +166,10 @@ SandboxSpec describe_sandbox(const Strings& argv, const Policy& policy, const Ca
   }
   add_settings(extras, spec, add_caches(extras, spec, policy, options.may_overlay));
   if (options.is_shell) add_start_up_files(extras, spec, policy);
+  const SpecialFiles special = grant_special_files(extras, spec, policy);
   spec.files = view.build(spec.notices);
+  special.add_to(spec.files);
+  add_guarded_paths(spec, view, policy.filesystem);
   add_usual_variables(spec, policy);
   add_caveats(spec, git_inputs);
   spec.out_of_reach = view.out_of_reach();

@@ -4,8 +4,8 @@
 #include "core/redact/redactor.hpp"
 #include "core/redact/secret_names.hpp"
 #include "core/sys/files.hpp"
-#include "policy/sandbox/clean_settings.hpp"
 #include "policy/sandbox/home_paths.hpp"
+#include "policy/settings/clean_settings.hpp"
 #include "policy/tools/tools.hpp"
 
 namespace sbx {

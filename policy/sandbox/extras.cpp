@@ -2,7 +2,6 @@
 
 #include "core/base/path.hpp"
 #include "core/sys/files.hpp"
-#include "policy/config/paths.hpp"
 #include "policy/tools/system.hpp"
 
 namespace sbx {
@@ -15,7 +14,7 @@ bool is_off_limits(const std::string& path, const HomePaths& home) {
 
 bool Extras::is_within_ceiling(std::string_view path) const {
   return !readable_ || std::ranges::any_of(*readable_, [path](const std::string& pattern) {
-    return config::pattern_covers(pattern, path);
+    return pattern_covers(pattern, path);
   });
 }
 

@@ -7,7 +7,8 @@
 
 #include "core/changes/git/config.hpp"
 #include "core/sys/files.hpp"
-#include "policy/sandbox/clean_settings.hpp"
+#include "policy/sandbox/settings.hpp"
+#include "policy/settings/clean_settings.hpp"
 
 namespace sbx {
 namespace {
@@ -29,18 +30,36 @@ constexpr std::string_view own_sections[] = {
 
 // A setting that names a file for git to read.
 bool names_input(const git::ConfigEntry& entry) {
-  return entry.value && !entry.subsection &&
+  return entry.value &&
          contains(std::array{"core.excludesfile", "core.attributesfile", "commit.template",
-                             "blame.ignorerevsfile", "diff.orderfile", "mailmap.file", "init.templatedir"},
+                             "blame.ignorerevsfile", "diff.orderfile", "mailmap.file", "init.templatedir",
+                             "gpg.ssh.allowedsignersfile", "gpg.ssh.revocationfile"},
                   entry.key());
 }
 
+bool orders_signing(const git::ConfigEntry& entry) {
+  return entry.name == "gpgsign" || entry.is("tag", "forcesignannotated");
+}
+
+constexpr std::pair<const char*, const char*> signed_objects[] = {
+    {"commit", "git commit,git merge,git rebase,git cherry-pick,git revert,git am"},
+    {"tag", "git tag -a,git tag -m,git tag -am,git tag -F"}};
+
 class GitPaths {
  public:
-  GitPaths(const Extras& extras, const Place& place, bool may_overlay)
-      : extras_(extras), view_(extras.view), place_(place), home_(extras.home), may_overlay_(may_overlay) {}
+  GitPaths(const Extras& extras, SandboxSpec& spec, bool may_sign, bool may_overlay)
+      : extras_(extras),
+        view_(extras.view),
+        spec_(spec),
+        place_(spec.place),
+        home_(extras.home),
+        redactor_(spec.host_environment, {}),
+        may_sign_(may_sign),
+        may_overlay_(may_overlay) {}
 
   std::vector<GitInput> inputs;
+  // Whether the last setting says to sign them.
+  std::map<std::string, bool> signs;
 
   void protect(const std::string& path) { protect(view_.resolve(path)); }
 
@@ -51,7 +70,8 @@ class GitPaths {
     if (file.found() || !file.links.empty()) protect(file);
     if (!file.found() || !seen_.insert(file.path).second) return;
     const git::Config config = git::read_config(file.path);
-    git::Config clean = without_credentials(config);
+    git::Config clean = without_credentials(config, file.path);
+    if (!may_sign_) std::erase_if(clean, orders_signing);
     const bool had_credentials = clean != config;
     for (git::ConfigEntry& entry : clean) follow_setting(entry, parent_path(source));
 
@@ -59,7 +79,10 @@ class GitPaths {
     const bool is_system_file = !variable.empty();
     if (is_system_file || view_.grants_any(shown_at)) {
       if (had_credentials && place.found())
-        view_.offer_stand_in({place.path, git::format_config(clean), variable});
+        view_.offer_stand_in({.path = place.path,
+                              .content = git::format_config(clean),
+                              .variable = variable,
+                              .hides_secrets = true});
     } else {
       view_.offer_stand_in({.path = shown_at, .content = git::format_config(clean), .is_writable = true});
     }
@@ -85,6 +108,19 @@ class GitPaths {
  private:
   void protect(const ResolvedPath& target) {
     view_.restrict(target, Access::protect, {}, ViewBuilder::Firmness::liftable);
+  }
+
+  git::Config without_credentials(const git::Config& config, const std::string& path) {
+    for (const git::ConfigEntry& entry : config) {
+      if (orders_signing(entry))
+        signs[entry.section] =
+            !contains(std::array{"false", "no", "off", "0", ""}, to_lower(entry.value.value_or("true")));
+    }
+    SettingsCleaner cleaner(redactor_);
+    git::Config clean = cleaner.clean(config);
+    if (!cleaner.spoiled().empty())
+      spec_.caveats.push_back({"git", notice_of_spoiled(cleaner.spoiled(), path)});
+    return clean;
   }
 
   void protect_if_present(const std::string& path) {
@@ -138,15 +174,14 @@ class GitPaths {
     if (is_users_own || is_plainly_hook) extras_.offer(file);
   }
 
-  void show_include(const std::string& path, const ResolvedPath& file, const git::Config& config) {
-    if (view_.covers(file.path)) return;
-    git::Config clean = without_credentials(config);
+  void show_include(const std::string& path, const ResolvedPath& file, git::Config clean) {
+    const bool has_settings = !clean.empty();
     std::erase_if(clean,
                   [](const git::ConfigEntry& entry) { return !contains(own_sections, entry.section); });
     if (!clean.empty() && !is_off_limits(file.path, home_) && extras_.is_within_ceiling(file.path) &&
         !view_.grants_any(path)) {
       view_.offer_stand_in({path, git::format_config(clean)});
-    } else if (!without_credentials(config).empty()) {
+    } else if (has_settings) {
       inputs.push_back({file.path, "included settings", "git"});
     }
   }
@@ -169,9 +204,13 @@ class GitPaths {
     protect(file);
     if (!file.found() || !seen_.insert(file.path).second) return;
     const std::optional<std::string> text = read_file(file.path, 16 << 20);
-    if (text && is_git_dirs_own && file.links.empty()) view_.offer_git_config({file.path, *text});
     const git::Config config = git::parse_config(text.value_or(""));
-    if (!is_git_dirs_own) show_include(path, file, config);
+    const git::Config clean = without_credentials(config, file.path);
+    const std::string shown = clean == config ? text.value_or("") : git::format_config(clean);
+    if (text && is_git_dirs_own && file.links.empty()) view_.offer_git_config({file.path, *text, shown});
+    if (!view_.covers(file.path) && !is_git_dirs_own) show_include(path, file, clean);
+    if (view_.covers(file.path) && clean != config)
+      view_.offer_stand_in({.path = file.path, .content = shown, .hides_secrets = true});
     for (const git::ConfigEntry& entry : config) {
       if (names_input(entry) || (entry.is("http", "sslcainfo") && entry.value))
         inputs.push_back({git::setting_path(*entry.value, home_.real(), work_tree), "file", "git"});
@@ -243,9 +282,11 @@ class GitPaths {
 
   const Extras& extras_;
   ViewBuilder& view_;
+  SandboxSpec& spec_;
   const Place& place_;
   const HomePaths& home_;
-  bool may_overlay_;
+  const Redactor redactor_;
+  bool may_sign_, may_overlay_;
   std::string main_work_tree_;
   std::set<std::string> seen_;
 };
@@ -260,9 +301,11 @@ void grant_repository(ViewBuilder& view, const git::Repository& repository, cons
 }
 
 std::vector<GitInput> add_git_paths(const Extras& extras, const std::optional<git::Repository>& repository,
-                                    const Caller& caller, const Place& place, bool may_overlay) {
+                                    const Caller& caller, SandboxSpec& spec, const Policy& policy,
+                                    bool may_overlay) {
   const HomePaths& home = extras.home;
-  GitPaths paths(extras, place, may_overlay);
+  const Place& place = spec.place;
+  GitPaths paths(extras, spec, policy.git.sign.value, may_overlay);
   paths.add_settings("/etc/gitconfig", "/etc/gitconfig", "GIT_CONFIG_SYSTEM");
   const std::string in_home = join_path(home.real(), ".gitconfig");
   if (const std::string named = caller.variable("GIT_CONFIG_GLOBAL"); named.starts_with('/')) {
@@ -278,6 +321,13 @@ std::vector<GitInput> add_git_paths(const Extras& extras, const std::optional<gi
   const std::string dot_git = join_path(place.workspace, ".git");
   paths.protect(is_directory(dot_git) ? join_path(dot_git, "config") : dot_git);
   if (repository) paths.protect_repository(*repository);
+  for (const auto& [kind, commands] : signed_objects) {
+    if (paths.signs[kind] && !policy.git.sign.value)
+      spec.caveats.push_back(
+          {commands,
+           {"missing-credential", cat("your settings say to sign each ", kind,
+                                      ", which git cannot do in the sandbox; add --sign")}});
+  }
   return paths.inputs;
 }
 

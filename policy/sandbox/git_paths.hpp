@@ -21,6 +21,7 @@ struct GitInput {
 // sandbox later. Grants must have been added first. Gives what the repository names, which a command may have
 // chosen, and which is therefore shown only where that gives nothing away.
 std::vector<GitInput> add_git_paths(const Extras& extras, const std::optional<git::Repository>& repository,
-                                    const Caller& caller, const Place& place, bool may_overlay);
+                                    const Caller& caller, SandboxSpec& spec, const Policy& policy,
+                                    bool may_overlay);
 
 }  // namespace sbx

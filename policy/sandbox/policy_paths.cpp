@@ -7,105 +7,12 @@
 #include <map>
 
 #include "core/base/error.hpp"
+#include "core/base/escape.hpp"
 #include "core/base/path.hpp"
 #include "core/sys/files.hpp"
+#include "policy/sandbox/glob_walk.hpp"
 
 namespace sbx {
-namespace {
-
-constexpr std::string_view any_depth = "**";
-
-class GlobWalk {
- public:
-  explicit GlobWalk(const Strings& patterns) : matches_(patterns.size()) {
-    Cursors start;
-    for (std::size_t i = 0; i < patterns.size(); ++i) {
-      std::vector<std::string_view>& parts = parts_.emplace_back(split(patterns[i], '/'));
-      std::erase(parts, "");
-      while (!parts.empty() && parts.back() == any_depth) parts.pop_back();
-      if (std::ranges::any_of(parts, has_wildcard)) {
-        add(start, {i, 0});
-      } else {
-        const Strings names(parts.begin(), parts.end());
-        matches_[i].paths.push_back(unescape_glob('/' + join(names, "/")));
-      }
-    }
-    if (!start.empty()) walk("/", start);
-  }
-
-  std::vector<GlobMatches> matches() && { return std::move(matches_); }
-
- private:
-  // How far one pattern has been matched.
-  struct Cursor {
-    std::size_t pattern;
-    std::size_t part;
-    bool operator==(const Cursor&) const = default;
-  };
-  using Cursors = std::vector<Cursor>;
-
-  std::string_view part_at(Cursor cursor) const { return parts_[cursor.pattern][cursor.part]; }
-
-  void add(Cursors& cursors, Cursor cursor) const {
-    if (contains(cursors, cursor)) return;
-    cursors.push_back(cursor);
-    if (part_at(cursor) == any_depth) add(cursors, {cursor.pattern, cursor.part + 1});
-  }
-
-  std::vector<DirectoryEntry> entries_to_try(const std::string& directory, const Cursors& cursors) {
-    const bool must_list =
-        std::ranges::any_of(cursors, [this](Cursor c) { return has_wildcard(part_at(c)); });
-    if (::access(directory.c_str(), must_list ? R_OK | X_OK : X_OK) != 0 && errno == EACCES) {
-      for (const Cursor cursor : cursors) matches_[cursor.pattern].unsearchable.push_back(directory);
-      return {};
-    }
-    if (must_list) return list_directory(directory);
-    std::map<std::string, unsigned char> named;
-    for (const Cursor cursor : cursors) {
-      const std::string name = unescape_glob(part_at(cursor));
-      if (const auto status = link_status_of(join_path(directory, name))) {
-        named[name] = static_cast<unsigned char>(IFTODT(status->st_mode));
-      }
-    }
-    std::vector<DirectoryEntry> entries;
-    entries.reserve(named.size());
-    for (const auto& [name, type] : named) entries.push_back({name, type});
-    return entries;
-  }
-
-  void visit(const std::string& directory, const DirectoryEntry& entry, const Cursors& cursors) {
-    const bool is_kernel_tree = directory == "/" && (entry.name == "proc" || entry.name == "sys");
-    Cursors inside;
-    std::vector<std::size_t> matched;
-    for (const Cursor cursor : cursors) {
-      if (part_at(cursor) == any_depth) {
-        if (entry.type == DT_DIR && !is_kernel_tree) add(inside, cursor);
-      } else if (glob_matches(part_at(cursor), entry.name)) {
-        if (cursor.part + 1 == parts_[cursor.pattern].size()) {
-          matched.push_back(cursor.pattern);
-        } else if (entry.type == DT_DIR || entry.type == DT_LNK) {
-          add(inside, {cursor.pattern, cursor.part + 1});
-        }
-      }
-    }
-    for (const std::size_t pattern : matched)
-      matches_[pattern].paths.push_back(join_path(directory, entry.name));
-    std::erase_if(inside, [&matched](Cursor cursor) { return contains(matched, cursor.pattern); });
-    if (!inside.empty()) walk(join_path(directory, entry.name), inside);
-  }
-
-  void walk(const std::string& directory, const Cursors& cursors) {
-    for (const DirectoryEntry& entry : entries_to_try(directory, cursors)) visit(directory, entry, cursors);
-  }
-
-  std::vector<std::vector<std::string_view>> parts_;
-  std::vector<GlobMatches> matches_;
-};
-
-}  // namespace
-
-std::vector<GlobMatches> expand_globs(const Strings& patterns) { return GlobWalk(patterns).matches(); }
-
 namespace {
 
 struct ListedPath {
@@ -153,9 +60,9 @@ class PolicyPaths {
       is_grant ? grant(path, listed) : restrict(path, listed);
     }
     for (const std::string& path : is_grant ? Strings() : matches.unsearchable) {
-      // Only its owner could open it up again.
+      // Only its owner could open it up again. One that is open lies too deep.
       const auto status = status_of(path);
-      if (status && status->st_uid == ::geteuid()) {
+      if (status && (status->st_uid == ::geteuid() || ::access(path.c_str(), X_OK) == 0)) {
         view_.restrict(view_.resolve(path), listed.access, origin, ViewBuilder::Firmness::layered);
       }
     }
@@ -218,20 +125,106 @@ class PolicyPaths {
   const HomePaths& home_;
 };
 
+// In .gitignore, "*.pem" would match at any depth.
+bool seems_to_be_any_depth(const ListedPath& listed) {
+  const std::string& written = listed.setting->origin.written;
+  return listed.access >= Access::protect && !mentions(written, "/") && !mentions(written, "**") &&
+         has_wildcard(listed.setting->value);
+}
+
+// What a restriction matches, however many patterns it has become.
+struct Reach {
+  const Origin* origin = nullptr;
+  bool has_match = false;
+  Strings deeper;  // what it only seems to match
+};
+
+std::optional<std::string> doubt_about(const Reach& reach) {
+  const std::string& written = reach.origin->written;
+  const std::string rule = cat(reach.origin->describe(), ' ', shell_quote(written));
+  if (!reach.deeper.empty())
+    return cat(rule, " matches only in one directory, and so not ", shell_quote(reach.deeper[0]),
+               "; for any depth, write ", shell_quote("**/" + written));
+  if (std::ranges::any_of(split(written, '/'),
+                          [](std::string_view part) { return part != "**" && mentions(part, "**"); }))
+    return cat(
+        rule,
+        " does not match at any depth, since ** means that only between slashes; write it as in '**/*.pem'");
+  if (reach.has_match) return std::nullopt;
+  if (written.starts_with('!') || mentions(written, "@(") || mentions(written, "!("))
+    return cat(rule, " matches nothing, since sbx knows no ! or @(); use {a,b}, or grant the exception");
+  return reach.origin->layer == Layer::flag
+             ? std::optional(cat(rule, " matches nothing now; check its spelling"))
+             : std::nullopt;
+}
+
 }  // namespace
 
-void add_policy_paths(ViewBuilder& view, const FilesystemPolicy& policy, const Place& place,
+void add_policy_paths(ViewBuilder& view, const FilesystemPolicy& policy, SandboxSpec& spec,
                       const Origin& workspace_origin, const HomePaths& home) {
+  const Place& place = spec.place;
   if (!place.workspace.empty()) {
     const Access access = policy.workspace.value == WorkspaceAccess::write ? Access::write : Access::read;
     grant_tree(view, view.resolve(place.workspace), access, workspace_origin);
   }
   const std::vector<ListedPath> listed = listed_paths(policy);
+  // For each, its own pattern and the one that it seems to be.
   Strings patterns;
-  for (const ListedPath& one : listed) patterns.push_back(one.setting->value);
-  const std::vector<GlobMatches> matches = expand_globs(patterns);
+  for (const ListedPath& one : listed) {
+    const std::string& pattern = one.setting->value;
+    patterns.push_back(pattern);
+    patterns.push_back(seems_to_be_any_depth(one) &&
+                               is_within(unescape_glob(parent_path(pattern)), place.workspace)
+                           ? cat(parent_path(pattern), "/*/**/", base_name(pattern))
+                           : "");
+  }
+  const std::vector<GlobMatches> matches = expand_globs(patterns, &spec.guarded.searched);
   PolicyPaths paths(view, policy, place, home);
-  for (std::size_t i = 0; i < listed.size(); ++i) paths.add(listed[i], matches[i]);
+  std::map<std::string, Reach> reaches;
+  for (std::size_t i = 0; i < listed.size(); ++i) {
+    paths.add(listed[i], matches[2 * i]);
+    const Origin& origin = listed[i].setting->origin;
+    if (listed[i].access < Access::protect || !origin.is_request() || origin.layer == Layer::profile)
+      continue;
+    Reach& reach = reaches.try_emplace(cat(origin.describe(), origin.written), Reach{&origin}).first->second;
+    reach.has_match =
+        reach.has_match ||
+        std::ranges::any_of(matches[2 * i].paths, [](const std::string& path) { return exists(path); });
+    if (!patterns[2 * i + 1].empty())
+      std::ranges::copy(matches[2 * i + 1].paths, std::back_inserter(reach.deeper));
+  }
+  for (auto& [name, reach] : reaches) {
+    std::erase_if(reach.deeper, [&view](const std::string& path) { return view.is_denied(path); });
+    if (std::optional<std::string> doubt = doubt_about(reach)) spec.notices.push_back(std::move(*doubt));
+  }
+}
+
+void add_guarded_paths(SandboxSpec& spec, const ViewBuilder& view, const FilesystemPolicy& policy) {
+  GuardedPaths& guarded = spec.guarded;
+  guarded.spared_by_profile = policy.spared_by_profile;
+  for (const PathRule& rule : view.absent()) {
+    const bool is_writable = spec.files.is_writable(rule.path);
+    // Nearly every project lacks these, which is not worth tracing every run for. They are looked for at the
+    // end.
+    const bool is_usual =
+        rule.origin.layer == Layer::built_in &&
+        contains(std::array{".sbx.toml", ".git", "commondir", "config.worktree"}, base_name(rule.path));
+    if (is_usual || (rule.access == Access::deny ? !spec.files.shows(rule.path) : !is_writable)) continue;
+    guarded.patterns.push_back({escape_glob(rule.path), rule.access == Access::deny, rule.origin});
+    guarded.traces_writes = guarded.traces_writes || is_writable;
+  }
+  for (const ListedPath& listed : listed_paths(policy)) {
+    std::string_view pattern = listed.setting->value;
+    while (base_name(pattern) == "**") pattern = parent_path(pattern);
+    if (listed.access < Access::protect || !has_wildcard(pattern)) continue;
+    guarded.patterns.push_back({std::string(pattern), listed.access == Access::deny, listed.setting->origin});
+    while (has_wildcard(pattern)) pattern = parent_path(pattern);
+    const std::string base = unescape_glob(pattern);
+    guarded.traces_writes =
+        guarded.traces_writes || spec.files.is_writable(base) ||
+        (is_within(spec.place.workspace, base) && spec.files.is_writable(spec.place.workspace));
+  }
+  if (guarded.patterns.empty()) guarded.searched.clear();
 }
 
 }  // namespace sbx

@@ -9,20 +9,11 @@
 
 namespace sbx {
 
-struct GlobMatches {
-  Strings paths;
-  // Directories that could hold a match but cannot be listed.
-  Strings unsearchable;
-};
-
-// The matches of each absolute pattern, found in one walk that enters only directories that could hold
-// one. A matching directory stands for all below it. A pattern without wildcards matches itself, even
-// where it does not exist; "**" follows no links.
-std::vector<GlobMatches> expand_globs(const Strings& patterns);
-
 // Adds the workspace, and the path lists of the policy with their globs expanded. Throws for a grant
 // that cannot be meant.
-void add_policy_paths(ViewBuilder& view, const FilesystemPolicy& policy, const Place& place,
+void add_policy_paths(ViewBuilder& view, const FilesystemPolicy& policy, SandboxSpec& spec,
                       const Origin& workspace_origin, const HomePaths& home);
+// Once the view is built: the restrictions that may yet come to match.
+void add_guarded_paths(SandboxSpec& spec, const ViewBuilder& view, const FilesystemPolicy& policy);
 
 }  // namespace sbx

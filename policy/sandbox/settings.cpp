@@ -1,11 +1,15 @@
 #include "policy/sandbox/settings.hpp"
 
+#include <unistd.h>
+#include <set>
 #include "core/base/escape.hpp"
 #include "core/base/path.hpp"
 #include "core/redact/redactor.hpp"
 #include "core/sys/files.hpp"
-#include "policy/sandbox/clean_settings.hpp"
+#include "core/sys/program.hpp"
 #include "policy/sandbox/environment.hpp"
+#include "policy/sandbox/glob_walk.hpp"
+#include "policy/settings/clean_settings.hpp"
 #include "policy/tools/tools.hpp"
 
 namespace sbx {
@@ -30,6 +34,64 @@ std::optional<std::string> read_settings(const ViewBuilder& view, const Resolved
   return is_usable ? read_file(file.path) : std::nullopt;
 }
 
+struct Cleaned {
+  std::optional<std::string> text;
+  bool had_secrets = false;
+};
+
+// What is missing from the copy becomes a caveat.
+Cleaned cleaned(const Tool& tool, std::string_view name, const std::string& path, std::string_view text,
+                const Redactor& redactor, SandboxSpec& spec) {
+  SettingsCleaner cleaner(redactor);
+  std::optional<std::string> clean = cleaner.clean(name, text);
+  const std::string shown = shell_quote(path);
+  if (!clean) {
+    spec.caveats.push_back(
+        {tool.commands,
+         {"dropped-setting",
+          cat(shown, " is left out, since sbx cannot tell its secrets from the rest; mend it, or add --read ",
+              shown)}});
+  } else if (!cleaner.spoiled().empty()) {
+    spec.caveats.push_back({tool.commands, notice_of_spoiled(cleaner.spoiled(), path)});
+  }
+  const bool had_secrets = !clean || cleaner.has_found_secrets();
+  return {std::move(clean), had_secrets};
+}
+
+// The system's, and those of the toolchains on PATH or in home. One without secrets is left as it is.
+void clean_installed_settings(const Extras& extras, SandboxSpec& spec, const Redactor& redactor) {
+  std::set<std::string> on_path{"/"};
+  const std::string search_path = search_path_of(spec.environment);
+  for (const std::string_view directory : split(search_path, ':')) {
+    if (directory.starts_with('/') && base_name(directory) == "bin") on_path.emplace(parent_path(directory));
+  }
+  std::set<std::string> done;
+  for (const Tool& tool : tools::known_tools()) {
+    if (tool.installed_settings.empty()) continue;
+    Strings patterns;
+    for (const std::string_view name : split(tool.installations, ' ')) {
+      if (const auto path = extras.home.locate(name.substr(0, name.find('/'))))
+        patterns.push_back(join_path(escape_glob(parent_path(*path)), name));
+    }
+    std::set<std::string> roots = on_path;
+    for (const GlobMatches& matches : expand_globs(patterns))
+      roots.insert(matches.paths.begin(), matches.paths.end());
+    for (const std::string& root : roots) {
+      for (const std::string_view name : split(tool.installed_settings, ' ')) {
+        const std::string path = join_path(root, name);
+        const ResolvedPath file =
+            ::access(path.c_str(), R_OK) == 0 ? extras.view.resolve(path) : ResolvedPath();
+        if (!file.found() || !extras.view.covers(file.path) || !done.insert(file.path).second) continue;
+        const std::optional<std::string> text = read_settings(extras.view, file);
+        const Cleaned clean = text ? cleaned(tool, name, file.path, *text, redactor, spec) : Cleaned();
+        if (clean.had_secrets)
+          extras.view.offer_stand_in(
+              {.path = file.path, .content = clean.text.value_or(""), .hides_secrets = true});
+      }
+    }
+  }
+}
+
 // Each ends its shell's start-up, and runs before each prompt, since themes make theirs anew.
 constexpr std::pair<std::string_view, std::string_view> prompts[] = {
     {".bashrc",
@@ -47,6 +109,12 @@ constexpr std::string_view shell_frameworks[] = {
 
 }  // namespace
 
+Notice notice_of_spoiled(const Strings& keys, const std::string& path) {
+  return {"dropped-setting", cat(some_of(keys, 3), " in ", shell_quote(path),
+                                 " is not whole inside, since it may hold a secret; to show it, add --read ",
+                                 shell_quote(path))};
+}
+
 std::string place_inside(std::string_view name, const SandboxSpec& spec, const ViewBuilder& view) {
   const std::optional<std::string> moved = HomePaths::moved(name, spec.environment);
   if (!moved) return join_path(spec.home.path, name);
@@ -59,42 +127,26 @@ std::string place_inside(std::string_view name, const SandboxSpec& spec, const V
 void add_settings(const Extras& extras, SandboxSpec& spec,
                   const std::map<std::string_view, std::string>& defaults) {
   ViewBuilder& view = extras.view;
+  const Redactor redactor(spec.host_environment, {});
   const auto add = [&](const Tool& tool, std::string_view name, bool is_extra) {
     const std::optional<std::string> source = extras.home.locate(name);
     const auto default_line = defaults.find(name);
     if (!source && default_line == defaults.end()) return;
     const ResolvedPath file = source ? view.resolve(*source) : ResolvedPath{};
-    if (is_extra && view.grants_any(file.path)) return;
     const auto text =
         is_extra && !extras.is_within_ceiling(file.path) ? std::nullopt : read_settings(view, file);
     if (!text && (default_line == defaults.end() || view.grants_write(file.path))) return;
-
-    std::optional<std::string> clean = without_credentials(name, text.value_or(""));
-    if (clean && is_extra && has_token_in_path(*clean)) clean.reset();
-    if (clean && text && name.ends_with(".xml") && mentions(*text, "<properties>")) {
-      spec.caveats.push_back(
-          {tool.commands,
-           {"dropped-setting",
-            cat("the properties in ", shell_quote(file.path),
-                " are left out, since they may be secret; pass them with -D, or add --read ",
-                shell_quote(file.path))}});
-    }
-    if (!clean) {
-      spec.caveats.push_back(
-          {tool.commands,
-           {"dropped-setting",
-            cat(shell_quote(file.path),
-                " is left out, since sbx cannot tell its secrets from the rest; mend it, or add --read ",
-                shell_quote(file.path))}});
-    }
-    offer_named_certificates(extras, clean.value_or(""));
+    Cleaned clean = cleaned(tool, name, file.path, text.value_or(""), redactor, spec);
+    offer_named_certificates(extras, clean.text.value_or(""));
     // The real one is covered too, wherever it shows.
     const std::string inside = place_inside(name, spec, view);
-    if (text && view.covers(file.path)) view.offer_stand_in({file.path, clean.value_or("")});
-    if (!clean || view.covers(inside)) return;
+    if (text && view.covers(file.path) && (!is_extra || clean.had_secrets))
+      view.offer_stand_in({.path = file.path, .content = clean.text.value_or(""), .hides_secrets = true});
+    if (!clean.text || view.covers(inside)) return;
     const std::string_view line = default_line != defaults.end() ? default_line->second : std::string_view();
-    if (!mentions(*clean, line.substr(0, line.find_first_of("=:")))) *clean += line;
-    view.offer_stand_in({.path = inside, .content = std::move(*clean), .is_writable = true});
+    if (!line.empty() && !mentions(*clean.text, line.substr(0, line.find_first_of("=:"))))
+      clean.text = cat(clean.text == "{}\n" ? "" : *clean.text, line);
+    view.offer_stand_in({.path = inside, .content = std::move(*clean.text), .is_writable = true});
   };
   for (const Tool& tool : tools::known_tools()) {
     for (const std::string_view name : split(tool.cleaned_settings, ' ')) add(tool, name, false);
@@ -102,6 +154,21 @@ void add_settings(const Extras& extras, SandboxSpec& spec,
   }
   for (const std::string& path : extras.home.candidates(tools::all<&Tool::extra_settings>()))
     extras.offer(path);
+  clean_installed_settings(extras, spec, redactor);
+}
+
+void protect_hook_files(ViewBuilder& view, const HomePaths& home) {
+  const bool is_home_granted = view.grants_any(home.real());
+  for (const auto& kind : {tools::all<&Tool::start_up_files>(), tools::all<&Tool::hook_files>()}) {
+    for (const std::string_view name : kind) {
+      // One may be a link into the workspace, or lie in a directory that was granted.
+      const std::optional<std::string> path =
+          is_home_granted ? join_path(home.real(), name) : home.locate(name);
+      const ResolvedPath file = path ? view.resolve(*path) : ResolvedPath();
+      if (view.grants_write(file.path))
+        view.restrict(file, Access::protect, {}, ViewBuilder::Firmness::liftable);
+    }
+  }
 }
 
 void add_start_up_files(const Extras& extras, const SandboxSpec& spec, const Policy& policy) {

@@ -10,6 +10,10 @@ namespace sbx {
 void add_settings(const Extras& extras, SandboxSpec& spec,
                   const std::map<std::string_view, std::string>& defaults);
 
+// For the KEYS of a file that have lost a secret which they need.
+Notice notice_of_spoiled(const Strings& keys, const std::string& path);
+// Shells' start-up files and agents' hooks, where a grant would let the command write them.
+void protect_hook_files(ViewBuilder& view, const HomePaths& home);
 // Where the command's tools look for NAME, a path relative to home.
 std::string place_inside(std::string_view name, const SandboxSpec& spec, const ViewBuilder& view);
 

@@ -35,8 +35,9 @@ void ViewBuilder::restrict(const ResolvedPath& target, Access access, const Orig
   for (const Link& link : target.links) guarded_links_.push_back({link.path, access, origin});
   if (target.state != ResolvedPath::State::missing) {
     node_for(target).restrictions.push_back({access, origin, firmness});
-  } else if (access == Access::protect || firmness == Firmness::absolute) {
-    if (!contains(absent_protected_, target.path)) absent_protected_.push_back(target.path);
+  } else {
+    absent_.push_back(
+        {target.path, firmness == Firmness::absolute ? Access::protect : access, false, origin});
   }
 }
 
@@ -127,7 +128,7 @@ std::optional<ViewBuilder::Grant> ViewBuilder::surviving_grant(const std::string
       if (grant.origin.is_request()) {
         const std::string reason =
             against->firmness == Firmness::absolute
-                ? "no command may reach sbx's own files, sockets or secrets"
+                ? "no command may reach sbx's own files or secrets, and a socket takes --socket"
                 : cat("a ", name_of(against->access), " rule (", against->origin.describe(), ") covers it");
         notices.push_back(cat(grant.origin.describe(), " does not open ", path, ": ", reason));
       }
@@ -241,8 +242,10 @@ FileView ViewBuilder::build(Strings& notices) const {
     const bool is_masked = rule != nullptr && rule->access == Access::deny;
     if (!granted_itself && !is_masked && !is_denied(file.path, false)) view.stand_ins.push_back(file);
   }
-  for (const std::string& path : absent_protected_) {
-    if (view.is_writable(path)) view.absent_protected.push_back(path);
+  for (const PathRule& rule : absent_) {
+    if (rule.access == Access::protect && view.is_writable(rule.path) &&
+        !contains(view.absent_protected, rule.path))
+      view.absent_protected.push_back(rule.path);
   }
   for (const GitConfig& config : git_configs_) {
     const PathRule* rule = view.rule_for(config.path);

@@ -55,6 +55,8 @@ class ViewBuilder {
   // Those that were asked for, in words.
   SettingList restrictions() const;
   Strings out_of_reach() const;
+  // The restrictions on paths that are not there.
+  const std::vector<PathRule>& absent() const { return absent_; }
 
  private:
   struct Grant {
@@ -98,7 +100,7 @@ class ViewBuilder {
   std::vector<StandInFile> stand_ins_;
   std::vector<GitConfig> git_configs_;
   std::vector<Guarded> guarded_links_;
-  Strings absent_protected_;
+  std::vector<PathRule> absent_;
 };
 
 }  // namespace sbx

@@ -55,6 +55,41 @@ inline constexpr std::string_view server_directories[] = {
     "/etc/ssh",   "/etc/nginx",   "/etc/apache2/ssl", "/etc/httpd", "/etc/haproxy",
     "/etc/caddy", "/etc/traefik", "/etc/stunnel",     "/etc/tls",   "/etc/certs"};
 
+// What CUDA, ROCm and DRI need. The cards' own nodes would also give the screen, and stay out.
+inline constexpr std::string_view gpu_devices[] = {"/dev/nvidia*", "/dev/kf[d]", "/dev/dri/renderD*",
+                                                   "/dev/dx[g]"};
+inline constexpr std::string_view gpu_libraries[] = {"/run/opengl-driver", "/run/nvidia/driver",
+                                                     "/var/lib/snapd/lib/gl"};
+inline constexpr std::string_view gpu_variables[] = {"CUDA_*",
+                                                     "NVIDIA_*",
+                                                     "NCCL_*",
+                                                     "__NV_*",
+                                                     "__GLX_*",
+                                                     "__EGL_*",
+                                                     "HIP_*",
+                                                     "HSA_*",
+                                                     "ROCM_*",
+                                                     "ROCR_*",
+                                                     "GPU_DEVICE_ORDINAL",
+                                                     "DRI_PRIME",
+                                                     "MESA_*",
+                                                     "LIBVA_*",
+                                                     "VK_*",
+                                                     "OCL_ICD_*"};
+
+// Names, as globs, of what is as good as leaving the sandbox: a socket's or one of its directories', and a
+// device's below /dev.
+inline constexpr std::string_view escaping_sockets[] = {
+    "*docker*", "*podman*", "*containerd*", "crio*",    "buildkit*", "lxd",       "incus",     "libvirt*",
+    "snapd*",   "systemd",  "dbus*",        "bus",      "*agent*",   "ssh*",      "gnupg",     ".gnupg",
+    "keyring*", "tmux*",    "screen*",      "zellij*",  ".X11-unix", "wayland-*", "sway-ipc*", "i3",
+    "hypr",     "nvim*",    "emacs*",       "vscode-*", "kitty*",    "wezterm"};
+inline constexpr std::string_view escaping_socket_variables[] = {
+    "SSH_AUTH_SOCK", "DOCKER_HOST", "CONTAINER_HOST", "DBUS_SESSION_BUS_ADDRESS", "TMUX", "NVIM"};
+inline constexpr std::string_view escaping_devices[] = {
+    "mem",    "kmem", "port",    "console",  "tty[0-9]*", "vcs*",  "pts",   "input",
+    "uinput", "uhid", "hidraw*", "sg[0-9]*", "bsg",       "nvme*", "mapper"};
+
 // As a tool's locations, for all tools.
 inline constexpr std::string_view base_locations[] = {"XDG_CACHE_HOME=.cache", "XDG_CONFIG_HOME=.config",
                                                       "XDG_DATA_HOME=.local/share"};

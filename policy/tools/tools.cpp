@@ -17,7 +17,8 @@ constexpr Tool tool_table[] = {
      .extra_cleaned_settings = ".config/pnpm/rc .config/pnpm/config.yaml",
      .cache_markers = "pnpm-workspace.yaml",
      .download_caches = ".local/share/pnpm/store .cache/pnpm",
-     .commands = "pnpm"},
+     .commands = "pnpm",
+     .downloading_commands = "pnpm install,pnpm i,pnpm add,pnpm publish"},
     {.name = "yarn",
      .markers = "yarn.lock",
      .fetching_command = "--allow-host @npm -- yarn install",
@@ -29,7 +30,8 @@ constexpr Tool tool_table[] = {
      .extra_cleaned_settings = ".yarnrc .yarnrc.yml",
      .download_caches = ".cache/yarn .yarn/berry/cache",
      .commands = "yarn",
-     .installers = "yarn global"},
+     .installers = "yarn global",
+     .downloading_commands = "yarn install,yarn add,yarn publish"},
     {.name = "npm",
      .markers = "package.json",
      .superseded_by = "pnpm yarn",
@@ -53,7 +55,13 @@ constexpr Tool tool_table[] = {
      .download_caches = ".npm/_cacache .cache/node/corepack .cache/node-gyp",
      .commands = "npm,npx",
      .installers = "npm -g,npm --global,npm link",
-     .hook_installers = "husky,simple-git-hooks,lefthook install"},
+     .hook_installers = "husky,simple-git-hooks,lefthook install",
+     .downloading_commands = "npm install,npm i,npm ci,npm publish,npm view",
+     .login_files = ".npmrc",
+     .installed_settings = "etc/npmrc lib/node_modules/npm/npmrc",
+     .installations =
+         ".nvm/versions/node/* .nodenv/versions/* .volta/tools/image/node/* .asdf/installs/nodejs/* "
+         ".local/share/fnm/node-versions/*/installation .local/share/mise/installs/node/*"},
     {.name = "bun",
      .variables = "BUN_INSTALL",
      .programs = ".bun/bin",
@@ -99,7 +107,9 @@ constexpr Tool tool_table[] = {
      .download_caches = ".cargo/registry .cargo/git",
      .build_caches = ".cache/sccache",
      .commands = "cargo",
-     .installers = "cargo install,rustup install,rustup update,rustup add"},
+     .installers = "cargo install,rustup install,rustup update,rustup add",
+     .downloading_commands = "cargo fetch,cargo update,cargo publish",
+     .login_files = ".cargo/credentials.toml .cargo/credentials"},
     {.name = "uv",
      .markers = "uv.lock",
      .fetching_command = "--allow-host @pypi -- uv sync",
@@ -112,7 +122,9 @@ constexpr Tool tool_table[] = {
      .cache_markers = "pyproject.toml requirements*.txt",
      .download_caches = ".cache/uv",
      .commands = "uv,uvx",
-     .installers = "uv tool install,uv python install"},
+     .installers = "uv tool install,uv python install",
+     .downloading_commands = "uv sync,uv add,uv install",
+     .installed_settings = "etc/uv/uv.toml"},
     {.name = "poetry",
      .markers = "poetry.lock",
      .fetching_command = "--allow-host @pypi -- poetry install",
@@ -142,7 +154,11 @@ constexpr Tool tool_table[] = {
      .locations = "PIP_CACHE_DIR=.cache/pip PIP_CONFIG_FILE=.config/pip/pip.conf",
      .download_caches = ".cache/pip",
      .commands = "pip,pip3",
-     .installers = "pip install --user,pip3 install --user,pipx install"},
+     .installers = "pip install --user,pip3 install --user,pipx install",
+     .downloading_commands = "pip install,pip3 install,pip download",
+     .login_files = ".config/pip/pip.conf .pip/pip.conf",
+     .installed_settings = "pip.conf etc/pip.conf",
+     .installations = ".pyenv/versions/*"},
     {.name = "pre-commit",
      .usual_variables = "SKIP",
      .locations = "PRE_COMMIT_HOME=.cache/pre-commit",
@@ -157,7 +173,9 @@ constexpr Tool tool_table[] = {
      .state = ".conda",
      .extra_cleaned_settings = ".condarc",
      .commands = "conda,mamba",
-     .installers = "conda install,conda create"},
+     .installers = "conda install,conda create",
+     .installed_settings = ".condarc etc/conda/.condarc",
+     .installations = "anaconda3 miniconda3 miniforge3 anaconda3/envs/* miniconda3/envs/* miniforge3/envs/*"},
     {.name = "go",
      .markers = "go.mod",
      .fetching_command = "--allow-host @go -- go mod download",
@@ -196,7 +214,9 @@ constexpr Tool tool_table[] = {
      .usual_variables = "MAVEN_OPTS MAVEN_ARGS",
      .extra_cleaned_settings = ".m2/settings.xml .m2/toolchains.xml",
      .download_caches = ".m2/repository .m2/wrapper",
-     .commands = "mvn,mvnw"},
+     .commands = "mvn,mvnw",
+     .installed_settings = "conf/settings.xml etc/maven/settings.xml",
+     .installations = ".sdkman/candidates/maven/*"},
     {.name = "gradle",
      .markers = "build.gradle build.gradle.kts",
      .fetching_command = "--net open -- gradle dependencies",
@@ -226,7 +246,9 @@ constexpr Tool tool_table[] = {
          "RAILS_ENV RACK_ENV RUBYOPT RUBYLIB BUNDLE_GEMFILE BUNDLE_PATH BUNDLE_WITH BUNDLE_WITHOUT",
      .extra_cleaned_settings = ".gemrc",
      .commands = "gem,bundle",
-     .installers = "gem install"},
+     .installers = "gem install",
+     .installed_settings = "etc/gemrc",
+     .installations = ".rbenv/versions/*"},
     {.name = "cmake",
      .markers = "CMakeLists.txt",
      .publishing_commands = "cmake --install",
@@ -288,7 +310,8 @@ constexpr Tool tool_table[] = {
      .usual_variables = "GIT_CONFIG_COUNT GIT_CONFIG_KEY_* GIT_CONFIG_VALUE_* GIT_SEQUENCE_EDITOR "
                         "GIT_REFLOG_ACTION GIT_CEILING_DIRECTORIES EMAIL",
      .session_variables = "GIT_ASKPASS GIT_CONFIG_GLOBAL GIT_EXEC_PATH",
-     .hook_installers = "git-lfs install,git-lfs update"},
+     .hook_installers = "git-lfs install,git-lfs update",
+     .login_files = ".git-credentials .config/git/credentials"},
     {.name = "github",
      .credentials = ".config/gh .config/hub",
      .host_set = "@github",
@@ -310,7 +333,10 @@ constexpr Tool tool_table[] = {
          "_ __* _CE_* _P9K_* OLDPWD PWD SHLVL SBX_* PS1 PS2 PS4 PROMPT PROMPT_COMMAND HISTCONTROL HISTFILE "
          "HISTFILESIZE HISTIGNORE HISTSIZE HISTTIMEFORMAT LESS* MAIL MOTD_SHOWN HOSTNAME TMPDIR SUDO_* "
          "BASH_* ZSH* ZDOTDIR DIRENV_* STARSHIP_* ATUIN_* FZF_* P9K_* NVM_* CONDA_* VIRTUAL_ENV_PROMPT "
-         "PYENV_* INFOPATH DEBUGINFOD_URLS npm_*"},
+         "PYENV_* INFOPATH DEBUGINFOD_URLS npm_*",
+     .hook_files =
+         ".bashrc.d .zlogout .kshrc .cshrc .tcshrc .login .xprofile .xsessionrc .pam_environment "
+         ".config/fish/config.fish .config/fish/conf.d .config/fish/functions .config/environment.d"},
     {.name = "terminal",
      .variables = "TERM COLORTERM TERM_PROGRAM TERMINFO TERMINFO_DIRS COLUMNS LINES NO_COLOR FORCE_COLOR "
                   "CLICOLOR CLICOLOR_FORCE LS_COLORS",
@@ -333,9 +359,20 @@ constexpr Tool tool_table[] = {
      .credentials = ".netrc",
      .state = ".wget-hsts",
      .usual_variables = "http_proxy https_proxy ftp_proxy all_proxy no_proxy HTTP_PROXY HTTPS_PROXY "
-                        "FTP_PROXY ALL_PROXY NO_PROXY"},
+                        "FTP_PROXY ALL_PROXY NO_PROXY",
+     .login_files = ".netrc"},
     {.name = "agents",
-     .delicate_directories = ".claude .claude.json .codex .copilot .cursor .gemini .local/share/opencode"},
+     .delicate_directories = ".claude .claude.json .codex .copilot .cursor .gemini .local/share/opencode",
+     .hook_files = ".claude/settings.json .claude/hooks .codex/config.toml .codex/hooks.json .codex/rules "
+                   ".copilot/hooks "
+                   ".copilot/mcp-config.json .cursor/hooks.json .cursor/hooks .cursor/mcp.json .gemini/hooks "
+                   ".gemini/settings.json .config/opencode/opencode.json "
+                   ".gemini/extensions .config/opencode/plugin .config/opencode/plugins",
+     .project_hook_files =
+         ".mcp.json .claude/settings.json .claude/settings.local.json .claude/hooks .codex "
+         ".cursor/mcp.json .cursor/cli.json .cursor/hooks.json .cursor/hooks .gemini/settings.json "
+         ".gemini/hooks .github/hooks .github/copilot .github/mcp.json .opencode opencode.json "
+         "opencode.jsonc .vscode/mcp.json"},
     {.name = "sandboxes", .namespace_makers = "bwrap,unshare,rootlesskit,codex-linux-sandbox"},
     {.name = "systemd",
      .commands = "systemctl,busctl",
@@ -344,11 +381,12 @@ constexpr Tool tool_table[] = {
     {.name = "keys",
      .credentials = ".ssh .gnupg .pki .password-store .config/op .config/sops .vault-token "
                     ".local/share/keyrings .local/share/kwalletd",
-     .commands = "ssh,ssh-add,scp",
-     .sockets = "$SSH_AUTH_SOCK"},
+     .key_directories = ".ssh .gnupg"},
     {.name = "clouds",
-     .credentials = ".aws .azure .boto .oci .s3cfg .config/doctl .config/gcloud .config/rclone "
-                    ".pulumi/credentials.json .cache/huggingface/token"},
+     .credentials =
+         ".aws .azure .boto .oci .s3cfg .passwd-s3fs .databrickscfg .config/hcloud .fly/config.yml "
+         ".authinfo .msmtprc .config/doctl .config/gcloud .config/rclone "
+         ".pulumi/credentials.json .cache/huggingface/token"},
     {.name = "containers",
      .credentials = ".kube .docker/config.json .config/containers/auth.json",
      .private_directories = ".docker",

@@ -48,6 +48,14 @@ struct Tool {
   std::string_view installers;  // that write into the toolchain
   std::string_view hook_installers, namespace_makers;
   std::string_view sockets;  // that its commands look for: a path, or $VARIABLE and the rest of one
+  std::string_view downloading_commands;
+
+  // Where it stores its logins to hosts, and where its keys are.
+  std::string_view login_files, key_directories;
+  // Its settings within an installation, and where in home such installations lie.
+  std::string_view installed_settings, installations;
+  // What makes it run a program outside the sandbox, in home and in a project.
+  std::string_view hook_files, project_hook_files;
 };
 
 std::span<const Tool> known_tools();

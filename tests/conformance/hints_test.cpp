@@ -132,6 +132,7 @@ PROMISE(native_user, "a refused namespace and a killed daemon and an unpublished
   server.await("--publish 3000");
   server.send("\n");
   CHECK(server.finish().ok());
+  box.launch.terminal = false;
   box.flags = {"--user-namespaces"};
   box.allows("unshare -U true");
 }

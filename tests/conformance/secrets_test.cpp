@@ -63,7 +63,7 @@ PROMISE(gateways, "a secret's value is nowhere inside, nor in the log") {
   const auto shows_it = [](const Result& result) { return mentions(result.out + result.err, real_token); };
   box.stops("env; cat /proc/*/environ /proc/*/cmdline /.sbx/* || true", shows_it);
   box.stops("echo " + real_token + "; cat /proc/*/cmdline", shows_it);
-  CHECK(box.inside("echo $API_KEY").out != box.inside("echo $API_KEY").out);
+  CHECK(box.inside("echo $API_KEY").out == box.inside("echo $API_KEY").out);
   box.prints(cat("curl -fsS -H 'Authorization: Bearer ", real_token, "' ", servers.url("https", "/whoami")),
              "known");
   box.flags = box.flags + Strings{"--net", "off"};
@@ -146,6 +146,53 @@ PROMISE(native_user, "a secret that cannot be read stops the run") {
   box.launch.environment["API_KEY"] = real_token;
   box.flags = box.flags + Strings{"--net", "open"};
   CHECK(box.run({"true"}).says_once("cannot enforce the secret"));
+}
+
+PROMISE(native_user, "a stand-in has its token's prefix, and tells nothing else of it") {
+  const SecretServers servers(box);
+  const auto stand_in_for = [&](const std::string& value) {
+    box.launch.environment["API_KEY"] = value;
+    return box.inside("echo $API_KEY").out;
+  };
+  const std::string first = stand_in_for("ghp_" + std::string(36, 'a'));
+  CHECK(first.starts_with("ghp_sbx"));
+  CHECK(stand_in_for("ghp_" + std::string(50, 'b')) == first);
+  box.enter("../other");
+  CHECK(stand_in_for("ghp_" + std::string(36, 'a')) != first);
+}
+
+PROMISE(native_user, "a secret's command runs outside, once, and never from the workspace") {
+  const Servers servers(box);
+  const auto take_from = [&](const std::string& command) {
+    servers.policy(cat("ca_file = 'ca.pem'\n[secrets.KEY]\nfrom = 'command:", command,
+                       "'\nhosts = ['api.test:", servers.https, "']"));
+  };
+  const std::string helper = cat("echo run >>", box.other, "/runs; echo $API_KEY");
+  box.program("../home/bin/vault", helper);
+  box.program("bin/vault", "echo planted");
+  box.launch.environment["PATH"] =
+      cat(box.workspace, "/bin:", box.home, "/bin:", box.launch.environment["PATH"]);
+  take_from("vault read | head -n 1");
+  CHECK(box.sbx({"run", "--dry-run", "--", "true"}).ok());
+  box.prints("curl -fsS -H \"Authorization: Bearer $KEY\" " + servers.url("https", "/whoami"), "known");
+  CHECK(box.read("../other/runs") == "run\n");
+
+  take_from(cat("sh ", box.workspace, "/bin/vault"));
+  CHECK(box.run({"true"}).says_once("could have written"));
+  take_from("echo not logged in >&2; false");
+  CHECK(box.run({"true"}).says_once("not logged in"));
+  take_from("read answer </dev/tty");
+  CHECK(box.run({"true"}).code == 125);
+  take_from("sleep 600");
+  CHECK(box.run({"true"}).says_once("no answer within 15s"));
+}
+
+PROMISE(native_user, "a value that the run is given reaches neither the log nor a recording") {
+  box.flags = {"--record", "-e", "API_TOKEN=plainword", "-e", "SALT=a1b2c3d4e5f6g7"};
+  box.prints("/bin/echo $API_TOKEN $SALT; printf 'password: |\\n  %s\\nend\\n' $(echo 5 | tr 5 X)YZZY",
+             "plainword a1b2c3d4e5f6g7\npassword: |\n  XYZZY\nend");
+  const std::string log = box.sbx({"audit", "export"}).out;
+  for (const char* value : {"plainword", "a1b2c3d4e5f6g7", "XYZZY"}) CHECK_FALSE(mentions(log, value));
 }
 
 }  // namespace

@@ -15,7 +15,7 @@ openssl req -x509 $key -keyout host.key -out host.pem -subj /CN=api.test -CA ca.
 )";
 
 constexpr std::string_view server_code = R"py(
-import base64, gzip, hashlib, http.server, resource, socket, socketserver, ssl, threading, urllib.parse
+import base64, gzip, hashlib, http.server, json, resource, socket, socketserver, ssl, subprocess, threading, urllib.parse
 resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
 token = os.environ['API_KEY']
 released = threading.Event()
@@ -34,11 +34,28 @@ class Web(http.server.SimpleHTTPRequestHandler):
         self.head(status, Content_Length=len(body), **fields)
         if self.command != 'HEAD': self.wfile.write(body)
     def chunk(self, data): self.wfile.write(b'%x\r\n%s\r\n' % (len(data), data))
+    def is_known(self):
+        return self.headers.get('Authorization', '').replace('basic ', 'Basic ') in ('Bearer ' + token, 'Basic ' + base64.b64encode(b'me:' + token.encode()).decode())
+    def serve_members(self, body=b''):
+        if not self.is_known(): return self.reply(b'{}', 401, WWW_Authenticate='Basic')
+        path, _, query = self.path.partition('?')
+        if path.startswith('/git/'):
+            variables = dict(os.environ, GIT_PROJECT_ROOT='.', GIT_HTTP_EXPORT_ALL='1', REMOTE_USER='me', PATH_INFO=path[4:], QUERY_STRING=query,
+                             REQUEST_METHOD=self.command, CONTENT_TYPE=self.headers.get('Content-Type', ''))
+            head, _, body = subprocess.run(['git', 'http-backend'], env=variables, input=body, capture_output=True).stdout.partition(b'\r\n\r\n')
+            return self.reply(body, **dict(line.split(': ', 1) for line in head.decode().split('\r\n')))
+        if self.command == 'PUT': note('published', path)
+        if path.endswith('.tgz'): return self.reply(open('inner-1.0.0.tgz', 'rb').read())
+        version = dict(name='inner', version='1.0.0', dist=dict(tarball=f'https://{self.headers["Host"]}/npm/inner.tgz'))
+        if path != '/npm/inner': return self.reply(b'{}', 200 if body else 404)
+        self.reply(json.dumps({'name': 'inner', 'dist-tags': {'latest': '1.0.0'}, 'versions': {'1.0.0': version}}).encode())
+    def do_PUT(self): self.do_POST()
     def do_HEAD(self): self.do_GET()
     def do_GET(self):
         login = self.headers.get('Authorization', '')
         note(self.path, login)
-        is_known = login in ('Bearer ' + token, 'Basic ' + base64.b64encode(b'me:' + token.encode()).decode())
+        if self.path.startswith(('/git/', '/npm/')): return self.serve_members()
+        is_known = self.is_known()
         path, _, query = self.path.partition('?')
         if path == '/hello': self.reply(b'hello')
         elif path == '/whoami': self.reply(b'known' if is_known else b'stranger')
@@ -65,6 +82,7 @@ class Web(http.server.SimpleHTTPRequestHandler):
         while self.headers.get('Transfer-Encoding') and (size := int(self.rfile.readline(), 16)):
             body += self.rfile.read(size); self.rfile.readline()
         if self.headers.get('Transfer-Encoding'): self.rfile.readline()
+        if self.path.startswith(('/git/', '/npm/')): return self.serve_members(body)
         self.reply(hashlib.sha256(body).hexdigest().encode())
 
 class SecureWeb(Web):
@@ -133,9 +151,11 @@ std::string Servers::url(std::string_view scheme, std::string_view path, std::st
   return cat(scheme, "://", host, ':', scheme == "https" ? https : http, path);
 }
 
-std::vector<Record> net_events(const Box& box) {
+std::vector<Record> net_events(const Box& box) { return events_of_type(box, "net"); }
+
+std::vector<Record> events_of_type(const Box& box, std::string_view type) {
   std::vector<Record> events = Record(box.sbx({"audit", "show", "last", "--json"}).out).items("events");
-  std::erase_if(events, [](const Record& event) { return event["type"] != "net"; });
+  std::erase_if(events, [type](const Record& event) { return event["type"] != type; });
   return events;
 }
 

@@ -10,6 +10,7 @@ inline const std::string real_token = "real/value+0f3a9c71";
 // api.test, other.test and a.b.api.test pinned to them, and $API_KEY is real_token.
 //
 //   http, https   /hello, /whoami, /echo, /drip, /stream, /upload, /big?BYTES, /gzip, /upgrade, and files
+//                 For those who log in: /git/ is git-http-backend, and /npm/ a registry
 //   echo          sends back what it gets
 //   counter       greets, reads to the end, and then says how many bytes came
 //   proxy         an HTTP proxy that takes every host for the loopback
@@ -32,6 +33,7 @@ class Servers {
 };
 
 // Those of the last run.
+std::vector<Record> events_of_type(const Box& box, std::string_view type);
 std::vector<Record> net_events(const Box& box);
 // A port on which nothing listens just now.
 std::string free_port();

@@ -1,4 +1,5 @@
 #include "tests/conformance/subjects.hpp"
+#include "core/sys/landlock.hpp"
 
 #include <cstdlib>
 
@@ -94,6 +95,10 @@ Subjects gateways() {
     return one.backend.name != "native" && one.backend.name != "bubblewrap";
   });
   return subjects;
+}
+
+Subjects socket_granters() {
+  return landlock::running_abi().governs_unix_sockets() ? built_in_sandboxes() : gateways();
 }
 
 Subjects native_user() {

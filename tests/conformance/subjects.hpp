@@ -40,6 +40,8 @@ Subjects host_sandboxes();
 Subjects containers();
 // Those that can keep a network allowlist.
 Subjects gateways();
+// Those that can grant a socket on this kernel.
+Subjects socket_granters();
 Subjects natives();
 // For what is the same under every backend that has it.
 Subjects native_user();

@@ -4,18 +4,22 @@
 #include <stdexcept>
 
 #include "cli/mcp/server.hpp"
+#include "core/base/digest.hpp"
 #include "core/base/time.hpp"
 #include "core/changes/git/carry_over.hpp"
 #include "core/changes/git/index.hpp"
+#include "core/gateway/agent_filter.hpp"
 #include "core/gateway/http_exchange.hpp"
 #include "core/gateway/masker.hpp"
 #include "core/gateway/opening.hpp"
 #include "core/gateway/refusal.hpp"
 #include "core/net/dns.hpp"
 #include "core/net/host_rules.hpp"
+#include "core/net/wire_reader.hpp"
 #include "core/redact/stream_redactor.hpp"
 #include "policy/config/document.hpp"
 #include "policy/risk/judge.hpp"
+#include "policy/settings/clean_settings.hpp"
 #include "policy/shell/parse.hpp"
 
 namespace sbx::fuzz {
@@ -123,7 +127,7 @@ std::string passed_in_pieces(net::Filter& filter, std::string_view bytes, std::s
 // $.
 void exchange_any_http(std::string_view input) try {
   // So that no input can spell the value by itself.
-  static const net::Secret secret{"KEY", "real~5be1c0de~value", "sbx_stand_in"};
+  static const Secret secret{"KEY", "real~5be1c0de~value", "sbx_stand_in"};
   const std::string both = replace_all(input, "~", "-");
   const std::size_t divide = std::min(both.find('\0'), both.size()), step = input.size() % 16 + 1;
   const std::string requests = both.substr(0, divide);
@@ -235,12 +239,50 @@ void rewrite_any_index(std::string_view input) {
   require(git::format_index(*marked) == plain, "taking the marks back restores it");
 }
 
-constexpr Target all_targets[] = {
-    {"http", exchange_any_http},   {"masker", mask_any_stream}, {"policy", read_any_policy},
-    {"mcp", serve_any_messages},   {"exec", judge_any_exec},    {"shell", judge_any_script},
-    {"hosts", match_any_host},     {"dns", answer_any_query},   {"tls", read_any_opening},
-    {"redactor", redact_any_text}, {"units", read_any_unit},    {"git", merge_any_git_config},
-    {"index", rewrite_any_index}};
+// Requests apart by the byte 255. Nobody can sign as the host, so nothing but git's hash may ever be passed
+// on.
+void filter_any_agent_requests(std::string_view input) {
+  static const std::string host_key =
+      net::ssh_string("ssh-ed25519") +
+      net::ssh_string(from_base64("11qYAYKxCrfVS/7TyWQHOg7hcvPapiMlrwIaaPcHURo=").value_or(""));
+  static const AgentPlan plan{{{"a.test:22", {host_key}, {"login"}}}, "sign", true};
+  static const std::string allowed = cat('\x0d', net::ssh_string("sign"));
+  net::AgentFilter filter(plan, [](std::string_view request) {
+    require(request.starts_with(allowed) &&
+                request.substr(allowed.size() + 4).starts_with("SSHSIG" + net::ssh_string("git")),
+            "only git's namespace is signed");
+    return "\x0e";
+  });
+  for (const std::string_view request : split(input, '\xff')) {
+    const net::AgentFilter::Answer answer = filter.answer(request);
+    require(!answer.object || answer.object->starts_with("tree ") || answer.object->starts_with("object "),
+            "only git's objects reach the signer");
+  }
+  net::WireReader reader(input);
+  const std::string_view key = reader.counted(4), signature = reader.counted(4);
+  net::is_ssh_signature(key, signature, "session");
+}
+
+// A file's name on the first line, and then its text, in which a token takes the place of each $.
+void clean_any_settings(std::string_view input) {
+  static const Redactor redactor({}, {});
+  static const std::string token = cat("ghp", "_5be1c0de5be1c0de5be1c0de5be1c0de");
+  const std::string_view name = input.substr(0, input.find('\n'));
+  const std::string text = replace_all(input.substr(name.size()), "$", token);
+  require(!mentions(SettingsCleaner(redactor).clean(name, text).value_or(""), token), "no token is left");
+  require(!mentions(git::format_config(SettingsCleaner(redactor).clean(git::parse_config(text))), token) ||
+              mentions(to_lower(text), "branch"),
+          "no token is left in git's");
+}
+
+constexpr Target all_targets[] = {{"http", exchange_any_http},     {"masker", mask_any_stream},
+                                  {"policy", read_any_policy},     {"mcp", serve_any_messages},
+                                  {"exec", judge_any_exec},        {"shell", judge_any_script},
+                                  {"hosts", match_any_host},       {"dns", answer_any_query},
+                                  {"tls", read_any_opening},       {"redactor", redact_any_text},
+                                  {"units", read_any_unit},        {"git", merge_any_git_config},
+                                  {"index", rewrite_any_index},    {"agent", filter_any_agent_requests},
+                                  {"settings", clean_any_settings}};
 
 }  // namespace
 

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import {execFileSync} from 'node:child_process';
 import fs from 'node:fs';
 import {test} from 'node:test';
 
@@ -191,3 +192,27 @@ for (const way of [false, true].flatMap(
     await eventually(() => world.records('audit', '--json')[0].outcome === 'signalled');
   });
 }
+
+test('source files of the standard libraries come back as they are', async t => {
+  const world = new World(t);
+  const libraries = [
+    execFileSync('/usr/bin/python3', ['-c', 'import os; print(os.path.dirname(os.__file__))']),
+    execFileSync('npm', ['root', '--global']),
+  ].map(path => fs.realpathSync(path.toString().trim()));
+  const suspects =
+      execFileSync(
+          'grep', ['-rliE', '--include=*.py', '--include=*.js', 'passw|token|secret', ...libraries],
+          {maxBuffer: 1 << 24})
+          .toString()
+          .trim()
+          .split('\n')
+          .filter(path => fs.statSync(path).size < 1 << 20);
+  assert(suspects.length > 100);
+  const {call} = await world.connect(
+      {isStateless: false, isHttp: false}, {options: libraries.flatMap(path => ['--read', path])});
+  const changed = [];
+  for (const path of suspects) {
+    if ((await call('read_file', {path})).redacted) changed.push(path);
+  }
+  assert.deepEqual(changed, []);
+});

@@ -62,6 +62,17 @@ job switch 'echo DRY_RUN=1 >../variables' '[ "$DRY_RUN" ] || touch deployed'
 job archive 'put data/a 1; put data/b 2' 'tar -cf data.tar --mtime=@0 --sort=name data; mkdir out; tar -xf data.tar -C out'
 cured_job move-beside 'put notes text; mkdir ../archive' 'mv notes ../archive/' --write ~/src/job/archive
 
+database=$root/database
+start_database='[ -e '$database' ] || { initdb -N -A trust '$database' >/dev/null; mkdir '$database'/other
+  pg_ctl -s -D '$database' -l '$database'/log -o "-h \"\" -k '$database,$database'/other" start; }'
+job postgresql-socket "$start_database" "psql -h $database -Atc 'select 6 * 7' postgres" --socket "$database/.s.PGSQL.5432"
+if [[ -e $database ]]; then
+  psql -h "$database/other" -c '' postgres
+  ! sbx run --socket "$database/.s.PGSQL.5432" --read "$database" -- psql -h "$database/other" -c '' postgres 2>"$root/found" ||
+    complain "the neighbour of a granted socket answers" "$root/found" || true
+  pg_ctl -s -D "$database" stop
+fi
+
 change='echo more >>README; git commit -qam second'
 job git-everyday repository "git switch -qc topic; $change; git switch -q main; git merge -q topic; echo x >>README; git stash -q; git st"
 job git-rebase "repository; git switch -qc topic; $change; git switch -q main; put other 1; git add .; git commit -qm other" \

@@ -71,6 +71,13 @@ Cell net_cell(const Json& event) {
               ", received ", size("bytes_received"), secrets.empty() ? "" : ", with ", join(secrets, ", "))};
 }
 
+Cell credential_cell(const Json& event) {
+  const std::string host = text_field(event, "host"), source = text_field(event, "source");
+  const std::string text = cat(text_field(event, "kind"), host.empty() ? "" : " to ", host, ": ",
+                               text_field(event, "use"), source.empty() ? "" : cat(" (", source, ')'));
+  return has_flag(event, "allowed", false) ? Cell{cat("REFUSED ", text), Style::red} : Cell{text};
+}
+
 }  // namespace
 
 std::string short_id(std::string_view id) {
@@ -133,6 +140,7 @@ Cell event_cell(const Json& event) {
   const std::string type = text_field(event, "type");
   if (type == "exec") return exec_cell(event);
   if (type == "net") return net_cell(event);
+  if (type == "credential") return credential_cell(event);
   if (type == "output") return {output_text(event)};
   if (holds_end(event)) return outcome_cell(event);
   if (event.contains("granted")) {

@@ -10,6 +10,7 @@
 #include "core/redact/redactor.hpp"
 #include "core/sys/caller.hpp"
 #include "policy/risk/judge.hpp"
+#include "policy/sandbox/special_files.hpp"
 
 namespace sbx {
 namespace {
@@ -58,7 +59,9 @@ int check_commands(const Arguments& arguments) {
   const auto redactor = redactor_for(policy, caller);
   for (const std::string& notice : policy.notices) note(notice);
   const ScriptJudge judge_text = [&](std::string_view script) {
-    return without_secrets(judge_script(script, policy, caller, place), *redactor);
+    Verdict verdict = judge_script(script, policy, caller, place);
+    judge_special_files(verdict, policy, caller);
+    return without_secrets(std::move(verdict), *redactor);
   };
   if (arguments.has("batch")) {
     answer_batch(judge_text);

@@ -46,7 +46,7 @@ Json value_schema(const config::Key& key) {
     case file:
       return {{"type", "string"}};
     case secret_source:
-      return matching_text("^(env:[A-Za-z_][A-Za-z0-9_]*|file:.+)$");
+      return matching_text("^(env:[A-Za-z_][A-Za-z0-9_]*|file:.+|command:.+)$");
     case hosts:
       return matching_text("^@?[^\\s@]+$");
     case addresses:

@@ -42,7 +42,9 @@ std::vector<std::pair<std::string_view, Strings>> network_rules(const SandboxSpe
   return {{"allow", has_allowlist ? values_of(spec.network.allow) : Strings()},
           {"deny", has_allowlist ? values_of(spec.network.deny) : Strings()},
           {"publish", values_of(spec.network.publish)},
-          {"secrets", secrets}};
+          {"secrets", secrets},
+          {"login", has_allowlist ? values_of(spec.network.login) : Strings()},
+          {"ssh", spec.network.mode.value != NetworkMode::off ? values_of(spec.ssh_hosts) : Strings()}};
 }
 
 std::string plan_row(std::string_view label, std::string_view value) {
@@ -76,6 +78,9 @@ std::string plan_as_text(const DryRun& plan, const Strings& argv) {
   for (const auto& [label, values] : network_rules(spec)) {
     if (!values.empty()) text += plan_row(cat("  ", label), join(values, " "));
   }
+  if (plan.policy.git.sign.value) text += plan_row("signs", "commits and tags");
+  if (!spec.files.sockets.empty()) text += plan_row("sockets", join(spec.files.sockets, " "));
+  if (!spec.files.devices.empty()) text += plan_row("devices", join(spec.files.devices, " "));
   if (spec.limits.timeout.value.count() > 0)
     text += plan_row("timeout", format_duration(spec.limits.timeout.value));
   text += plan_row("environment", join(variable_names(plan), " "));
@@ -107,6 +112,9 @@ std::string plan_as_json(const DryRun& plan, const Strings& argv) {
   object["home"] = spec.home.store.empty() ? "temporary" : "private";
   object["network"] = launch_for(spec, *plan.backend).environment.at("SBX_NETWORK");
   for (const auto& [label, values] : network_rules(spec)) set_texts(object, cat("network_", label), values);
+  object["sign"] = plan.policy.git.sign.value;
+  set_texts(object, "sockets", spec.files.sockets);
+  set_texts(object, "devices", spec.files.devices);
   object["timeout_ms"] =
       spec.limits.timeout.value.count() > 0 ? Json(spec.limits.timeout.value.count()) : Json();
   set_texts(object, "environment", variable_names(plan));

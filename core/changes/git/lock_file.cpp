@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <unistd.h>
+#include <array>
+#include <tuple>
 
 #include "core/base/error.hpp"
 #include "core/base/path.hpp"

@@ -244,4 +244,38 @@ TEST_CASE("no mix of fragments breaks the words apart or lets a known value thro
   }
 }
 
+TEST_CASE("secrets are known in the forms in which programs take them") {
+  check_texts({"npm config set _auth «dXNlcg»", "docker login -u me --password-stdin <<< «hunter2» r.test",
+               "docker login --password-stdin <<< \"$PASS\"", "echo «hunter2» | gh auth login --with-token",
+               "gh secret set NAME -b «hunter2»", "redis-server --requirepass «hunter2» --port 1",
+               "curl -b id=«hunter2» a.test", "curl -b jar.txt a.test",
+               "curl -x user:«hunter2»@proxy.test:3128 a.test", "poetry publish -u me -p «hunter2»",
+               "a:\n  password: |\n    «line one»\n\n    «line two»\n  user: me\n", "script: |\n  make\n"});
+  check_argvs({{"npm", "config", "set", "_auth", "«dXNlcg»"},
+               {"curl", "-x", "user:«hunter2»@proxy.test"},
+               {"curl", "-u", "me:«a»", "-b", "id=«b»"},
+               {"gh", "secret", "set", "N", "-b", "«a b»"},
+               {"redis-server", "--requirepass", "«a»"}});
+}
+
+TEST_CASE("what a run is given is learned, unless it is a common word") {
+  Redactor redactor({{"POSTGRES_PASSWORD", "postgres"}}, {});
+  redactor.learn_given({{"API_TOKEN", "plainword"},
+                        {"SALT", "a1b2c3d4e5f6g7"},
+                        {"NODE_ENV", "production"},
+                        {"DATABASE_URL", "pg://u:s3cr3tpass@db/x"}});
+  check_texts({"psql -U postgres", "«plainword» «a1b2c3d4e5f6g7» production «s3cr3tpass»"}, redactor);
+}
+
+TEST_CASE("source code stays as it is, but for the secrets in it") {
+  const Redactor redactor({}, {});
+  for (const std::string& text : Strings{
+           "password: str", "token = line[n:]",
+           "def f(password=None, token='x'):", "secret = key256\nuse(key256)", "self.token = tokens.pop()",
+           "url = 'http://user:password@host'", "  POSTGRES_PASSWORD: postgres", "DB_PASSWORD=«sunshine»",
+           "password: «hunter2»", "api_key = \"«q8Zr41mTx0pLw7»\"", "x = '" + made_up("ghp_", 36) + "'",
+           "postgres://app:«s3cr3tpass»@db/x"})
+    CHECK(redactor.source_code(with_secrets(text)).bytes() == without_secrets(text));
+}
+
 }  // namespace sbx

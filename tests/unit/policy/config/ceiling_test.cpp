@@ -234,4 +234,54 @@ TEST_CASE_FIXTURE(PolicySetup, "a run whose policy cannot be loaded is recorded 
   CHECK(system_audit_policy(caller).syslog.value);
 }
 
+TEST_CASE_FIXTURE(CeilingSetup, "a ceiling that knows nothing of logins, keys and sockets binds them too") {
+  system_file("network.allow = ['a.test', 'a.test:22']");
+  CHECK(admits("network.login", "a.test"));
+  CHECK(admits("ssh.hosts", "a.test"));
+  CHECK(admits("git.sign", "true"));
+  CHECK(!admits("network.login", "b.test"));
+  CHECK(!admits("ssh.hosts", "a.test:2222"));
+  CHECK(!admits("sandbox.sockets", "/run/any.sock"));
+  CHECK(load().network.reachable == Strings{"a.test", "a.test:22"});
+  flag("secrets.A.hosts", "a.test");
+  CHECK(!admits("secrets.A.from", "command:true"));
+  request.flags.clear();
+
+  for (const char* ceiling :
+       {"filesystem.deny = ['~/.ssh', '~/.netrc']", "secrets.A = { from = 'env:A', hosts = 'a.test' }"}) {
+    system_file(ceiling);
+    CHECK(!admits("network.login", "a.test"));
+    CHECK(!admits("ssh.hosts", "a.test"));
+    CHECK(!admits("git.sign", "true"));
+  }
+  system_file("filesystem.write = []");
+  CHECK(!admits("sandbox.devices", "/dev/kvm"));
+  system_file(
+      "filesystem = { write = [], deny = '~/.ssh' }\nssh.hosts = '*.test'\ngit.sign = true\nsandbox = { "
+      "devices = '/dev/kvm', sockets = '/opt/a.sock' }");
+  CHECK(admits("ssh.hosts", "a.test"));
+  CHECK(admits("git.sign", "true"));
+  CHECK(admits("sandbox.devices", "/dev/kvm"));
+  CHECK(admits("sandbox.sockets", "/opt/a.sock"));
+  CHECK(!admits("sandbox.sockets", "/opt/b.sock"));
+}
+
+TEST_CASE_FIXTURE(CeilingSetup,
+                  "no untrusted file lends a credential, and none does under the untrusted profile") {
+  const char* text =
+      "network.login = 'a.test'\nssh.hosts = 'a.test'\ngit.sign = true\nsandbox = { gpu = true, sockets = "
+      "'/run/a', devices = '/dev/kvm' }";
+  const auto grants = [this] {
+    const Policy policy = load();
+    return policy.lends_credentials() || policy.sandbox.gpu.value || !policy.sandbox.sockets.empty() ||
+           !policy.sandbox.devices.empty();
+  };
+  workspace_file(text);
+  CHECK(!grants());
+  user_file(text);
+  CHECK(grants());
+  request.profile = "untrusted";
+  CHECK(!grants());
+}
+
 }  // namespace sbx::test

@@ -19,6 +19,9 @@ image = "debian:12"
 pull = true
 host_commands = true
 user_namespaces = true
+sockets = "/run/a.sock"
+devices = "/dev/kvm"
+gpu = true
 [filesystem]
 workspace = "read"
 home = "temporary"
@@ -34,6 +37,7 @@ mode = "open"
 allow = ["Example.test:22"]
 deny = ["192.0.2.0/24:443"]
 publish = [3000, "8080"]
+login = "a.test"
 hosts = { "api.example.test" = "127.0.0.1" }
 ca_file = "ca.pem"
 [secrets.TOKEN]
@@ -59,6 +63,10 @@ critical = "ask"
 match = "deploy.sh --prod"
 level = "high"
 reason = "deploys"
+[ssh]
+hosts = "Forge:2222"
+[git]
+sign = true
 [approval]
 flag = false
 prompt = false
@@ -109,7 +117,7 @@ TEST_CASE_FIXTURE(PolicySetup, "every key reaches its own field, with its file a
     const std::string_view line = split(every_key, '\n').at(values[0].origin.line - 1);
     CHECK(mentions(line, key.name.substr(key.name.rfind('.') + 1)));
   }
-  CHECK(policy.filesystem.read[1].origin.line == 15);
+  CHECK(policy.filesystem.read[1].origin.line == 18);
   CHECK(policy.sandbox.backend.value == "podman");
   CHECK(policy.filesystem.workspace.value == WorkspaceAccess::read);
   CHECK(policy.filesystem.home.value == HomeKind::temporary);

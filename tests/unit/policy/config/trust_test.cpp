@@ -64,7 +64,7 @@ bool only_tightened(const config::Key& key, const config::Values& before, const 
   const std::uint64_t old = before[0].number, now = after[0].number;
   if (name.starts_with("limits.") || name == "commands.max_per_hour")
     return now != 0 && (old == 0 || now < old);
-  if (name == "network.mode") return now == 0;
+  if (name == "network.mode" || name == "sandbox.gpu" || name == "git.sign") return now == 0;
   const bool rises = name.starts_with("risk.") || name.starts_with("filesystem.") ||
                      name == "sandbox.require" || name == "env.base";
   return rises && now > old;

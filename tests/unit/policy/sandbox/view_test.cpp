@@ -4,10 +4,9 @@
 #include "core/base/error.hpp"
 #include "core/base/path.hpp"
 #include "core/sys/files.hpp"
-#include "policy/sandbox/clean_settings.hpp"
 #include "policy/sandbox/describe.hpp"
+#include "policy/sandbox/glob_walk.hpp"
 #include "policy/sandbox/place.hpp"
-#include "policy/sandbox/policy_paths.hpp"
 #include "tests/support/temp_dir.hpp"
 
 namespace sbx {
@@ -65,29 +64,6 @@ TEST_CASE_FIXTURE(Project, "the ceiling's bound on reading holds for caches and 
   CHECK(shows("other/lib/code"));
   policy.filesystem.readable = Strings();
   CHECK_FALSE(shows("other/lib/code"));
-}
-
-TEST_CASE("settings stay valid in their own format without their secrets") {
-  CHECK(
-      without_credentials("config.toml",
-                          "[registries]\nprivate = { index = 'sparse+https://me:SECRET@r.test/', token = "
-                          "'SECRET' }\n[build]\nflags = [\n'-a',\n]\n") ==
-      "\"build\".\"flags\" = [\"-a\"]\n\"registries\".\"private\".\"index\" = \"sparse+https://r.test/\"\n");
-  CHECK(without_credentials(
-            ".yarnrc.yml",
-            "npmRegistries:\n  \"//r.test\":\n    npmAuthIdent: >\n      me:SECRET\nplugins:\n- a\n") ==
-        "plugins:\n- a\n");
-  CHECK(without_credentials(".yarnrc", "\"//r.test/:_authToken\" \"SECRET\"\nignore-scripts true\n") ==
-        "ignore-scripts true\n");
-  CHECK(without_credentials(".npmrc",
-                            "\xEF\xBB\xBF"
-                            "ignore-scripts=true\r\n_auth=SECRET\r\n") == "ignore-scripts=true\r\n");
-  CHECK(without_credentials("env", "GOPRIVATE=corp.test\n") == "GOPRIVATE=corp.test\n");
-  CHECK(has_token_in_path("url = 'https://r.test/t/Zx81kQ02mmPa7/simple'"));
-  CHECK_FALSE(has_token_in_path("url = 'https://artifacts2024.test/repository/python-releases/'"));
-  CHECK_FALSE(without_credentials("uv.toml", "token = 'SECRET"));
-  CHECK_FALSE(without_credentials(
-      "settings.xml", "<settings><servers combine='a'><server>SECRET</server></servers></settings>"));
 }
 
 TEST_CASE_FIXTURE(Project, "by default the workspace is writable, less what steers git") {
@@ -166,22 +142,6 @@ TEST_CASE("globs match directories whole, and ** follows no link") {
   CHECK(matches[0].paths == Strings{root / "a.pem", root / "d.pem", root / "x/y/b.pem"});
   CHECK(matches[1].paths == Strings{root / "x"});
   CHECK(matches[2].paths == Strings{root / "link/c.txt", root / "x/c.txt"});
-}
-
-TEST_CASE("settings lose their credentials and keep the rest") {
-  const std::string git = git::format_config(without_credentials(git::parse_config(
-      "[user]\nname = N\n[credential]\nhelper = SECRET\n[http \"https://h.test\"]\nextraHeader = "
-      "SECRET\nproxy = u:SECRET@p.test\n"
-      "[url \"https://SECRET@h.test/\"]\ninsteadOf = ssh://git:SECRET@h.test/\n[github]\ntoken = SECRET\n")));
-  CHECK_FALSE(mentions(git, "SECRET"));
-  for (const char* kept : {"name = N", "https://h.test/", "ssh://git@h.test/", "= p.test"})
-    CHECK(mentions(git, kept));
-  CHECK(*without_credentials(
-            ".npmrc",
-            "registry=https://u:SECRET@h.test/\n//h.test/:_authToken=SECRET==\n# SECRET\nfund=false\n") ==
-        "registry=https://h.test/\nfund=false\n");
-  CHECK(*without_credentials(".npmrc", "key=SECRET==\npass = a=SECRET\npassword: SECRET\ntimeout: 9\n") ==
-        "timeout: 9\n");
 }
 
 }  // namespace sbx

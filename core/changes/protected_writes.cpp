@@ -1,0 +1,226 @@
+#include "core/changes/protected_writes.hpp"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <algorithm>
+#include <limits>
+
+#include "core/base/digest.hpp"
+#include "core/base/escape.hpp"
+#include "core/changes/box/tree.hpp"
+#include "core/sys/beneath.hpp"
+
+namespace sbx {
+namespace {
+
+constexpr std::size_t largest_file = 16 << 20, most_files = 10'000;
+constexpr FileTime always = std::numeric_limits<FileTime>::max() / 2;
+
+// A new repository is reported as one. Git runs nothing because of the other two, and moves them for good
+// reasons.
+bool is_only_reported(std::string_view root) {
+  const auto status = base_name(root) == ".git" ? link_status_of(std::string(root)) : std::nullopt;
+  return (base_name(root) == ".git" && (!status || S_ISDIR(status->st_mode))) || base_name(root) == "HEAD" ||
+         base_name(root) == "index";
+}
+
+// An editor saves a new file, and the command's last call cannot have made one that is so much younger.
+bool is_born_after(const std::string& path, FileTime time) {
+  constexpr FileTime slack = 500'000'000;
+  struct statx status {};
+  return ::statx(AT_FDCWD, path.c_str(), AT_SYMLINK_NOFOLLOW, STATX_BTIME, &status) == 0 &&
+         (status.stx_mask & STATX_BTIME) != 0 && file_time(status.stx_btime) > time + slack;
+}
+
+}  // namespace
+
+ProtectedWrites::ProtectedWrites(const SandboxSpec& spec, bool mounts_hold)
+    : spec_(spec), open_(spec.files.absent_protected.begin(), spec.files.absent_protected.end()) {
+  for (const PathRule& rule : spec.files.rules) {
+    if (!mounts_hold && rule.access == Access::protect) open_.insert(rule.path);
+  }
+  // Only native holds a link in place.
+  for (const PathRule& pin : spec.files.pinned) {
+    if (!mounts_hold && !pin.is_directory && pin.access == Access::protect) open_.insert(pin.path);
+  }
+}
+
+void ProtectedWrites::set_open(const std::string& path, bool is_open) {
+  (is_open ? open_ : covered_).insert(path);
+  (is_open ? covered_ : open_).erase(path);
+}
+
+std::optional<std::string> ProtectedWrites::open_root_of(const std::string& path) const {
+  const PathRule* rule = spec_.files.rule_for(path);
+  std::optional<std::string> root;
+  // A deeper grant lifts what is above it.
+  for (std::string_view at = path; rule != nullptr && at.size() >= rule->path.size() && at != "/";
+       at = parent_path(at)) {
+    if (covered_.contains(at)) return std::nullopt;
+    const auto protects = [at](const GuardedPaths::Pattern& pattern) {
+      return !pattern.denies && has_wildcard(pattern.text) && pattern_covers(pattern.text, at);
+    };
+    if (open_.contains(at) || (rule->access == Access::write && at != rule->path &&
+                               std::ranges::any_of(spec_.guarded.patterns, protects)))
+      root = at;
+  }
+  return root;
+}
+
+void ProtectedWrites::capture(const std::string& path, Versions& versions) {
+  const Fd node = open_without_links(AT_FDCWD, path);
+  struct stat status {};
+  if (!node || ::fstat(node.get(), &status) != 0) return void(versions.try_emplace(path));
+  const bool is_directory = S_ISDIR(status.st_mode);
+  const bool is_whole =
+      is_directory && versions.size() < most_files && ::access(path.c_str(), R_OK | X_OK) == 0;
+  versions.try_emplace(path,
+                       Version{status.st_mode, is_whole                  ? ""
+                                               : S_ISLNK(status.st_mode) ? read_link(path)
+                                                                         : read_file(path, largest_file)});
+  for (const DirectoryEntry& entry : is_whole ? list_directory(path) : std::vector<DirectoryEntry>())
+    capture(join_path(path, entry.name), versions);
+}
+
+void ProtectedWrites::touch(const std::string& path, const std::string& root, FileTime when) {
+  for (std::string_view at = path; at.size() >= root.size(); at = parent_path(at)) {
+    const auto known = touched_.find(at);
+    if (known == touched_.end()) continue;
+    known->second.last = std::max(known->second.last, when);
+    return;
+  }
+  if (is_only_reported(root)) return;
+  // Beyond that many, the whole of it is suspect.
+  const std::string& kept = touched_.size() < most_files ? path : root;
+  capture(kept, before_);
+  touched_[kept] = {root, when};
+}
+
+void ProtectedWrites::note(const FileAccess& write) {
+  if (write.path.empty()) return suspect_all();
+  if (const auto root = open_root_of(write.path)) {
+    if (write.use != FileUse::make_directory || !exists(write.path)) touch(write.path, *root, precise_now());
+  }
+  // What is moved or linked there brings its content along.
+  if (!write.is_of_rename && write.use != FileUse::create) return;
+  for (auto below = open_.upper_bound(write.path); below != open_.end() && is_below(*below, write.path);
+       ++below)
+    touch(*below, *below, precise_now());
+}
+
+void ProtectedWrites::suspect_all() {
+  if (std::exchange(suspects_all_, true)) return;
+  for (const std::string& root : open_) touch(root, root, always);
+}
+
+void ProtectedWrites::suspect_made(const std::string& path) {
+  if (is_only_reported(path) || !open_.contains(path)) return;
+  before_.try_emplace(path);
+  touched_.try_emplace(path, Touch{path, always});
+}
+
+bool ProtectedWrites::is_suspect(std::string_view path) const {
+  return std::ranges::any_of(touched_, [path](const auto& one) { return is_within(path, one.first); });
+}
+
+// The topmost paths that differ.
+Strings ProtectedWrites::changes_at(const std::string& path, const Touch& touched) {
+  // The way there had no link when the run began.
+  if (const ResolvedPath way = resolve(parent_path(touched.root));
+      !way.links.empty() && exists(touched.root)) {
+    before_.try_emplace(way.links[0].path);
+    return before_.at(path).mode == 0 ? Strings{way.links[0].path} : Strings();
+  }
+  // All of it is gone, as after `git worktree remove`.
+  if (!is_directory(std::string(parent_path(touched.root)))) return {};
+  Versions now;
+  capture(path, now);
+  for (auto old = before_.find(path); old != before_.end() && is_within(old->first, path); ++old)
+    now.try_emplace(old->first);
+  Strings changed;
+  for (const auto& [name, version] : now) {
+    Version& old = before_[name];
+    // What could not be kept cannot be put back.
+    if ((!changed.empty() && is_within(name, changed.back())) || old == version ||
+        (old.mode != 0 && !old.content) || (S_ISDIR(old.mode) && S_ISDIR(version.mode) && version.content) ||
+        is_born_after(name, touched.last))
+      continue;
+    const bool is_git_config = base_name(name) == "config.worktree" ||
+                               std::ranges::count(spec_.files.git_configs, name, &GitConfig::path) > 0;
+    if (is_git_config && S_ISREG(version.mode) && version.content) {
+      const std::string text = old.content.value_or("");
+      git::Merge merge = git::merge_plain_changes(text, *version.content, text, true);
+      if (merge.dropped.empty()) continue;
+      dropped_keys_[name] = std::move(merge.dropped);
+      if (old.mode != 0) old.content = std::move(merge.text);
+    }
+    changed.push_back(name);
+  }
+  return changed;
+}
+
+FileAlert ProtectedWrites::restore(const std::string& root, const Strings& changed) {
+  const std::string name(base_name(root)), aside = cat(name, ".sbx-", random_hex(3));
+  box::Tree tree(std::string(parent_path(root)), true);
+  const Fd top = tree.directory("", true);
+  bool has_aside = false;
+  for (const std::string& path : changed) {
+    const std::string inside(relative_to(path, tree.root())), kept = aside + path.substr(root.size());
+    if (tree.node(inside)) {
+      const Fd from = tree.directory(box::parent_in_tree(inside), true);
+      const Fd to =
+          mentions(kept, "/") ? place_directory(top.get(), parent_path(kept)) : tree.directory("", true);
+      if (::renameat(from.get(), std::string(base_name(inside)).c_str(), to.get(),
+                     std::string(base_name(kept)).c_str()) != 0)
+        throw system_error(cat("move ", shell_quote(path), " aside"), errno);
+      has_aside = true;
+    }
+    for (auto old = before_.find(path); old != before_.end() && is_within(old->first, path); ++old) {
+      const auto& [mode, content] = old->second;
+      const std::string place(relative_to(old->first, tree.root()));
+      if (mode == 0 || !content) continue;
+      if (S_ISLNK(mode)) place_link(top.get(), place, *content);
+      if (S_ISREG(mode)) place_file(top.get(), place, *content);
+      if (S_ISDIR(mode)) place_directory(top.get(), place);
+      if (!S_ISLNK(mode)) ::fchmodat(top.get(), place.c_str(), mode & 07777, 0);
+      box::hand_over(tree.directory(box::parent_in_tree(place)).get(), std::string(base_name(place)));
+    }
+  }
+  const bool is_new = before_[root].mode == 0 && changed[0] == root;
+  const Strings& keys = dropped_keys_[root];
+  const std::string accept = has_aside ? cat("; if you trust its version, ",
+                                             shell_join({"cp", "-aT", join_path(tree.root(), aside), root}))
+                                       : "";
+  return {is_new ? "protected-path-moved-aside" : "protected-path-put-back", root, keys,
+          cat("the command ", is_new ? "made" : "changed", keys.empty() ? "" : cat(' ', some_of(keys), " in"),
+              " the protected ", shell_quote(changed.size() == 1 ? changed[0] : root), ", so sbx ",
+              is_new || before_[changed[0]].mode == 0 ? "moved that aside" : "put that back", accept)};
+}
+
+std::vector<FileAlert> ProtectedWrites::put_back() {
+  std::map<std::string, Strings> by_root;
+  std::string_view outer;
+  for (const auto& [path, touched] : touched_) {
+    if (is_within(path, outer)) continue;
+    outer = path;
+    for (const std::string& changed : changes_at(path, touched)) {
+      Strings& list = by_root[is_within(changed, touched.root) ? touched.root : changed];
+      if (!contains(list, changed)) list.push_back(changed);
+    }
+  }
+  std::vector<FileAlert> alerts;
+  for (const auto& [root, changed] : by_root) {
+    try {
+      alerts.push_back(restore(root, changed));
+    } catch (const Error& failure) {
+      alerts.push_back({"protected-path-changed",
+                        root,
+                        {},
+                        cat("the command changed the protected ", shell_quote(root), ", and sbx ",
+                            failure.what(), "; look at it before anything outside uses it")});
+    }
+  }
+  return alerts;
+}
+
+}  // namespace sbx

@@ -1,0 +1,67 @@
+#include "policy/settings/url.hpp"
+
+#include <charconv>
+
+#include "core/redact/spans.hpp"
+
+namespace sbx {
+namespace {
+
+// People leave slashes in passwords. After a slash, though, an @ starts the scope of an npm package.
+std::size_t login_length(std::string_view rest) {
+  const std::string_view authority = rest.substr(0, rest.find('/'));
+  const std::size_t last = rest.substr(0, rest.find("/@")).rfind('@');
+  if (last != std::string_view::npos && !authority.starts_with('[') && mentions(authority, ":") &&
+      !mentions(authority, "@") && !mentions(rest.substr(0, last), "?"))
+    return last;
+  const std::size_t plain = authority.rfind('@');
+  // A password may end in a slash, too.
+  const std::string_view port = authority.substr(std::min(authority.find(':'), authority.size() - 1) + 1);
+  return plain == std::string_view::npos && !authority.starts_with('[') &&
+                 !std::ranges::all_of(port, ascii::is_digit)
+             ? rest.find('@')
+             : plain;
+}
+
+}  // namespace
+
+std::vector<Url> urls_in(std::string_view text) {
+  std::vector<Url> urls;
+  for (std::size_t from = 0, mark = 0; (mark = text.find("://", from)) != std::string_view::npos;) {
+    std::size_t begin = mark, end = std::min(text.find_first_of(" \t\r\n\"<>", mark), text.size());
+    while (begin > from && (ascii::is_alphanumeric(text[begin - 1]) || text[begin - 1] == '+')) --begin;
+    // Go lists its proxies so.
+    for (const char* next : {",http", "|http", ",direct", ",off"})
+      end = std::min(end, text.substr(0, end).find(next, mark));
+    Url url{text.substr(begin, end - begin), text.substr(begin, mark - begin)};
+    std::string_view rest = text.substr(mark + 3, end - mark - 3);
+    if (const std::size_t length =
+            rest.starts_with('/') || rest.empty() ? std::string_view::npos : login_length(rest);
+        length != std::string_view::npos) {
+      url.login = rest.substr(0, length);
+      rest.remove_prefix(length + 1);
+    }
+    url.query = rest.substr(std::min(rest.find_first_of("?#"), rest.size()));
+    rest.remove_suffix(url.query.size());
+    url.host = rest.substr(0, rest.find('/'));
+    url.path = rest.substr(url.host.size());
+    urls.push_back(url);
+    from = end;
+  }
+  return urls;
+}
+
+std::string percent_decoded(std::string_view text) {
+  std::string bytes;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    unsigned char byte = 0;
+    const bool is_escape =
+        text[at] == '%' && at + 2 < text.size() &&
+        std::from_chars(&text[at + 1], &text[at + 1] + 2, byte, 16).ptr == &text[at + 1] + 2;
+    bytes += is_escape ? static_cast<char>(byte) : text[at];
+    if (is_escape) at += 2;
+  }
+  return bytes;
+}
+
+}  // namespace sbx
