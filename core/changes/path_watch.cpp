@@ -1,6 +1,7 @@
 #include "core/changes/path_watch.hpp"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <sys/inotify.h>
 #include <unistd.h>
 #include <algorithm>

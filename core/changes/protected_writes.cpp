@@ -182,7 +182,8 @@ FileAlert ProtectedWrites::restore(const std::string& root, const Strings& chang
       if (S_ISLNK(mode)) place_link(top.get(), place, *content);
       if (S_ISREG(mode)) place_file(top.get(), place, *content);
       if (S_ISDIR(mode)) place_directory(top.get(), place);
-      if (!S_ISLNK(mode)) ::fchmodat(top.get(), place.c_str(), mode & 07777, 0);
+      if (!S_ISLNK(mode) && ::fchmodat(top.get(), place.c_str(), mode & 07777, 0) != 0)
+        throw system_error(cat("put back the mode of ", shell_quote(old->first)), errno);
       box::hand_over(tree.directory(box::parent_in_tree(place)).get(), std::string(base_name(place)));
     }
   }
