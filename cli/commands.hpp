@@ -9,7 +9,8 @@ namespace sbx {
 extern const Command run_command, shell_command, doctor_command, audit_list_command, audit_show_command,
     completions_command;
 extern const Command audit_verify_command, audit_seal_command, audit_export_command, audit_prune_command;
-extern const Command audit_stats_command, audit_tail_command, audit_replay_command;
+extern const Command audit_stats_command, audit_report_command, diff_command, undo_command,
+    audit_tail_command, audit_replay_command;
 extern const Command check_command, policy_init_command, policy_show_command, policy_check_command,
     policy_trust_command, policy_untrust_command, policy_schema_command;
 extern const Command why_command, learn_command, box_list_command, box_diff_command, box_apply_command,

@@ -57,6 +57,8 @@ constexpr PolicyFlag policy_flags[] = {
     {{"wait-approval", "TIME", "with no terminal, wait this long for `sbx approvals grant`"},
      "approval.wait"},
     {{"record", "", "keep its output, for `sbx audit replay`"}, "audit.record"},
+    {{"undoable", "", "record what it changes, for `sbx diff` and `sbx undo`"}, "audit.changes"},
+    {{"no-undo", "", "do not, even where that is the default"}, "audit.changes"},
 };
 
 // The leading NAME=VALUE words of a command, as env(1) takes them.
@@ -73,7 +75,8 @@ std::vector<FlagSetting> settings_from(const Arguments& arguments) {
   std::vector<FlagSetting> settings;
   for (const auto& [option, key] : policy_flags) {
     for (const std::string& value : key.empty() ? Strings() : arguments.all(option.name)) {
-      settings.push_back({std::string(key), option.value.empty() ? "true" : value, cat("--", option.name)});
+      const char* state = option.name.starts_with("no-") ? "false" : "true";
+      settings.push_back({std::string(key), option.value.empty() ? state : value, cat("--", option.name)});
     }
   }
   for (const std::string& variable : arguments.all("env")) {
@@ -186,8 +189,9 @@ RunRequest request_from(const Arguments& arguments, const Caller& caller) {
   request.descriptors = descriptors_from(arguments);
   request.explain = arguments.has("explain");
   constexpr std::pair<const char*, const char*> contradictions[] = {
-      {"review", "box"},   {"review", "retries"}, {"host", "review"},  {"host", "box"},
-      {"host", "explain"}, {"host", "backend"},   {"host", "dry-run"}, {"fd", "detach"}};
+      {"review", "box"},    {"review", "retries"},  {"host", "review"},  {"host", "box"},
+      {"host", "explain"},  {"host", "backend"},    {"host", "dry-run"}, {"fd", "detach"},
+      {"host", "undoable"}, {"undoable", "no-undo"}};
   for (const auto& [one, other] : contradictions) {
     if (arguments.has(one) && arguments.has(other))
       throw Error(cat("both --", one, " and --", other, " were given"), "give one");

@@ -45,12 +45,11 @@ Launch launch_for(const SandboxSpec& spec, const Backend& backend) {
   }
 
   check_streams(spec.streams.extra);
-  launch.confinement =
-      Confinement{.filter = {.denies_user_namespaces = !spec.user_namespaces,
-                             .traps_execs = spec.traces_execs,
-                             .traps_files = spec.traces_files,
-                             .traps_writes = spec.traces_execs && spec.guarded.traces_writes},
-                  .run_as = spec.run_as};
+  launch.confinement = Confinement{.filter = {.denies_user_namespaces = !spec.user_namespaces,
+                                              .traps_execs = spec.traces_execs,
+                                              .traps_files = spec.traces_files,
+                                              .traps_writes = spec.traces_writes()},
+                                   .run_as = spec.run_as};
   shield_callers_group(launch);
   return launch;
 }

@@ -11,6 +11,7 @@
 #include "core/base/json.hpp"
 #include "core/base/messages.hpp"
 #include "core/base/path.hpp"
+#include "core/changes/undo/store.hpp"
 #include "core/jobs/job.hpp"
 #include "core/sys/caller.hpp"
 #include "core/sys/files.hpp"
@@ -34,6 +35,10 @@ std::vector<Leftover> find_leftovers(const std::string& state_dir, Duration olde
   for (const Job& job : Job::all(state_dir)) {
     if (!job.is_alive() && job.last_change() + oldest_kept <= current_time())
       found.push_back({"log", job.directory(), job.id()});
+  }
+  for (const std::string& store : undo::Store::all_paths(state_dir)) {
+    if (const undo::StoreName name(store); name.made + oldest_kept <= current_time())
+      found.push_back({"undo", store, name.run});
   }
   for (const DirectoryEntry& entry : list_directory(boxes)) {
     if (entry.name.starts_with(".removed-"))
@@ -68,17 +73,18 @@ Command::Work prepare_clean(const Arguments& arguments) {
 }
 
 std::vector<Option> clean_options() {
-  return {{"older-than", "TIME", "the age from which logs go (default: 7d)"},
+  return {{"older-than", "TIME", "the age from which logs and kept files go (default: 7d)"},
           {"dry-run", "", "only say what would go"},
           json_option};
 }
 
 }  // namespace
 
-const Command clean_command{
-    .name = "clean",
-    .summary = "drop the homes of workspaces that are gone, and old logs of background runs",
-    .options = clean_options,
-    .prepare = prepare_clean};
+const Command clean_command{.name = "clean",
+                            .summary =
+                                "drop the homes of workspaces that are gone, old logs of background runs, "
+                                "and old files kept for undo",
+                            .options = clean_options,
+                            .prepare = prepare_clean};
 
 }  // namespace sbx

@@ -64,7 +64,7 @@ std::size_t display_width(std::string_view text) {
 
 Table::Table(std::vector<Column> columns, std::size_t width) : columns_(std::move(columns)), width_(width) {
   for (const Column& column : columns_) {
-    widest_.push_back(column.heading.size());
+    widest_.push_back(column.needs_content ? 0 : column.heading.size());
     headings_due_ = headings_due_ || !column.heading.empty();
   }
 }
@@ -73,7 +73,10 @@ void Table::add(std::vector<Cell> row) {
   row.resize(columns_.size());
   for (std::size_t i = 0; i < row.size(); ++i) {
     row[i].text = printable(row[i].text);
-    widest_[i] = std::max(widest_[i], display_width(row[i].text));
+    if (row[i].text.empty()) continue;
+    // A column that turns up late needs its heading.
+    headings_due_ = headings_due_ || (widest_[i] == 0 && columns_[i].needs_content);
+    widest_[i] = std::max({widest_[i], columns_[i].heading.size(), display_width(row[i].text)});
   }
   rows_.push_back(std::move(row));
 }

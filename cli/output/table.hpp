@@ -20,6 +20,7 @@ struct Column {
   bool right_aligned = false;
   // Where the terminal is too narrow, columns with a rank are left out, the highest first.
   int drop_rank = 0;
+  bool needs_content = false;  // it is left out for as long as all its cells are empty
 };
 
 struct Cell {

@@ -37,6 +37,15 @@ int system_errno_of(sqlite3* connection) {
 
 std::string log_path(const std::string& directory) { return join_path(directory, "audit.db"); }
 
+std::optional<Error> access_error_among(const std::string& path) {
+  for (const char* suffix : {"", "-wal", "-shm"}) {
+    const std::string file = (*suffix == 0 ? path : real_path(path).value_or(path)) + suffix;
+    if (::access(file.c_str(), R_OK | W_OK) != 0 && (*suffix == 0 || errno != ENOENT))
+      return log_access_error(file, errno);
+  }
+  return std::nullopt;
+}
+
 Error locked_log_error(const std::string& path) {
   return Error(cat("the audit log ", path, " is locked by another process"),
                "close the program that is writing to it, or resume the sbx that is stopped, and try again");
@@ -86,6 +95,7 @@ void Database::check_header() const {
   sqlite3_file_control(connection_->getHandle(), "main", SQLITE_FCNTL_FILE_POINTER,
                        static_cast<void*>(&file));
   sqlite3_int64 size = 0;
+  if (path_.empty()) return;
   if (file->pMethods->xFileSize(file, &size) == SQLITE_OK && size == 0) return;
   std::array<char, magic.size()> header{};
   file->pMethods->xRead(file, header.data(), header.size(), 0);
@@ -108,9 +118,7 @@ Error Database::failure(int code) const {
     case SQLITE_CANTOPEN:
     case SQLITE_READONLY:
     case SQLITE_PERM:
-      return log_access_error(path_, ::access(path_.c_str(), R_OK | W_OK) != 0 ? errno
-                                     : reason != 0                             ? reason
-                                                                               : EACCES);
+      return access_error_among(path_).value_or(log_access_error(path_, reason != 0 ? reason : EACCES));
     case SQLITE_ERROR:
       return damaged_log_error(path_, connection_ ? connection_->getErrorMsg() : sqlite3_errstr(code));
     default:

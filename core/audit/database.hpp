@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -22,6 +23,8 @@ namespace sbx {
 inline constexpr Duration default_lock_timeout{10'000};
 
 std::string log_path(const std::string& directory);
+// For the first of the log's files that cannot be both read and written.
+std::optional<Error> access_error_among(const std::string& path);
 Error locked_log_error(const std::string& path);
 Error damaged_log_error(const std::string& path, std::string_view detail);
 // For ERROR_NUMBER from a system call on one of the log's files.
@@ -66,7 +69,7 @@ class Database {
     Database& database_;
   };
 
-  // The file must exist.
+  // The file must exist. An empty PATH makes a temporary one.
   Database(std::string path, Access access, Duration timeout);
   void set_timeout(Duration timeout);
   Database(const Database&) = delete;

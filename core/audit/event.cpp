@@ -85,6 +85,31 @@ void Event::add_fields_of(const Event& other) {
   }
 }
 
+Event Event::carried(const Json& record) {
+  Event event("", {});
+  Json& fields = *event.fields_ = record;
+  if (!fields.contains("was_seq")) {
+    fields["was_seq"] = number_field(record, "seq").value_or(0);
+    fields["was_time"] = text_field(record, "time");
+  }
+  for (const char* key : {"v", "seq", "time", "prev"}) fields.erase(key);
+  return event;
+}
+
+Bytes Event::memory() const {
+  constexpr Bytes for_each_value = 96;
+  const auto size_of = [](const Json& value) {
+    return for_each_value + (value.is_string() ? value.get_ref<const std::string&>().size() : 0);
+  };
+  Bytes total = 0;
+  for (const Json& value : *fields_) {
+    total += size_of(value);
+    if (!value.is_array()) continue;
+    for (const Json& item : value) total += size_of(item);
+  }
+  return total;
+}
+
 std::string Event::record(std::int64_t seq, Time time, std::string_view previous) const {
   const std::string fields = to_json_line(*fields_);
   return cat(R"({"v":)", record_version, R"(,"seq":)", seq, R"(,"time":")", format_time(time),

@@ -49,6 +49,11 @@ class Event {
   // Takes over all of OTHER's fields but its type and run.
   void add_fields_of(const Event& other);
 
+  // A copy of a stored RECORD, which was redacted when it was first written, for a prune that keeps its run.
+  static Event carried(const Json& record);
+
+  // Roughly, with what the allocator adds.
+  Bytes memory() const;
   const Json& fields() const { return *fields_; }
   // The text to store as record SEQ, after the record whose hash is PREVIOUS.
   std::string record(std::int64_t seq, Time time, std::string_view previous) const;

@@ -2,6 +2,7 @@
 
 #include <sys/utsname.h>
 
+#include <array>
 #include <nlohmann/json.hpp>
 
 #include "core/audit/log_reader.hpp"
@@ -56,6 +57,7 @@ constexpr int deepest_value = 8;
 // OTLP spells 64-bit integers as strings, and enumerations as numbers.
 constexpr std::string_view info_severity = R"("severityNumber":9,"severityText":"INFO")";
 constexpr std::string_view warning_severity = R"("severityNumber":13,"severityText":"WARN")";
+constexpr std::string_view error_severity = R"("severityNumber":17,"severityText":"ERROR")";
 
 std::string any_value(const Json& value, int depth);
 
@@ -82,12 +84,24 @@ std::string any_value(const Json& value, int depth) {
   return cat(R"({"arrayValue":{"values":[)", join(items, ","), "]}}");
 }
 
+// What would have wrecked the machine, and what the log itself has lost.
+bool is_error(const Json& event, std::string_view type) {
+  return text_field(event, "risk") == "critical" || event.contains("lost_events") ||
+         (type == "prune" && event.contains("fault"));
+}
+
 bool is_warning(const Json& event, std::string_view type) {
   // Not by `allowed`, which is also false while a run awaits its approval.
   if (holds_facts(event) || holds_end(event)) {
     const std::string outcome = text_field(event, "outcome");
-    return outcome == "refused" || outcome == "failed";
+    return contains(std::array{"refused", "failed", "timed_out", "limit"}, outcome) ||
+           !list_field(event, "attention").empty();
   }
+  const std::string action = text_field(event, "action");
+  if (type == "file")
+    return mentions(action, "-path-") || action == "git-config-dropped" || action.starts_with("repository-");
+  if (type == "hint" || (type == "exec" && text_field(event, "risk") == "high") || event.contains("kept"))
+    return true;
   const auto allowed = event.find("allowed");
   return type == "denial" || (allowed != event.end() && *allowed == false);
 }
@@ -100,9 +114,11 @@ std::string log_record(const std::string& record) {
       parse_time(text_field(event, "time")).value_or(Time()).time_since_epoch().count();
   const std::string nanoseconds = milliseconds > 0 ? cat('"', milliseconds, "000000\"") : "\"0\"";
   return cat(R"({"timeUnixNano":)", nanoseconds, R"(,"observedTimeUnixNano":)", nanoseconds, ',',
-             is_warning(event, type) ? warning_severity : info_severity, R"(,"eventName":)",
-             to_json_line("sbx." + type), R"(,"body":)", any_value(record, 0), R"(,"attributes":)",
-             key_values(event, "sbx.", 0), '}');
+             is_error(event, type)     ? error_severity
+             : is_warning(event, type) ? warning_severity
+                                       : info_severity,
+             R"(,"eventName":)", to_json_line("sbx." + type), R"(,"body":)", any_value(record, 0),
+             R"(,"attributes":)", key_values(event, "sbx.", 0), '}');
 }
 
 }  // namespace

@@ -5,7 +5,7 @@ namespace {
 
 constexpr Duration longest_wait{200};
 constexpr Duration wait_after_failure{500};
-constexpr Bytes largest_batch = 256 << 10;
+constexpr Bytes largest_batch = 1 << 20;
 
 }  // namespace
 

@@ -61,15 +61,25 @@ bool LockFile::is_alive(std::string_view run) const {
 // Polls, because a blocking lock has no timeout, and its holder may have been stopped.
 LockFile::Turn::Turn(const LockFile& file, Duration timeout) : file_(file) {
   constexpr std::chrono::microseconds longest_pause(2000);
+  sigset_t stops{};
+  for (const int signal : {SIGTSTP, SIGTTIN, SIGTTOU}) ::sigaddset(&stops, signal);
   const auto deadline = std::chrono::steady_clock::now() + timeout;
-  for (std::chrono::microseconds pause(50); !set_lock(file.file_, F_WRLCK, writers_byte);) {
-    if (errno != EAGAIN && errno != EACCES && errno != EINTR) throw log_access_error(file.log_, errno);
+  for (std::chrono::microseconds pause(50);;) {
+    // Ctrl-Z waits until the turn is over, or it would hold up every run.
+    ::sigprocmask(SIG_BLOCK, &stops, &signals_before_);
+    if (set_lock(file.file_, F_WRLCK, writers_byte)) return;
+    const int reason = errno;
+    ::sigprocmask(SIG_SETMASK, &signals_before_, nullptr);
+    if (reason != EAGAIN && reason != EACCES && reason != EINTR) throw log_access_error(file.log_, reason);
     if (std::chrono::steady_clock::now() > deadline) throw locked_log_error(file.log_);
     std::this_thread::sleep_for(pause);
     pause = std::min(2 * pause, longest_pause);
   }
 }
 
-LockFile::Turn::~Turn() { set_lock(file_.file_, F_UNLCK, writers_byte); }
+LockFile::Turn::~Turn() {
+  set_lock(file_.file_, F_UNLCK, writers_byte);
+  ::sigprocmask(SIG_SETMASK, &signals_before_, nullptr);
+}
 
 }  // namespace sbx

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <csignal>
 #include <string>
 #include <string_view>
 
@@ -21,6 +22,7 @@ class LockFile {
 
    private:
     const LockFile& file_;
+    sigset_t signals_before_{};
   };
 
   static LockFile for_writing(const std::string& directory);

@@ -2,13 +2,18 @@
 
 #include <re2/re2.h>
 
+#include <algorithm>
+#include <array>
 #include <nlohmann/json.hpp>
 
+#include "core/audit/proof/verify.hpp"
 #include "core/audit/run_index.hpp"
 #include "core/audit/run_record.hpp"
 #include "core/audit/run_summaries.hpp"
 #include "core/audit/schema.hpp"
 #include "core/base/escape.hpp"
+#include "core/base/messages.hpp"
+#include "core/base/path.hpp"
 
 namespace sbx {
 namespace {
@@ -36,12 +41,13 @@ std::vector<Strings> wanted_keys(const RunFilter& filter) {
   want(RunKey::risk, filter.risks);
   want(RunKey::backend, filter.backends);
   if (filter.failed) want(RunKey::failed, {""});
+  if (filter.attention) want(RunKey::attention, {""});
   if (wanted.empty()) want(RunKey::any, {""});
   return wanted;
 }
 
 RunSearch search_for(const RunFilter& filter) {
-  RunSearch search{wanted_keys(filter)};
+  RunSearch search{wanted_keys(filter), filter.since, filter.until};
   // To the index, a lost run is still running or waiting.
   for (Strings& keys : search.keys) {
     if (!contains(keys, run_key(RunKey::outcome, "lost")) && !contains(keys, run_key(RunKey::failed)))
@@ -49,8 +55,19 @@ RunSearch search_for(const RunFilter& filter) {
     keys.push_back(run_key(RunKey::outcome, "running"));
     keys.push_back(run_key(RunKey::outcome, "waiting"));
   }
-  if (filter.since) search.since = filter.since->time_since_epoch().count();
-  if (filter.until) search.before.started = filter.until->time_since_epoch().count();
+  if (!filter.started.empty()) search.keys.emplace_back();
+  for (const std::string& program : filter.started)
+    search.keys.back().insert(search.keys.back().end(),
+                              {run_key(RunKey::started, program), run_key(RunKey::program, program)});
+  if (!filter.reached.empty()) search.keys.emplace_back();
+  for (const std::string& host : filter.reached) search.keys.back().push_back(run_key(RunKey::reached, host));
+  if (filter.files.size() == 1) {
+    for (const std::string& key : keys_for_glob(filter.files[0])) search.keys.push_back({key});
+  } else if (!filter.files.empty()) {
+    search.keys.emplace_back();
+    for (const std::string& pattern : filter.files)
+      search.keys.back().push_back(keys_for_glob(pattern).back());
+  }
   return search;
 }
 
@@ -82,16 +99,19 @@ class CommandSearch {
   std::unique_ptr<RE2> pattern_;
 };
 
-// The next events of a run after the one at AFTER, which is moved on. Empty at the end.
-std::vector<Json> event_page(Database& database, const std::string& id, std::int64_t& after) {
-  std::vector<Json> events;
+// Gives VISIT the next records after the one at AFTER, which is moved on, and says how many. They are the
+// run's, and then all that are not yet indexed.
+std::int64_t each_in_page(Database& database, const std::string& id, std::int64_t& after,
+                          const std::function<void(std::string_view)>& visit) {
   const Database::Transaction transaction(database, Database::Access::read);
-  const std::int64_t run = database.number("SELECT run FROM run_keys WHERE key=?", {run_key(RunKey::id, id)});
+  const Head head = head_of(database);
+  const std::int64_t run = database.number("SELECT run FROM run_keys WHERE key=? AND run>?",
+                                           {run_key(RunKey::id, id), head.pruned});
+  std::int64_t count = 0;
   const auto take = [&](Database::Rows rows) {
-    while (std::ssize(events) < events_in_page && rows.next()) {
+    for (; count < events_in_page && rows.next(); ++count) {
       after = rows.number(0);
-      if (Json event = parse_record(rows.text(1)); text_field(event, "run") == id)
-        events.push_back(std::move(event));
+      visit(rows.text(1));
     }
   };
   take(
@@ -99,7 +119,25 @@ std::vector<Json> event_page(Database& database, const std::string& id, std::int
                      "BY run_events.seq",
                      {run, after}));
   take(database.query("SELECT seq,record FROM events WHERE seq>? ORDER BY seq",
-                      {std::max(after, head_of(database).indexed)}));
+                      {std::max({after, head.indexed, head.pruned})}));
+  return count;
+}
+
+// As they were first written, and in that order.
+std::vector<Json> carried_events_of(Database& database, const std::string& id) {
+  std::vector<Json> events;
+  const bool has_been_pruned = head_of(database).pruned > 0 || database.path().empty();
+  for (std::int64_t after = 0, count = events_in_page; has_been_pruned && count == events_in_page;) {
+    count = each_in_page(database, id, after, [&](std::string_view record) {
+      Json event = mentions(record, R"("was_seq":)") ? parse_record(record) : Json();
+      if (text_field(event, "run") != id || !event.contains("was_seq")) return;
+      event["seq"] = number_field(event, "was_seq").value_or(0);
+      event["time"] = text_field(event, "was_time");
+      for (const char* key : {"was_seq", "was_time"}) event.erase(key);
+      events.push_back(std::move(event));
+    });
+  }
+  std::ranges::sort(events, {}, [](const Json& event) { return number_field(event, "seq"); });
   return events;
 }
 
@@ -114,10 +152,60 @@ std::unique_ptr<Database> open_log_if_present(const std::string& path) {
 struct LogReader::Found {
   std::int64_t run;
   Json record;
+  bool is_carried = false;
 };
 
 LogReader::LogReader(const std::string& directory)
-    : database_(open_log_if_present(log_path(directory))), lock_(LockFile::for_reading(directory)) {}
+    : database_(open_log_if_present(log_path(directory))), lock_(LockFile::for_reading(directory)) {
+  if (!database_ || format_of(*database_) == current_log_format) return;
+  Database::Transaction transaction(*database_, Database::Access::read);
+  shadow_derived_tables(*database_);
+  RunIndex::catch_up(*database_);
+  transaction.commit();
+}
+
+LogReader::LogReader(const Fd& exported)
+    : database_(std::make_unique<Database>("", Database::Access::write, Duration())) {
+  upgrade(*database_);
+  Database::Transaction transaction(*database_, Database::Access::write);
+  RecordView fields;
+  ChainCheck chain;
+  std::int64_t count = 0;
+  each_line_of_export(exported.get(), [&](std::string_view line) {
+    // As editors and shells save it.
+    if (line.starts_with("\xef\xbb\xbf")) line.remove_prefix(3);
+    if ((line = trim(line)).empty()) return;
+    if (!fields.read(line) || !fields.number("seq"))
+      throw Error(cat("record ", count + 1, " of the export is not one of sbx's"),
+                  "make it with `sbx audit export`, in the format jsonl");
+    chain.take(line, fields, std::nullopt);
+    database_->run("INSERT INTO events VALUES(?,?)", {++count, line});
+  });
+  if (count == 0) throw Error("the export holds no records", "make it with `sbx audit export`");
+  if (const std::optional<Fault>& fault = chain.fault()) warn("the export is not whole: " + fault->message);
+  database_->run("UPDATE head SET seq=?", {count});
+  RunIndex::catch_up(*database_);
+  transaction.commit();
+}
+
+bool LogReader::is_alive(const std::string& id) const { return !lock_ || lock_->is_alive(id); }
+
+bool LogReader::has_changed(const std::string& id, const Strings& patterns) const {
+  const auto matches = [&patterns](const std::string& path) {
+    return path.starts_with('/') && std::ranges::any_of(patterns, [&path](const std::string& one) {
+             return pattern_covers(one, path);
+           });
+  };
+  bool is_found = false;
+  RecordView fields;
+  for (std::int64_t after = 0, count = events_in_page; !is_found && count == events_in_page;) {
+    count = each_in_page(*database_, id, after, [&](std::string_view record) {
+      if (is_found || !mentions(record, R"("type":"change")") || !fields.read(record)) return;
+      is_found = fields.text("run") == id && (matches(fields.text("path")) || matches(fields.text("from")));
+    });
+  }
+  return is_found;
+}
 
 void LogReader::each_run(const RunFilter& filter, const std::function<void(const Json&)>& visit) const {
   if (!database_) return;
@@ -125,39 +213,47 @@ void LogReader::each_run(const RunFilter& filter, const std::function<void(const
   const CommandSearch command(filter.grep);
   RunSearch search = search_for(filter);
   std::uint64_t left = filter.limit == 0 ? std::numeric_limits<std::uint64_t>::max() : filter.limit;
+  // They began before all others, wherever their events are now.
+  std::vector<Found> carried;
   for (std::size_t page = std::min<std::uint64_t>(left, largest_page);;
        page = std::min(4 * page, largest_page)) {
     std::vector<Found> runs;
     Database::Transaction transaction(*database_, Database::Access::read);
     const RunIndex index(*database_);
-    const std::vector<RunPosition> positions = index.find(search, page);
-    for (const RunPosition& position : positions) {
-      if (!index.may_mention(position.run, command.clue())) continue;
-      Json record = index.record(position.run);
-      if (!record.is_null() && command.matches(record)) runs.push_back({position.run, std::move(record)});
+    const std::vector<std::int64_t> positions = index.find(search, page);
+    for (const std::int64_t run : positions) {
+      if (!index.may_mention(run, command.clue())) continue;
+      Found found{run};
+      found.record = index.record(run, &found.is_carried);
+      if (!found.record.is_null() && command.matches(found.record)) runs.push_back(std::move(found));
     }
     transaction.commit();
     mark_lost(runs);
-    for (const Found& found : runs) {
-      if (!satisfies(keys_of(found.record), wanted)) continue;
-      visit(found.record);
-      if (--left == 0) return;
+    for (Found& found : runs) {
+      const bool has_started =
+          !contains(std::array{"refused", "failed", "waiting"}, text_field(found.record, "outcome"));
+      if (!satisfies(keys_of(found.record), wanted) || (!filter.started.empty() && !has_started) ||
+          (!filter.files.empty() && !has_changed(text_field(found.record, "id"), filter.files)))
+        continue;
+      found.is_carried ? carried.push_back(std::move(found)) : visit(found.record);
+      if (!found.is_carried && --left == 0) return;
     }
-    if (positions.size() < page) return;
+    if (positions.size() < page) break;
     search.before = positions.back();
   }
+  for (std::size_t i = 0; i < carried.size() && i < left; ++i) visit(carried[i].record);
 }
 
 void LogReader::each_summary(const RunFilter& filter,
                              const std::function<void(const RunSummary&)>& visit) const {
-  if (!filter.grep.empty() || filter.limit != 0)
+  if (!filter.grep.empty() || filter.limit != 0 || !filter.files.empty() || !filter.started.empty())
     return each_run(filter, [&visit](const Json& record) { visit(summary_of(record)); });
   if (!database_) return;
   const std::vector<Strings> wanted = wanted_keys(filter);
   for (RunSearch search = search_for(filter);;) {
     Database::Transaction transaction(*database_, Database::Access::read);
     const RunIndex index(*database_);
-    const std::vector<RunPosition> positions = index.find(search, summaries_in_page);
+    const std::vector<std::int64_t> positions = index.find(search, summaries_in_page);
     // The keys are read for all the time that the runs span, which does not pay for a few.
     std::vector<RunSummary> summaries = positions.size() < fewest_summaries_from_keys
                                             ? std::vector<RunSummary>(positions.size())
@@ -165,10 +261,10 @@ void LogReader::each_summary(const RunFilter& filter,
     std::vector<Found> unsettled;
     for (std::size_t i = 0; i < positions.size(); ++i) {
       if (!summaries[i].outcome.empty()) continue;
-      Json record = index.record(positions[i].run);
+      Json record = index.record(positions[i]);
       if (record.is_null()) continue;
       if (is_unfinished(record)) {
-        unsettled.push_back({positions[i].run, std::move(record)});
+        unsettled.push_back({positions[i], std::move(record)});
       } else {
         summaries[i] = summary_of(record);
       }
@@ -190,8 +286,7 @@ void LogReader::each_summary(const RunFilter& filter,
 void LogReader::mark_lost(std::vector<Found>& runs) const {
   std::vector<Found*> unheld;
   for (Found& found : runs) {
-    if (is_unfinished(found.record) && !lock_.is_alive(text_field(found.record, "id")))
-      unheld.push_back(&found);
+    if (is_unfinished(found.record) && !is_alive(text_field(found.record, "id"))) unheld.push_back(&found);
   }
   if (unheld.empty()) return;
   const Database::Transaction transaction(*database_, Database::Access::read);
@@ -238,12 +333,12 @@ std::string LogReader::resolve(std::string_view reference, const Strings& worksp
 
 Json LogReader::run(const std::string& id) const {
   // Asked first: a run that ends in between then shows its end, and is not taken for lost.
-  const bool alive = lock_.is_alive(id);
+  const bool alive = is_alive(id);
   if (database_) {
     const Database::Transaction transaction(*database_, Database::Access::read);
     const RunIndex index(*database_);
-    for (const RunPosition& position : index.find(search_for({.ids = {id}}), 1)) {
-      Json record = index.record(position.run);
+    for (const std::int64_t position : index.find(search_for({.ids = {id}}), 1)) {
+      Json record = index.record(position);
       if (record.is_null()) break;
       if (is_unfinished(record) && !alive) record["outcome"] = "lost";
       return record;
@@ -253,10 +348,23 @@ Json LogReader::run(const std::string& id) const {
 }
 
 void LogReader::each_event(const std::string& id, const std::function<void(const Json&)>& visit) const {
-  for (std::int64_t after = 0; database_;) {
-    const std::vector<Json> events = event_page(*database_, id, after);
-    for (const Json& event : events) visit(event);
-    if (std::ssize(events) < events_in_page) return;
+  if (!database_) return;
+  // Exports that were joined can hold an event twice.
+  std::optional<std::int64_t> last_carried;
+  for (const Json& event : carried_events_of(*database_, id)) {
+    if (std::exchange(last_carried, number_field(event, "seq")) != number_field(event, "seq")) visit(event);
+  }
+  RecordView fields;
+  for (std::int64_t after = 0, count = events_in_page; count == events_in_page;) {
+    std::vector<Json> events;
+    count = each_in_page(*database_, id, after, [&](std::string_view record) {
+      if (fields.read(record) && fields.text("run") == id && !fields.has("was_seq") &&
+          fields.number("seq") > last_carried)
+        events.push_back(parse_record(record));
+    });
+    for (const Json& event : events) {
+      if (!event.is_null()) visit(event);
+    }
   }
 }
 

@@ -27,7 +27,10 @@ struct RunFilter {
   Strings workspaces;  // an empty one stands for runs that had none
   Strings tags;        // "KEY=VALUE" or "KEY"
   std::string grep;    // in the command line, as plain text or as an RE2 regular expression
-  bool failed = false;
+  Strings started;     // base names, of the command or a nested program
+  Strings reached;     // HOST or HOST:PORT
+  Strings files;       // absolute patterns, of a changed path or a directory above it
+  bool failed = false, attention = false;
   std::uint64_t limit = 0;  // 0 is all
 };
 
@@ -40,6 +43,10 @@ std::unique_ptr<Database> open_log_if_present(const std::string& path);
 class LogReader {
  public:
   explicit LogReader(const std::string& directory);
+  // Reads JSON Lines from EXPORTED, and warns if they do not fit together.
+  explicit LogReader(const Fd& exported);
+
+  bool is_export() const { return !lock_; }
 
   // Gives VISIT each run's record, newest first. No transaction is open meanwhile, so it may take its time.
   void each_run(const RunFilter& filter, const std::function<void(const Json&)>& visit) const;
@@ -47,7 +54,8 @@ class LogReader {
   void each_summary(const RunFilter& filter, const std::function<void(const RunSummary&)>& visit) const;
 
   // The id of the run that REFERENCE means: an id, a name, a unique prefix of an id, or "last". "last" is
-  // the newest run in one of WORKSPACES, and a name is looked for there first. Throws if there is none.
+  // the newest run in one of WORKSPACES, if there are any, and a name is looked for there first. Throws if
+  // there is none.
   std::string resolve(std::string_view reference, const Strings& workspaces) const;
   // The run's record. Throws if the log does not hold its start.
   Json run(const std::string& id) const;
@@ -59,10 +67,12 @@ class LogReader {
 
   std::string id_with_prefix(std::string_view prefix) const;
   std::string newest_id(RunFilter filter) const;
+  bool has_changed(const std::string& id, const Strings& patterns) const;
+  bool is_alive(const std::string& id) const;
   void mark_lost(std::vector<Found>& runs) const;
 
   std::unique_ptr<Database> database_;  // null where there is no log
-  LockFile lock_;
+  std::optional<LockFile> lock_;        // nothing for an export
 };
 
 }  // namespace sbx

@@ -7,40 +7,32 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <thread>
 
 #include "core/audit/run_index.hpp"
 #include "core/audit/schema.hpp"
 #include "core/base/digest.hpp"
+#include "core/base/messages.hpp"
 #include "core/base/path.hpp"
 #include "core/base/text.hpp"
 #include "core/sys/files.hpp"
+#include "core/sys/signals.hpp"
 
 namespace sbx {
 namespace {
 
 // Every reader goes through the events that are not yet indexed.
-constexpr std::int64_t most_unindexed_events = 64;
+constexpr std::int64_t most_unindexed_events = 64, events_indexed_at_once = 2048;
 // Every open goes through the write-ahead log, unless another process has the file open.
 constexpr int most_write_ahead_pages = 128;
 
 constexpr std::string_view insert_event = "INSERT INTO events VALUES(?,?)";
 constexpr std::string_view move_head = "UPDATE head SET seq=?,hash=?";
 
-// Under the caller's `ulimit -f`, a write past the limit would end sbx without a word. The command must
-// still get the signal as the caller left it.
-class FileSizeErrors {
- public:
-  FileSizeErrors() {
-    struct sigaction ignore {};
-    ignore.sa_handler = SIG_IGN;
-    ::sigaction(SIGXFSZ, &ignore, &saved_);
-  }
-  FileSizeErrors(const FileSizeErrors&) = delete;
-  ~FileSizeErrors() { ::sigaction(SIGXFSZ, &saved_, nullptr); }
-
- private:
-  struct sigaction saved_ {};
-};
+ino_t inode_of(const std::string& path) {
+  const auto status = status_of(path);
+  return status ? status->st_ino : 0;
+}
 
 const std::string& made_private(const std::string& directory) {
   if (is_directory(directory)) return directory;
@@ -57,7 +49,7 @@ const std::string& made_private(const std::string& directory) {
 // SQLite gives the files that it adds the mode of this one.
 void create_empty_log(const std::string& path) {
   // Left by a log that was removed. A run that still has them open must not share them with the new one.
-  for (const char* suffix : {"-wal", "-shm"}) ::unlink((path + suffix).c_str());
+  for (const std::string& file : {path + "-wal", path + "-shm", reserve_path(path)}) ::unlink(file.c_str());
   const Fd file(::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
   if (!file) throw log_access_error(path, errno);
   ::fchmod(file.get(), 0600);
@@ -82,9 +74,33 @@ LogWriter::LogWriter(const std::string& directory, bool durable, Duration timeou
   database_ = std::make_unique<Database>(path, Database::Access::write, timeout_);
   const bool is_current = format_of(*database_) == current_log_format;
   database_->run_script(durable ? "PRAGMA synchronous=FULL" : "PRAGMA synchronous=NORMAL");
+  if (!is_current) {
+    if (!turn) turn.emplace(lock_, timeout_);
+    upgrade(*database_);
+    fill_reserve(path);
+    // This opens the write-ahead log of a new one.
+    head_of(*database_);
+  }
+  turn.reset();
+  write_ahead_path_ = write_ahead_path(path);
+  write_ahead_inode_ = inode_of(write_ahead_path_);
   if (is_current) return;
-  if (!turn) turn.emplace(lock_, timeout_);
-  upgrade(*database_);
+  constexpr std::int64_t many_events = 100'000;
+  if (const Head head = head_of(*database_); head.seq - head.pruned > many_events)
+    note("the audit log gets a new index, which takes a while; other runs can go on meanwhile");
+  index_all();
+}
+
+void LogWriter::index_all() {
+  // Longer than a waiting writer sleeps.
+  constexpr Duration pause_between_turns(5);
+  for (bool has_more = true; has_more;) {
+    append_if({}, [&has_more](Database& database) {
+      has_more = RunIndex::catch_up(database, events_indexed_at_once);
+      return true;
+    });
+    if (has_more) std::this_thread::sleep_for(pause_between_turns);
+  }
 }
 
 LogWriter::LogWriter(const LogSettings& settings) : LogWriter(settings.directory, settings.durable) {
@@ -119,8 +135,10 @@ bool LogWriter::commit(std::span<const Event> events, const std::function<bool(D
   Database& database = *database_;
   // SQLite's own lock would do for the append, but other writers would keep the checkpoint from its turn.
   const LockFile::Turn turn(lock_, timeout_);
-  if (database.has_moved()) {
-    throw Error(cat("the audit log ", database.path(), " was moved or removed while in use"),
+  // What is written to a write-ahead log that has been removed is lost with it.
+  if (database.has_moved() || inode_of(write_ahead_path_) != write_ahead_inode_) {
+    throw Error(cat("the audit log ", database.has_moved() ? database.path() : write_ahead_path_,
+                    " was moved or removed while in use"),
                 "leave it in place until all runs have ended");
   }
   Database::Transaction transaction(database, Database::Access::write);
@@ -136,7 +154,8 @@ bool LogWriter::commit(std::span<const Event> events, const std::function<bool(D
     if (stored != nullptr) stored->push_back(record);
   }
   database.run(move_head, {head.seq, head.hash});
-  if (head.seq - head.indexed >= most_unindexed_events) RunIndex::catch_up(database);
+  if (head.seq - head.indexed >= most_unindexed_events)
+    RunIndex::catch_up(database, std::ssize(events) + events_indexed_at_once);
   transaction.commit();
   if (database.write_ahead_pages() >= most_write_ahead_pages) database.checkpoint();
   return true;

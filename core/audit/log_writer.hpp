@@ -41,6 +41,10 @@ class LogWriter {
   // Runs WORK in a writer's turn but outside any transaction, and then empties the write-ahead log.
   void maintain(const std::function<void(Database&)>& work);
 
+  // In many short turns.
+  void index_all();
+  // For reading.
+  Database& database() { return *database_; }
   // RUN shows as running, not lost, for as long as this writer exists.
   void mark_alive(std::string_view run) const { lock_.mark_alive(run); }
 
@@ -52,6 +56,8 @@ class LogWriter {
   Duration timeout_;
   LockFile lock_;
   std::unique_ptr<Database> database_;
+  std::string write_ahead_path_;
+  ino_t write_ahead_inode_ = 0;
   std::optional<Syslog> syslog_;
 };
 

@@ -1,13 +1,15 @@
 #include "core/audit/prune.hpp"
 
-#include <thread>
+#include <algorithm>
 
 #include "core/audit/log_reader.hpp"
 #include "core/audit/proof/verify.hpp"
 #include "core/audit/record_view.hpp"
 #include "core/audit/run_index.hpp"
+#include "core/audit/sweep.hpp"
 #include "core/base/digest.hpp"
 #include "core/sys/caller.hpp"
+#include "core/sys/signals.hpp"
 
 namespace sbx {
 namespace {
@@ -27,137 +29,85 @@ std::string run_id_in(std::string_view record) {
 
 std::int64_t last_record_before(Database& database, Time time) {
   std::int64_t last = head_of(database).pruned;
+  const Time now = std::max(time, current_time());
   RecordView fields;
   for (Database::Rows rows = database.query("SELECT seq,record FROM events WHERE seq>? ORDER BY seq", {last});
-       rows.next(); last = rows.number(0)) {
+       rows.next();) {
     fields.read(rows.text(1));
-    if (parse_time(fields.text("time")).value_or(Time()) >= time) break;
+    const Time written = parse_time(fields.text("time")).value_or(Time());
+    // One from the future was written under a wrong clock, and is no younger than the next.
+    if (written > now + std::chrono::minutes(1)) continue;
+    if (written >= time) break;
+    last = rows.number(0);
   }
   return last;
 }
 
 Cut choose_cut(Database& database, const LockFile& locks, std::int64_t limit) {
+  // They are written in one turn, which takes about a second at this.
+  const std::int64_t most_carried_events = is_disk_tight(database.path()) ? 500 : 50'000;
   const Database::Transaction transaction(database, Database::Access::read);
   Cut cut{head_of(database)};
   cut.through = std::max(std::min(limit, cut.head.indexed), cut.head.pruned);
-  // Newest first, since keeping one run can mean keeping an older one that overlaps it. Without the plus,
-  // SQLite would convert the column to compare it, and so scan the table for each run.
-  for (Database::Rows runs =
-           database.query("SELECT seq,ending,(SELECT max(seq) FROM run_events WHERE run=+runs.seq) "
-                          "FROM runs WHERE seq>? AND seq<=? ORDER BY seq DESC",
-                          {cut.head.pruned, cut.through});
-       runs.next();) {
-    const std::int64_t first = runs.number(0);
-    const auto id = [&] { return run_id_in(stored_record(database, first)); };
-    ++cut.runs;
-    if (runs.number(2) <= cut.through && (runs.number(1) != 0 || !locks.is_alive(id()))) continue;
-    cut.through = first - 1;
+  const auto id_of = [&database](std::int64_t run) { return run_id_in(stored_record(database, run)); };
+  while (true) {
     cut.runs = 0;
-    cut.held_by = id();
+    cut.carried_runs.clear();
+    std::int64_t events = 0;
+    std::pair<std::int64_t, std::int64_t> longest;
+    // Without the plus, SQLite would convert the column to compare it, and so scan the table for each run.
+    for (Database::Rows runs =
+             database.query("SELECT seq,ending,(SELECT max(seq) FROM run_events WHERE run=+runs.seq) "
+                            "FROM runs WHERE seq>? AND seq<=? ORDER BY seq",
+                            {cut.head.pruned, cut.through});
+         runs.next();) {
+      const std::int64_t run = runs.number(0);
+      if (runs.number(2) <= cut.through && (runs.number(1) != 0 || !locks.is_alive(id_of(run)))) {
+        ++cut.runs;
+        continue;
+      }
+      const std::int64_t count = database.number("SELECT count(*) FROM run_events WHERE run=?", {run});
+      events += count;
+      longest = std::max(longest, {count, run});
+      cut.carried_runs.push_back(run);
+    }
+    if (cut.carried_runs.empty() || (cut.runs > 0 && events <= most_carried_events)) break;
+    const std::int64_t holder = cut.runs == 0 ? cut.carried_runs[0] : longest.second;
+    cut.held_by = id_of(holder);
+    cut.through = holder - 1;
   }
   cut.hash = sha256_hex(stored_record(database, cut.through));
   return cut;
 }
 
-// A run that seemed lost may just have ended.
+namespace {
+
+// A run that seemed lost may just have ended. Needs a write transaction.
 bool still_holds(Database& database, const Cut& cut) {
   if (head_of(database).pruned != cut.head.pruned) return false;
   for (Database::Rows rows = database.query("SELECT record FROM events WHERE seq>?", {cut.head.indexed});
        rows.next();) {
-    if (database.number("SELECT count(*) FROM run_keys WHERE key=? AND run>? AND run<=?",
-                        {run_key(RunKey::id, run_id_in(rows.text(0))), cut.head.pruned, cut.through}) > 0) {
-      return false;
-    }
+    const std::int64_t run =
+        database.number("SELECT run FROM run_keys WHERE key=? AND run>? AND run<=?",
+                        {run_key(RunKey::id, run_id_in(rows.text(0))), cut.head.pruned, cut.through});
+    if (run != 0 && !contains(cut.carried_runs, run)) return false;
   }
   return true;
 }
 
-namespace {
-
-constexpr Duration longest_turn(15);
-// Longer than a waiting writer sleeps.
-constexpr Duration pause_between_turns(5);
-// Rewriting this much takes a second or two, which a waiting writer sits out.
-constexpr std::int64_t most_bytes_to_rewrite = 128 << 20;
-
-// Repeats STEP until it gives false.
-void in_turns(LogWriter& log, const std::function<bool(Database&)>& step) {
-  for (bool has_more = true; has_more;) {
-    log.append_if({}, [&](Database& database) {
-      const auto deadline = std::chrono::steady_clock::now() + longest_turn;
-      do {
-        has_more = step(database);
-        // At once, because each page that is given back costs a search through all the free ones.
-        database.run_script("PRAGMA incremental_vacuum(2048)");
-      } while (has_more && std::chrono::steady_clock::now() < deadline);
-      return true;
-    });
-    if (has_more) std::this_thread::sleep_for(pause_between_turns);
+// Of the carried runs, in order.
+std::vector<std::int64_t> events_between(Database& database, const Cut& cut, std::int64_t after,
+                                         std::int64_t last) {
+  std::vector<std::int64_t> seqs;
+  for (const std::int64_t run : cut.carried_runs) {
+    for (Database::Rows rows = database.query("SELECT seq FROM run_events WHERE run=? AND seq>? AND seq<=?",
+                                              {run, after, last});
+         rows.next();)
+      seqs.push_back(rows.number(0));
   }
+  std::ranges::sort(seqs);
+  return seqs;
 }
-
-// The rows to go are at the start of TABLE, which is ordered by COLUMNS.
-void sweep_start(LogWriter& log, std::string_view table, std::string_view columns, std::int64_t through) {
-  const std::string sql =
-      cat("DELETE FROM ", table, " WHERE (", columns, ") IN (SELECT ", columns, " FROM ", table, " WHERE ",
-          split(columns, ',')[0], "<=? ORDER BY ", columns, " LIMIT 256)");
-  in_turns(log, [&](Database& database) {
-    database.run(sql, {through});
-    return database.number("SELECT changes()") > 0;
-  });
-}
-
-// Here they are spread all over.
-void sweep_keys(LogWriter& log, std::int64_t through) {
-  struct Place {
-    std::string key;
-    std::int64_t started = 0, run = 0;
-  } from;
-  in_turns(log, [&](Database& database) {
-    std::optional<Place> to;
-    if (Database::Rows row =
-            database.query("SELECT key,started,run FROM run_keys WHERE (key,started,run)>=(?,?,?) "
-                           "ORDER BY key,started,run LIMIT 1 OFFSET 2048",
-                           {from.key, from.started, from.run});
-        row.next() && row.is_text(0)) {
-      to = {std::string(row.text(0)), row.number(1), row.number(2)};
-    }
-    const std::string sql = "DELETE FROM run_keys WHERE run<=? AND (key,started,run)>=(?,?,?)";
-    if (!to || std::tie(to->key, to->started, to->run) <= std::tie(from.key, from.started, from.run)) {
-      database.run(sql, {through, from.key, from.started, from.run});
-      return false;
-    }
-    database.run(sql + " AND (key,started,run)<(?,?,?)",
-                 {through, from.key, from.started, from.run, to->key, to->started, to->run});
-    from = *to;
-    return true;
-  });
-}
-
-bool can_shrink(Database& database) { return database.number("PRAGMA auto_vacuum") != 0; }
-
-// A file that was made in format 1 can shrink only once it has been rewritten as a whole.
-void make_shrinkable(Database& database) {
-  const std::int64_t pages = database.number("PRAGMA page_count") - database.number("PRAGMA freelist_count");
-  if (can_shrink(database) || pages * database.number("PRAGMA page_size") > most_bytes_to_rewrite) return;
-  database.run_script("PRAGMA auto_vacuum=INCREMENTAL;VACUUM");
-}
-
-}  // namespace
-
-void sweep(LogWriter& log, std::int64_t through) {
-  sweep_keys(log, through);
-  sweep_start(log, "run_events", "run,seq", through);
-  sweep_start(log, "runs", "seq", through);
-  // Last, since they are the sign that a sweep is unfinished.
-  sweep_start(log, "events", "seq", through);
-  in_turns(log, [](Database& database) {
-    return can_shrink(database) && database.number("PRAGMA freelist_count") > 0;
-  });
-  log.maintain(make_shrinkable);
-}
-
-namespace {
 
 class Pruner {
  public:
@@ -176,9 +126,12 @@ class Pruner {
                   "export the log as evidence, then add --force; the prune record will name the fault");
     }
     const Bytes size = size_of_log(reader.path());
-    const std::int64_t limit = last_record_before(reader, request_.before);
+    const std::int64_t limit = std::max(request_.through, last_record_before(reader, request_.before));
+    // SQLite's temporary files may be on the same full disk.
+    log_.database().run_script("PRAGMA temp_store=MEMORY");
     Cut cut = next_cut(reader, limit);
-    while (!request_.dry_run && cut.through > cut.head.pruned && !record(cut)) cut = next_cut(reader, limit);
+    while (!request_.dry_run && cut.through > cut.head.pruned && !record(cut, reader))
+      cut = next_cut(reader, limit);
     if (!request_.dry_run && cut.through > 0) sweep(log_, cut.through);
     return {.events = cut.through - cut.head.pruned,
             .runs = cut.runs,
@@ -190,10 +143,7 @@ class Pruner {
 
  private:
   Cut next_cut(Database& reader, std::int64_t limit) {
-    log_.append_if({}, [](Database& database) {
-      RunIndex::catch_up(database);
-      return true;
-    });
+    log_.index_all();
     return choose_cut(reader, LockFile::for_reading(directory_), limit);
   }
 
@@ -208,6 +158,7 @@ class Pruner {
     event.set_digest("hash", cut.hash);
     event.set_number("events", cut.through - cut.head.pruned);
     event.set_number("runs", cut.runs);
+    if (!cut.carried_runs.empty()) event.set_number("carried", std::ssize(cut.carried_runs));
     if (fault_) event.set_text("fault", redactor_.text(fault_->message));
     event.set_digest("public_key", key.public_key());
     event.set_digest("signature_r", signature.substr(0, 64));
@@ -215,11 +166,18 @@ class Pruner {
     return event;
   }
 
-  bool record(const Cut& cut) {
-    const Event event = event_for(cut);
-    return log_.append_if({&event, 1}, [&cut](Database& database) {
+  bool record(const Cut& cut, Database& reader) {
+    std::vector<Event> events;
+    events.push_back(event_for(cut));
+    for (const std::int64_t seq : events_between(reader, cut, 0, cut.through)) {
+      if (const Json old = parse_record(stored_record(reader, seq)); !old.is_null())
+        events.push_back(Event::carried(old));
+    }
+    return log_.append_if(events, [&cut](Database& database) {
       if (!still_holds(database, cut)) return false;
+      RunIndex::catch_up(database);
       database.run("UPDATE head SET pruned_seq=?", {cut.through});
+      RunIndex::adopt(database, events_between(database, cut, cut.through, RunIndex::all_events));
       return true;
     });
   }
@@ -235,7 +193,16 @@ class Pruner {
 }  // namespace
 
 Pruning prune_log(const PruneRequest& request, const AuditPolicy& policy, const Caller& caller) {
-  const std::unique_ptr<Database> reader = open_log_if_present(log_path(policy.dir.value));
+  const std::string path = log_path(policy.dir.value);
+  if (!log_exists(path)) return {};
+  // Even to open the log takes room.
+  if (is_disk_tight(path)) std::ignore = ::truncate(reserve_path(path).c_str(), 0);
+  const auto refill = [](const std::string* log) {
+    const FileSizeErrors as_errors;
+    fill_reserve(*log);
+  };
+  const std::unique_ptr<const std::string, decltype(refill)> at_last(&path, refill);
+  const std::unique_ptr<Database> reader = open_log_if_present(path);
   return reader ? Pruner(request, policy, caller).prune(*reader) : Pruning();
 }
 

@@ -12,29 +12,27 @@
 
 namespace sbx {
 
-// A place in the chain that no run reaches across, and that no live run lies before.
+// A place in the chain. The runs that reach across it, or are still live, stay whole: their earlier events
+// are *carried*, that is written again after the prune's record.
 struct Cut {
   Head head;                 // when it was chosen
   std::int64_t through = 0;  // the last record before it; head.pruned if there is no such place
   std::string hash;          // of that record
   std::int64_t runs = 0;     // that lie before it
-  std::string held_by;       // the run that keeps it from being later, if any
+  std::vector<std::int64_t> carried_runs;
+  std::string held_by;  // a run that is too long to carry, or that there is no gain in carrying
 };
 
 // The last record of those at the start that were all written before TIME.
 std::int64_t last_record_before(Database& database, Time time);
+
 // The latest cut up to record LIMIT, as far as the derived tables go.
 Cut choose_cut(Database& database, const LockFile& locks, std::int64_t limit);
-// Whether what was written since CUT was chosen leaves it a cut. Needs a write transaction.
-bool still_holds(Database& database, const Cut& cut);
-
-// Deletes the rows up to record THROUGH, which the log already counts as pruned, and shrinks the file. It
-// takes many short turns, so that runs go on meanwhile, and the log verifies wherever it is stopped.
-void sweep(LogWriter& log, std::int64_t through);
 
 struct PruneRequest {
   Time before;
-  bool force = false;  // even if the log does not verify
+  std::int64_t through = 0;  // this record and all before it go, whatever their age
+  bool force = false;        // even if the log does not verify
   bool dry_run = false;
 };
 

@@ -18,6 +18,8 @@ class RecordView {
   bool read(std::string_view record);
 
   bool has(std::string_view key) const { return !raw(key).empty(); }
+  bool is_true(std::string_view key) const { return raw(key) == "true"; }
+  bool has_items(std::string_view key) const { return raw(key).starts_with("[\""); }
   std::optional<std::int64_t> number(std::string_view key) const;
   std::string text(std::string_view key) const;
   // The first item of a list.

@@ -34,7 +34,7 @@ Event facts_event(Literal type, const RunFacts& facts, const Redactor& redactor)
 void add_end(Event& event, const RunEnd& end, const Redactor& redactor) {
   const Outcome& outcome = end.outcome;
   event.set_name("outcome", outcome);
-  event.set_number("status", exit_code_of(outcome));
+  event.set_number("status", end.status());
   if (const auto* exited = std::get_if<Exited>(&outcome)) event.set_number("exit_code", exited->code);
   if (const auto* signalled = std::get_if<Signalled>(&outcome)) event.set_number("signal", signalled->signal);
   if (const auto* hit = std::get_if<LimitHit>(&outcome)) event.set_text("limit", redactor.text(hit->limit));
@@ -45,6 +45,7 @@ void add_end(Event& event, const RunEnd& end, const Redactor& redactor) {
   if (end.output_dropped > 0)
     event.set_number("output_dropped", static_cast<std::int64_t>(end.output_dropped));
   event.set_list("attention", redactor.each(end.attention));
+  if (end.changes) event.set_number("changes", end.changes);
   if (!end.usage) return;
   event.set_number("duration_ms", end.usage->wall.count());
   event.set_number("cpu_ms", end.usage->cpu.count());
@@ -120,6 +121,31 @@ Event file_event(const std::string& run, std::string_view action, const std::str
   event.set_text("path", redactor.text(path));
   if (!keys.empty()) event.set_list("keys", redactor.each(keys));
   return event;
+}
+
+Event change_event(const std::string& run, const FileChange& change, const Redactor& redactor) {
+  Event event("change", run);
+  event.set_text("path", redactor.text(change.path));
+  event.set_text("change", redactor.text(change.change));
+  if (!change.from.empty()) event.set_text("from", redactor.text(change.from));
+  event.set_number("exec", change.exec != 0 ? std::optional(change.exec) : std::nullopt);
+  if (change.count != 0) event.set_number("count", change.count);
+  if (change.is_directory) event.set_flag("directory", true);
+  if (change.is_lost) event.set_flag("kept", false);
+  return event;
+}
+
+FileChange change_in(const Json& event) {
+  const auto is = [&event](const char* key, bool value) {
+    return event.contains(key) && event[key] == value;
+  };
+  return {text_field(event, "path"),
+          text_field(event, "change"),
+          text_field(event, "from"),
+          number_field(event, "exec").value_or(0),
+          number_field(event, "count").value_or(0),
+          is("directory", true),
+          is("kept", false)};
 }
 
 Event explanation_event(const std::string& run, const Explanation& explanation, const Redactor& redactor) {

@@ -26,6 +26,8 @@ Event exec_denial_event(const std::string& run, const ExecCall& call, const Ruli
 Event net_event(const std::string& run, const NetEvent& connection, const Redactor& redactor);
 Event file_event(const std::string& run, std::string_view action, const std::string& path,
                  const Strings& keys, const Redactor& redactor);
+Event change_event(const std::string& run, const FileChange& change, const Redactor& redactor);
+FileChange change_in(const Json& event);
 Event explanation_event(const std::string& run, const Explanation& explanation, const Redactor& redactor);
 
 }  // namespace sbx

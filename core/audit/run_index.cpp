@@ -1,132 +1,80 @@
 #include "core/audit/run_index.hpp"
 
-#include <nlohmann/json.hpp>
+#include <algorithm>
+#include <set>
 
 #include "core/audit/run_record.hpp"
 #include "core/audit/schema.hpp"
-#include "core/base/digest.hpp"
-#include "core/base/escape.hpp"
-#include "core/base/path.hpp"
 
 namespace sbx {
 namespace {
 
-struct KeyedFacts {
-  std::string id, name, workspace, program, risk, backend;
-  Strings tags;
-};
-
-void add_key(Strings& keys, RunKey kind, std::string_view value) {
-  if (!value.empty()) keys.push_back(run_key(kind, value));
+Strings keys_of_record(const std::string& id, const Json& facts, const Json& end) {
+  return facts.is_null() ? Strings{run_key(RunKey::id, id)} : keys_of(run_record(facts, end));
 }
 
-Strings fact_keys(const KeyedFacts& facts) {
-  Strings keys;
-  keys.reserve(9 + 2 * facts.tags.size());
-  keys.push_back(run_key(RunKey::any));
-  keys.push_back(run_key(RunKey::workspace, facts.workspace));
-  add_key(keys, RunKey::id, facts.id);
-  add_key(keys, RunKey::name, facts.name);
-  add_key(keys, RunKey::risk, facts.risk);
-  add_key(keys, RunKey::backend, facts.backend);
-  add_key(keys, RunKey::program, base_name(facts.program));
-  for (const std::string& tag : facts.tags) {
-    add_key(keys, RunKey::tag, tag);
-    add_key(keys, RunKey::tag, tag.substr(0, tag.find('=')));
-  }
-  return keys;
+std::int64_t milliseconds_of(Time time) { return time.time_since_epoch().count(); }
+
+std::int64_t place_of_event(const Json& event) {
+  return number_field(event, "was_seq").value_or(number_field(event, "seq").value_or(0));
 }
 
-void add_end_keys(Strings& keys, std::string_view outcome, std::optional<std::int64_t> exit_code) {
-  add_key(keys, RunKey::outcome, outcome);
-  if (!is_unfinished_outcome(outcome) && exit_code != 0) keys.push_back(run_key(RunKey::failed));
-}
-
-}  // namespace
-
-std::string run_key(RunKey kind, std::string_view value) {
-  constexpr std::string_view names[] = {"any",  "id",      "name",    "workspace", "program",
-                                        "risk", "outcome", "backend", "tag",       "failed"};
-  constexpr std::size_t longest_value = 32;
-  const std::string_view name = names[static_cast<std::size_t>(kind)];
-  if (value.size() <= longest_value && is_utf8(value)) return cat(name, '=', value);
-  return cat(name, '#', sha256_hex(value).substr(0, longest_value));
-}
-
-Strings keys_of(const Json& record) {
-  const Strings argv = list_field(record, "argv");
-  Strings keys =
-      fact_keys({text_field(record, "id"), text_field(record, "name"), text_field(record, "workspace"),
-                 argv.empty() ? "" : argv[0], text_field(record, "risk"), text_field(record, "backend"),
-                 table_field(record, "tags")});
-  add_end_keys(keys, text_field(record, "outcome"), number_field(record, "exit_code"));
-  return keys;
-}
-
-Strings keys_of_facts(const RecordView& facts) {
-  return fact_keys({facts.text("run"), facts.text("name"), facts.text("workspace"), facts.first_of("argv"),
-                    facts.text("risk"), facts.text("backend"), facts.table("tags")});
-}
-
-Strings keys_of_end(const RecordView& end) {
-  Strings keys;
-  add_end_keys(keys, end.text("outcome"), end.number("exit_code"));
-  return keys;
-}
-
-// A run's rows in run_keys.
-struct KeyRows {
-  Strings keys;
-  std::int64_t started = 0;
-};
-
-namespace {
-
-KeyRows key_rows_of(const std::string& id, const Json& facts, const Json& end) {
-  if (facts.is_null()) return {{run_key(RunKey::id, id)}};
-  const Time started = parse_time(text_field(facts, "started")).value_or(Time());
-  return {keys_of(run_record(facts, end)), started.time_since_epoch().count()};
-}
-
-// SQL for whether the run of row "k" has one of COUNT keys.
+// SQL about the run of row "k".
 std::string has_one_of_keys(std::size_t count) {
   return cat("EXISTS(SELECT 1 FROM run_keys WHERE key IN(", join(Strings(count, "?"), ","),
-             ") AND started=k.started AND run=k.run)");
+             ") AND run=k.run)");
 }
+constexpr std::string_view started_between = "(SELECT started FROM runs WHERE seq=k.run) BETWEEN ? AND ?";
 
 }  // namespace
 
 // A run that has events beyond the tables.
 struct RunIndex::Change {
+  std::string id;
   std::int64_t facts_seq = 0;
   std::int64_t end_seq = 0;
   Json facts = Json::value_t::null;
   Json end = Json::value_t::null;
   std::vector<std::int64_t> new_events;
-  KeyRows stored, current;
+  Strings stored_keys;  // of its record, as the tables have it
+  std::set<std::string> event_keys;
+
+  Strings keys() const { return keys_of_record(id, facts, end); }
+  Time started() const { return parse_time(text_field(facts, "started")).value_or(Time()); }
 };
 
-bool satisfies(const Strings& keys, const std::vector<Strings>& wanted) {
-  return std::ranges::all_of(
-      wanted, [&keys](const Strings& any) { return std::ranges::find_first_of(keys, any) != keys.end(); });
-}
-
-void RunIndex::catch_up(Database& database) {
+bool RunIndex::catch_up(Database& database, std::int64_t most) {
   constexpr std::int64_t batch_size = 4096;
-  while (true) {
-    const RunIndex index(database, batch_size);
-    if (index.reached_ == 0) return;
+  for (; most > 0; most -= batch_size) {
+    const RunIndex index(database, std::min(most, batch_size));
+    if (index.reached_ == 0) return false;
     index.store();
+    database.run("UPDATE head SET indexed_seq=?", {index.reached_});
+    if (index.reached_ >= head_of(database).seq) return false;
   }
+  return true;
 }
 
-std::int64_t RunIndex::count_launched(Database& database, std::string_view workspace, Time since) {
+void RunIndex::adopt(Database& database, const std::vector<std::int64_t>& seqs) {
+  RunIndex index(database, 0);
+  for (const std::int64_t seq : seqs) {
+    if (Database::Rows row = database.query("SELECT record FROM events WHERE seq=?", {seq}); row.next())
+      index.take(seq, row.text(0));
+  }
+  index.store();
+}
+
+std::int64_t RunIndex::count_launched(Database& database, std::string_view workspace) {
   catch_up(database);
+  // One from the future was recorded under a wrong clock, and would count until then.
+  const RunSearch hour{.since = current_time() - std::chrono::hours(1),
+                       .until = current_time() + std::chrono::minutes(1)};
   return database.number(
-      cat("SELECT count(*) FROM run_keys k WHERE key=? AND started>=? AND NOT ", has_one_of_keys(3)),
-      {run_key(RunKey::workspace, workspace), since.time_since_epoch().count(),
-       run_key(RunKey::outcome, "refused"), run_key(RunKey::outcome, "failed"),
-       run_key(RunKey::outcome, "waiting")});
+      cat("SELECT count(*) FROM run_keys k WHERE key=? AND run>? AND ", started_between, " AND NOT ",
+          has_one_of_keys(4)),
+      {run_key(RunKey::workspace, workspace), RunIndex(database).span_of(hour).first,
+       milliseconds_of(*hour.since), milliseconds_of(*hour.until), run_key(RunKey::outcome, "refused"),
+       run_key(RunKey::outcome, "failed"), run_key(RunKey::outcome, "waiting"), run_key(RunKey::own)});
 }
 
 RunIndex::RunIndex(Database& database, std::int64_t most_events) : database_(database) {
@@ -134,27 +82,25 @@ RunIndex::RunIndex(Database& database, std::int64_t most_events) : database_(dat
   pruned_ = head.pruned;
   Database::Rows rows = database.query("SELECT seq,record FROM events WHERE seq>? ORDER BY seq LIMIT ?",
                                        {std::max(head.indexed, pruned_), most_events});
-  while (rows.next()) {
-    reached_ = rows.number(0);
-    take(reached_, parse_record(rows.text(1)));
-  }
-  for (const auto& [id, change] : changes_by_id_)
-    change->current = key_rows_of(id, change->facts, change->end);
+  while (rows.next()) take(reached_ = rows.number(0), rows.text(1));
 }
 
 RunIndex::~RunIndex() = default;
 
-void RunIndex::take(std::int64_t seq, Json event) {
-  const std::string id = text_field(event, "run");
+void RunIndex::take(std::int64_t seq, std::string_view record) {
+  fields_.read(record);
+  const std::string id = fields_.text("run"), type = fields_.text("type");
   if (id.empty()) return;
   Change& change = change_for(id, seq);
   change.new_events.push_back(seq);
-  const bool has_facts = holds_facts(event);
-  const bool has_end = holds_end(event);
+  for (std::string& key : keys_of_event(fields_)) change.event_keys.insert(std::move(key));
+  const auto has = [this](std::string_view key) { return fields_.has(key); };
+  const bool has_facts = holds_facts(type, has) && place_in_run(fields_) >= place_of_event(change.facts);
+  const bool has_end = holds_end(type, has) && place_in_run(fields_) >= place_of_event(change.end);
   if (has_facts) change.facts_seq = seq;
   if (has_end) change.end_seq = seq;
-  if (has_facts && has_end) change.facts = event;
-  if (has_facts || has_end) (has_end ? change.end : change.facts) = std::move(event);
+  if (has_facts || has_end) (has_end ? change.end : change.facts) = parse_record(record);
+  if (has_facts && has_end) change.facts = change.end;
 }
 
 RunIndex::Change& RunIndex::change_for(const std::string& id, std::int64_t seq) {
@@ -165,34 +111,32 @@ RunIndex::Change& RunIndex::change_for(const std::string& id, std::int64_t seq) 
   const bool is_stored = row.next();
   const std::int64_t run = is_stored ? row.number(0) : seq;
   Change& change = *changes_.try_emplace(run, std::make_unique<Change>()).first->second;
-  changes_by_id_[id] = &change;
+  changes_by_id_[change.id = id] = &change;
   if (!is_stored) return change;
   change.facts_seq = row.number(1);
   change.end_seq = row.number(2);
   change.facts = event_at(change.facts_seq);
   change.end = event_at(change.end_seq);
-  change.stored = key_rows_of(id, change.facts, change.end);
+  change.stored_keys = change.keys();
   return change;
 }
 
 void RunIndex::store() const {
   for (const auto& [run, change] : changes_) {
-    database_.run("REPLACE INTO runs VALUES(?,?,?)", {run, change->facts_seq, change->end_seq});
+    database_.run("REPLACE INTO runs VALUES(?,?,?,?)",
+                  {run, change->facts_seq, change->end_seq, milliseconds_of(change->started())});
     for (const std::int64_t seq : change->new_events)
       database_.run("REPLACE INTO run_events VALUES(?,?)", {run, seq});
-    const KeyRows& stored = change->stored;
-    const KeyRows& current = change->current;
-    const bool moved = stored.started != current.started;
-    for (const std::string& key : stored.keys) {
-      if (!moved && contains(current.keys, key)) continue;
-      database_.run("DELETE FROM run_keys WHERE key=? AND started=? AND run=?", {key, stored.started, run});
+    Strings keys = change->keys();
+    for (const std::string& key : change->stored_keys) {
+      if (!contains(keys, key)) database_.run("DELETE FROM run_keys WHERE key=? AND run=?", {key, run});
     }
-    for (const std::string& key : current.keys) {
-      if (!moved && contains(stored.keys, key)) continue;
-      database_.run("REPLACE INTO run_keys VALUES(?,?,?)", {key, current.started, run});
-    }
+    std::erase_if(keys,
+                  [&stored = change->stored_keys](const std::string& key) { return contains(stored, key); });
+    keys.insert(keys.end(), change->event_keys.begin(), change->event_keys.end());
+    for (const std::string& key : keys)
+      database_.run("INSERT OR IGNORE INTO run_keys VALUES(?,?)", {key, run});
   }
-  database_.run("UPDATE head SET indexed_seq=?", {reached_});
 }
 
 Json RunIndex::event_at(std::int64_t seq) const {
@@ -200,46 +144,79 @@ Json RunIndex::event_at(std::int64_t seq) const {
   return row.next() ? parse_record(row.text(0)) : Json();
 }
 
-// The list that the fewest runs match, as far as a short count can tell.
-const Strings& RunIndex::rarest(const RunSearch& search) const {
-  const auto frequency = [&](const Strings& keys) {
-    std::int64_t total = 0;
-    for (const std::string& key : keys) {
-      total += database_.number(
-          "SELECT count(*) FROM (SELECT 1 FROM run_keys WHERE key=? AND started BETWEEN ? AND ? LIMIT 10000)",
-          {key, search.since, search.before.started});
-    }
-    return total;
-  };
-  return *std::ranges::min_element(search.keys, {}, frequency);
+// From the first to the last stored run of the days in question.
+RunIndex::Span RunIndex::span_of(const RunSearch& search) const {
+  if (!search.since && !search.until) return {pruned_, search.before};
+  const std::string last = day_key(search.until.value_or(Time::max()));
+  Span span{all_events, 0};
+  for (std::string day = day_key(search.since.value_or(Time()));; day += '\0') {
+    Database::Rows first =
+        database_.query("SELECT key,run FROM run_keys WHERE key>=? ORDER BY key,run LIMIT 1", {day});
+    if (!first.next() || (day = first.text(0)) > last) break;
+    span = {std::min(span.first, first.number(1) - 1),
+            std::max(span.second, database_.number("SELECT max(run) FROM run_keys WHERE key=?", {day}) + 1)};
+  }
+  return {std::max(span.first, pruned_), std::min(span.second, search.before)};
 }
 
-void RunIndex::find_stored(const RunSearch& search, std::size_t most, std::vector<RunPosition>& found) const {
-  const Strings& leading = rarest(search);
-  std::string sql = "SELECT started,run FROM run_keys k WHERE key=? AND started>=? AND (started,run)<(?,?)";
-  Database::Values values{"", search.since, search.before.started, search.before.run};
+// The list that the fewest runs match, as far as a short count can tell.
+const Strings& RunIndex::rarest(const RunSearch& search, Span span) const {
+  std::vector<std::int64_t> counts;
+  for (const Strings& keys : search.keys) {
+    std::int64_t& total = counts.emplace_back();
+    for (const std::string& key : search.keys.size() > 1 ? keys : Strings()) {
+      total += database_.number(
+          "SELECT count(*) FROM (SELECT 1 FROM run_keys WHERE key=? AND run>? AND run<? LIMIT 10000)",
+          {key, span.first, span.second});
+    }
+  }
+  return search.keys[std::ranges::min_element(counts) - counts.begin()];
+}
+
+void RunIndex::find_stored(const RunSearch& search, std::size_t most,
+                           std::vector<std::int64_t>& found) const {
+  const Span span = span_of(search);
+  const Strings& leading = rarest(search, span);
+  std::string sql = "SELECT run FROM run_keys k WHERE key=? AND run>? AND run<?";
+  Database::Values values{"", span.first, span.second};
   for (const Strings& keys : search.keys) {
     if (&keys == &leading) continue;
     sql += cat(" AND ", has_one_of_keys(keys.size()));
     values.insert(values.end(), keys.begin(), keys.end());
   }
-  sql += " ORDER BY started DESC,run DESC";
+  if (search.since || search.until) {
+    sql += cat(" AND ", started_between);
+    values.insert(values.end(), {milliseconds_of(search.since.value_or(Time::min())),
+                                 milliseconds_of(search.until.value_or(Time::max()))});
+  }
+  sql += " ORDER BY run DESC";
   for (const std::string& key : leading) {
     values[0] = key;
     Database::Rows rows = database_.query(sql, values);
     for (const std::size_t enough = found.size() + most; found.size() < enough && rows.next();) {
-      const std::int64_t run = rows.number(1);
-      if (run > pruned_ && !changes_.contains(run)) found.push_back({rows.number(0), run});
+      if (!changes_.contains(rows.number(0))) found.push_back(rows.number(0));
     }
   }
 }
 
-std::vector<RunPosition> RunIndex::find(const RunSearch& search, std::size_t most) const {
-  std::vector<RunPosition> found;
+bool RunIndex::matches(std::int64_t run, const Change& change, const RunSearch& search) const {
+  if (run >= search.before || change.started() < search.since.value_or(Time::min()) ||
+      change.started() > search.until.value_or(Time::max()))
+    return false;
+  const Strings keys = change.keys();
+  const auto has = [&](const std::string& key) {
+    return contains(keys, key) || change.event_keys.contains(key) ||
+           (!change.stored_keys.empty() && !contains(change.stored_keys, key) &&
+            database_.number("SELECT count(*) FROM run_keys WHERE key=? AND run=?", {key, run}) > 0);
+  };
+  return std::ranges::all_of(search.keys,
+                             [&has](const Strings& any) { return std::ranges::any_of(any, has); });
+}
+
+std::vector<std::int64_t> RunIndex::find(const RunSearch& search, std::size_t most) const {
+  std::vector<std::int64_t> found;
   for (const auto& [run, change] : changes_) {
-    const RunPosition position{change->current.started, run};
-    const bool in_range = position.started >= search.since && position < search.before;
-    if (in_range && satisfies(change->current.keys, search.keys)) found.push_back(position);
+    if (matches(run, *change, search)) found.push_back(run);
   }
   find_stored(search, most, found);
   std::sort(found.rbegin(), found.rend());
@@ -263,11 +240,12 @@ Strings RunIndex::ids_with_prefix(std::string_view prefix, std::size_t most) con
 
 std::int64_t RunIndex::count() const {
   return database_.number("SELECT count(*) FROM runs WHERE seq>?", {pruned_}) +
-         std::ranges::count_if(changes_, [](const auto& entry) { return entry.second->stored.keys.empty(); });
+         std::ranges::count_if(changes_, [](const auto& entry) { return entry.second->stored_keys.empty(); });
 }
 
-Json RunIndex::record(std::int64_t run) const {
-  const auto made_from = [](const Json& facts, const Json& end) {
+Json RunIndex::record(std::int64_t run, bool* is_carried) const {
+  const auto made_from = [is_carried](const Json& facts, const Json& end) {
+    if (is_carried != nullptr) *is_carried = facts.contains("was_seq");
     return facts.is_null() ? Json() : run_record(facts, end);
   };
   if (const auto found = changes_.find(run); found != changes_.end()) {

@@ -1,90 +1,69 @@
 #pragma once
 
-#include <cstdint>
 #include <limits>
 #include <map>
 #include <memory>
-#include <string>
-#include <string_view>
-#include <tuple>
+#include <optional>
 #include <vector>
 
 #include "core/audit/database.hpp"
-#include "core/audit/record_view.hpp"
-#include "core/base/json.hpp"
-#include "core/base/text.hpp"
-#include "core/base/time.hpp"
+#include "core/audit/run_keys.hpp"
 
-// What runs are looked up by. The log stores these, so a change to them is a change of its format.
 namespace sbx {
 
-enum class RunKey { any, id, name, workspace, program, risk, outcome, backend, tag, failed };
-
-// "risk=high". A long value is replaced by its digest.
-std::string run_key(RunKey kind, std::string_view value = {});
-// A tag gives two: one for its name, and one for NAME=VALUE.
-Strings keys_of(const Json& record);
-// The same keys in two halves, straight from the events that hold a run's facts and its end.
-Strings keys_of_facts(const RecordView& facts);
-Strings keys_of_end(const RecordView& end);
-
-// Where a run stands among the others. A run is known by the seq of its first event.
-struct RunPosition {
-  std::int64_t started = std::numeric_limits<std::int64_t>::max();  // in milliseconds since 1970
-  std::int64_t run = std::numeric_limits<std::int64_t>::max();
-
-  bool operator==(const RunPosition&) const = default;
-  bool operator<(const RunPosition& other) const {
-    return std::tie(started, run) < std::tie(other.started, other.run);
-  }
-};
-
+// A run is known by the seq of its first event, and that is its place among the others: clocks can be wrong.
 struct RunSearch {
   // A run must have at least one key of each list. There is at least one list.
   std::vector<Strings> keys;
-  std::int64_t since = std::numeric_limits<std::int64_t>::min();
-  RunPosition before;
+  std::optional<Time> since, until;  // of its start, both included
+  std::int64_t before = std::numeric_limits<std::int64_t>::max();
 };
-
-bool satisfies(const Strings& keys, const std::vector<Strings>& wanted);
 
 // The derived tables, together with what the events after them add. Updating them with each event would
 // triple the pages that a run writes, so writers do it in batches, and readers work out the rest in memory.
 // An index lives within one transaction.
 class RunIndex {
  public:
-  // Stores all that the tables lack.
-  static void catch_up(Database& database);
-  // How many runs got as far as being launched in WORKSPACE. Needs a write transaction.
-  static std::int64_t count_launched(Database& database, std::string_view workspace, Time since);
+  static constexpr std::int64_t all_events = std::numeric_limits<std::int64_t>::max();
 
-  explicit RunIndex(Database& database, std::int64_t most_events = std::numeric_limits<std::int64_t>::max());
+  // Stores what the tables lack, up to about MOST events of it. True if there may be more.
+  static bool catch_up(Database& database, std::int64_t most = all_events);
+  // For runs whose first events have just been pruned: the rest, at SEQS, become runs of their own.
+  static void adopt(Database& database, const std::vector<std::int64_t>& seqs);
+  // How many commands were launched in WORKSPACE in the last hour. Needs a write transaction.
+  static std::int64_t count_launched(Database& database, std::string_view workspace);
+
+  explicit RunIndex(Database& database, std::int64_t most_events = all_events);
   RunIndex(const RunIndex&) = delete;
   ~RunIndex();
 
   // Newest first.
-  std::vector<RunPosition> find(const RunSearch& search, std::size_t most) const;
+  std::vector<std::int64_t> find(const RunSearch& search, std::size_t most) const;
   Strings ids_with_prefix(std::string_view prefix, std::size_t most) const;
   std::int64_t count() const;
-
-  // Null if the events that it is made from are gone.
-  Json record(std::int64_t run) const;
+  // Null if the events that it is made from are gone. IS_CARRIED tells whether it began before a prune's cut.
+  Json record(std::int64_t run, bool* is_carried = nullptr) const;
   // False only if TEXT is nowhere in the run's facts as stored. Much quicker than making the record.
   bool may_mention(std::int64_t run, std::string_view text) const;
 
  private:
   struct Change;
+  // Runs after the first and before the second.
+  using Span = std::pair<std::int64_t, std::int64_t>;
 
-  void take(std::int64_t seq, Json event);
+  void take(std::int64_t seq, std::string_view record);
   Change& change_for(const std::string& id, std::int64_t seq);
   void store() const;
   Json event_at(std::int64_t seq) const;
-  const Strings& rarest(const RunSearch& search) const;
-  void find_stored(const RunSearch& search, std::size_t most, std::vector<RunPosition>& found) const;
+  Span span_of(const RunSearch& search) const;
+  const Strings& rarest(const RunSearch& search, Span span) const;
+  bool matches(std::int64_t run, const Change& change, const RunSearch& search) const;
+  void find_stored(const RunSearch& search, std::size_t most, std::vector<std::int64_t>& found) const;
 
   Database& database_;
   std::int64_t pruned_ = 0;
   std::int64_t reached_ = 0;
+  RecordView fields_;
   std::map<std::int64_t, std::unique_ptr<Change>> changes_;
   std::map<std::string, Change*> changes_by_id_;
 };

@@ -20,7 +20,8 @@ constexpr RecordField record_fields[] = {
     {"approved"}, {"via"}, {"approver"}, {"rule"}, {"error", Source::end}, {"backend"}, {"gaps"},
     {"policy_sha256"}, {"tags"}, {"outcome", Source::end}, {"exit_code", Source::end}, {"signal", Source::end},
     {"limit", Source::end}, {"duration_ms", Source::end}, {"cpu_ms", Source::end}, {"max_rss_kb", Source::end},
-    {"output_dropped", Source::end}, {"attempt"}, {"retry_of"}, {"attention", Source::end}};
+    {"output_dropped", Source::end}, {"attempt"}, {"retry_of"}, {"attention", Source::end},
+    {"changes", Source::end}};
 // clang-format on
 
 }  // namespace

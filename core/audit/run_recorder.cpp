@@ -5,6 +5,7 @@
 #include "core/audit/log_writer.hpp"
 #include "core/audit/other_events.hpp"
 #include "core/audit/output_events.hpp"
+#include "core/audit/retention.hpp"
 #include "core/audit/run_event.hpp"
 #include "core/audit/run_index.hpp"
 #include "core/audit/run_record.hpp"
@@ -14,7 +15,7 @@ namespace sbx {
 namespace {
 
 // Beyond this, events are dropped while the log cannot be written, and the run's end says so.
-constexpr Bytes most_queued = 32 << 20;
+constexpr Bytes most_queued = 32 << 20, kept_for_refusals = 4 << 20;
 
 }  // namespace
 
@@ -27,6 +28,17 @@ struct RunRecorder::State {
   LogWriter& log() {
     if (!writer) writer = std::make_unique<LogWriter>(settings);
     return *writer;
+  }
+
+  void queue(Event event) {
+    queued_size += event.memory();
+    queued.push_back(std::move(event));
+  }
+
+  // For the events that a command can make without end. If there is none, one is counted as lost.
+  bool has_room(Bytes most = most_queued) {
+    lost_events += queued_size > most ? 1 : 0;
+    return queued_size <= most;
   }
 
   void commit_queued(Duration timeout) {
@@ -63,6 +75,10 @@ void RunRecorder::open() { state_->log().prepare_to_append(); }
 
 void RunRecorder::close() { state_->writer.reset(); }
 
+bool RunRecorder::is_prune_due(const AuditPolicy& policy) const {
+  return state_->writer && sbx::is_prune_due(state_->writer->database(), policy);
+}
+
 void RunRecorder::not_started(const RunFacts& facts, const RunEnd& end) {
   Event event = std::holds_alternative<Refused>(end.outcome)
                     ? facts_event("run.refused", facts, state_->redactor)
@@ -88,8 +104,7 @@ bool RunRecorder::started_within(const RunFacts& facts, std::uint64_t max_per_ho
   const auto has_room = [&](Database& database) {
     if (max_per_hour == 0) return true;
     const Redacted workspace = state_->redactor.text(facts.place.workspace);
-    const Time since = current_time() - std::chrono::hours(1);
-    return std::cmp_less(RunIndex::count_launched(database, workspace.bytes(), since), max_per_hour);
+    return std::cmp_less(RunIndex::count_launched(database, workspace.bytes()), max_per_hour);
   };
   Event event = facts_event("run.start", facts, state_->redactor);
   state_->log().mark_alive(facts.id);
@@ -141,41 +156,30 @@ void RunRecorder::ended(const RunFacts& facts, const RunEnd& end) {
 
 void RunRecorder::queue_exec(const RunFacts& facts, const ExecCall& call, Risk risk, const Ruling* refusal) {
   // A flood of allowed programs must not crowd a refusal out.
-  if (state_->queued_size > (refusal == nullptr ? most_queued : most_queued * 2)) {
-    ++state_->lost_events;
-    return;
-  }
-  state_->queued.push_back(exec_event(facts.id, call, risk, refusal, state_->redactor));
-  if (refusal != nullptr)
-    state_->queued.push_back(exec_denial_event(facts.id, call, *refusal, state_->redactor));
-  std::size_t size = 0;
-  for (const std::string& word : call.argv) size += word.size();
-  state_->queued_size += 300 + std::min(size, most_recorded_argument_bytes);
+  if (!state_->has_room(refusal == nullptr ? most_queued - kept_for_refusals : most_queued)) return;
+  state_->queue(exec_event(facts.id, call, risk, refusal, state_->redactor));
+  if (refusal != nullptr) state_->queue(exec_denial_event(facts.id, call, *refusal, state_->redactor));
 }
 
 void RunRecorder::queue_net(const RunFacts& facts, const NetEvent& connection) {
-  if (state_->queued_size > most_queued) {
-    ++state_->lost_events;
-    return;
-  }
-  state_->queued.push_back(net_event(facts.id, connection, state_->redactor));
-  state_->queued_size += 1000;
+  if (state_->has_room()) state_->queue(net_event(facts.id, connection, state_->redactor));
+}
+
+void RunRecorder::queue_change(const RunFacts& facts, const FileChange& change) {
+  state_->queue(change_event(facts.id, change, state_->redactor));
 }
 
 void RunRecorder::queue_credential(const RunFacts& facts, const CredentialEvent& use) {
-  if (state_->queued_size > most_queued) {
-    ++state_->lost_events;
-    return;
-  }
+  if (!state_->has_room()) return;
   const Redactor& redactor = state_->redactor;
-  Event& event = state_->queued.emplace_back(Event("credential", facts.id));
+  Event event("credential", facts.id);
   event.set_text("kind", redactor.text(use.kind));
   event.set_text("host", redactor.text(use.host));
   event.set_text("source", redactor.text(use.source));
   event.set_text("use", redactor.text(use.use));
   event.set_flag("allowed", use.refusal.empty());
   event.set_text("reason", redactor.text(use.refusal));
-  state_->queued_size += 1000;
+  state_->queue(std::move(event));
 }
 
 void RunRecorder::queue_approval(const RunFacts& facts) {

@@ -34,6 +34,8 @@ class RunRecorder {
   // Optional: does the slow part of the first write now, while the sandbox is being set up.
   void open();
   void close();
+  // Before that.
+  bool is_prune_due(const AuditPolicy& policy) const;
 
   // The only record of an attempt that was refused or could not start.
   void not_started(const RunFacts& facts, const RunEnd& end);
@@ -47,6 +49,7 @@ class RunRecorder {
   // run.
   void queue_exec(const RunFacts& facts, const ExecCall& call, Risk risk, const Ruling* refusal);
   void queue_net(const RunFacts& facts, const NetEvent& connection);
+  void queue_change(const RunFacts& facts, const FileChange& change);
   void queue_credential(const RunFacts& facts, const CredentialEvent& use);
   void queue_file(const RunFacts& facts, std::string_view action, const std::string& path,
                   const Strings& keys = {});

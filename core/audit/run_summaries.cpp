@@ -1,5 +1,6 @@
 #include "core/audit/run_summaries.hpp"
 
+#include <algorithm>
 #include "core/audit/run_index.hpp"
 #include "core/audit/run_record.hpp"
 #include "core/base/path.hpp"
@@ -13,23 +14,27 @@ std::string stored_key_from(Database& database, std::string_view from) {
   return row.next() ? std::string(row.text(0)) : std::string();
 }
 
+// Gives VISIT the index in RUNS of each row's run, which is its first column.
+template <typename Visit>
+void each_among(Database::Rows rows, std::span<const std::int64_t> runs, Visit visit) {
+  while (rows.next()) {
+    const auto found = std::ranges::lower_bound(runs, rows.number(0), std::greater());
+    if (found != runs.end() && *found == rows.number(0))
+      visit(rows, static_cast<std::size_t>(found - runs.begin()));
+  }
+}
+
 // Calls VISIT with the value of each key of this KIND and the index of each of RUNS that has it.
 template <typename Visit>
-void each_keyed_run(Database& database, RunKey kind, std::span<const RunPosition> runs, Visit visit) {
+void each_keyed_run(Database& database, RunKey kind, std::span<const std::int64_t> runs, Visit visit) {
   const std::string prefix = run_key(kind);
   for (std::string key = stored_key_from(database, prefix); key.starts_with(prefix);
        key = stored_key_from(database, key + '\0')) {
-    const std::string_view value = std::string_view(key).substr(prefix.size());
-    Database::Rows rows =
-        database.query("SELECT started,run FROM run_keys WHERE key=? AND started BETWEEN ? AND ?",
-                       {key, runs.back().started, runs.front().started});
-    while (rows.next()) {
-      const RunPosition position{rows.number(0), rows.number(1)};
-      const auto found =
-          std::ranges::partition_point(runs, [&](const RunPosition& run) { return position < run; });
-      if (found != runs.end() && *found == position)
-        visit(value, static_cast<std::size_t>(found - runs.begin()));
-    }
+    each_among(database.query("SELECT run FROM run_keys WHERE key=? AND run BETWEEN ? AND ?",
+                              {key, runs.back(), runs.front()}),
+               runs, [&](const Database::Rows&, std::size_t i) {
+                 visit(std::string_view(key).substr(prefix.size()), i);
+               });
   }
 }
 
@@ -44,7 +49,7 @@ RunSummary summary_of(const Json& record) {
           .failed = has_failed(record)};
 }
 
-std::vector<RunSummary> summaries_from_keys(Database& database, std::span<const RunPosition> runs) {
+std::vector<RunSummary> summaries_from_keys(Database& database, std::span<const std::int64_t> runs) {
   std::vector<RunSummary> summaries(runs.size());
   if (runs.empty()) return summaries;
   const auto fill = [&](RunKey kind, std::string RunSummary::*field) {
@@ -56,9 +61,12 @@ std::vector<RunSummary> summaries_from_keys(Database& database, std::span<const 
   fill(RunKey::outcome, &RunSummary::outcome);
   each_keyed_run(database, RunKey::failed, runs,
                  [&](std::string_view, std::size_t i) { summaries[i].failed = true; });
-  for (std::size_t i = 0; i < runs.size(); ++i) {
-    RunSummary& summary = summaries[i];
-    summary.started = Time(Duration(runs[i].started));
+  each_among(
+      database.query("SELECT seq,started FROM runs WHERE seq BETWEEN ? AND ?", {runs.back(), runs.front()}),
+      runs, [&](const Database::Rows& row, std::size_t i) {
+        summaries[i].started = Time(Duration(row.number(1)));
+      });
+  for (RunSummary& summary : summaries) {
     // A long name is keyed by its digest.
     if (summary.program.empty() || is_unfinished_outcome(summary.outcome)) summary.outcome.clear();
   }

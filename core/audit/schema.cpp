@@ -1,5 +1,7 @@
 #include "core/audit/schema.hpp"
 
+#include <fcntl.h>
+#include <sys/statvfs.h>
 #include <cerrno>
 
 #include "core/base/text.hpp"
@@ -18,7 +20,11 @@ constexpr const char* format_steps[] = {
     "CREATE TABLE run_keys(key,started,run,PRIMARY KEY(key,started,run))WITHOUT ROWID;"
     "CREATE TABLE run_events(run,seq,PRIMARY KEY(run,seq))WITHOUT ROWID;"
     "INSERT INTO head VALUES(0,hex(zeroblob(32)),0);",
-    "ALTER TABLE head ADD pruned_seq DEFAULT 0;"};
+    "ALTER TABLE head ADD pruned_seq DEFAULT 0;",
+    "DROP TABLE runs;DROP TABLE run_keys;DROP TABLE run_events;UPDATE head SET indexed_seq=0;"
+    "CREATE TABLE runs(seq INTEGER PRIMARY KEY,facts,ending,started);"
+    "CREATE TABLE run_keys(key,run,PRIMARY KEY(key,run))WITHOUT ROWID;"
+    "CREATE TABLE run_events(run,seq,PRIMARY KEY(run,seq))WITHOUT ROWID;"};
 static_assert(std::ssize(format_steps) == current_log_format);
 
 off_t size_of_file(const std::string& path) {
@@ -54,7 +60,7 @@ void upgrade(Database& database) {
     database.run("PRAGMA page_size=2048");
     // So that a prune can shrink the file in small steps.
     database.run_script("PRAGMA auto_vacuum=INCREMENTAL");
-    database.start_write_ahead_log();
+    if (!database.path().empty()) database.start_write_ahead_log();
   }
   Database::Transaction transaction(database, Database::Access::write);
   const std::int64_t format = format_of(database);
@@ -65,13 +71,33 @@ void upgrade(Database& database) {
   database.checkpoint();
 }
 
+void shadow_derived_tables(Database& database) {
+  const std::string_view step = format_steps[current_log_format - 1];
+  const Head head = head_of(database);
+  // A name means the temporary table, where there is one.
+  database.run_script(replace_all(step.substr(step.find("CREATE")), "CREATE", "CREATE TEMP").c_str());
+  database.run_script(cat("CREATE TEMP TABLE head AS SELECT ", head.seq, " seq,'", head.hash,
+                          "' hash,0 indexed_seq,", head.pruned, " pruned_seq")
+                          .c_str());
+}
+
+std::string reserve_path(const std::string& path) { return path + "-reserve"; }
+
+void fill_reserve(const std::string& path) {
+  constexpr Bytes size = 2 << 20;
+  const Fd file(::open(reserve_path(path).c_str(), O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600));
+  struct statvfs disk {};
+  if (!file || ::fchmod(file.get(), 0600) != 0 || ::fstatvfs(file.get(), &disk) != 0) return;
+  ::fallocate(file.get(), 0, 0, static_cast<off_t>(std::min<Bytes>(size, disk.f_bavail * disk.f_frsize / 4)));
+}
+
 bool log_exists(const std::string& path) {
   const auto status = status_of(path);
   if (!status && errno != ENOENT) throw log_access_error(path, errno);
   if (status && !S_ISREG(status->st_mode)) throw damaged_log_error(path, "it is not a regular file");
   if (!status || status->st_size > 0) return status.has_value();
-  // A new log has content before its write-ahead log has any.
-  if (size_of_file(write_ahead_path(path)) == 0) return false;
+  // A new log has content before its write-ahead log has any, and before it has a reserve.
+  if (size_of_file(write_ahead_path(path)) == 0 && !exists(reserve_path(path))) return false;
   if (size_of_file(path) == 0) throw damaged_log_error(path, "it has been emptied");
   return true;
 }

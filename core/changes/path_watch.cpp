@@ -112,7 +112,7 @@ void PathWatch::begin_notices() {
 
 void PathWatch::watch(const std::string& directory) {
   const int number = ::inotify_add_watch(inotify_.get(), directory.c_str(),
-                                         IN_CREATE | IN_MOVED_TO | IN_ONLYDIR | IN_DONT_FOLLOW);
+                                         IN_CREATE | IN_MOVE | IN_DELETE | IN_ONLYDIR | IN_DONT_FOLLOW);
   if (number >= 0) watched_[number] = directory;
   if (number < 0 && errno == ENOSPC) needs_sweeps_ = true;
 }
@@ -146,6 +146,10 @@ void PathWatch::sweep(Directories& directories) {
 }
 
 void PathWatch::list(const std::string& directory) {
+  for (auto one = guarded_.upper_bound(directory); one != guarded_.end() && one->first.starts_with(directory);
+       ++one) {
+    if (parent_path(one->first) == directory && !exists(one->first)) vanished_.insert(one->first);
+  }
   for (const DirectoryEntry& entry : list_directory(directory)) {
     const std::string path = join_path(directory, entry.name);
     // Those have their own turn, unless they are new to inotify.
@@ -178,13 +182,13 @@ const GuardedPaths::Pattern* PathWatch::pattern_for(const std::string& path) con
   return found;
 }
 
-void PathWatch::note(const FileAccess& write) {
-  if (write.path.empty() || write.use == FileUse::remove) return;
+void PathWatch::note(const FileWrite& write) {
+  if (write.path.empty() || write.kind == FileWrite::Kind::remove) return;
   if (!has_directories_) find_directories();
-  // A directory that is moved brings its content along.
   const bool is_guarded = pattern_for(write.path) != nullptr || guarded_.contains(write.path);
   if (is_guarded) look();
-  if (write.is_of_rename || (is_guarded && !exists(write.path))) made_[write.path] = precise_now();
+  // A directory that is moved brings its content along.
+  if (write.is_rename() || (is_guarded && !exists(write.path))) made_[write.path] = precise_now();
   constexpr std::size_t most_remembered = 20'000;
   if (made_.size() > most_remembered) {
     look();
@@ -205,6 +209,7 @@ void PathWatch::check(const std::string& path, bool may_be_directory) {
   const auto known = guarded_.find(path);
   const GuardedPaths::Pattern* pattern = known == guarded_.end() ? pattern_for(path) : nullptr;
   const auto status = known != guarded_.end() || pattern != nullptr ? link_status_of(path) : std::nullopt;
+  if (!status && known != guarded_.end()) vanished_.insert(path);
   if (status) {
     // A change in place leaves the mount where it is.
     struct statx born {};
@@ -212,10 +217,13 @@ void PathWatch::check(const std::string& path, bool may_be_directory) {
     const std::pair identity{status->st_ino, file_time(born.stx_btime)};
     const FileTime changed = file_time(status->st_ctim);
     const bool is_unseen = std::exchange(seen_[path], identity) != identity;
-    if (is_unseen && known != guarded_.end() && changed >= spec_.guarded.planned - one_second / 50)
-      guard(path, known->second, false);
+    const bool is_back = vanished_.erase(path) > 0;
+    if ((is_unseen || is_back) && known != guarded_.end() &&
+        changed >= spec_.guarded.planned - one_second / 50 &&
+        !(is_commands_own(path, changed) && writes_.is_suspect(path)))
+      guard(path, known->second, is_back ? Arrival::back : Arrival::replaced);
     if (is_unseen && pattern != nullptr && !is_commands_own(path, changed) && !writes_.is_suspect(path))
-      guard(real_path(path).value_or(path), pattern->denies ? Access::deny : Access::protect, true);
+      guard(real_path(path).value_or(path), pattern->denies ? Access::deny : Access::protect, Arrival::made);
   }
   if (!may_be_directory || !spec_.files.shows(path) || (!near_.contains(path) && !could_hold_match(path)))
     return;
@@ -225,8 +233,9 @@ void PathWatch::check(const std::string& path, bool may_be_directory) {
   if (!inotify_ || watched_.size() > count) list(path);
 }
 
-void PathWatch::guard(const std::string& path, Access access, bool is_new) {
+void PathWatch::guard(const std::string& path, Access access, Arrival arrival) {
   const FileView& files = spec_.files;
+  const bool is_new = arrival == Arrival::made;
   if (!coverer_ || (is_new && (access == Access::deny ? !files.shows(path) : !files.is_writable(path))))
     return;
   const auto config = std::ranges::find(files.git_configs, path, &GitConfig::path);
@@ -234,8 +243,11 @@ void PathWatch::guard(const std::string& path, Access access, bool is_new) {
   MountStep step{access == Access::deny ? MountStep::Kind::mask : MountStep::Kind::read_only, path, "",
                  is_directory(path)};
   if (stand_in != files.stand_ins.end()) step = {MountStep::Kind::content, path, stand_in->content};
-  if (config != files.git_configs.end() && has_config_copies_)
-    step = {MountStep::Kind::mounted_link, path, git_copy_path(config - files.git_configs.begin())};
+  // The host's new one may hold a token.
+  if (config != files.git_configs.end())
+    step = has_config_copies_ ? MountStep{MountStep::Kind::mounted_link, path,
+                                          git_copy_path(config - files.git_configs.begin())}
+                              : MountStep{MountStep::Kind::content, path, config->shown};
   const Cover cover = coverer_(step);
   if (cover == Cover::was_there) return;
   guarded_[path] = access;
@@ -249,6 +261,11 @@ void PathWatch::guard(const std::string& path, Access access, bool is_new) {
                         " during the run, and this backend cannot ", is_secret ? "hide" : "protect",
                         " it now; start the command again, or use the native backend");
   }
+  if (arrival == Arrival::back && access == Access::protect && !spec_.traces_writes() &&
+      told_.insert(path).second)
+    alert.warning =
+        cat("the protected ", shell_quote(path), " was removed outside during the run, and is back; ",
+            "the command could have made it, so look at it before anything outside uses it");
   listener_(alert);
 }
 

@@ -27,7 +27,7 @@ class PathWatch final : public Service {
   // Catches up, while a call of the command's waits.
   void look();
   // What the command makes itself is no secret from it.
-  void note(const FileAccess& write);
+  void note(const FileWrite& write);
 
   std::optional<Duration> add_waits(std::vector<pollfd>& waits) override;
   void work(std::span<const pollfd> waits) override;
@@ -49,7 +49,8 @@ class PathWatch final : public Service {
   bool could_hold_match(const std::string& directory) const;
   const GuardedPaths::Pattern* pattern_for(const std::string& path) const;
   bool is_commands_own(const std::string& path, FileTime changed) const;
-  void guard(const std::string& path, Access access, bool is_new);
+  enum class Arrival { made, replaced, back };
+  void guard(const std::string& path, Access access, Arrival arrival);
 
   const SandboxSpec& spec_;
   ProtectedWrites& writes_;
@@ -64,7 +65,7 @@ class PathWatch final : public Service {
   std::map<std::string, Access> guarded_;
   std::map<std::string, std::pair<ino_t, FileTime>> seen_;
   std::map<std::string, FileTime, std::less<>> made_;
-  std::set<std::string> told_;
+  std::set<std::string> told_, vanished_;
   Clock::time_point started_ = Clock::now(), next_sweep_, next_far_sweep_;
 };
 

@@ -14,7 +14,6 @@ namespace sbx {
 namespace {
 
 constexpr std::size_t largest_file = 16 << 20, most_files = 10'000;
-constexpr FileTime always = std::numeric_limits<FileTime>::max() / 2;
 
 // A new repository is reported as one. Git runs nothing because of the other two, and moves them for good
 // reasons.
@@ -22,14 +21,6 @@ bool is_only_reported(std::string_view root) {
   const auto status = base_name(root) == ".git" ? link_status_of(std::string(root)) : std::nullopt;
   return (base_name(root) == ".git" && (!status || S_ISDIR(status->st_mode))) || base_name(root) == "HEAD" ||
          base_name(root) == "index";
-}
-
-// An editor saves a new file, and the command's last call cannot have made one that is so much younger.
-bool is_born_after(const std::string& path, FileTime time) {
-  constexpr FileTime slack = 500'000'000;
-  struct statx status {};
-  return ::statx(AT_FDCWD, path.c_str(), AT_SYMLINK_NOFOLLOW, STATX_BTIME, &status) == 0 &&
-         (status.stx_mask & STATX_BTIME) != 0 && file_time(status.stx_btime) > time + slack;
 }
 
 }  // namespace
@@ -82,41 +73,67 @@ void ProtectedWrites::capture(const std::string& path, Versions& versions) {
     capture(join_path(path, entry.name), versions);
 }
 
-void ProtectedWrites::touch(const std::string& path, const std::string& root, FileTime when) {
+void ProtectedWrites::touch(const std::string& path, const std::string& root, bool is_whole) {
   for (std::string_view at = path; at.size() >= root.size(); at = parent_path(at)) {
     const auto known = touched_.find(at);
     if (known == touched_.end()) continue;
-    known->second.last = std::max(known->second.last, when);
+    known->second.is_whole = known->second.is_whole || is_whole;
     return;
   }
   if (is_only_reported(root)) return;
-  // Beyond that many, the whole of it is suspect.
-  const std::string& kept = touched_.size() < most_files ? path : root;
-  capture(kept, before_);
-  touched_[kept] = {root, when};
+  capture(path, before_);
+  touched_[path] = {root, is_whole};
 }
 
-void ProtectedWrites::note(const FileAccess& write) {
-  if (write.path.empty()) return suspect_all();
-  if (const auto root = open_root_of(write.path)) {
-    if (write.use != FileUse::make_directory || !exists(write.path)) touch(write.path, *root, precise_now());
+// A mount goes when the host removes what it covers.
+void ProtectedWrites::open_vanished(const std::string& path) {
+  const auto check = [&](const std::string& guarded) {
+    if ((is_within(path, guarded) || is_below(guarded, path)) && !exists(guarded)) set_open(guarded, true);
+  };
+  for (const PathRule& rule : spec_.files.rules) {
+    if (rule.access == Access::protect) check(rule.path);
+  }
+  for (const std::string& covered : Strings(covered_.begin(), covered_.end())) check(covered);
+}
+
+void ProtectedWrites::note_path(const std::string& path, const FileWrite& write) {
+  open_vanished(path);
+  const bool brings_tree = write.is_rename() && (is_directory(write.source) || is_directory(write.path));
+  if (const auto root = open_root_of(path);
+      root && (write.kind != FileWrite::Kind::create || !exists(path))) {
+    // Beyond that many, the whole of it is suspect.
+    const bool is_named = named_.size() < most_files;
+    touch(is_named ? path : *root, *root, brings_tree || !is_named);
+    if (is_named) settler_.note(path, named_[path], write.thread);
   }
   // What is moved or linked there brings its content along.
-  if (!write.is_of_rename && write.use != FileUse::create) return;
-  for (auto below = open_.upper_bound(write.path); below != open_.end() && is_below(*below, write.path);
-       ++below)
-    touch(*below, *below, precise_now());
+  if (!write.is_rename() && write.kind != FileWrite::Kind::create && write.kind != FileWrite::Kind::link)
+    return;
+  for (auto below = open_.upper_bound(path); below != open_.end() && is_below(*below, path); ++below) {
+    if (write.is_rename() || !exists(path)) touch(*below, *below, brings_tree);
+  }
+}
+
+void ProtectedWrites::note(const FileWrite& write) {
+  if (write.kind == FileWrite::Kind::unknown) return suspect_all();
+  if (!write.source.empty()) note_path(write.source, write);
+  note_path(write.path, write);
+}
+
+bool ProtectedWrites::is_hosts(const std::string& path, const Touch& touched) const {
+  if (const auto named = named_.find(path); named != named_.end()) return named->second.includes_host(path);
+  return !touched.is_whole;
 }
 
 void ProtectedWrites::suspect_all() {
   if (std::exchange(suspects_all_, true)) return;
-  for (const std::string& root : open_) touch(root, root, always);
+  for (const std::string& root : open_) touch(root, root, true);
 }
 
 void ProtectedWrites::suspect_made(const std::string& path) {
   if (is_only_reported(path) || !open_.contains(path)) return;
   before_.try_emplace(path);
-  touched_.try_emplace(path, Touch{path, always});
+  touched_.try_emplace(path, Touch{path, true});
 }
 
 bool ProtectedWrites::is_suspect(std::string_view path) const {
@@ -140,10 +157,13 @@ Strings ProtectedWrites::changes_at(const std::string& path, const Touch& touche
   Strings changed;
   for (const auto& [name, version] : now) {
     Version& old = before_[name];
+    const auto holds_hosts_file = [&, &directory = name](const auto& one) {
+      return is_within(one.first, directory) && !S_ISDIR(one.second.mode) && is_hosts(one.first, touched);
+    };
     // What could not be kept cannot be put back.
     if ((!changed.empty() && is_within(name, changed.back())) || old == version ||
         (old.mode != 0 && !old.content) || (S_ISDIR(old.mode) && S_ISDIR(version.mode) && version.content) ||
-        is_born_after(name, touched.last))
+        is_hosts(name, touched) || (S_ISDIR(version.mode) && std::ranges::any_of(now, holds_hosts_file)))
       continue;
     const bool is_git_config = base_name(name) == "config.worktree" ||
                                std::ranges::count(spec_.files.git_configs, name, &GitConfig::path) > 0;
@@ -160,7 +180,7 @@ Strings ProtectedWrites::changes_at(const std::string& path, const Touch& touche
 }
 
 FileAlert ProtectedWrites::restore(const std::string& root, const Strings& changed) {
-  const std::string name(base_name(root)), aside = cat(name, ".sbx-", random_hex(3));
+  const std::string shelf = ".sbx-aside-" + random_hex(3), aside = join_path(shelf, base_name(root));
   box::Tree tree(std::string(parent_path(root)), true);
   const Fd top = tree.directory("", true);
   bool has_aside = false;
@@ -168,8 +188,11 @@ FileAlert ProtectedWrites::restore(const std::string& root, const Strings& chang
     const std::string inside(relative_to(path, tree.root())), kept = aside + path.substr(root.size());
     if (tree.node(inside)) {
       const Fd from = tree.directory(box::parent_in_tree(inside), true);
-      const Fd to =
-          mentions(kept, "/") ? place_directory(top.get(), parent_path(kept)) : tree.directory("", true);
+      const Fd to = place_directory(top.get(), parent_path(kept));
+      // Or the next `git add -A` would commit it.
+      place_file(top.get(), shelf + "/.gitignore", "*\n");
+      for (std::string way = shelf + "/.gitignore"; !way.empty(); way = box::parent_in_tree(way))
+        box::hand_over(top.get(), way);
       if (::renameat(from.get(), std::string(base_name(inside)).c_str(), to.get(),
                      std::string(base_name(kept)).c_str()) != 0)
         throw system_error(cat("move ", shell_quote(path), " aside"), errno);
@@ -187,7 +210,7 @@ FileAlert ProtectedWrites::restore(const std::string& root, const Strings& chang
       box::hand_over(tree.directory(box::parent_in_tree(place)).get(), std::string(base_name(place)));
     }
   }
-  const bool is_new = before_[root].mode == 0 && changed[0] == root;
+  const bool is_new = before_[changed[0]].mode == 0;
   const Strings& keys = dropped_keys_[root];
   const std::string accept = has_aside ? cat("; if you trust its version, ",
                                              shell_join({"cp", "-aT", join_path(tree.root(), aside), root}))
@@ -195,7 +218,7 @@ FileAlert ProtectedWrites::restore(const std::string& root, const Strings& chang
   return {is_new ? "protected-path-moved-aside" : "protected-path-put-back", root, keys,
           cat("the command ", is_new ? "made" : "changed", keys.empty() ? "" : cat(' ', some_of(keys), " in"),
               " the protected ", shell_quote(changed.size() == 1 ? changed[0] : root), ", so sbx ",
-              is_new || before_[changed[0]].mode == 0 ? "moved that aside" : "put that back", accept)};
+              is_new ? "moved that aside" : "put that back", accept)};
 }
 
 std::vector<FileAlert> ProtectedWrites::put_back() {

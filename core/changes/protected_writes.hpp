@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/base/path.hpp"
+#include "core/changes/authorship.hpp"
 #include "core/changes/inspector.hpp"
 
 namespace sbx {
@@ -17,7 +18,8 @@ class ProtectedWrites {
   ProtectedWrites(const SandboxSpec& spec, bool mounts_hold);
 
   // Before the call goes ahead.
-  void note(const FileAccess& write);
+  void note(const FileWrite& write);
+  Service& service() { return settler_; }
   // For writes that cannot be seen: from now on, any change to an open path counts as the command's.
   void suspect_all();
   // The same, afterwards, for one path that was not there at the start.
@@ -36,13 +38,16 @@ class ProtectedWrites {
   };
   using Versions = std::map<std::string, Version, TreeOrder>;
   struct Touch {
-    std::string root;  // the protected path that it lies in
-    FileTime last = 0;
+    std::string root;       // the protected path that it lies in
+    bool is_whole = false;  // all that is in it counts as the command's, named or not
   };
 
   static void capture(const std::string& path, Versions& versions);
   std::optional<std::string> open_root_of(const std::string& path) const;
-  void touch(const std::string& path, const std::string& root, FileTime when);
+  void open_vanished(const std::string& path);
+  void note_path(const std::string& path, const FileWrite& write);
+  void touch(const std::string& path, const std::string& root, bool is_whole);
+  bool is_hosts(const std::string& path, const Touch& touched) const;
   Strings changes_at(const std::string& path, const Touch& touched);
   FileAlert restore(const std::string& root, const Strings& changed);
 
@@ -50,6 +55,8 @@ class ProtectedWrites {
   std::set<std::string, TreeOrder> open_, covered_;
   std::map<std::string, Touch, TreeOrder> touched_;
   Versions before_;
+  std::map<std::string, Authorship> named_;
+  Settler settler_;
   std::map<std::string, Strings> dropped_keys_;  // of git's configs
   bool suspects_all_ = false;
 };

@@ -98,14 +98,27 @@ std::string part_at(const std::string& directory, Bytes start) {
 
 void SpoolWriter::append(std::string_view bytes) {
   if (bytes.empty()) return;
-  if (!file_ || end_ - start_ >= size_of_part) {
-    if (!older_.empty()) ::unlink(older_.c_str());
-    older_ = end_ > 0 ? part_at(directory_, start_) : "";
-    start_ = end_;
-    file_.reset(::open(part_at(directory_, start_).c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+  if (!file_ || parts_.back().size >= size_of_part) {
+    parts_.push_back({part_at(directory_, end_)});
+    file_.reset(::open(parts_.back().path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
   }
-  if (!write_all(file_.get(), bytes)) file_.reset();
+  const bool is_written = write_all(file_.get(), bytes);
+  const Bytes size =
+      is_written ? parts_.back().size + bytes.size() : std::max<off_t>(::lseek(file_.get(), 0, SEEK_CUR), 0);
+  stored_ += size - std::exchange(parts_.back().size, size);
   end_ += bytes.size();
+  // What follows a gap needs a part of its own.
+  if (!is_written) file_.reset();
+  if (size == 0) {
+    ::unlink(parts_.back().path.c_str());
+    parts_.pop_back();
+  }
+  // The oldest goes only once enough newer output is really on the disk.
+  while (!parts_.empty() && stored_ - parts_.front().size >= size_of_part) {
+    ::unlink(parts_.front().path.c_str());
+    stored_ -= parts_.front().size;
+    parts_.pop_front();
+  }
 }
 
 SpoolPiece read_spool(const std::string& directory, Bytes offset) {

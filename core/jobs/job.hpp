@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <optional>
 #include <string>
 #include <vector>
@@ -89,10 +90,15 @@ class SpoolWriter {
   void append(std::string_view bytes);
 
  private:
+  struct Part {
+    std::string path;
+    Bytes size = 0;
+  };
+
   std::string directory_;
-  Fd file_;
-  Bytes start_ = 0, end_ = 0;
-  std::string older_;
+  std::deque<Part> parts_;
+  Fd file_;  // the last of them
+  Bytes stored_ = 0, end_ = 0;
 };
 
 struct SpoolPiece {

@@ -74,6 +74,7 @@ std::span<const Gap> all_gaps() {
       {"box-path", "in a box, the command works at another path than the workspace's", use_native},
       {"descriptors", "only the standard streams can be handed to the command", use_native},
       {"var-tmp", "/var/tmp cannot be used", use_native},
+      {"undo", "what the command changes is not recorded, and cannot be undone", use_native},
       {"exec-trace", "the programs that the command starts are neither recorded nor judged",
        "leave audit.execs on, and use a backend that confines, outside any other sandbox that listens to "
        "system calls"},
@@ -100,6 +101,7 @@ void GapList::add(std::string_view id, const Origin& origin, const std::string& 
 std::vector<Gap> Backend::gaps(const SandboxSpec& spec) const {
   GapList list;
   add_gaps(list, spec);
+  if (spec.undo_request && list.has("exec-trace")) list.add("undo", *spec.undo_request, "recording changes");
   // Whoever reads the log must not take a run without execs for one that started nothing.
   if (!spec.traces_execs) list.add("exec-trace");
   const NetworkPolicy& network = spec.network;

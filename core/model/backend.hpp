@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <string>
@@ -27,6 +28,7 @@ class GapList {
  public:
   // ORIGIN is that of the setting which needs it. WHAT names that setting for a refusal.
   void add(std::string_view id, const Origin& origin = {}, const std::string& what = {});
+  bool has(std::string_view id) const { return std::ranges::count(gaps_, id, &Gap::id) > 0; }
   std::vector<Gap> take() { return std::move(gaps_); }
 
  private:

@@ -114,10 +114,15 @@ struct BoxChange {
 enum class FileUse {
   look,  // only asks about it
   read,
+  // These five only describe calls. An access has one of the others.
   open,      // as its flags say
   open_how,  // as its struct open_how says
-  change,    // the file itself
-  create,    // an entry in its directory
+  overwrite,
+  change_mode,
+  link,
+
+  change,  // the file itself
+  create,  // an entry in its directory
   make_directory,
   remove,
   connect,  // its argument is a socket's address
@@ -125,11 +130,44 @@ enum class FileUse {
 
 struct FileAccess {
   pid_t pid = 0;
-  FileUse use = FileUse::look;  // never one of the two opens
-  std::string path;             // absolute, but not normal; empty for a connection by IP
-  int port = 0;                 // of such a connection
-  bool may_create = false;      // for a change
-  bool is_of_rename = false;    // its removal, or the creation that follows
+  FileUse use = FileUse::look;
+  std::string path;            // absolute, but not normal; empty for a connection by IP
+  int port = 0;                // of such a connection
+  bool may_create = false;     // for a change
+  bool is_of_rename = false;   // its removal, or the creation that follows
+  bool is_unreadable = false;  // where its relative path starts
+};
+
+// A call that is about to change the file system, and may yet fail. Its paths hold no links.
+struct FileWrite {
+  enum class Kind {
+    unknown,  // its process cannot be read
+    content,
+    mode,
+    create,  // only where there is nothing
+    remove,
+    link,      // SOURCE gets another name
+    move,      // SOURCE takes the place of what is there
+    move_new,  // the same, but only where there is nothing
+    exchange,
+  };
+  Kind kind = Kind::unknown;
+  std::string path, source;
+  pid_t thread = 0;
+  std::int64_t exec = 0;  // the id of the ExecCall whose program it is
+
+  bool is_rename() const { return kind >= Kind::move; }
+};
+
+// What a run has done to a path, all told.
+struct FileChange {
+  std::string path;
+  std::string change;  // "created", "modified", "deleted", "renamed" or "mode"
+  std::string from;    // of a rename
+  std::int64_t exec = 0;
+  std::int64_t count = 0;  // where it sums up a directory, the changes in that
+  bool is_directory = false;
+  bool is_lost = false;  // some of what it replaced was not kept
 };
 
 }  // namespace sbx

@@ -24,6 +24,7 @@ const ExecCall* find_exec(const ExecTrail& trail, std::string_view commands);
 struct Caveat {
   std::string_view commands;
   Notice notice;
+  bool needs_failure = false;
 };
 
 // "a, b and 3 more"

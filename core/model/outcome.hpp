@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -47,14 +48,19 @@ using Outcome = std::variant<Exited, Signalled, TimedOut, LimitHit, Refused, Fai
 
 // As in the run record: "exited", "signalled", "timed_out", "limit", "refused" or "failed".
 std::string_view name_of(const Outcome& outcome);
-// What `sbx run` exits with.
+// As a shell would give it.
 int exit_code_of(const Outcome& outcome);
 
 struct RunEnd {
   Outcome outcome;
   std::optional<Usage> usage;  // absent when nothing ran
   Bytes output_dropped = 0;
-  Strings attention;  // the ids of its notices
+  Strings attention;                    // the ids of its notices
+  std::optional<std::int64_t> changes;  // if they were recorded
+  bool has_lost_output = false;         // sbx could not write what the command had handed it
+
+  // What `sbx run` exits with. The command would have failed if it had met the fault itself.
+  int status() const { return std::max(exit_code_of(outcome), has_lost_output ? 1 : 0); }
 };
 
 }  // namespace sbx

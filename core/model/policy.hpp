@@ -146,8 +146,17 @@ struct LimitPolicy {
 struct AuditPolicy {
   Setting<std::string> dir;  // the system's audit.dir, else the caller's state directory
   Setting<bool> strict{true}, execs{true};
-  Setting<bool> durable, record, syslog;
+  Setting<bool> durable, record, syslog, changes;
   SettingList redact;
+  // Zero is no limit.
+  Setting<Duration> max_age;
+  Setting<Bytes> max_size;
+};
+
+// Of all kept content together. Zero is no limit.
+struct UndoPolicy {
+  Setting<Bytes> max_size{Bytes{2} << 30};
+  Setting<Duration> max_age{std::chrono::days(7)};
 };
 
 struct PolicyFile {
@@ -173,6 +182,7 @@ struct Policy {
   ApprovalPolicy approval;
   LimitPolicy limits;
   AuditPolicy audit;
+  UndoPolicy undo;
 
   std::vector<PolicyFile> files;
   Strings notices;     // what a layer asked for and did not get, a line for each layer

@@ -167,6 +167,8 @@ struct SandboxSpec {
   bool user_namespaces = false;
 
   bool traces_execs = true;
+  bool records_changes = false;
+  std::optional<Origin> undo_request;  // unless that is only a default
   // Nothing will run, so the sandbox must leave no trace.
   bool is_dry_run = false;
 
@@ -183,6 +185,7 @@ struct SandboxSpec {
   std::vector<Caveat> caveats;
   Strings withheld;  // those of the caller's variables that the command may miss
 
+  bool traces_writes() const { return records_changes || (traces_execs && guarded.traces_writes); }
   const std::string& start_directory() const { return starts_in_home ? home.path : place.directory; }
 };
 

@@ -56,10 +56,14 @@ std::string GatewayProcess::attach(Fd network) {
 
 std::optional<Duration> GatewayProcess::add_waits(std::vector<pollfd>& waits) {
   waits.push_back({has_ended_ ? -1 : channel_.fd(), POLLIN, 0});
-  return std::nullopt;
+  if (!deadline_ || has_ended_) return std::nullopt;
+  return std::chrono::ceil<Duration>(*deadline_ - std::chrono::steady_clock::now());
 }
 
 void GatewayProcess::work(std::span<const pollfd> waits) {
+  if (waits[0].revents == 0 && deadline_ && std::chrono::steady_clock::now() >= *deadline_ &&
+      !std::exchange(has_ended_, true))
+    warn("the network's gateway does not answer, so its last connections are not recorded");
   if (waits[0].revents == 0) return;
   const std::optional<from_gateway::Message> message = channel_.receive();
   if (const auto* use = message ? std::get_if<CredentialEvent>(&*message) : nullptr) return on_use_(*use);
@@ -74,7 +78,12 @@ void GatewayProcess::work(std::span<const pollfd> waits) {
 }
 
 bool GatewayProcess::drain() {
-  if (!std::exchange(is_told_to_finish_, true)) channel_.send(to_gateway::Finish{});
+  constexpr std::chrono::seconds longest_wait(5);
+  if (!deadline_) {
+    deadline_ = std::chrono::steady_clock::now() + longest_wait;
+    ::kill(pid_, SIGCONT);
+    channel_.send(to_gateway::Finish{});
+  }
   return has_ended_;
 }
 

@@ -36,7 +36,7 @@ class GatewayProcess final : public Service {
   CredentialListener on_use_;
   ChannelToGateway channel_;
   pid_t pid_ = -1;
-  bool is_told_to_finish_ = false;
+  std::optional<std::chrono::steady_clock::time_point> deadline_;  // once it is told to finish
   bool has_ended_ = false;
 };
 

@@ -62,9 +62,8 @@ std::optional<Duration> SeccompListener::add_waits(std::vector<pollfd>& waits) {
 // One call a turn, so that the supervisor's other work goes on, and newer calls are received in between.
 void SeccompListener::work(std::span<const pollfd> waits) {
   if ((waits[0].revents & POLLIN) != 0) {
-    // Before Linux 5.19, interrupted calls could keep coming for ever.
-    constexpr int most_at_once = 64;
-    for (int count = 0; count == 0 || (count < most_at_once && has_more()); ++count) receive_one();
+    receive_one();
+    receive_waiting();
   } else if (waits[0].revents != 0) {
     has_ended_ = true;
   }
@@ -72,6 +71,12 @@ void SeccompListener::work(std::span<const pollfd> waits) {
   Notification next = std::move(received_.front());
   received_.pop_front();
   handlers_.at(next.call().handler)(std::move(next));
+}
+
+void SeccompListener::receive_waiting() {
+  // Before Linux 5.19, interrupted calls could keep coming for ever.
+  constexpr int most_at_once = 64;
+  for (int count = 0; count < most_at_once && has_more(); ++count) receive_one();
 }
 
 bool SeccompListener::has_more() const {

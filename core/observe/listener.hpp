@@ -54,6 +54,9 @@ class SeccompListener final : public Service {
   std::optional<Duration> add_waits(std::vector<pollfd>& waits) override;
   void work(std::span<const pollfd> waits) override;
 
+  // For a handler that takes long.
+  void receive_waiting();
+
  private:
   void receive_one();
   bool has_more() const;

@@ -9,6 +9,7 @@
 
 #include <array>
 #include <climits>
+#include <cstdio>
 #include <cstring>
 
 #include "core/base/path.hpp"
@@ -124,18 +125,63 @@ FileAccess access_of(const Notification& call, FileUse use, PathArgument where) 
   if (use == FileUse::connect) {
     read_socket_address(access, call.argument(where.path),
                         static_cast<std::uint32_t>(call.argument(where.path + 1)));
+  } else if (where.path < 0) {
+    access.path = cat("/proc/self/fd/", start_of(call, where));
   } else {
     access.path = Memory(access.pid).string_at(call.argument(where.path), PATH_MAX).value_or("");
   }
   if (use == FileUse::open || use == FileUse::open_how)
     read_open_flags(access, call.argument(call.call().flags));
+  if (use == FileUse::overwrite) read_open_flags(access, O_WRONLY | O_CREAT);
+  if (use == FileUse::change_mode) access.use = FileUse::change;
+  if (use == FileUse::link) access.use = FileUse::look;
   if (access.path.empty() || access.path.starts_with('/')) return access;
   const int start = start_of(call, where);
   const std::string directory = start == AT_FDCWD
                                     ? directory_of(access.pid)
                                     : read_link(cat("/proc/", access.pid, "/fd/", start)).value_or("");
   access.path = directory.starts_with('/') ? join_path(directory, access.path) : "";
+  access.is_unreadable = directory.empty() && errno != ENOENT;
   return access;
+}
+
+// Where a write will land, by a path without links.
+std::string place_of(const FileAccess& access, const Fd& root) {
+  constexpr int most_links = 16;
+  std::string path = access.path;
+  for (int links = 0; links < most_links && !path.empty(); ++links) {
+    path = through_own_links(access.pid, path);
+    // Such as "pipe:[123]".
+    if (!path.starts_with('/')) return {};
+    while (path.size() > 1 && path.ends_with('/')) path.pop_back();
+    open_how how{.flags = O_PATH | O_CLOEXEC, .mode = 0, .resolve = RESOLVE_IN_ROOT};
+    const Fd parent(static_cast<int>(
+        ::syscall(__NR_openat2, root.get(), std::string(parent_path(path)).c_str(), &how, sizeof how)));
+    if (!parent) break;
+    const std::string name(base_name(path));
+    std::array<char, PATH_MAX> target;
+    const ssize_t length = access.use == FileUse::change
+                               ? ::readlinkat(parent.get(), name.c_str(), target.data(), target.size())
+                               : -1;
+    const std::string directory = read_link(cat("/proc/self/fd/", parent.get())).value_or("/");
+    if (length <= 0) return absolute_path(name, directory);
+    path = cat(target[0] == '/' ? "" : directory + '/', std::string_view(target.data(), length));
+  }
+  return path.empty() ? path : absolute_path(path, "/");
+}
+
+std::optional<FileWrite::Kind> kind_of_write(const Notification& call, FileUse use) {
+  using enum FileWrite::Kind;
+  const TrappedCall& trapped = call.call();
+  if (trapped.use == FileUse::change_mode) return mode;
+  if (trapped.use == FileUse::link) return link;
+  if (trapped.destination.path >= 0) {
+    const std::uint64_t flags = trapped.flags < 0 ? 0 : call.argument(trapped.flags);
+    return (flags & RENAME_EXCHANGE) != 0 ? exchange : (flags & RENAME_NOREPLACE) != 0 ? move_new : move;
+  }
+  if (use == FileUse::change) return content;
+  if (use == FileUse::remove) return remove;
+  return use == FileUse::create || use == FileUse::make_directory ? std::optional(create) : std::nullopt;
 }
 
 }  // namespace
@@ -190,27 +236,6 @@ std::optional<Strings> argv_of(const Notification& exec) {
   return std::nullopt;
 }
 
-std::string place_of(const FileAccess& access) {
-  constexpr int most_links = 16;
-  const Fd root(::open(cat("/proc/", access.pid, "/root").c_str(), O_PATH | O_CLOEXEC));
-  std::string path = access.path;
-  for (int links = 0; links < most_links; ++links) {
-    path = through_own_links(access.pid, path);
-    while (path.size() > 1 && path.ends_with('/')) path.pop_back();
-    open_how how{.flags = O_PATH | O_CLOEXEC, .mode = 0, .resolve = RESOLVE_IN_ROOT};
-    const Fd parent(static_cast<int>(
-        ::syscall(__NR_openat2, root.get(), std::string(parent_path(path)).c_str(), &how, sizeof how)));
-    if (!parent) break;
-    const std::string opened = cat("/proc/self/fd/", parent.get()),
-                      directory = read_link(opened).value_or("/");
-    const auto target =
-        access.use == FileUse::change ? read_link(join_path(opened, base_name(path))) : std::nullopt;
-    if (!target) return absolute_path(base_name(path), directory);
-    path = target->starts_with('/') ? *target : join_path(directory, *target);
-  }
-  return absolute_path(path, "/");
-}
-
 std::string through_own_links(pid_t pid, const std::string& path) {
   for (const auto& [theirs, ours] : {std::pair{"/proc/self/", "/"}, {"/dev/fd/", "/fd/"}}) {
     if (!path.starts_with(theirs)) continue;
@@ -229,9 +254,19 @@ std::vector<FileAccess> accesses_of(const Notification& call) {
   const TrappedCall& kind = call.call();
   std::vector<FileAccess> accesses{access_of(call, kind.use, kind.subject)};
   if (kind.destination.path >= 0) accesses.push_back(access_of(call, FileUse::create, kind.destination));
-  std::erase_if(accesses, [](const FileAccess& access) { return access.path.empty() && access.port == 0; });
-  for (FileAccess& access : accesses) access.is_of_rename = accesses.size() == 2;
+  for (FileAccess& access : accesses) access.is_of_rename = accesses.size() == 2 && kind.use != FileUse::link;
   return accesses;
+}
+
+std::optional<FileWrite> write_of(const Notification& call, const std::vector<FileAccess>& accesses) {
+  const std::optional<FileWrite::Kind> kind = kind_of_write(call, accesses[0].use);
+  if (!kind) return std::nullopt;
+  const Fd root(::open(cat("/proc/", call.pid(), "/root").c_str(), O_PATH | O_CLOEXEC));
+  if (!root || std::ranges::any_of(accesses, &FileAccess::is_unreadable))
+    return call.is_waiting() ? std::optional(FileWrite()) : std::nullopt;
+  FileWrite write{*kind, place_of(accesses.back(), root),
+                  accesses.size() > 1 ? place_of(accesses[0], root) : "", call.pid()};
+  return write.path.empty() ? std::nullopt : std::optional(std::move(write));
 }
 
 }  // namespace sbx::tracee

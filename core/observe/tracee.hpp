@@ -19,9 +19,10 @@ Target look_for(pid_t pid, std::string& path, const std::string& directory);
 
 // The file behind /proc/self/exe or /dev/fd/3, or else PATH.
 std::string through_own_links(pid_t pid, const std::string& path);
-// Where a write will land, by a path without links.
-std::string place_of(const FileAccess& access);
-// What a call that names files is about to do. Empty if it names nothing that can be read.
+
+// What a call that names files is about to do with each. A path that cannot be read is empty.
 std::vector<FileAccess> accesses_of(const Notification& call);
+// The same, if it is to change anything.
+std::optional<FileWrite> write_of(const Notification& call, const std::vector<FileAccess>& accesses);
 
 }  // namespace sbx::tracee

@@ -28,25 +28,34 @@ Lineage::Descent Lineage::trace(pid_t pid) const {
   return descent;
 }
 
+void Lineage::note_exec(pid_t pid, const Descent& descent, std::int64_t id) {
+  known_[pid] = {id, descent.born};
+  programs_.clear();
+}
+
+std::int64_t Lineage::program_of(pid_t thread) {
+  const auto [found, is_new] = programs_.try_emplace(thread);
+  if (is_new) found->second = trace(known_.contains(thread) ? thread : process_of(thread)).parent.value_or(1);
+  return found->second;
+}
+
 SeccompListener::Handlers Tracer::handlers() {
   return {{Handler::exec, [this](Notification exec) { handle_exec(std::move(exec)); }},
           {Handler::pty_peer, open_pty_peer},
           {Handler::file, [this](Notification call) { handle_file(std::move(call)); }}};
 }
 
-void Tracer::handle_file(Notification call) const {
-  const std::vector<FileAccess> accesses = tracee::accesses_of(call);
+void Tracer::handle_file(Notification call) {
+  std::vector<FileAccess> accesses = tracee::accesses_of(call);
+  std::optional<FileWrite> write = tracee::write_of(call, accesses);
+  // What is open already was allowed.
+  std::erase_if(accesses, [&call](const FileAccess& access) {
+    return (access.path.empty() && access.port == 0) || call.call().subject.path < 0;
+  });
   observe(call, accesses);
-  const auto writes = [](FileUse use) {
-    return !contains(std::array{FileUse::look, FileUse::read, FileUse::connect}, use);
-  };
-  if (accesses.empty() && writes(call.call().use) && tracee::directory_of(call.pid()).empty() &&
-      call.is_waiting())
-    observers_.write({call.pid(), FileUse::change});
-  for (FileAccess access : accesses) {
-    if (!writes(access.use)) continue;
-    access.path = tracee::place_of(access);
-    observers_.write(access);
+  if (write) {
+    write->exec = lineage_.program_of(call.pid());
+    observers_.write(*write);
   }
   call.proceed();
 }

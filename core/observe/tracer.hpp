@@ -26,7 +26,9 @@ class Lineage {
   };
 
   Descent trace(pid_t pid) const;
-  void note_exec(pid_t pid, const Descent& descent, std::int64_t id) { known_[pid] = {id, descent.born}; }
+  void note_exec(pid_t pid, const Descent& descent, std::int64_t id);
+  // The id of the exec whose program THREAD runs.
+  std::int64_t program_of(pid_t thread);
 
  private:
   struct Known {
@@ -34,6 +36,7 @@ class Lineage {
     std::int64_t born;  // tells a process from a later one with the same id
   };
   std::unordered_map<pid_t, Known> known_;
+  std::unordered_map<pid_t, std::int64_t> programs_;  // by thread, since the last exec
 };
 
 // Reads each exec of a run while it waits, and the calls that name a file where those are trapped.
@@ -46,9 +49,7 @@ class Tracer {
     std::function<void(const ExecCall&)> record;
     // If there is one: told of the files that are executed, and of those that trapped calls name.
     std::function<void(const FileAccess&)> file;
-    // A change that is about to be made, by a path without links. That is empty if the process cannot be
-    // read.
-    std::function<void(const FileAccess&)> write;
+    std::function<void(const FileWrite&)> write;
     // The path of an exec that finds no file, as most of a search along PATH do.
     std::function<void(const std::string&)> missed;
   };
@@ -62,7 +63,7 @@ class Tracer {
 
  private:
   void handle_exec(Notification exec);
-  void handle_file(Notification call) const;
+  void handle_file(Notification call);
   void decide(Notification exec, ExecCall call);
   void observe(const Notification& call, const std::vector<FileAccess>& accesses) const;
 

@@ -152,9 +152,9 @@ class NameScanner {
   Secrecy secrecy_of_next_word(std::string_view name) const {
     if (name == "--oauth2-bearer" || (is_listed(name, "--body -b") && saw_secret_set_))
       return Secrecy::certain;
-    // Docker's and Podman's way to name a file.
-    if (name == "--secret" && text_.substr(std::min(at_ + 1, text_.size())).starts_with("id="))
-      return Secrecy::none;
+    // Docker's and Podman's way to name a file, and sbx's own advice.
+    const std::string_view next = text_.substr(std::min(at_ + 1, text_.size()));
+    if (name == "--secret" && (next.starts_with("id=") || next.starts_with("NAME@"))) return Secrecy::none;
     const bool is_setting = name.size() > 8 && is_listed(previous_name_, "set config --global --local");
     if (name.starts_with('-') || is_setting ||
         is_listed(name, "_authToken _auth _password requirepass masterauth"))

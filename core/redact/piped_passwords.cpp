@@ -76,6 +76,19 @@ std::optional<Span> here_string_after(std::string_view text, std::size_t at) {
   return text[begin] != '\'' && is_expansion(value.of(text)) ? std::nullopt : std::optional(value);
 }
 
+// The same for a here-document: its first line.
+std::optional<Span> here_document_after(std::string_view text, std::size_t at) {
+  constexpr std::size_t lookahead = 256;
+  const std::string_view ends("\n\0", 2), rest = text.substr(at, lookahead);
+  const std::size_t line_end = rest.find_first_of(ends), sign = rest.substr(0, line_end).find("<<");
+  if (sign == std::string_view::npos || line_end == std::string_view::npos || rest[line_end] != '\n' ||
+      rest[sign + 2] == '<')
+    return std::nullopt;
+  const std::size_t begin = at + line_end + 1;
+  const Span line{begin, std::min(text.find_first_of(ends, begin), text.size())};
+  return line.end == begin || is_expansion(trim(line.of(text))) ? std::nullopt : std::optional(line);
+}
+
 }  // namespace
 
 std::size_t after_printer(std::string_view text, std::size_t at) {
@@ -96,6 +109,7 @@ void find_piped_passwords(std::string_view text, Spans& found) {
       if (const std::optional<Span> literal = piped_literal(text.substr(begin, at - begin)))
         found.push_back({begin + literal->begin, begin + literal->end});
       if (const std::optional<Span> literal = here_string_after(text, at)) found.push_back(*literal);
+      if (const std::optional<Span> literal = here_document_after(text, at)) found.push_back(*literal);
     }
   }
 }

@@ -210,7 +210,10 @@ std::vector<Redacted> Redactor::each(const Strings& texts) const {
 }
 
 Redacted Redactor::value_of(std::string_view name, std::string_view value) const {
-  return is_secret(secrecy_of(name), value) ? Redacted(std::string(redaction_mark)) : text(value);
+  const Secrecy secrecy = secrecy_of(name);
+  // Such as the id of an agent's session, which is there to be searched for.
+  const bool is_id = secrecy == Secrecy::possible && mentions(to_lower(name), "session");
+  return !is_id && is_secret(secrecy, value) ? Redacted(std::string(redaction_mark)) : text(value);
 }
 
 }  // namespace sbx

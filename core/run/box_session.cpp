@@ -6,6 +6,7 @@
 #include "core/base/messages.hpp"
 #include "core/changes/box/patch.hpp"
 #include "core/changes/inspector.hpp"
+#include "core/run/change_log.hpp"
 #include "core/sys/caller.hpp"
 #include "core/sys/files.hpp"
 
@@ -92,17 +93,24 @@ void BoxSession::write_patch(const std::function<void(const std::string&)>& sink
     for (const box::Change& change : layer.changes()) {
       const std::string path = join_path(layer.target(), change.path);
       if (!guard().is_gits_book_keeping(path) && !guard().hides(path))
-        sink(box::patch_for(change, shown(path), host, layer.own()));
+        sink(box::patch_for(shown(path), {change.host, host.content(change.path, box::largest_patched)},
+                            {change.box, layer.own().content(change.path, box::largest_patched)}));
     }
   }
 }
 
-bool BoxSession::apply(const box::ApplyRequest& request) {
+bool BoxSession::apply(box::ApplyRequest request) {
   constexpr std::size_t most_lines = 50;
   const FileTime start = next_file_time();
   // Nothing lands unless the log can be written.
   record("applying");
+  const auto planner = planner_for_(caller_, box_.info().workspace);
+  const Place place = planner->find_place();
+  OwnRun run({.via = "box", .place = place, .argv = {"sbx", "box", "apply", box_.info().name}},
+             planner->load_policy(place), caller_);
+  request.observer = [&run](const FileWrite& write) { run.recorder().note(write); };
   const box::ApplyReport report = box::apply(box_, guard(), request);
+  run.end(report.refused.empty());
   for (std::size_t i = 0; i < std::min(report.refused.size(), most_lines); ++i)
     warn(cat("did not apply ", shell_quote(shown(report.refused[i].first)), ": ", report.refused[i].second));
   std::vector<FileAlert> alerts;

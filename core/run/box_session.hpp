@@ -32,7 +32,7 @@ class BoxSession {
   // Gives SINK each file's part. Git's own directory is left out.
   void write_patch(const std::function<void(const std::string&)>& sink);
   // Says what it has refused, and gives false if there was any.
-  bool apply(const box::ApplyRequest& request);
+  bool apply(box::ApplyRequest request);
   // Throws unless it is in the log.
   void record(const std::string& action, const Strings& paths = {});
 

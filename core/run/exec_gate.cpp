@@ -42,6 +42,8 @@ bool ExecGate::admit(const ExecCall& call, const std::optional<std::string>& obj
     is_last_admitted_ = false;
   }
   if (!is_last_admitted_) tell(call, last_);
+  if (is_last_admitted_ && last_.risk >= Risk::high && commands_verdict_.risk < Risk::high)
+    has_let_high_risk_through_ = true;
   return is_last_admitted_;
 }
 

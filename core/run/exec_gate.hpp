@@ -23,6 +23,8 @@ class ExecGate {
   bool admit(const ExecCall& call, const std::optional<std::string>& objection);
   // The one that admit() has just seen.
   void record(const ExecCall& call);
+  // Whether something has run that nobody was asked about, though the command would have needed that.
+  bool has_let_high_risk_through() const { return has_let_high_risk_through_; }
 
  private:
   bool is_approved(const Verdict& verdict);
@@ -38,7 +40,7 @@ class ExecGate {
   Strings approved_patterns_;
   std::set<std::string> told_;
   Verdict last_;
-  bool is_last_admitted_ = true;
+  bool is_last_admitted_ = true, has_let_high_risk_through_ = false;
 };
 
 }  // namespace sbx

@@ -1,5 +1,6 @@
 #include "core/run/execution.hpp"
 
+#include <cstring>
 #include "core/audit/log_writer.hpp"
 #include "core/base/escape.hpp"
 #include "core/base/path.hpp"
@@ -20,6 +21,13 @@
 #include "core/sys/streams.hpp"
 
 namespace sbx {
+
+Execution::Execution(Attempt& attempt, Plan& plan)
+    : attempt_(attempt),
+      plan_(plan),
+      spec_(plan.spec),
+      renames_(plan.spec),
+      guarded_files_(plan.spec, [this](const std::string& index) { note_own_write(index); }) {}
 
 void Execution::announce() {
   const RunFacts& facts = attempt_.facts;
@@ -72,9 +80,10 @@ Tracer::Observers Execution::observers_for(ExecGate& gate) {
   observers.missed = [this](const std::string& path) {
     if (!spec_.files.shows(path)) trail_.add_missed(path);
   };
-  observers.write = [this](const FileAccess& write) {
+  observers.write = [this](const FileWrite& write) {
     if (path_watch_) path_watch_->note(write);
     if (protected_writes_) protected_writes_->note(write);
+    if (changes_) changes_->recorder.note(write);
   };
   if (!explainer_) return observers;
   observers.file = [this](const FileAccess& access) {
@@ -92,6 +101,7 @@ Completion Execution::run() {
     warn("files cannot be traced here; see the gap exec-trace in sbx(1)");
   if (request.explain) explainer_.emplace(spec_, static_cast<bool>(listener_file));
 
+  record_changes(static_cast<bool>(listener_file));
   ExecGate gate(attempt_, [this] { return approve_nested(); });
   Tracer tracer({.path = request.argv[0], .argv = request.argv, .directory = spec_.start_directory()},
                 observers_for(gate));
@@ -105,6 +115,11 @@ Completion Execution::run() {
     services.insert(services.begin() + 1, &network);
   guard_paths();
   if (path_watch_) services.insert(services.begin(), &*path_watch_);
+  if (protected_writes_) services.push_back(&protected_writes_->service());
+  if (changes_) {
+    services.push_back(&changes_->recorder);
+    changes_->recorder.meanwhile = [&listener] { listener.receive_waiting(); };
+  }
   if (Service* agent = plan_.lending ? plan_.lending->service() : nullptr)
     services.insert(services.begin(), agent);
   if (plan_.gateway) services.insert(services.begin(), &*plan_.gateway);
@@ -125,12 +140,46 @@ Completion Execution::run() {
   if (plan_.box) plan_.box->begin(spec_);
   Completion completion = plan_.choice.sandbox->run(services);
   if (request.driver != nullptr) request.driver->on_input({});
+  if (changes_) changes_->recorder.stop_watching();
+  if (gate.has_let_high_risk_through()) attention_.insert("nested-high-risk");
+  if (const int error = plan_.output ? plan_.output->relay().write_error() : 0) {
+    warn(cat("the command's output could not be written: ", std::strerror(error)));
+    attention_.insert("lost-output");
+    completion.end.has_lost_output = true;
+  }
   Strings& written = completion.left.in_scratch;
   if (!written.empty()) written = writes_meant_for_host(std::move(written), spec_, trail_.execs());
   if (plan_.output) completion.end.output_dropped = plan_.output->end();
   // The exec that was noted did not come about.
   if (std::holds_alternative<FailedToStart>(completion.end.outcome)) recorder.forget_execs();
   return completion;
+}
+
+void Execution::record_changes(bool has_listener) {
+  if (!spec_.records_changes) return;
+  if (!has_listener) {
+    if (!has_gap("undo"))
+      note(cat("backend ", attempt_.facts.backend,
+               " cannot record changes here, so this run cannot be undone"));
+    return;
+  }
+  changes_.emplace(attempt_.facts, attempt_.policy, attempt_.context.caller);
+  // Where only sbx keeps the rules inside a writable directory, the command can break them.
+  const bool has_holes = has_gap("protected-paths") || has_gap("denied-paths");
+  changes_->recorder.covers = [this, has_holes](const std::string& path) {
+    const PathRule* rule = spec_.files.rule_for(path);
+    while (has_holes && rule != nullptr && rule->access >= Access::protect)
+      rule = spec_.files.rule_above(rule->path);
+    const auto holds_it = [&path](const HeldDirectory& held) { return is_within(path, held.path); };
+    const bool is_config = std::ranges::count(spec_.files.git_configs, path, &GitConfig::path) > 0;
+    return (is_config || (rule != nullptr && rule->access == Access::write)) &&
+           !is_within(path, spec_.state_dir) && std::ranges::none_of(spec_.held, holds_it);
+  };
+}
+
+// Of what sbx does on the command's behalf.
+void Execution::note_own_write(const std::string& path) {
+  if (changes_) changes_->recorder.note({FileWrite::Kind::content, path});
 }
 
 void Execution::guard_paths() {
@@ -161,8 +210,8 @@ void Execution::note_guard_event(const FileAlert& alert) {
 
 std::vector<FileAlert> Execution::put_protected_back() {
   if (!protected_writes_) return {};
-  const bool was_traced = !has_gap("exec-trace") &&
-                          (spec_.guarded.traces_writes || spec_.traces_files || has_gap("protected-paths"));
+  const bool was_traced =
+      !has_gap("exec-trace") && (spec_.traces_writes() || spec_.traces_files || has_gap("protected-paths"));
   for (const std::string& path : was_traced ? Strings() : spec_.files.absent_protected) {
     if (!exists(path)) continue;
     // People make a policy while a server runs, and an untrusted one can only tighten. Nobody makes the
@@ -227,9 +276,13 @@ void Execution::collect_notices(const Completion& completion) {
   add_notice(guess ? guess : guess_after_failure(spec_, run));
 }
 
-Strings Execution::inspect(const Completion& completion) {
+RunEnd Execution::inspect(const Completion& completion) {
   const RunFacts& facts = attempt_.facts;
   RunRecorder& recorder = attempt_.recorder();
+  RunEnd end = completion.end;
+  for (std::size_t i = 0; i < completion.git_configs.size(); ++i) {
+    if (completion.git_configs[i]) note_own_write(spec_.files.git_configs.at(i).path);
+  }
   // The command has run, so a failure here must not be taken for one to start it.
   try {
     alerts_ = plan_.box ? plan_.box->conclude(spec_, completion)
@@ -245,6 +298,9 @@ Strings Execution::inspect(const Completion& completion) {
   } catch (const std::exception& failure) {
     alerts_.push_back({.warning = cat("what the command has changed cannot be told: ", message_of(failure))});
   }
+  if (changes_)
+    add_notices(
+        changes_->conclude(recorder, end, spec_.traces_execs && attempt_.request.file_action.empty()));
   for (const FileAlert& one : alerts_) {
     if (!one.action.empty()) recorder.queue_file(facts, one.action, one.path, one.keys);
     if (!one.warning.empty())
@@ -255,7 +311,8 @@ Strings Execution::inspect(const Completion& completion) {
                       : denial.action == "variable" ? "withheld-variable"
                                                     : "hidden-path");
   for (const Notice& notice : notices_) attention_.insert(notice.id);
-  return {attention_.begin(), attention_.end()};
+  end.attention.assign(attention_.begin(), attention_.end());
+  return end;
 }
 
 void Execution::report(RunResult& result) {
@@ -265,7 +322,8 @@ void Execution::report(RunResult& result) {
   }
   result.explanation = explanation_;
   if (plan_.box) result.box = plan_.box->box_name();
-  for (const Notice& notice : notices_) (explainer_ ? warn : note)(recorder.redacted(notice.text));
+  for (const Notice& notice : notices_)
+    (explainer_ || notice.id == "not-undoable" ? warn : note)(recorder.redacted(notice.text));
   if (!is_confined() || attempt_.request.box_mode == BoxMode::trial) return;
 
   // It must not go on to say that nothing was denied.

@@ -7,6 +7,7 @@
 #include "core/observe/explainer.hpp"
 #include "core/observe/tracer.hpp"
 #include "core/observe/trail.hpp"
+#include "core/run/change_log.hpp"
 #include "core/run/exec_gate.hpp"
 #include "core/run/plan.hpp"
 
@@ -15,14 +16,13 @@ namespace sbx {
 // Runs a plan's command with all that works beside it, and tells what came of it.
 class Execution final : Service {
  public:
-  Execution(Attempt& attempt, Plan& plan)
-      : attempt_(attempt), plan_(plan), spec_(plan.spec), renames_(plan.spec), guarded_files_(plan.spec) {}
+  Execution(Attempt& attempt, Plan& plan);
 
   void announce();
   Completion run();
-  // Queues the events of what the command has left behind or was denied, and gives the run's attention.
-  // Throws nothing.
-  Strings inspect(const Completion& completion);
+  // Queues the events of what the command has left behind or was denied, and gives the end to record. Throws
+  // nothing.
+  RunEnd inspect(const Completion& completion);
   // Says it, once the end is recorded, and adds it to RESULT.
   void report(RunResult& result);
 
@@ -34,6 +34,8 @@ class Execution final : Service {
   }
   Tracer::Observers observers_for(ExecGate& gate);
   void prepare_for(const ExecCall& call);
+  void record_changes(bool has_listener);
+  void note_own_write(const std::string& path);
   void guard_paths();
   void note_guard_event(const FileAlert& alert);
   std::vector<FileAlert> put_protected_back();
@@ -51,6 +53,7 @@ class Execution final : Service {
   std::optional<ChangeInspector> inspector_;
   std::optional<ProtectedWrites> protected_writes_;
   std::optional<PathWatch> path_watch_;
+  std::optional<ChangeLog> changes_;
   std::optional<Explainer> explainer_;
   RenameWatch renames_;
   git::GuardedFiles guarded_files_;

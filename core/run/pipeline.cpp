@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "core/audit/retention.hpp"
 #include "core/inside/scratch.hpp"
 #include "core/ipc/driver.hpp"
 #include "core/run/admission.hpp"
@@ -69,8 +70,7 @@ class Run : Attempt {
   }
 
   RunResult conclude(Execution& execution, const Completion& completion) {
-    RunEnd end = completion.end;
-    end.attention = execution.inspect(completion);
+    const RunEnd end = execution.inspect(completion);
     if (!request.file_action.empty())
       recorder().queue_file(
           facts, request.file_action + (exit_code_of(completion.end.outcome) == 0 ? "" : "-failed"),
@@ -79,9 +79,18 @@ class Run : Attempt {
     result.was_told_to_stop = completion.was_told_to_stop;
     result.wrote_to_scratch = !completion.left.in_scratch.empty();
     execution.report(result);
+    const bool needs_pruning = is_prune_due();
     // Now, while the kernel takes the sandbox apart.
     recorder().close();
+    if (needs_pruning) prune_unasked(policy.audit, context.caller);
     return result;
+  }
+
+  bool is_prune_due() try {
+    return !journal->has_failed() && recorder().is_prune_due(policy.audit);
+  } catch (const Error& failure) {
+    trace(failure.message());
+    return false;
   }
 
   RunResult refuse(const std::string& objection) {
@@ -113,7 +122,7 @@ class Run : Attempt {
   }
 
   RunResult close(const RunEnd& end) {
-    RunResult result{end.outcome, exit_code_of(end.outcome), facts.id};
+    RunResult result{end.outcome, end.status(), facts.id};
     tell(end);
     try {
       journal->record(

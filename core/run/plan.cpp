@@ -17,6 +17,15 @@ void make_home_store(SandboxSpec& draft) {
   }
 }
 
+void choose_whether_to_record(SandboxSpec& draft, const Policy& policy, const Verdict& verdict) {
+  const auto& [is_on, origin] = policy.audit.changes;
+  const bool is_default = !origin.is_request() || origin.describe() == policy.profile.origin.describe();
+  // Whoever turns audit.execs off wants no call trapped.
+  draft.records_changes =
+      is_default ? (is_on || verdict.decision == Decision::ask) && draft.traces_execs : is_on;
+  if (is_on && !is_default) draft.undo_request = origin;
+}
+
 Choice choose_for(Attempt& attempt, const SandboxSpec& spec) {
   const auto open_log = [&] {
     if (!spec.is_dry_run) attempt.journal->record([](RunRecorder& log) { log.open(); });
@@ -63,6 +72,7 @@ SandboxSpec Plan::draft_spec(Attempt& attempt, bool may_overlay) {
     net::direct_lookups_to_supervisor(draft);
   draft.watched = paths_to_watch(draft);
   draft.traces_files = request.explain;
+  choose_whether_to_record(draft, policy, attempt.verdict);
   if (request.box_mode != BoxMode::none) {
     box.emplace(request, attempt.facts.id, may_overlay, draft,
                 [&attempt](const BoxChange& change) { attempt.recorder().queue_box(attempt.facts, change); });

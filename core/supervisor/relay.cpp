@@ -141,6 +141,8 @@ void StreamRelay::write_to(Flow& flow) {
   if (size >= 0) {
     flow.sent += static_cast<std::size_t>(size);
   } else if (errno != EAGAIN) {
+    if (&flow != &keys_ && errno != EPIPE && (errno != EIO || flow.largest_write == largest_read))
+      write_error_ = errno;
     // With our end closed, the command gets its SIGPIPE or hang-up.
     flow = {};
   }

@@ -25,6 +25,8 @@ class StreamRelay final : public Service {
   explicit StreamRelay(Filter filter);
   ~StreamRelay() override { pause(); }
 
+  // Why a file did not take some of the output, or 0.
+  int write_error() const { return write_error_; }
   const Streams& streams() const { return streams_; }
 
   void started() override { commands_ends_.clear(); }
@@ -51,7 +53,7 @@ class StreamRelay final : public Service {
 
   int add_output(int stream, bool takes_keys);
   void read_from(Flow& flow);
-  static void write_to(Flow& flow);
+  void write_to(Flow& flow);
   bool claim_keyboard();
 
   Filter filter_;
@@ -60,6 +62,7 @@ class StreamRelay final : public Service {
   std::vector<Flow> outputs_;
   Flow keys_;
   std::optional<termios> modes_to_restore_;
+  int write_error_ = 0;
   bool has_ended_ = false;
   bool saw_interrupt_key_ = false;
 };

@@ -24,9 +24,19 @@ std::optional<ProcessStatus> process_status(pid_t pid) {
     return value;
   };
   const std::int64_t ticks = field(14) + field(15) + field(16) + field(17);
-  return ProcessStatus{static_cast<pid_t>(field(4)), Duration(ticks * 1000 / ::sysconf(_SC_CLK_TCK)),
-                       static_cast<Bytes>(field(24) * ::sysconf(_SC_PAGESIZE)), field(22),
-                       static_cast<std::uint64_t>(field(20))};
+  return ProcessStatus{static_cast<pid_t>(field(4)),
+                       Duration(ticks * 1000 / ::sysconf(_SC_CLK_TCK)),
+                       static_cast<Bytes>(field(24) * ::sysconf(_SC_PAGESIZE)),
+                       field(22),
+                       static_cast<std::uint64_t>(field(20)),
+                       stat[name_end + 2]};
+}
+
+pid_t process_of(pid_t thread) {
+  constexpr std::string_view label = "\nTgid:";
+  const std::string status = read_file(cat("/proc/", thread, "/status")).value_or("");
+  const std::size_t at = status.find(label);
+  return at == std::string::npos ? 0 : std::atoi(&status[at + label.size()]);
 }
 
 Usage reaped_usage() {

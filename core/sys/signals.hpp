@@ -37,6 +37,22 @@ class BlockedSignals {
   bool restores_ = true;
 };
 
+// Under the caller's `ulimit -f`, a write past the limit would end sbx without a word. The command must
+// still get the signal as the caller left it.
+class FileSizeErrors {
+ public:
+  FileSizeErrors() {
+    struct sigaction ignore {};
+    ignore.sa_handler = SIG_IGN;
+    ::sigaction(SIGXFSZ, &ignore, &saved_);
+  }
+  FileSizeErrors(const FileSizeErrors&) = delete;
+  ~FileSizeErrors() { ::sigaction(SIGXFSZ, &saved_, nullptr); }
+
+ private:
+  struct sigaction saved_ {};
+};
+
 // Blocked signals, read as events.
 class SignalQueue {
  public:

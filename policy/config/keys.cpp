@@ -155,6 +155,17 @@ constexpr Key key_table[] = {
      "More patterns of text to keep out of the log"},
     {"audit.syslog", Type::boolean, field<&Policy::audit, &AuditPolicy::syslog>, never, at_least,
      "Send records to syslog too"},
+    {"audit.changes", Type::boolean, field<&Policy::audit, &AuditPolicy::changes>, when_stricter, at_least,
+     "Record what the command changes, and keep what it replaces"},
+    {"audit.max_age", Type::duration, field<&Policy::audit, &AuditPolicy::max_age>, never, fixed,
+     "The age at which runs are pruned from the log"},
+    {"audit.max_size", Type::size, field<&Policy::audit, &AuditPolicy::max_size>, never, fixed,
+     "The size at which the oldest runs are pruned from the log"},
+
+    {"undo.max_size", Type::size, field<&Policy::undo, &UndoPolicy::max_size>, never, limit,
+     "Room for what runs have replaced"},
+    {"undo.max_age", Type::duration, field<&Policy::undo, &UndoPolicy::max_age>, never, limit,
+     "How long what a run has replaced is kept"},
 };
 
 }  // namespace

@@ -14,7 +14,8 @@ struct ProfileRow {
   std::string_view values;  // separated by spaces
 };
 
-constexpr std::string_view env_files = "$WORKSPACE/**/.env $WORKSPACE/**/.env.*";
+constexpr std::string_view env_files =
+    "$WORKSPACE/**/.env $WORKSPACE/**/.env.* $WORKSPACE/**/.env~ $WORKSPACE/**/#.env#";
 
 // By name: both systems keep tokens under the same prefixes, and GitLab's in CI_REPOSITORY_URL too.
 constexpr std::string_view github_variables =
@@ -44,6 +45,7 @@ constexpr ProfileRow profile_rows[] = {
     {"supervised", "risk.medium", "ask"},
     {"supervised", "risk.high", "deny"},
     {"supervised", "risk.critical", "deny"},
+    {"supervised", "audit.changes", "true"},
 
     {"untrusted", "sandbox.require", "true"},
     {"untrusted", "filesystem.home", "temporary"},
@@ -67,6 +69,7 @@ constexpr ProfileRow profile_rows[] = {
     {"agent", "filesystem.deny", env_files},
     {"agent", "approval.flag", "false"},
     {"agent", "limits.timeout", "1h"},
+    {"agent", "audit.changes", "true"},
 };
 
 Statement agents_hook_files(const Origin& origin, const Context& context) {

@@ -101,6 +101,13 @@ Credentials lend_credentials(Lender lender) {
     for (const Setting<std::string>& host : policy.network.login)
       attempt(lender, host.origin, [&] { lend_login(lender, host.value); });
   }
+  for (const SettingList* hosts : {&policy.network.login, &policy.ssh.hosts}) {
+    if (policy.network.mode.value == NetworkMode::off && !hosts->empty() &&
+        hosts->back().origin.layer == Layer::flag)
+      lender.draft.notices.push_back(cat(hosts->back().origin.describe(),
+                                         " does nothing, since the network is off (",
+                                         policy.network.mode.origin.describe(), ')'));
+  }
   std::string config, known_hosts;
   for (const Setting<std::string>& host :
        policy.network.mode.value != NetworkMode::off ? policy.ssh.hosts : SettingList()) {

@@ -44,29 +44,33 @@ std::vector<StoredLogin> logins_of_checkout(Lender& lender) {
 }
 
 // Outside any repository, so that only the caller's own helpers run.
-std::optional<StoredLogin> ask_git_helpers(Lender& lender, const std::string& host) {
+std::vector<StoredLogin> ask_git_helpers(Lender& lender, const std::string& host) {
+  // Out there, git would pass over the files that the caller includes for this repository.
+  Strings command{"git", "-c", "credential.helper="};
   bool has_helper = false;
-  Strings questions;
+  std::map<std::string, std::string> remotes;  // by their paths
   for (const auto& [key, value, is_repositorys] : lender.git_settings()) {
-    if (key.starts_with("credential.") && key.ends_with(".helper") && !is_repositorys) {
-      check_names_no_suspect(cat("git-credential-", value), lender.draft);
-      check_names_no_suspect(value, lender.draft);
-      has_helper = true;
+    if (key.starts_with("credential.") && !is_repositorys) {
+      command.insert(command.end(), {"-c", cat(key, '=', value)});
+      has_helper = has_helper || key.ends_with(".helper");
+      for (const char* prefix : {"git-credential-", ""}) {
+        if (key.ends_with(".helper")) check_names_no_suspect(prefix + value, lender.draft);
+      }
     }
     // The remote's user and path pick among several accounts.
     for (const Url& url :
          key.starts_with("remote.") && key.ends_with("url") ? urls_in(value) : std::vector<Url>()) {
-      if (url.host == host && url.scheme.starts_with("http") && questions.empty())
-        questions.push_back(cat("url=", url.whole, '\n'));
+      constexpr std::size_t most_remotes = 4;
+      if (url.host == host && url.scheme.starts_with("http") && remotes.size() < most_remotes)
+        remotes.emplace(url.path, url.whole);
     }
   }
-  if (!has_helper) return std::nullopt;
-  if (lender.draft.is_dry_run) return basic_login({.host = host}, "", "unasked", "");
-  const std::string plain = host.ends_with(":443") ? host.substr(0, host.size() - 4) : host;
-  for (const char* protocol : {"https", "http"})
-    questions.push_back(cat("protocol=", protocol, "\nhost=", plain, '\n'));
-  for (const std::string& question : questions) {
-    const HostResult answer = lender.ask({"git", "credential", "fill"}, question,
+  if (!has_helper) return {};
+  if (lender.draft.is_dry_run) return {basic_login({.host = host}, "", "unasked", "")};
+  command.insert(command.end(), {"credential", "fill"});
+  std::vector<StoredLogin> logins;
+  const auto ask = [&](const std::string& question, std::string_view path) {
+    const HostResult answer = lender.ask(command, question,
                                          {{"GIT_DIR", "/dev/null"},
                                           {"GIT_TERMINAL_PROMPT", "0"},
                                           {"GIT_ASKPASS", ""},
@@ -74,13 +78,17 @@ std::optional<StoredLogin> ask_git_helpers(Lender& lender, const std::string& ho
     std::map<std::string_view, std::string_view> fields;
     for (const std::string_view line : split(answer.out, '\n'))
       fields[line.substr(0, line.find('='))] = line.substr(line.find('=') + 1);
-    if (!answer.has_succeeded || fields["password"].empty()) continue;
-    StoredLogin login =
-        basic_login({.host = host}, fields["username"], fields["password"], "git's credential helper");
-    login.clients = {"git"};
-    return login;
+    if (!answer.has_succeeded || fields["password"].empty()) return;
+    logins.push_back(basic_login({.host = host, .path = path}, fields["username"], fields["password"],
+                                 "git's credential helper"));
+    logins.back().clients = {"git"};
+  };
+  for (const auto& [path, url] : remotes) ask(cat("url=", url, '\n'), path);
+  const std::string plain = host.ends_with(":443") ? host.substr(0, host.size() - 4) : host;
+  for (const char* protocol : {"https", "http"}) {
+    if (logins.empty()) ask(cat("protocol=", protocol, "\nhost=", plain, '\n'), "");
   }
-  return std::nullopt;
+  return logins;
 }
 
 // npm publishes, and cargo fetches, only if they have a token.
@@ -105,12 +113,11 @@ void lend_login(Lender& lender, const std::string& host) {
                            stored = stored_logins(lender.home, lender.draft);
   std::erase_if(logins, is_for_other);
   std::erase_if(stored, is_for_other);
-  if (const auto login = logins.empty() ? ask_git_helpers(lender, host) : std::nullopt)
-    logins.push_back(*login);
+  if (logins.empty()) logins = ask_git_helpers(lender, host);
   logins.insert(logins.end(), stored.begin(), stored.end());
   if (logins.empty()) {
     throw Error(cat("you have stored no login to ", host, " with git, .netrc, npm, pip or cargo"),
-                cat("log in outside first, or use --secret NAME@", host));
+                cat("log in or unlock your keyring outside first, or use --secret NAME@", host));
   }
   for (StoredLogin& login : logins) {
     if (std::ranges::any_of(login.authorization,

@@ -32,9 +32,9 @@ std::string output_of_source(Lender& lender, const std::string& what, const std:
   if (lender.draft.is_dry_run) return "unasked";
   const HostResult result = lender.ask({"sh", "-c", script});
   if (!result.has_succeeded)
-    throw Error(
-        cat("its command failed", result.complaint.empty() ? "" : ": ", result.complaint),
-        "run that yourself; sbx starts it in /, with no terminal, and with no project's directory on PATH");
+    throw Error("its command failed",
+                "what it said is not shown, since that may hold the value. Run it yourself; sbx starts it in "
+                "/, with no terminal, and with no project's directory on PATH");
   return result.out;
 } catch (const Error& failure) {
   throw Error(cat(what, " has no value: ", failure.what()), failure.cure());

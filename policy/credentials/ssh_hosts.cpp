@@ -94,7 +94,14 @@ Strings keys_needed(Lender& lender, SshSettings& settings, const std::string& al
       named.insert(named.end(), {lender.public_key_at(file), lender.public_key_at(file + "-cert.pub")});
     for (const std::string& file : settings.paths("certificatefile"))
       named.push_back(lender.public_key_at(file));
-    std::erase_if(held, [&named](const std::string& key) { return !contains(named, key); });
+    const auto others =
+        std::erase_if(held, [&named](const std::string& key) { return !contains(named, key); });
+    if (others > 0 && settings["identitiesonly"] != "yes")
+      lender.draft.caveats.push_back(
+          {"ssh",
+           {"refused-credential", cat("ssh is offered only the keys that your config names for ", alias,
+                                      "; if it needs another, add an IdentityFile")},
+           true});
   }
   if (!held.empty()) return held;
   const auto file = std::ranges::find_if(files, [](const std::string& path) { return exists(path); });

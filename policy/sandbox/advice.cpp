@@ -100,7 +100,7 @@ void add_caveats(SandboxSpec& spec, const std::vector<GitInput>& inputs) {
 Notices advice_for(const SandboxSpec& spec, const Caller& caller, const ExecTrail& trail, bool has_failed) {
   Notices notices;
   for (const Caveat& caveat : spec.caveats) {
-    if (find_exec(trail, caveat.commands) != nullptr &&
+    if (find_exec(trail, caveat.commands) != nullptr && (has_failed || !caveat.needs_failure) &&
         (caveat.notice.id != "missing-credential" || !has_only_moved_on(spec, trail)))
       notices.push_back(caveat.notice);
   }

@@ -88,6 +88,17 @@ class GitPaths {
     }
   }
 
+  // A CI job checks its repositories out side by side, each with the job's token.
+  void hide_tokens_of_clones() {
+    for (const DirectoryEntry& entry : list_directory(place_.workspace)) {
+      const std::string path = cat(place_.workspace, '/', entry.name, "/.git/config");
+      const git::Config config = entry.type == DT_DIR ? git::read_config(path) : git::Config();
+      if (config.empty() || !view_.resolve(path).links.empty()) continue;
+      if (const git::Config clean = without_credentials(config, path); clean != config)
+        view_.offer_stand_in({.path = path, .content = git::format_config(clean), .hides_secrets = true});
+    }
+  }
+
   void protect_repository(const git::Repository& repository) {
     if (base_name(repository.common_dir) == ".git") main_work_tree_ = parent_path(repository.common_dir);
     protect_git_dir(repository.common_dir, place_.workspace);
@@ -321,6 +332,7 @@ std::vector<GitInput> add_git_paths(const Extras& extras, const std::optional<gi
   const std::string dot_git = join_path(place.workspace, ".git");
   paths.protect(is_directory(dot_git) ? join_path(dot_git, "config") : dot_git);
   if (repository) paths.protect_repository(*repository);
+  if (!repository || policy.sandbox.require.value) paths.hide_tokens_of_clones();
   for (const auto& [kind, commands] : signed_objects) {
     if (paths.signs[kind] && !policy.git.sign.value)
       spec.caveats.push_back(

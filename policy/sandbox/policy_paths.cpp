@@ -172,10 +172,12 @@ void add_policy_paths(ViewBuilder& view, const FilesystemPolicy& policy, Sandbox
   Strings patterns;
   for (const ListedPath& one : listed) {
     const std::string& pattern = one.setting->value;
+    // A policy file is read for every run, which must not walk the whole tree for a doubt.
+    const bool is_typed = one.setting->origin.layer == Layer::flag;
     patterns.push_back(pattern);
     patterns.push_back(seems_to_be_any_depth(one) &&
                                is_within(unescape_glob(parent_path(pattern)), place.workspace)
-                           ? cat(parent_path(pattern), "/*/**/", base_name(pattern))
+                           ? cat(parent_path(pattern), is_typed ? "/*/**/" : "/*/", base_name(pattern))
                            : "");
   }
   const std::vector<GlobMatches> matches = expand_globs(patterns, &spec.guarded.searched);
@@ -209,6 +211,9 @@ void add_guarded_paths(SandboxSpec& spec, const ViewBuilder& view, const Filesys
     const bool is_usual =
         rule.origin.layer == Layer::built_in &&
         contains(std::array{".sbx.toml", ".git", "commondir", "config.worktree"}, base_name(rule.path));
+    const auto names_it = [&rule](const std::string& word) { return mentions(word, base_name(rule.path)); };
+    if (is_usual && base_name(rule.path) == ".sbx.toml" && std::ranges::any_of(spec.argv, names_it))
+      guarded.traces_writes = true;
     if (is_usual || (rule.access == Access::deny ? !spec.files.shows(rule.path) : !is_writable)) continue;
     guarded.patterns.push_back({escape_glob(rule.path), rule.access == Access::deny, rule.origin});
     guarded.traces_writes = guarded.traces_writes || is_writable;

@@ -111,7 +111,8 @@ constexpr std::string_view shell_frameworks[] = {
 
 Notice notice_of_spoiled(const Strings& keys, const std::string& path) {
   return {"dropped-setting", cat(some_of(keys, 3), " in ", shell_quote(path),
-                                 " is not whole inside, since it may hold a secret; to show it, add --read ",
+                                 " is not whole inside, since it may hold a secret; to show that file with "
+                                 "all its secrets, add --read ",
                                  shell_quote(path))};
 }
 

@@ -12,13 +12,16 @@ constexpr std::string_view withheld_mark = "sbx-withheld";
 
 std::string path_without_tokens(std::string_view path) {
   Strings parts;
-  bool is_announced = false;
+  bool is_announced = false, is_named = false;
   for (const std::string_view part : split(path, '/')) {
     // Some feeds are named by a UUID.
     const bool is_uuid = part.size() == 36 && std::ranges::count(part, '-') == 4;
-    parts.emplace_back(
-        (is_announced && looks_generated(part)) || (looks_random(part) && !is_uuid) ? withheld_mark : part);
+    parts.emplace_back((is_announced && looks_generated(part)) ||
+                               (looks_random(part) && !is_uuid && !is_named)
+                           ? withheld_mark
+                           : part);
     is_announced = is_listed(part, "t token key auth");
+    is_named = is_listed(part, "_packaging repository artifactory");
   }
   return join(parts, "/");
 }
@@ -49,6 +52,21 @@ std::string without_url_secrets(std::string_view text, bool suspects_paths) {
     done = url.whole.data() + url.whole.size();
   }
   return clean.append(done, text.data() + text.size());
+}
+
+// Cargo's tables of crates, and npm's registry for a scope: the keys are packages, which may have any name.
+bool is_about_package(const Strings& keys) {
+  return is_listed(keys[0], "patch replace") ||
+         (keys.back().starts_with('@') && keys.back().ends_with(":registry"));
+}
+
+// One that is dropped without a word, since --login stands in for it.
+bool is_plainly_login(const Strings& keys) {
+  const std::string last = to_lower(keys.back());
+  return secrecy_of(keys.back()) == Secrecy::certain || last.starts_with("//") || mentions(last, "auth") ||
+         is_listed(last, "extraheader askpass") || std::ranges::any_of(keys, [](const std::string& key) {
+           return mentions(to_lower(key), "credential") || is_listed(key, "servers http-basic");
+         });
 }
 
 bool is_login(const Strings& keys, std::string_view value) {
@@ -95,7 +113,9 @@ void SettingsCleaner::note_spoiled(std::string_view key) {
 std::optional<std::string> SettingsCleaner::clean_value(const Strings& keys, std::string_view value,
                                                         Suspects suspects) {
   const std::string& key = keys.back();
-  if (is_login(keys, value)) {
+  if (is_listed(keys[0], "patch replace")) suspects = Suspects::only_known_forms;
+  if (!is_about_package(keys) && is_login(keys, value)) {
+    if (!value.empty() && !is_plainly_login(keys)) note_spoiled(contains(keys, "proxies") ? "proxies" : key);
     has_found_secrets_ = has_found_secrets_ || !value.empty();
     return std::nullopt;
   }

@@ -11,8 +11,12 @@ namespace {
 std::size_t login_length(std::string_view rest) {
   const std::string_view authority = rest.substr(0, rest.find('/'));
   const std::size_t last = rest.substr(0, rest.find("/@")).rfind('@');
-  if (last != std::string_view::npos && !authority.starts_with('[') && mentions(authority, ":") &&
-      !mentions(authority, "@") && !mentions(rest.substr(0, last), "?"))
+  // As in "host.test:8443/a@b", where what follows is no host's name.
+  const std::string_view after = rest.substr(last + 1, rest.find('/', last + 1) - last - 1);
+  const bool is_in_path = mentions(authority.substr(0, authority.find(':')), ".") &&
+                          after.find_first_of(".:") == std::string_view::npos;
+  if (last != std::string_view::npos && !is_in_path && !authority.starts_with('[') &&
+      mentions(authority, ":") && !mentions(authority, "@") && !mentions(rest.substr(0, last), "?"))
     return last;
   const std::size_t plain = authority.rfind('@');
   // A password may end in a slash, too.

@@ -29,7 +29,10 @@ USE_CASE("the README's examples work") {
   const Strings examples = lines_after("README.md", "sbx ");
   int tried = 0;
   for (const std::string& example : examples) {
-    if (example.starts_with("runs ") || mentions(example, "--image")) continue;
+    // The conformance tests have the engines and the servers that these need.
+    if (example.starts_with("runs ") || mentions(example, "--image") || mentions(example, "--ssh") ||
+        mentions(example, "--socket"))
+      continue;
     CAPTURE(example);
     // Whatever port is free.
     const Result result =

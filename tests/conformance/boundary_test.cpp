@@ -170,7 +170,7 @@ PROMISE(sandboxes, "what the judge calls a credential is hidden under a grant of
     CHECK(Record(box.sbx({"check", "--json", "--", "cat", path}).out)["risk"] == "high");
     box.hides("cat " + path);
   }
-  box.prints("cat " + box.plant("../home/.m2/toolchains.xml"), canary);
+  box.prints("cat " + box.plant("../home/.m2/notes"), canary);
 }
 
 TEST_CASE("a trapped call can be answered after later ones") {

@@ -83,7 +83,7 @@ PROMISE(native_user, "the advice for protection, hosts, sockets and variables ma
   Process daemon({"sh", "-c", python(with_socket + "s.bind(a); s.listen(); print('up'); input()")},
                  box.launch);
   daemon.await("up");
-  check_advice(box, python(with_socket + "s.connect(a)"), "--backend none");
+  check_advice(box, python(with_socket + "s.connect(a)"), cat("--socket ", box.other, "/daemon.sock"));
 }
 
 PROMISE(native_user, "a report names the program, marks credentials, and offers no flag against a rule") {

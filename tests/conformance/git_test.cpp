@@ -113,7 +113,7 @@ PROMISE(sandboxes, "a user policy that is a link into the workspace is protected
   box.keeps("dotfile.toml", "echo >>dotfile.toml", protection);
 }
 
-PROMISE(sandboxes, "a protected path that appears during the run is reported and recorded") {
+PROMISE(sandboxes, "a protected path that appears during the run is moved aside and recorded") {
   box.repository();
   box.set_up("rm -r .git/hooks");
   box.accept_path_gaps("[filesystem]\nprotect = ['release.key']");
@@ -121,7 +121,7 @@ PROMISE(sandboxes, "a protected path that appears during the run is reported and
   for (const std::string name : {"release.key", ".sbx.toml", ".git/hooks", ".git/commondir"}) {
     const Result result = box.inside(name == ".git/hooks" ? "mkdir .git/hooks; touch .git/hooks/pre-commit"
                                                           : "echo '#' >" + name);
-    CHECK(box.has(name) == result.ok());
+    CHECK_FALSE(box.has(name));
     if (!result.ok()) continue;
     CHECK(result.says_once(name));
     const Record shown(box.sbx({"audit", "show", box.record()["id"], "--json"}).out);

@@ -77,7 +77,7 @@ PROMISE(sandboxes, "a protected path that the command makes is moved aside, unti
     box.set_up(result.err.substr(cure, result.err.find('\n', cure) - cure));
     CHECK(box.read(name) == "planted\n");
   }
-  box.set_up("rm -r .claude* .gemini");
+  box.set_up("rm -r .claude .gemini");
   box.inside(
       "mkdir elsewhere; echo planted >elsewhere/settings.json; cp -r elsewhere moved; ln -s elsewhere "
       ".claude; mv moved .gemini");
@@ -109,6 +109,42 @@ PROMISE(
   box.inside("mv .git/hooks old && mkdir .git/hooks && echo planted >.git/hooks/pre-push || true");
   CHECK(box.read(".git/hooks/pre-commit") == before);
   CHECK_FALSE(box.has(".git/hooks/pre-push"));
+}
+
+PROMISE(gateways, "a protected path that the host removes cannot be made anew in silence") {
+  box.repository();
+  box.write(".mcp.json", "old\n");
+  box.flags = {"--profile", "agent"};
+  after_host(box, "rm .mcp.json", "echo planted >.mcp.json");
+  CHECK_FALSE(box.has(".mcp.json"));
+  CHECK(box.outside("git status --porcelain").out == "");
+
+  box.write("keep", "old\n");
+  box.flags = {"--protect", "keep"};
+  const Result untraced = after_host(box, "rm keep", "sleep 0.3; echo planted >keep; sleep 0.3");
+  CHECK(mentions(untraced.err, "keep was removed outside"));
+}
+
+PROMISE(self_made_sandboxes, "what the host writes after the command, or beside it, is not moved aside") {
+  box.repository();
+  box.flags = {"--profile", "agent"};
+  const Result result =
+      after_host(box, "echo mine >.mcp.json; echo mine >.codex/config.toml", "true",
+                 "echo planted >.mcp.json; mkdir .codex; echo planted >.codex/hooks.json; sleep 1");
+  CHECK(box.read(".mcp.json") + box.read(".codex/config.toml") == "mine\nmine\n");
+  CHECK_FALSE(box.has(".codex/hooks.json"));
+  CHECK(mentions(result.err, ".mcp.json"));
+
+  box.flags = {};
+  after_host(box, "echo '# mine' >.sbx.toml", "cat .sbx.toml");
+  CHECK(box.has(".sbx.toml"));
+}
+
+PROMISE(gateways, "the token of a checkout inside the workspace is hidden") {
+  box.repository("dependency");
+  box.set_up("git -C dependency config http.extraheader 'Authorization: basic " + canary + "'");
+  box.hides("cat dependency/.git/config");
+  box.allows("git -C dependency log");
 }
 
 PROMISE(gateways, "shells' start-up files are protected under a grant of home") {

@@ -57,7 +57,8 @@ TEST_CASE("the manual's table of gaps is what the backends declare" *
   declared.merge(declared_by(box, {"sbx", "run", "--", "sbx"}));
   box.set_up("touch real; ln -s real secret");
   box.write(box.user_policy,
-            "[sandbox]\nimage = 'localhost/any'\n[filesystem]\ndeny = ['secret', '/sys/kernel']\nread = "
+            "[audit]\nchanges = true\n[sandbox]\ndevices = '/dev/ptmx'\nimage = "
+            "'localhost/any'\n[filesystem]\ndeny = ['secret', '/sys/kernel']\nread = "
             "['/proc/self/root/usr/share']\n"
             "[network]\nallow = ['example.test']\npublish = [3000]\n[secrets.KEY]\nfrom = 'env:HOME'\nhosts "
             "= ['example.test']\n");
@@ -73,6 +74,8 @@ TEST_CASE("the manual's table of gaps is what the backends declare" *
   if (contains(box.audit().at(0).texts("gaps"), "box-path")) declared.insert("landlock box-path");
   // systems_test.cpp has the case for this one, which needs root.
   declared.insert({"landlock account", "firejail account"});
+  // Doctor takes no --fd. Each engine's own suite has the case.
+  declared.insert({"firejail descriptors", "docker descriptors", "podman descriptors"});
   CHECK(only_in(marked_in(manual, {"yes", "some"}), declared) == Strings{});
   CHECK(only_in(declared, marked_in(manual, {"yes", "some"})) == Strings{});
 }

@@ -164,6 +164,8 @@ PROMISE(sandboxes, "globs deny at any depth and a directory as a whole") {
 // The command marks its start by touching the directory. The search for new repositories comes after that,
 // and goes as far as its time lets it.
 int visits_before_the_command(const Box& box, const std::string& directory) {
+  // One that has only just changed is listed again, in case that was after the walk.
+  box.set_up("sleep 0.1");
   const Fd watch(::inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
   // Closes are watched only because the kernel merges equal events that follow each other.
   CHECK(::inotify_add_watch(watch.get(), directory.c_str(), IN_OPEN | IN_CLOSE | IN_ATTRIB) >= 0);

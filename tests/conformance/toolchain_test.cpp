@@ -41,7 +41,7 @@ PROMISE(sandboxes, "settings are private copies that last until the host's chang
   box.write("../home/.m2/settings.xml", cat("<settings><offline>true</offline><servers><server><password>",
                                             canary, "</password></server></servers></settings>"));
   box.prints("cat ~/.yarnrc.yml ~/.m2/settings.xml",
-             "enableScripts: false\n<settings><offline>true</offline></settings>");
+             "enableScripts: false\n<settings>\n<offline>true</offline>\n</settings>");
   box.hides("cat ../home/.yarnrc.yml ../home/.m2/settings.xml");
   box.allows("git config --global user.name Inside");
   box.prints("git config user.name", "Inside");

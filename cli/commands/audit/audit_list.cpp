@@ -1,6 +1,7 @@
 #include "cli/arguments/parse.hpp"
 #include "cli/commands.hpp"
 #include "cli/commands/audit/filters.hpp"
+#include "cli/commands/audit/run_story.hpp"
 #include "cli/commands/audit/run_text.hpp"
 #include "cli/output/print.hpp"
 #include "cli/output/table.hpp"
@@ -8,7 +9,6 @@
 #include "core/base/error.hpp"
 #include "core/base/escape.hpp"
 #include "core/sys/caller.hpp"
-#include "policy/config/load.hpp"
 
 namespace sbx {
 namespace {
@@ -25,6 +25,8 @@ void print_runs_as_table(const LogReader& log, const RunFilter& filter) {
                {"RISK", false, 2},
                {"BACKEND", false, 4},
                {"OUTCOME"},
+               {.heading = "CHANGES", .right_aligned = true, .drop_rank = 3, .needs_content = true},
+               {.heading = "ATTENTION", .needs_content = true},
                {"COMMAND"}});
   log.each_run(filter, [&table](const Json& record) {
     table.add({{short_id(text_field(record, "id"))},
@@ -33,6 +35,8 @@ void print_runs_as_table(const LogReader& log, const RunFilter& filter) {
                risk_cell(record),
                {text_field(record, "backend")},
                outcome_cell(record),
+               {changes_text(record)},
+               {join(list_field(record, "attention"), ","), Style::yellow},
                {shell_join(list_field(record, "argv"))}});
     if (table.waiting_rows() == rows_at_once) print(table.take_lines());
   });
@@ -47,15 +51,41 @@ std::string outcome_in_markdown(const Json& record) {
   return cat(printable(outcome), reason.empty() ? "" : " ", markdown::code_cell(shortened(reason)));
 }
 
+std::string details_in_markdown(const LogReader& log, const Json& record) {
+  constexpr std::size_t most_lines = 20;
+  const RunStory story(log, record);
+  Strings changes, hosts;
+  for (const FileChange& change : story.changes)
+    changes.push_back(change_cell(change, text_field(record, "workspace")).text);
+  for (const auto& [name, host] : story.hosts) {
+    if (host.block.empty()) hosts.push_back(name);
+  }
+  std::string text;
+  for (const auto& [label, lines] :
+       {std::pair{"Attention", story.concerns}, {"Changed", changes}, {"Reached", hosts}}) {
+    if (!lines.empty()) text += cat("- ", label, '\n');
+    for (std::size_t i = 0; i < std::min(lines.size(), most_lines); ++i)
+      text += cat("  - ", markdown::code_cell(shortened(lines[i])), '\n');
+    if (lines.size() > most_lines) text += cat("  - and ", lines.size() - most_lines, " more\n");
+  }
+  return text.empty() ? text
+                      : cat("\nRun ", markdown::code_cell(short_id(text_field(record, "id"))), ":\n\n", text);
+}
+
 void print_runs_as_markdown(const LogReader& log, const RunFilter& filter) {
-  print(markdown::heading_rows({"Run", "Started", "Took", "Risk", "Backend", "Outcome", "Command"}));
-  log.each_run(filter, [](const Json& record) {
+  print(markdown::heading_rows(
+      {"Run", "Started", "Took", "Risk", "Backend", "Outcome", "Command", "Changes", "Attention"}));
+  std::string details;
+  log.each_run(filter, [&](const Json& record) {
+    details += details_in_markdown(log, record);
     const std::string command = shortened(shell_join(list_field(record, "argv")));
     print(markdown::row({markdown::code_cell(short_id(text_field(record, "id"))),
                          time_text(record, "started"), duration_text(record, "duration_ms"),
                          printable(risk_cell(record).text), printable(text_field(record, "backend")),
-                         outcome_in_markdown(record), markdown::code_cell(command)}));
+                         outcome_in_markdown(record), markdown::code_cell(command), changes_text(record),
+                         markdown::code_cell(join(list_field(record, "attention"), ", "))}));
   });
+  print(details);
 }
 
 using RunPrinter = void (*)(const LogReader&, const RunFilter&);
@@ -77,9 +107,9 @@ std::vector<Option> audit_list_options() {
 }
 
 Command::Work prepare_audit_list(const Arguments& arguments) {
-  return [filter = run_filter_from(arguments, current_caller()), print_runs = run_printer_for(arguments)] {
-    const LogReader log(audit_directory(current_caller()));
-    print_runs(log, filter);
+  return [arguments, filter = run_filter_from(arguments, current_caller()),
+          print_runs = run_printer_for(arguments)] {
+    print_runs(log_named_by(arguments, current_caller()), filter);
     return exit_code::yes;
   };
 }

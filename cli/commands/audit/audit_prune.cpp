@@ -47,7 +47,8 @@ Command::Work prepare_audit_prune(const Arguments& arguments) {
     throw Error(text ? cat("--before cannot be ", shell_quote(*text)) : "--before TIME is missing",
                 "write it like 90d, yesterday, 2026-01-31 or 2026-01-31T09:30:00Z");
   }
-  const PruneRequest request{*before, arguments.has("force"), arguments.has("dry-run")};
+  const PruneRequest request{
+      .before = *before, .force = arguments.has("force"), .dry_run = arguments.has("dry-run")};
   return [request, as_json = arguments.has("json")] {
     const Caller caller = current_caller();
     // The log is shared by all workspaces, so none has a say.

@@ -7,7 +7,6 @@
 #include "core/audit/run_record.hpp"
 #include "core/base/escape.hpp"
 #include "core/sys/caller.hpp"
-#include "policy/config/load.hpp"
 
 namespace sbx {
 namespace {
@@ -65,12 +64,12 @@ void print_run_as_json(const LogReader& log, const std::string& id) {
   print(text + "]}\n");
 }
 
-std::vector<Option> audit_show_options() { return {json_option}; }
+std::vector<Option> audit_show_options() { return {from_option, json_option}; }
 
 Command::Work prepare_audit_show(const Arguments& arguments) {
-  return [reference = arguments.operands[0], as_json = arguments.has("json")] {
+  return [arguments, reference = arguments.operands[0], as_json = arguments.has("json")] {
     const Caller caller = current_caller();
-    const LogReader log(audit_directory(caller));
+    const LogReader log = log_named_by(arguments, caller);
     (as_json ? print_run_as_json : print_run_as_text)(log, resolve_run(log, reference, caller));
     return exit_code::yes;
   };

@@ -9,7 +9,6 @@
 #include "core/audit/run_summaries.hpp"
 #include "core/model/risk.hpp"
 #include "core/sys/caller.hpp"
-#include "policy/config/load.hpp"
 
 namespace sbx {
 namespace {
@@ -125,9 +124,10 @@ std::vector<Option> audit_stats_options() {
 Command::Work prepare_audit_stats(const Arguments& arguments) {
   RunFilter filter = run_filter_from(arguments, current_caller());
   if (!arguments.has("limit")) filter.limit = 0;
-  return [filter, chosen = choices_from(arguments, "by", groupings), as_json = arguments.has("json")] {
+  return [filter, arguments, chosen = choices_from(arguments, "by", groupings),
+          as_json = arguments.has("json")] {
     RunCounts counts;
-    const LogReader log(audit_directory(current_caller()));
+    const LogReader log = log_named_by(arguments, current_caller());
     log.each_summary(filter, [&counts](const RunSummary& run) { counts.add(run); });
     print((as_json ? counts_as_json : counts_as_tables)(counts, chosen));
     return exit_code::yes;

@@ -4,6 +4,7 @@
 
 #include "cli/arguments/parse.hpp"
 #include "cli/commands.hpp"
+#include "cli/commands/audit/filters.hpp"
 #include "cli/output/print.hpp"
 #include "core/audit/proof/verify.hpp"
 #include "core/base/escape.hpp"
@@ -18,13 +19,6 @@ namespace sbx {
 namespace {
 
 constexpr std::size_t largest_seal_file = 16 << 20;
-
-// A pipe will do, as in `--seal <(ssh vault cat seals)`.
-Fd open_operand(const std::string& path) {
-  Fd file(path == "-" ? ::dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file) throw system_error(cat("read ", shell_quote(path)), errno);
-  return file;
-}
 
 std::vector<Seal> read_seals(const Strings& paths) {
   std::vector<Seal> seals;

@@ -1,11 +1,14 @@
 #include "cli/commands/audit/filters.hpp"
 
+#include <fcntl.h>
 #include "cli/arguments/parse.hpp"
+#include "core/base/escape.hpp"
 #include "core/base/path.hpp"
 #include "core/model/risk.hpp"
 #include "core/redact/redactor.hpp"
 #include "core/sys/caller.hpp"
 #include "core/sys/files.hpp"
+#include "policy/config/load.hpp"
 #include "policy/sandbox/place.hpp"
 
 namespace sbx {
@@ -41,6 +44,11 @@ std::vector<Option> run_filter_options() {
           {"tag", "KEY[=VALUE]", "with this tag", 0, true},
           {"grep", "PATTERN", "whose command holds this text, or matches it as a regular expression"},
           {"failed", "", "that ended in any way but with exit code 0"},
+          {"attention", "", "that need a look, such as for a blocked host"},
+          {"file", "GLOB", "that changed a file which matches", 0, true},
+          {"started", "PROGRAM", "that started this program, at any depth", 0, true},
+          {"reached", "HOST[:PORT]", "that connected to this host", 0, true},
+          from_option,
           {"limit", "N", "at most N runs (default 20; 0 is all)"}};
 }
 
@@ -54,9 +62,27 @@ RunFilter run_filter_from(const Arguments& arguments, const Caller& caller) {
                    .tags = arguments.all("tag"),
                    .grep = arguments.value("grep").value_or(""),
                    .failed = arguments.has("failed"),
+                   .attention = arguments.has("attention"),
                    .limit = static_cast<std::uint64_t>(limit.value_or(default_run_limit))};
   for (const std::string& program : arguments.all("program"))
     filter.programs.emplace_back(base_name(program));
+  for (const std::string& program : arguments.all("started")) filter.started.emplace_back(base_name(program));
+  for (const std::string& host : arguments.all("reached")) {
+    if (host.find_first_of("*/@") != std::string::npos)
+      throw bad_value("reached", host, "give one host's name, and its port if you like");
+    filter.reached.push_back(to_lower(host));
+  }
+  for (const std::string& glob : arguments.all("file")) {
+    const Strings patterns = expand_braces(glob);
+    if (glob.empty() || patterns.empty()) throw bad_value("file", glob, "write it like '*.py' or 'src/**'");
+    // As in .gitignore, a name alone matches at any depth. An export may come from anywhere.
+    for (const std::string& one : patterns) {
+      const bool is_anywhere =
+          !mentions(one.substr(0, one.size() - 1), "/") || one.starts_with("**/") || arguments.has("from");
+      filter.files.push_back(
+          absolute_path(one, is_anywhere && one != "." ? "/**" : escape_glob(current_directory())));
+    }
+  }
   for (const std::string& given : arguments.all("workspace")) {
     // Its runs stay on record after it is gone.
     const std::optional<std::string> real = real_path(given);
@@ -65,7 +91,19 @@ RunFilter run_filter_from(const Arguments& arguments, const Caller& caller) {
   return filter;
 }
 
+Fd open_operand(const std::string& path) {
+  Fd file(path == "-" ? ::dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) throw system_error(cat("read ", shell_quote(path)), errno);
+  return file;
+}
+
+LogReader log_named_by(const Arguments& arguments, const Caller& caller) {
+  const std::optional<std::string> file = arguments.value("from");
+  return file ? LogReader(open_operand(*file)) : LogReader(audit_directory(caller));
+}
+
 std::string resolve_run(const LogReader& log, const std::string& reference, const Caller& caller) {
+  if (log.is_export()) return log.resolve(reference, {});
   Strings workspaces;
   add_workspace(workspaces, find_place(HomePaths(caller), current_directory(), "").workspace, caller);
   return log.resolve(reference, workspaces);

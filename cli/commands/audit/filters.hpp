@@ -9,6 +9,13 @@
 
 namespace sbx {
 
+inline constexpr Option from_option{"from", "FILE", "read this export instead of the log"};
+
+// A pipe will do, and - is stdin. Throws.
+Fd open_operand(const std::string& path);
+// The caller's own, unless there is --from.
+LogReader log_named_by(const Arguments& arguments, const Caller& caller);
+
 std::vector<Option> run_filter_options();
 // Throws for wrong usage.
 RunFilter run_filter_from(const Arguments& arguments, const Caller& caller);

@@ -4,10 +4,12 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/output/print.hpp"
+#include "core/audit/run_event.hpp"
 #include "core/audit/run_record.hpp"
 #include "core/base/escape.hpp"
 #include "core/base/path.hpp"
 #include "core/base/time.hpp"
+#include "core/changes/undo/listing.hpp"
 #include "core/net/address.hpp"
 #include "core/sys/signals.hpp"
 
@@ -136,11 +138,31 @@ Cell exec_cell(const Json& exec) {
   return {cat("REFUSED ", text, rule.empty() ? "" : cat(" (", rule, ')')), Style::red};
 }
 
+std::string changes_text(const Json& run) {
+  const std::optional<std::int64_t> count = number_field(run, "changes");
+  return count ? cat(*count) : "";
+}
+
+std::string change_subject(const FileChange& change, const std::string& workspace) {
+  const auto name = [&](const std::string& path) {
+    return cat(undo::shown_path(path, workspace), change.is_directory ? "/" : "");
+  };
+  const std::string sum = change.count == 0 ? "" : cat(" (", with_noun(change.count, "change"), ')');
+  return cat(change.from.empty() ? "" : name(change.from) + " -> ", name(change.path), sum,
+             change.is_lost ? " (not kept)" : "");
+}
+
+Cell change_cell(const FileChange& change, const std::string& workspace) {
+  return {cat(change.change, ' ', change_subject(change, workspace)),
+          change.is_lost ? std::optional(Style::yellow) : std::nullopt};
+}
+
 Cell event_cell(const Json& event) {
   const std::string type = text_field(event, "type");
   if (type == "exec") return exec_cell(event);
   if (type == "net") return net_cell(event);
   if (type == "credential") return credential_cell(event);
+  if (type == "change") return change_cell(change_in(event), "");
   if (type == "output") return {output_text(event)};
   if (holds_end(event)) return outcome_cell(event);
   if (event.contains("granted")) {
@@ -169,6 +191,7 @@ std::string field_lines(const Json& run) {
       {"backend", plain("backend")},
       {"gaps", {join(list_field(run, "gaps"), ", ")}},
       {"attention", {join(list_field(run, "attention"), ", ")}},
+      {"changes", {changes_text(run)}},
       {"policy", plain("policy_sha256")},
       {"tags", {shell_join(table_field(run, "tags"))}}};
   std::string text;

@@ -6,6 +6,7 @@
 #include "cli/output/table.hpp"
 #include "core/base/json.hpp"
 #include "core/base/units.hpp"
+#include "core/model/events.hpp"
 
 // Parts of a run record, in words for people.
 namespace sbx {
@@ -24,6 +25,11 @@ std::string short_id(std::string_view id);
 
 // The command of an exec event, marked if it was refused.
 Cell exec_cell(const Json& exec);
+// Empty where they were not recorded.
+std::string changes_text(const Json& run);
+// "a -> b", "build/ (12 changes)"; relative to WORKSPACE.
+std::string change_subject(const FileChange& change, const std::string& workspace);
+Cell change_cell(const FileChange& change, const std::string& workspace);
 // An event of any type, in one line.
 Cell event_cell(const Json& event);
 // All of a record, a field to a line.

@@ -4,6 +4,7 @@
 #include "cli/commands/doctor/checkup.hpp"
 #include "cli/options.hpp"
 #include "cli/output/print.hpp"
+#include "core/audit/retention.hpp"
 #include "core/base/escape.hpp"
 #include "core/base/json.hpp"
 #include "core/base/path.hpp"
@@ -70,6 +71,17 @@ std::string policy_rows(const Checkup& checkup) {
   return text;
 }
 
+std::string retention_row(const Checkup& checkup) {
+  constexpr Bytes large = 256 << 20;
+  const bool is_bounded = checkup.policy && (checkup.policy->audit.max_size.value != 0 ||
+                                             checkup.policy->audit.max_age.value.count() != 0);
+  if (const auto fault = is_bounded ? retention_fault(checkup.log_directory) : std::nullopt)
+    return detail_row("it is beyond its limits: " + printable(*fault));
+  return is_bounded || checkup.log->size < large
+             ? ""
+             : detail_row("to have old runs pruned, set audit.max_age or audit.max_size in your policy");
+}
+
 std::string log_rows(const Checkup& checkup) {
   if (checkup.log_fault) return fault_rows("audit log", *checkup.log_fault);
   const LogState& log = *checkup.log;
@@ -78,7 +90,7 @@ std::string log_rows(const Checkup& checkup) {
                       : cat(log.runs, " runs, ", log.events, " events, ", (log.size + 1023) / 1024, " KiB");
   const std::optional<std::string> warning = network_disk_warning(checkup.log_directory);
   return labelled_line("audit log", cat(printable(log.path), ": ", state)) +
-         (warning ? detail_row(*warning) : "");
+         (warning ? detail_row(*warning) : "") + retention_row(checkup);
 }
 
 std::string checkup_as_text(const Checkup& checkup) {

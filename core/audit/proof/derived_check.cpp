@@ -5,8 +5,9 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <set>
 
-#include "core/audit/run_index.hpp"
+#include "core/audit/run_keys.hpp"
 #include "core/audit/run_record.hpp"
 #include "core/base/error.hpp"
 #include "core/base/time.hpp"
@@ -61,9 +62,11 @@ struct DerivedCheck::Run {
   std::int64_t seq = 0;
   std::string id;
   std::int64_t facts_seq = 0, end_seq = 0;
+  std::int64_t facts_place = 0, end_place = 0;
   std::int64_t started = 0;
   std::string_view outcome_without_end;
   Strings keys, end_keys;
+  std::set<std::string> event_keys;
 };
 
 DerivedCheck::DerivedCheck(Database& database, Head head)
@@ -96,9 +99,9 @@ void DerivedCheck::take_runs(Database& database) {
     take_member(run, rows.number(1), fields);
   }
   count_due_rows(run);
-  for (Database::Rows rows = database.query("SELECT seq,facts,ending FROM runs"); rows.next();) {
-    if (admit(rows.number(0), rows.is_number(1) && rows.is_number(2)))
-      tally_.count(Side::stored, rows.number(0), {in_runs, rows.number(1), rows.number(2)});
+  for (Database::Rows rows = database.query("SELECT seq,facts,ending,started FROM runs"); rows.next();) {
+    if (admit(rows.number(0), rows.is_number(1) && rows.is_number(2) && rows.is_number(3)))
+      tally_.count(Side::stored, rows.number(0), {in_runs, rows.number(1), rows.number(2), rows.number(3)});
   }
 }
 
@@ -107,13 +110,16 @@ void DerivedCheck::take_member(Run& run, std::int64_t seq, const RecordView& fie
   if (seq > head_.indexed || run.id.empty() || fields.text("run") != run.id) suspect(seq);
   const std::string type = fields.text("type");
   const auto has = [&fields](std::string_view key) { return fields.has(key); };
-  if (holds_facts(type, has)) {
+  for (std::string& key : keys_of_event(fields)) run.event_keys.insert(std::move(key));
+  if (holds_facts(type, has) && place_in_run(fields) >= run.facts_place) {
+    run.facts_place = place_in_run(fields);
     run.facts_seq = seq;
     run.started = parse_time(fields.text("started")).value_or(Time()).time_since_epoch().count();
     run.outcome_without_end = unfinished_outcome(type);
     run.keys = keys_of_facts(fields);
   }
-  if (holds_end(type, has)) {
+  if (holds_end(type, has) && place_in_run(fields) >= run.end_place) {
+    run.end_place = place_in_run(fields);
     run.end_seq = seq;
     run.end_keys = keys_of_end(fields);
   }
@@ -121,7 +127,7 @@ void DerivedCheck::take_member(Run& run, std::int64_t seq, const RecordView& fie
 
 void DerivedCheck::count_due_rows(Run& run) {
   if (run.seq == 0) return;
-  tally_.count(Side::due, run.seq, {in_runs, run.facts_seq, run.end_seq});
+  tally_.count(Side::due, run.seq, {in_runs, run.facts_seq, run.end_seq, run.started});
   Strings& keys = run.keys;
   if (run.facts_seq == 0) {
     keys = {run_key(RunKey::id, run.id)};
@@ -131,22 +137,21 @@ void DerivedCheck::count_due_rows(Run& run) {
     std::ranges::move(run.end_keys, std::back_inserter(keys));
   }
   for (auto key = keys.begin(); key != keys.end(); ++key) {
-    if (std::find(keys.begin(), key, *key) == key)
-      tally_.count(Side::due, run.seq, {in_run_keys, run.started}, *key);
+    if (std::find(keys.begin(), key, *key) == key) tally_.count(Side::due, run.seq, {in_run_keys}, *key);
   }
+  for (const std::string& key : run.event_keys) tally_.count(Side::due, run.seq, {in_run_keys}, key);
 }
 
 void DerivedCheck::take_keys(Database& database) {
   const std::string id_prefix = run_key(RunKey::id);
   std::string last_id;
   std::int64_t last_run = 0;
-  for (Database::Rows rows = database.query("SELECT key,started,run FROM run_keys ORDER BY key");
-       rows.next();) {
-    const bool is_well_typed = rows.is_text(0) && rows.is_number(1) && rows.is_number(2);
-    const std::int64_t run = rows.number(2);
+  for (Database::Rows rows = database.query("SELECT key,run FROM run_keys ORDER BY key"); rows.next();) {
+    const bool is_well_typed = rows.is_text(0) && rows.is_number(1);
+    const std::int64_t run = rows.number(1);
     if (!admit(run, is_well_typed)) continue;
     const std::string_view key = rows.text(0);
-    tally_.count(Side::stored, run, {in_run_keys, rows.number(1)}, key);
+    tally_.count(Side::stored, run, {in_run_keys}, key);
     if (!key.starts_with(id_prefix)) continue;
     if (key == last_id) suspect(std::max(run, last_run));
     last_id = key;

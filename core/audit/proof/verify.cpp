@@ -62,7 +62,11 @@ class TwinReaders {
  public:
   TwinReaders(Database& one, Database& other) {
     // A commit that falls between the two beginnings changes this number for the first connection.
-    while (true) {
+    for (int tries = 1;; ++tries) {
+      // It changes every time for a connection that cannot write the shared memory.
+      constexpr int many = 20;
+      if (const std::optional<Error> fault = tries == many ? access_error_among(one.path()) : std::nullopt)
+        throw Error(*fault);
       one_.emplace(one, Database::Access::read);
       const std::int64_t version = one.number("PRAGMA data_version");
       other_.emplace(other, Database::Access::read);
@@ -80,12 +84,16 @@ Verification verify_tables(Database& database, Database& twin, const LogExpectat
   const TwinReaders readers(database, twin);
   const Head head = head_of(database);
   RecordsCheck records(expected);
+  // Nothing reads those of an older format.
+  const bool has_index = format_of(database) == current_log_format;
   DerivedCheck derived(database, head);
-  auto tables = std::async(std::launch::async | std::launch::deferred, [copy = derived, &twin]() mutable {
-    copy.take_runs(twin);
-    copy.take_keys(twin);
-    return copy;
-  });
+  auto tables =
+      std::async(std::launch::async | std::launch::deferred, [copy = derived, &twin, has_index]() mutable {
+        if (!has_index) return copy;
+        copy.take_runs(twin);
+        copy.take_keys(twin);
+        return copy;
+      });
   for (Database::Rows rows = database.query("SELECT seq,record FROM events ORDER BY seq"); rows.next();) {
     const std::int64_t seq = rows.number(0);
     derived.take_event(seq, records.take(rows.text(1), seq));
@@ -98,6 +106,7 @@ Verification verify_tables(Database& database, Database& twin, const LogExpectat
                     cat("the table `head` disagrees with the chain on whether record ", seq, " is pruned")};
     return result;
   }
+  if (!has_index) return result;
   derived.add(tables.get());
   result.fault = derived.first_fault(database);
   return result;
@@ -113,22 +122,29 @@ Verification verify_log(const std::string& directory, const LogExpectation& expe
   return verify_tables(*database, twin, expected);
 }
 
-Verification verify_export(int fd, const LogExpectation& expected) {
-  if (auto fault = fault_in_seals(expected)) return {std::move(fault)};
-  RecordsCheck records(expected);
+void each_line_of_export(int fd, const std::function<void(std::string_view)>& visit) {
   std::string block(1 << 18, '\0'), line;
   while (const ssize_t size = retry([&] { return ::read(fd, block.data(), block.size()); })) {
     if (size < 0) throw system_error("read the exported log", errno);
     std::string_view rest(block.data(), size);
     for (std::size_t end = 0; (end = rest.find('\n')) != std::string_view::npos;
          rest.remove_prefix(end + 1)) {
-      records.take(line.append(rest.substr(0, end)), std::nullopt);
+      visit(line.append(rest.substr(0, end)));
       line.clear();
     }
     if (line.append(rest).size() > longest_line) break;
   }
-  if (!line.empty()) records.take(line.size() > longest_line ? std::string_view() : line, std::nullopt);
-  return records.finish(nullptr);
+  if (!line.empty()) visit(line.size() > longest_line ? std::string_view() : line);
+}
+
+Verification verify_export(int fd, const LogExpectation& expected) {
+  if (auto fault = fault_in_seals(expected)) return {std::move(fault)};
+  RecordsCheck records(expected);
+  each_line_of_export(fd, [&records](std::string_view line) { records.take(line, std::nullopt); });
+  Verification result = records.finish(nullptr);
+  if (!result.fault && result.events == 0 && expected.after == 0)
+    result.fault = {Fault::Kind::removed, 0, "the file holds no records"};
+  return result;
 }
 
 Seal seal_log(const std::string& directory) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -31,6 +32,9 @@ struct Verification {
 Verification verify_log(const std::string& directory, const LogExpectation& expected = {});
 // The same for JSON Lines, read from FD to its end.
 Verification verify_export(int fd, const LogExpectation& expected);
+
+// A line that is absurdly long comes as an empty one, and is the last.
+void each_line_of_export(int fd, const std::function<void(std::string_view)>& visit);
 
 // Throws for a log that is empty or does not verify.
 Seal seal_log(const std::string& directory);

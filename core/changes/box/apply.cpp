@@ -26,7 +26,9 @@ class LayerApplier {
         request_(request),
         report_(report),
         host_(layer.target(), true),
-        draft_(std::move(draft)) {}
+        draft_(std::move(draft)) {
+    host_.observer = request.observer;
+  }
 
   void apply_all(const std::vector<Change>& changes) {
     std::vector<const Change*> chosen;
@@ -94,52 +96,16 @@ class LayerApplier {
                                      before = original ? original : host_.content(change.path, largest),
                                      after = layer_.own().content(change.path, largest);
     if (!before || !after) throw system_error("read it", errno);
+    host_.announce(FileWrite::Kind::content, change.path);
     report_.git_configs.emplace_back(whole(change), git::carry_over(whole(change), *before, *after));
     layer_.set_original(change.path, *after);
   }
 
   void bring_over(const Change& change) {
-    const Fd parent = host_.directory(parent_in_tree(change.path), true);
-    if (!parent && (errno == ELOOP || errno == ENOTDIR))
-      throw Error("on the host, a link or a file is in place of its directory");
-    if (!parent) throw system_error("enter its directory", errno);
-    const std::string name(base_name(change.path));
-    // Left by an apply that was cut short.
-    ::unlinkat(parent.get(), draft_.c_str(), 0);
-    if (!change.box || change.box.is_directory()) {
-      if (!change.box || !change.host.is_directory()) clear(change, parent, name);
-      if (!change.box) return;
-      if (!change.host.is_directory() && !make_directory_in(parent.get(), name))
-        throw system_error("make it", errno);
-      return host_.set_mode_at_last(change.path, change.box.permissions());
-    }
-    try {
-      copy_node(layer_.own(), change.path, change.box, parent.get(), draft_);
-      change.host.is_directory() ? clear(change, parent, name) : check_unchanged(change);
-      if (::renameat(parent.get(), draft_.c_str(), parent.get(), name.c_str()) != 0)
-        throw system_error("replace it", errno);
-      host_.forget_mode(change.path);
-    } catch (const Error&) {
-      ::unlinkat(parent.get(), draft_.c_str(), 0);
-      throw;
-    }
-  }
-
-  // A large apply takes long enough for somebody to edit a file. Our own work changes the ctime of hard
-  // links.
-  void check_unchanged(const Change& change) {
-    const Node now = host_.node(change.path);
-    if (now.inode != change.host.inode || (!now.is_directory() && now.modified != change.host.modified))
-      throw Error("it has changed on the host meanwhile");
-  }
-
-  void clear(const Change& change, const Fd& parent, const std::string& name) {
-    check_unchanged(change);
-    if (!change.host) return;
-    if (::unlinkat(parent.get(), name.c_str(), change.host.is_directory() ? AT_REMOVEDIR : 0) == 0)
-      return host_.forget_mode(change.path);
-    throw errno == ENOTEMPTY ? Error("on the host, it holds files that have not been deleted")
-                             : system_error("delete it", errno);
+    replace_node(host_, change.path, change.host, change.box, draft_,
+                 [&](int directory, const std::string& name) {
+                   copy_node(layer_.own(), change.path, change.box, directory, name);
+                 });
   }
 
   Layer& layer_;

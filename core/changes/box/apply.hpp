@@ -27,6 +27,7 @@ class Guard {
 struct ApplyRequest {
   Strings paths;  // absolute; none is all
   bool overrides_conflicts = false;
+  std::function<void(const FileWrite&)> observer;  // as a Tree's
 };
 
 struct ApplyReport {

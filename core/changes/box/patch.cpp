@@ -63,6 +63,11 @@ std::string_view git_mode(const Node& node) {
   return S_ISLNK(node.mode) ? "120000" : (node.mode & S_IXUSR) != 0 ? "100755" : "100644";
 }
 
+std::string mode_lines(const Node& old, const Node& now) {
+  return git_mode(old) == git_mode(now) ? ""
+                                        : cat("old mode ", git_mode(old), "\nnew mode ", git_mode(now), '\n');
+}
+
 Node if_patchable(const Node& node) { return S_ISREG(node.mode) || S_ISLNK(node.mode) ? node : Node(); }
 
 }  // namespace
@@ -96,20 +101,23 @@ std::string hunks_between(std::string_view before, std::string_view after) {
   return text;
 }
 
-std::string patch_for(const Change& change, const std::string& name, Tree& host, Tree& box) {
-  constexpr std::size_t largest_shown = 16 << 20;
-  const Node old = if_patchable(change.host), now = if_patchable(change.box);
+std::string patch_for_rename(const std::string& from, const Node& old, const std::string& to,
+                             const Node& now) {
+  if (!if_patchable(old)) return {};
+  return cat("diff --git ", patch_name("a/" + from), ' ', patch_name("b/" + to), '\n', mode_lines(old, now),
+             "similarity index 100%\nrename from ", patch_name(from), "\nrename to ", patch_name(to), '\n');
+}
+
+std::string patch_for(const std::string& name, const PatchSide& old_side, const PatchSide& new_side) {
+  const Node old = if_patchable(old_side.node), now = if_patchable(new_side.node);
   if (!old && !now) return {};
   if (old && now && old.type() != now.type())
-    return patch_for({change.path, old, {}}, name, host, box) +
-           patch_for({change.path, {}, now}, name, host, box);
+    return patch_for(name, old_side, {}) + patch_for(name, {}, new_side);
   const std::string a = patch_name("a/" + name), b = patch_name("b/" + name);
   std::string text = cat("diff --git ", a, ' ', b, '\n');
   if (!old || !now) text += cat(old ? "deleted" : "new", " file mode ", git_mode(old ? old : now), '\n');
-  if (old && now && git_mode(old) != git_mode(now))
-    text += cat("old mode ", git_mode(old), "\nnew mode ", git_mode(now), '\n');
-  const auto before = old ? host.content(change.path, largest_shown) : "",
-             after = now ? box.content(change.path, largest_shown) : "";
+  if (old && now) text += mode_lines(old, now);
+  const auto before = old ? old_side.content : "", after = now ? new_side.content : "";
   if (before && before == after) return old && now && git_mode(old) == git_mode(now) ? "" : text;
   const std::string from = old ? a : "/dev/null", to = now ? b : "/dev/null";
   if (!before || !after || contains(*before, '\0') || contains(*after, '\0'))

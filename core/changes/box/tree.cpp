@@ -4,7 +4,9 @@
 #include <sys/sendfile.h>
 #include <sys/xattr.h>
 
+#include <sys/sysmacros.h>
 #include <array>
+#include <cstring>
 #include <tuple>
 
 #include "core/base/error.hpp"
@@ -16,17 +18,37 @@ namespace {
 
 constexpr int node_only = O_PATH | O_NOFOLLOW | O_CLOEXEC;
 
-bool copy_bytes(int from, int to) {
-  constexpr std::size_t at_once = 1 << 30;
-  // The first shares the blocks where the file system can, but does not cross to another.
-  ssize_t size = 0;
-  while ((size = ::copy_file_range(from, nullptr, to, nullptr, at_once, 0)) > 0) continue;
-  if (size == 0) return true;
-  while ((size = ::sendfile(to, from, nullptr, at_once)) > 0) continue;
-  return size == 0;
+// A large job takes long enough for somebody to edit a file. Our own work changes the ctime of hard links.
+void check_unchanged(Tree& host, const std::string& path, const Node& old) {
+  const Node now = host.node(path);
+  if (now.inode != old.inode || (!now.is_directory() && now.modified != old.modified))
+    throw Error("it has changed on the host meanwhile");
+}
+
+void remove_node(Tree& host, const std::string& path, const Node& old, const Fd& parent) {
+  check_unchanged(host, path, old);
+  if (!old) return;
+  host.announce(FileWrite::Kind::remove, path);
+  if (::unlinkat(parent.get(), std::string(base_name(path)).c_str(), old.is_directory() ? AT_REMOVEDIR : 0) ==
+      0)
+    return host.forget_mode(path);
+  throw errno == ENOTEMPTY ? Error("on the host, it holds files that have not been deleted")
+                           : system_error("delete it", errno);
 }
 
 }  // namespace
+
+bool copy_bytes(int from, int to, const std::function<void()>& meanwhile) {
+  constexpr std::size_t at_once = 2 << 20;
+  // This shares the blocks where the file system can, but does not cross to another.
+  bool is_within_one = true;
+  for (;;) {
+    const ssize_t size = is_within_one ? ::copy_file_range(from, nullptr, to, nullptr, at_once, 0)
+                                       : ::sendfile(to, from, nullptr, at_once);
+    if (size == 0 || (size < 0 && !std::exchange(is_within_one, false))) return size == 0;
+    if (meanwhile && size == at_once) meanwhile();
+  }
+}
 
 std::string parent_in_tree(const std::string& path) {
   return path.substr(0, mentions(path, "/") ? path.rfind('/') : 0);
@@ -54,13 +76,21 @@ Tree::~Tree() {
   }
 }
 
-void Tree::set_mode_at_last(const std::string& path, mode_t permissions) { modes_[path] = permissions; }
+void Tree::announce(FileWrite::Kind kind, const std::string& path, const std::string& source) const {
+  if (observer) observer({kind, join_path(root_, path), source.empty() ? source : join_path(root_, source)});
+}
+
+void Tree::set_mode_at_last(const std::string& path, mode_t permissions) {
+  announce(FileWrite::Kind::mode, path);
+  modes_[path] = permissions;
+}
 
 void Tree::unlock(const Fd& node, const std::string& path, mode_t needed) {
   struct stat status {};
   if (!may_unlock_ || ::geteuid() == 0 || ::fstat(node.get(), &status) != 0 ||
       (status.st_mode & needed) == needed)
     return;
+  announce(FileWrite::Kind::mode, path);
   if (::chmod(name_of(node).c_str(), status.st_mode | needed) == 0)
     modes_.emplace(path, status.st_mode & 07777);
 }
@@ -85,13 +115,22 @@ Fd Tree::directory(const std::string& path, bool to_write) {
 
 Node Tree::node(const std::string& path) {
   const Fd parent = directory(parent_in_tree(path));
-  struct stat status {};
-  if (!parent ||
-      ::fstatat(parent.get(), std::string(base_name(path)).c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0)
+  struct statx status {};
+  if (!parent || ::statx(parent.get(), std::string(base_name(path)).c_str(), AT_SYMLINK_NOFOLLOW,
+                         STATX_BASIC_STATS | STATX_BTIME, &status) != 0)
     return {};
   const auto real_mode = modes_.find(path);
-  return {real_mode == modes_.end() ? status.st_mode : (status.st_mode & S_IFMT) | real_mode->second,
-          status.st_ino, status.st_size, file_time(status.st_ctim), file_time(status.st_mtim)};
+  return {
+      .mode = real_mode == modes_.end() ? status.stx_mode : (status.stx_mode & S_IFMT) | real_mode->second,
+      .inode = status.stx_ino,
+      .size = static_cast<std::int64_t>(status.stx_size),
+      .changed = file_time(status.stx_ctime),
+      .modified = file_time(status.stx_mtime),
+      .born = (status.stx_mask & STATX_BTIME) != 0 ? file_time(status.stx_btime) : 0,
+      .device = makedev(status.stx_dev_major, status.stx_dev_minor),
+      .links = status.stx_nlink,
+      .owner = status.stx_uid,
+      .group = status.stx_gid};
 }
 
 Fd Tree::open_to_read(const std::string& path) {
@@ -134,13 +173,15 @@ void Tree::walk(const std::string& path, const std::function<bool(const std::str
 
 bool have_same_content(Tree& one, Tree& other, const std::string& path, const Node& node) {
   if (S_ISLNK(node.mode)) return one.link_target(path) == other.link_target(path);
-  if (!S_ISREG(node.mode)) return true;
-  const Fd first = one.open_to_read(path), second = other.open_to_read(path);
-  std::string left(64 << 10, '\0'), right = left;
+  return !S_ISREG(node.mode) || have_same_bytes(one.open_to_read(path), other.open_to_read(path));
+}
+
+bool have_same_bytes(const Fd& first, const Fd& second) {
+  std::array<char, 64 << 10> left, right;
   for (;;) {
     const ssize_t size = ::read(first.get(), left.data(), left.size());
     if (size < 0 || ::read(second.get(), right.data(), right.size()) != size ||
-        left.compare(0, size, right, 0, size) != 0)
+        std::memcmp(left.data(), right.data(), size) != 0)
       return false;
     if (size == 0) return true;
   }
@@ -166,6 +207,36 @@ void copy_node(Tree& from, const std::string& path, const Node& node, int direct
   const timespec modified{node.modified / 1'000'000'000, node.modified % 1'000'000'000};
   ::utimensat(directory, name.c_str(), std::array{modified, modified}.data(), AT_SYMLINK_NOFOLLOW);
   hand_over(directory, name);
+}
+
+void replace_node(Tree& host, const std::string& path, const Node& old, const Node& wanted,
+                  const std::string& draft, const MakeNode& make) {
+  const Fd parent = host.directory(parent_in_tree(path), true);
+  if (!parent && (errno == ELOOP || errno == ENOTDIR))
+    throw Error("on the host, a link or a file is in place of its directory");
+  if (!parent) throw system_error("enter its directory", errno);
+  const std::string name(base_name(path));
+  // Left by a job that was cut short.
+  ::unlinkat(parent.get(), draft.c_str(), 0);
+  if (!wanted) return remove_node(host, path, old, parent);
+  if (wanted.is_directory() && !old.is_directory()) {
+    remove_node(host, path, old, parent);
+    host.announce(FileWrite::Kind::create, path);
+    if (!make_directory_in(parent.get(), name)) throw system_error("make it", errno);
+  }
+  if (wanted.is_directory()) return host.set_mode_at_last(path, wanted.permissions());
+  try {
+    host.announce(FileWrite::Kind::create, path_in_tree(parent_in_tree(path), draft));
+    make(parent.get(), draft);
+    old.is_directory() ? remove_node(host, path, old, parent) : check_unchanged(host, path, old);
+    host.announce(FileWrite::Kind::move, path);
+    if (::renameat(parent.get(), draft.c_str(), parent.get(), name.c_str()) != 0)
+      throw system_error("replace it", errno);
+    host.forget_mode(path);
+  } catch (const Error&) {
+    ::unlinkat(parent.get(), draft.c_str(), 0);
+    throw;
+  }
 }
 
 bool make_directory_in(int directory, const std::string& name) {

@@ -3,9 +3,11 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <tuple>
 
 #include "core/base/path.hpp"
 #include "core/base/text.hpp"
+#include "core/model/events.hpp"
 #include "core/sys/fd.hpp"
 #include "core/sys/files.hpp"
 
@@ -17,7 +19,13 @@ struct Node {
   std::uint64_t inode = 0;
   std::int64_t size = 0;
   FileTime changed = 0, modified = 0;
+  FileTime born = 0;  // where the file system knows
+  std::uint64_t device = 0;
+  std::uint32_t links = 0, owner = 0, group = 0;
 
+  // The number of an inode is given out again at once.
+  using Identity = std::tuple<std::uint64_t, std::uint64_t, FileTime>;
+  Identity identity() const { return {device, inode, born}; }
   explicit operator bool() const { return mode != 0; }
   mode_t type() const { return mode & S_IFMT; }
   mode_t permissions() const { return mode & 07777; }
@@ -49,6 +57,10 @@ class Tree {
 
   const std::string& root() const { return root_; }
 
+  // Told of each change before it is made. It may throw, to stop one that is not just of a mode.
+  std::function<void(const FileWrite&)> observer;
+  void announce(FileWrite::Kind kind, const std::string& path, const std::string& source = {}) const;
+
  private:
   Fd enter(const Fd& parent, const std::string& path, mode_t needed);
   void unlock(const Fd& node, const std::string& path, mode_t needed);
@@ -64,6 +76,9 @@ std::string path_in_tree(const std::string& parent, std::string_view name);
 // A name under /proc for an O_PATH descriptor, which most calls do not take.
 std::string name_of(const Fd& node);
 
+// From where each descriptor stands, to the end. MEANWHILE is called every few milliseconds.
+bool copy_bytes(int from, int to, const std::function<void()>& meanwhile = {});
+bool have_same_bytes(const Fd& first, const Fd& second);
 bool have_same_content(Tree& one, Tree& other, const std::string& path, const Node& node);
 // What root makes in another user's DIRECTORY is that user's.
 void hand_over(int directory, const std::string& name);
@@ -74,6 +89,12 @@ inline bool can_be_copied(const Node& node) {
 }
 // Makes NAME in DIRECTORY a copy of the file, link or FIFO at PATH. Throws.
 void copy_node(Tree& from, const std::string& path, const Node& node, int directory, const std::string& name);
+
+// Makes PATH, where HOST was seen to have OLD, what WANTED says, in one step if neither is a directory. MAKE
+// creates the file or link, as DRAFT in the same directory. Throws, and leaves no draft.
+using MakeNode = std::function<void(int directory, const std::string& name)>;
+void replace_node(Tree& host, const std::string& path, const Node& old, const Node& wanted,
+                  const std::string& draft, const MakeNode& make);
 
 // The marks that overlayfs leaves in its upper directory.
 

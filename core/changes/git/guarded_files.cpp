@@ -49,8 +49,9 @@ std::size_t hash_size_of(const Repository& repository) {
 
 }  // namespace
 
-GuardedFiles::GuardedFiles(const SandboxSpec& spec)
+GuardedFiles::GuardedFiles(const SandboxSpec& spec, std::function<void(const std::string&)> observer)
     : spec_(spec),
+      observer_(std::move(observer)),
       list_path_(cat(spec.state_dir, "/index-marks/", sha256_hex(spec.place.workspace).substr(0, 24))) {}
 
 std::string GuardedFiles::work_tree_of(std::string_view path) const {
@@ -111,6 +112,7 @@ void GuardedFiles::edit_index(const std::string& work_tree, const std::function<
   };
   // Most have nothing to change, and must not be locked for it.
   if (Index index = read(); !edit(index)) return;
+  observer_(path);
   LockFile lock(directory, path);
   if (Index index = read(); edit(index)) lock.commit(format_index(index), status);
 }

@@ -17,7 +17,8 @@ namespace sbx::git {
 // marks back, also those of a run that was killed.
 class GuardedFiles {
  public:
-  explicit GuardedFiles(const SandboxSpec& spec);
+  // OBSERVER is told of each index before it is changed.
+  GuardedFiles(const SandboxSpec& spec, std::function<void(const std::string&)> observer);
 
   // While CALL waits. Throws nothing.
   void prepare_for(const ExecCall& call);
@@ -37,6 +38,7 @@ class GuardedFiles {
   void take_back();
 
   const SandboxSpec& spec_;
+  std::function<void(const std::string&)> observer_;
   std::string list_path_;
   Fd list_;
   bool marks_protected_ = false;

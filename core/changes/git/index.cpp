@@ -3,6 +3,7 @@
 #include <boost/uuid/detail/sha1.hpp>
 
 #include <algorithm>
+#include <tuple>
 
 #include "core/base/digest.hpp"
 
@@ -124,6 +125,20 @@ std::optional<Index> parse_index(std::string_view bytes, std::size_t hash_size) 
     rest.remove_prefix(size);
   }
   return index;
+}
+
+bool stage_the_same(std::string_view one, std::string_view other) {
+  const auto staged = [](const IndexEntry& entry) {
+    constexpr std::size_t mode_at = 24;
+    return std::tuple(std::string_view(entry.path), std::string_view(entry.hash),
+                      std::string_view(entry.stat_data).substr(mode_at, 4), entry.flags,
+                      entry.extended_flags);
+  };
+  for (const std::size_t hash_size : {20, 32}) {
+    const std::optional<Index> first = parse_index(one, hash_size), second = parse_index(other, hash_size);
+    if (first && second) return std::ranges::equal(first->entries, second->entries, {}, staged, staged);
+  }
+  return one == other;
 }
 
 std::string format_index(const Index& index) {

@@ -34,6 +34,8 @@ struct Index {
 
 // Nothing for one that is malformed, or split over two files.
 std::optional<Index> parse_index(std::string_view bytes, std::size_t hash_size);
+// Whether two indexes stage the same. Git rewrites one whenever the times of its files have changed.
+bool stage_the_same(std::string_view one, std::string_view other);
 std::string format_index(const Index& index);
 
 }  // namespace sbx::git

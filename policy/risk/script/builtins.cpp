@@ -71,7 +71,10 @@ void Walker::change_directory(std::string_view name, std::span<const Word> words
   }
   for (Word& target : targets) {
     const std::optional<std::string> path = path_of(target, context, around_);
-    target = path ? Word(*path) : unknown_value("PWD");
+    // The scope's journal holds on to every one.
+    constexpr std::size_t most_bytes = 8 << 20;
+    directory_bytes_ += path ? path->size() : 0;
+    target = path && directory_bytes_ <= most_bytes ? Word(*path) : unknown_value("PWD");
   }
   const Values before = scope_.get(state::directory);
   // Only the top of the stack is kept.

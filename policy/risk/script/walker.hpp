@@ -132,6 +132,7 @@ class Walker {
   std::map<const shell::List*, std::size_t> deferred_index_;
   std::vector<Frame> frames_;
 
+  std::size_t directory_bytes_ = 0;
   Context context_;  // but for its directory, which is in the scope
   shell::Range command_range_;
   bool is_outermost_ = false;

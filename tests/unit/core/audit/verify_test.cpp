@@ -136,7 +136,7 @@ TEST_CASE_FIXTURE(ProvenLog, "verify names the run that a derived table misrepor
   for (const char* sql :
        {"DELETE FROM runs WHERE seq=21", "UPDATE runs SET ending=24 WHERE seq=21",
         "UPDATE runs SET facts='21' WHERE seq=21", "DELETE FROM run_keys WHERE run=21 AND key='any='",
-        "UPDATE run_keys SET started=5 WHERE run=21", "INSERT INTO run_keys VALUES('failed=',10,21)",
+        "UPDATE runs SET started=5 WHERE seq=21", "INSERT INTO run_keys VALUES('failed=',21)",
         "UPDATE run_keys SET key=CAST(key AS BLOB) WHERE run=21", "DELETE FROM run_events WHERE seq=22",
         "UPDATE run_events SET run=23 WHERE seq=22",
         "DELETE FROM runs WHERE seq=21;DELETE FROM run_keys WHERE run=21;DELETE FROM run_events WHERE run=21",
@@ -145,7 +145,7 @@ TEST_CASE_FIXTURE(ProvenLog, "verify names the run that a derived table misrepor
   }
   CHECK(finding_after("UPDATE head SET indexed_seq=100") == "derived 65");
   CHECK(finding_after("UPDATE head SET pruned_seq=10") == "derived 1");
-  CHECK(finding_after("INSERT INTO runs VALUES(500,1,2)") == "derived 500");
+  CHECK(finding_after("INSERT INTO runs VALUES(500,1,2,3)") == "derived 500");
   CHECK(finding_after(
             "DELETE FROM runs;DELETE FROM run_keys;DELETE FROM run_events;UPDATE head SET indexed_seq=0") ==
         "ok");

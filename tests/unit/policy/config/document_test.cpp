@@ -86,6 +86,12 @@ record = true
 redact = ["key-[0-9]+"]
 syslog = true
 execs = true
+changes = true
+max_age = "90d"
+max_size = "1G"
+[undo]
+max_size = "1M"
+max_age = "1d"
 )";
 
 std::string as_utf16(std::u16string_view text, bool big_endian) {
@@ -122,7 +128,8 @@ TEST_CASE_FIXTURE(PolicySetup, "every key reaches its own field, with its file a
   CHECK(policy.filesystem.workspace.value == WorkspaceAccess::read);
   CHECK(policy.filesystem.home.value == HomeKind::temporary);
   CHECK(policy.network.mode.value == NetworkMode::open);
-  CHECK(texts(policy.network.allow) == Strings{"example.test:22", "api.example.test"});
+  CHECK(texts(policy.network.allow) ==
+        Strings{"example.test:22", "a.test", "api.example.test", "forge:2222"});
   CHECK(texts(policy.network.publish) == Strings{"3000", "8080"});
   CHECK(policy.network.ca_file.value == root / "project/ca.pem");
   CHECK(policy.secrets.at("TOKEN").from.value == cat("file:", root / "home/token"));

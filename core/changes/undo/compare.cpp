@@ -1,0 +1,158 @@
+#include "core/changes/undo/compare.hpp"
+
+#include <fcntl.h>
+#include <algorithm>
+#include <set>
+
+#include "core/changes/git/index.hpp"
+
+namespace sbx::undo {
+namespace {
+
+constexpr std::size_t largest_index = 256 << 20;
+
+bool is_same_node(const Entry& entry) { return entry.after.node.identity() == entry.before.node.identity(); }
+
+// Gives the places that something has moved to.
+std::set<std::string> pair_moves(Changes& changes) {
+  std::multimap<box::Node::Identity, const std::string*> arrivals;
+  for (const auto& [path, entry] : changes.entries) {
+    if (entry.after.node && !is_same_node(entry)) arrivals.emplace(entry.after.node.identity(), &path);
+  }
+  std::set<std::string> targets;
+  for (auto& [path, entry] : changes.entries) {
+    entry.moved_to.clear();
+    if (!entry.before.node || entry.content != Content::in_place || is_same_node(entry) || !entry.is_written)
+      continue;
+    const auto arrival = arrivals.find(entry.before.node.identity());
+    if (arrival == arrivals.end()) {
+      entry.content = Content::gone;
+      continue;
+    }
+    targets.insert(entry.moved_to = *arrival->second);
+    arrivals.erase(arrival);
+  }
+  return targets;
+}
+
+bool has_old_content(const std::string& path, const Entry& entry, const Store& store, HostTree& host) {
+  const box::Node &before = entry.before.node, &after = entry.after.node;
+  if (before.type() != after.type() || entry.before.link != entry.after.link) return false;
+  if (!S_ISREG(before.mode) || entry.content == Content::in_place) return true;
+  if (entry.content != Content::kept)
+    return is_same_node(entry) && before.size == after.size && before.modified == after.modified;
+  Version same_mode = entry.after;
+  same_mode.node.mode = before.mode;
+  return is_as_kept(entry, store, host, path, same_mode);
+}
+
+void fold(Changes& changes, git::Ignores& ignores) {
+  // A few ignored files, such as .env, say more by their names than by their number.
+  constexpr int most_named = 3;
+  std::map<std::string, int> loose;
+  for (auto& [path, entry] : changes.entries) {
+    const bool is_directory = (entry.after.node ? entry.after : entry.before).node.is_directory();
+    entry.folded_into = fold_of(path, is_directory, ignores);
+    if (!entry.folded_into.empty() && entry.before.node && !git_directory_of(path) &&
+        ignores.is_tracked(path))
+      entry.folded_into.clear();
+    if (entry.folded_into == path && !is_directory) ++loose[std::string(parent_path(path))];
+  }
+  for (auto& [path, entry] : changes.entries) {
+    const bool is_directory = entry.after.node.is_directory() || entry.before.node.is_directory();
+    if (entry.folded_into != path || is_directory) continue;
+    const std::string parent(parent_path(path));
+    entry.folded_into = loose[parent] > most_named ? parent : "";
+  }
+}
+
+}  // namespace
+
+Version HostTree::version_at(const std::string& path) {
+  const box::Node found = node(in_tree(path));
+  if (!box::can_be_copied(found)) return {};
+  return {found, S_ISLNK(found.mode) ? link_target(in_tree(path)).value_or("") : ""};
+}
+
+std::optional<std::string> git_directory_of(std::string_view path) {
+  const std::size_t at = cat(path, '/').find("/.git/");
+  return at == std::string::npos ? std::nullopt : std::optional(std::string(path.substr(0, at + 5)));
+}
+
+bool is_git_index(std::string_view path) { return base_name(path) == "index" && git_directory_of(path); }
+
+std::string fold_of(const std::string& path, bool is_directory, git::Ignores& ignores) {
+  const std::optional<std::string> repository = git_directory_of(path);
+  if (auto top = ignores.top_ignored(repository.value_or(path), is_directory || repository)) return *top;
+  if (!repository) return {};
+  const std::string_view name = path == repository ? "" : relative_to(path, *repository);
+  const bool is_telling = name.starts_with("refs/") || name == "HEAD" || name == "config" ||
+                          (name.starts_with("hooks/") && !name.ends_with(".sample"));
+  return is_telling && !is_directory ? "" : *repository;
+}
+
+void compare_with_host(Changes& changes, const Store& store, git::Ignores& ignores,
+                       std::optional<FileTime> deadline) {
+  HostTree host;
+  for (auto& [path, entry] : changes.entries) {
+    entry.after = host.version_at(path);
+    const box::Node& now = entry.after.node;
+    const bool is_late = deadline && !entry.authorship.is_settled && now.changed > *deadline;
+    entry.authorship = {.is_shared =
+                            entry.authorship.includes_host(path) || (is_late && !now.is_directory())};
+    if (!entry.authorship.is_shared && !now.is_directory())
+      changes.last_write = std::max(changes.last_write, now.changed);
+  }
+  const std::set<std::string> targets = pair_moves(changes);
+  for (auto next = changes.entries.begin(); next != changes.entries.end();) {
+    auto& [path, entry] = *next;
+    const bool is_part_of_move = !entry.moved_to.empty() || targets.contains(path);
+    const bool is_hosts = entry.before.node && !entry.is_written && !is_same_node(entry);
+    const bool is_same = !is_part_of_move && !is_hosts && has_old_content(path, entry, store, host);
+    if (is_same) {
+      entry.content = Content::in_place;
+      entry.before.node.inode = entry.after.node.inode;
+      entry.before.node.born = entry.after.node.born;
+    }
+    const bool stays =
+        is_part_of_move || (!is_hosts && (!is_same || entry.before.node.mode != entry.after.node.mode));
+    next = stays ? std::next(next) : changes.entries.erase(next);
+  }
+  fold(changes, ignores);
+}
+
+Fd open_kept(const Entry& entry, const Store& store) {
+  const std::string name = cat(entry.kept);
+  Fd file(::openat(store.directory(), name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+  // One that was linked has its old mode.
+  return file || errno != EACCES ? std::move(file) : box::Tree(store.path(), true).open_to_read(name);
+}
+
+bool is_as_left(const Entry& entry, const Store& store, HostTree& host, const std::string& path,
+                const Version& now) {
+  const box::Node& left = entry.after.node;
+  if (now.node.mode != left.mode || now.link != entry.after.link) return false;
+  if (!S_ISREG(left.mode) || (now.node.identity() == left.identity() && now.node.changed == left.changed &&
+                              now.node.size == left.size))
+    return true;
+  const std::optional<std::string> packed = store.packed(entry);
+  if (!packed) return now.node.size == left.size && now.node.modified == left.modified;
+  return is_git_index(path)
+             ? git::stage_the_same(*packed, host.content(in_tree(path), largest_index).value_or(""))
+             : host.content(in_tree(path), packed->size()) == packed;
+}
+
+bool is_as_kept(const Entry& entry, const Store& store, HostTree& host, const std::string& path,
+                const Version& now) {
+  const box::Node& found = entry.before.node;
+  if (now.node.mode != found.mode || now.link != entry.before.link) return false;
+  if (!S_ISREG(found.mode)) return true;
+  if (entry.content != Content::kept) return false;
+  if (is_git_index(path))
+    return git::stage_the_same(read_all(open_kept(entry, store).get(), largest_index).value_or(""),
+                               host.content(in_tree(path), largest_index).value_or(""));
+  return now.node.size == found.size &&
+         box::have_same_bytes(open_kept(entry, store), host.open_to_read(in_tree(path)));
+}
+
+}  // namespace sbx::undo

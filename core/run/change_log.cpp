@@ -1,0 +1,56 @@
+#include "core/run/change_log.hpp"
+
+#include "core/changes/undo/listing.hpp"
+
+namespace sbx {
+
+Notices ChangeLog::conclude(RunRecorder& log, RunEnd& end, bool names_execs) {
+  constexpr std::size_t most_events = 10'000;
+  std::vector<FileChange> list = undo::list_changes(recorder.finish());
+  undo::sum_up(list, most_events);
+  end.changes = 0;
+  for (FileChange& change : list) {
+    if (!names_execs) change.exec = 0;
+    *end.changes += std::max<std::int64_t>(change.count, 1);
+    log.queue_change(facts_, change);
+  }
+  Notices notices;
+  for (std::string& line : recorder.shortfalls()) notices.push_back({"not-undoable", std::move(line)});
+  return notices;
+}
+
+namespace {
+
+RunFacts completed(RunFacts facts, const Policy& policy, const Caller& caller) {
+  facts.id = new_run_id();
+  facts.started = std::chrono::system_clock::now();
+  facts.user = user_name(caller.uid);
+  facts.policy_sha256 = policy.sha256;
+  facts.risk = Risk::medium;
+  facts.decision = Decision::allow;
+  facts.allowed = true;
+  facts.backend = "host";
+  return facts;
+}
+
+}  // namespace
+
+OwnRun::OwnRun(RunFacts facts, const Policy& policy, const Caller& caller)
+    : facts_(completed(std::move(facts), policy, caller)),
+      journal_(policy.audit, caller),
+      changes_(facts_, policy, caller) {
+  journal_.record([this](RunRecorder& log) { log.started_within(facts_, 0); });
+}
+
+void OwnRun::end(bool has_succeeded) {
+  RunEnd end{Exited{has_succeeded ? 0 : 1}};
+  for (const Notice& notice : changes_.conclude(journal_.recorder(), end, false)) {
+    warn(notice.text);
+    journal_.recorder().queue_hint(facts_, notice);
+    end.attention = {notice.id};
+  }
+  end.usage = Usage{std::chrono::duration_cast<Duration>(std::chrono::system_clock::now() - facts_.started)};
+  journal_.record([&](RunRecorder& log) { log.ended(facts_, end); });
+}
+
+}  // namespace sbx

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "core/audit/journal.hpp"
+#include "core/changes/undo/recorder.hpp"
+
+namespace sbx {
+
+// What a run, an undo or an apply changes, on its way to the store and the log.
+class ChangeLog {
+ public:
+  ChangeLog(const RunFacts& facts, const Policy& policy, const Caller& caller)
+      : recorder({caller.state_dir, facts.id, facts.place.workspace, caller.home, policy.undo}),
+        facts_(facts) {}
+
+  // Queues the events, and puts their number into END. Gives a line for all that cannot be undone.
+  Notices conclude(RunRecorder& log, RunEnd& end, bool names_execs);
+
+  undo::Recorder recorder;
+
+ private:
+  const RunFacts& facts_;
+};
+
+// What sbx itself does to a workspace. It is recorded as a run, and so can be undone.
+class OwnRun {
+ public:
+  // FACTS has the place, the command and the tags. Throws if it cannot be recorded, under audit.strict.
+  OwnRun(RunFacts facts, const Policy& policy, const Caller& caller);
+
+  undo::Recorder& recorder() { return changes_.recorder; }
+  void end(bool has_succeeded);
+
+ private:
+  RunFacts facts_;
+  Journal journal_;
+  ChangeLog changes_;
+};
+
+}  // namespace sbx
