@@ -41,8 +41,13 @@ add_test(NAME old_kernel COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/old_kernel/run
   ${PROJECT_BINARY_DIR}/old_kernel $<TARGET_FILE:sbx> $<TARGET_FILE:conformance_tests>)
 set_tests_properties(old_kernel PROPERTIES TIMEOUT 1800 SKIP_RETURN_CODE 77)
 
-add_test(NAME mcp COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/mcp/run ${PROJECT_BINARY_DIR}/mcp $<TARGET_FILE:sbx>)
-set_tests_properties(mcp PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77)
+function(sbx_node_suite name)
+  add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/support/node_suite
+    ${CMAKE_CURRENT_SOURCE_DIR}/${name} ${PROJECT_BINARY_DIR}/${name} $<TARGET_FILE:sbx> ${ARGN})
+endfunction()
+sbx_node_suite(mcp)
+sbx_node_suite(report chromium)
+set_tests_properties(mcp report PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77)
 
 add_test(NAME released COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/released/run $<TARGET_FILE:sbx>)
 set_tests_properties(released PROPERTIES TIMEOUT 600)

@@ -145,8 +145,8 @@ FileAccess access_of(const Notification& call, FileUse use, PathArgument where) 
   return access;
 }
 
-// Where a write will land, by a path without links.
-std::string place_of(const FileAccess& access, const Fd& root) {
+// Where a write will land, by a path without links. DEVICE, if there is one, gets that of its directory.
+std::string place_of(const FileAccess& access, const Fd& root, std::optional<dev_t>* device = nullptr) {
   constexpr int most_links = 16;
   std::string path = access.path;
   for (int links = 0; links < most_links && !path.empty(); ++links) {
@@ -158,6 +158,8 @@ std::string place_of(const FileAccess& access, const Fd& root) {
     const Fd parent(static_cast<int>(
         ::syscall(__NR_openat2, root.get(), std::string(parent_path(path)).c_str(), &how, sizeof how)));
     if (!parent) break;
+    if (struct stat status{}; device != nullptr && ::fstat(parent.get(), &status) == 0)
+      *device = status.st_dev;
     const std::string name(base_name(path));
     std::array<char, PATH_MAX> target;
     const ssize_t length = access.use == FileUse::change
@@ -264,8 +266,12 @@ std::optional<FileWrite> write_of(const Notification& call, const std::vector<Fi
   const Fd root(::open(cat("/proc/", call.pid(), "/root").c_str(), O_PATH | O_CLOEXEC));
   if (!root || std::ranges::any_of(accesses, &FileAccess::is_unreadable))
     return call.is_waiting() ? std::optional(FileWrite()) : std::nullopt;
-  FileWrite write{*kind, place_of(accesses.back(), root),
-                  accesses.size() > 1 ? place_of(accesses[0], root) : "", call.pid()};
+  FileWrite write{.kind = *kind, .thread = call.pid()};
+  std::optional<dev_t> from, to;
+  write.path = place_of(accesses.back(), root, accesses.size() > 1 ? &to : nullptr);
+  if (accesses.size() > 1) write.source = place_of(accesses[0], root, &from);
+  // It will fail, and mv(1) then copies.
+  if (write.is_rename() && from != to) return std::nullopt;
   return write.path.empty() ? std::nullopt : std::optional(std::move(write));
 }
 

@@ -9,7 +9,7 @@
 namespace sbx::bench {
 namespace {
 
-constexpr int logged_runs = 1'000'000;
+constexpr int logged_runs = 1'000'000, logged_events = logged_runs / 10 * 23;
 
 // The events of a run as the recorder writes them, in one of 50 workspaces, with some values that are rare.
 void add_logged_run(std::vector<Event>& events, int number, Time started, const Redactor& redactor) {
@@ -37,11 +37,24 @@ void add_logged_run(std::vector<Event>& events, int number, Time started, const 
   start.set_table("tags", number % 10 == 0
                               ? Event::Table{{redactor.text("job"), redactor.text(cat(number / 1000))}}
                               : Event::Table());
+  if (number % 10 == 0) {
+    Event& exec = events.emplace_back(Event("exec", id));
+    exec.set_text("path", redactor.text(number % 5000 == 0 ? "/usr/bin/curl" : "/usr/bin/cc"));
+    exec.set_flag("allowed", true);
+    Event& change = events.emplace_back(Event("change", id));
+    change.set_text("path", redactor.text(cat(workspace.bytes(), "/src/file-", number % 7000,
+                                              number % 5000 == 0 ? ".lock" : ".c")));
+    Event& connection = events.emplace_back(Event("net", id));
+    connection.set_text("host", redactor.text(cat("host-", number % 3000, ".test")));
+    connection.set_number("port", 443);
+    connection.set_flag("allowed", true);
+  }
   const int code = number % 20 == 0 ? 1 : 0;
   Event& end = events.emplace_back(Event("run.end", id));
   end.set_name("outcome", Outcome(Exited{code}));
   end.set_number("status", code);
   end.set_number("exit_code", code);
+  end.set_list("attention", redactor.each(number % 2000 == 0 ? Strings{"blocked-host"} : Strings()));
   end.set_number("duration_ms", 812);
   end.set_number("cpu_ms", 640);
   end.set_number("max_rss_kb", 51200);
@@ -86,10 +99,27 @@ Cost cost_of(const Workbench& bench, const Strings& arguments) {
 }
 
 void measure_lists(const Workbench& bench) {
-  for (const std::string_view filter :
-       {"", "--since 2d", "--until 200d", "--risk high", "--risk critical", "--outcome exited",
-        "--outcome lost", "--backend landlock", "--program cargo", "--workspace /home/dev/src/project-7",
-        "--tag job=3", "--failed", "--failed --program git --risk high"}) {
+  for (const std::string_view filter : {"",
+                                        "--since 2d",
+                                        "--until 200d",
+                                        "--risk high",
+                                        "--risk critical",
+                                        "--outcome exited",
+                                        "--outcome lost",
+                                        "--backend landlock",
+                                        "--program cargo",
+                                        "--workspace /home/dev/src/project-7",
+                                        "--tag job=3",
+                                        "--failed",
+                                        "--failed --program git --risk high",
+                                        "--attention",
+                                        "--started curl",
+                                        "--started cc --failed",
+                                        "--reached host-30.test",
+                                        "--file *.lock",
+                                        "--file file-70.c",
+                                        "--file **/src/*.c",
+                                        "--file missing.c"}) {
     Strings arguments{"audit"};
     for (const std::string_view word : split(filter, ' ')) arguments.emplace_back(word);
     show_at_most(join(arguments, " "), bench.race({sbx_with(arguments)}, 11)[0], "ms", 50);
@@ -132,11 +162,11 @@ void measure_audit() {
   show("a log of 1,000,000 runs", size_in_mb(), "MB");
   measure_lists(bench);
   const Cost verify = cost_of(bench, {"audit", "verify"});
-  show_at_least("verify", 2 * logged_runs / verify.seconds, "events/s", 200'000);
+  show_at_least("verify", logged_events / verify.seconds, "events/s", 200'000);
   show_at_most("verify, peak resident", verify.peak_mb, "MB", 16);
   for (const std::string format : {"jsonl", "csv", "otlp"}) {
     const Cost cost = cost_of(bench, {"audit", "export", "--format", format});
-    show("export as " + format, 2 * logged_runs / cost.seconds, "events/s");
+    show("export as " + format, logged_events / cost.seconds, "events/s");
     show_at_most(cat("export as ", format, ", peak resident"), cost.peak_mb, "MB", 16);
   }
   measure_run_on_full_log(bench, directory);
