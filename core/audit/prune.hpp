@@ -31,9 +31,9 @@ Cut choose_cut(Database& database, const LockFile& locks, std::int64_t limit);
 
 struct PruneRequest {
   Time before;
-  std::int64_t through = 0;  // this record and all before it go, whatever their age
-  bool force = false;        // even if the log does not verify
+  bool force = false;  // even if the log does not verify
   bool dry_run = false;
+  std::int64_t through = 0;  // this record and all before it go, whatever their age
 };
 
 struct Pruning {

@@ -109,9 +109,10 @@ USE_CASE("a run under a clock that was ahead is neither the last, nor in a prune
 
 USE_CASE("the loss of one of the log's files is noticed") {
   const std::string log = log_path(box.state);
-  box.set_up("sbx run -- true; chmod 400 " + log + "-shm");
+  box.set_up("sbx run -- true; sbx audit prune --before 2999-01-01; chmod 400 " + log + "-shm");
   for (const char* job : {"verify", "seal"}) CHECK(box.sbx({"audit", job}).says_once("audit.db-shm"));
-  box.set_up("chmod 600 " + log + "-shm; sbx audit prune --before now; : >" + log);
+  CHECK(box.sbx({"run", "--", "true"}).says_once("audit.db-shm"));
+  box.set_up("chmod 600 " + log + "-shm; : >" + log);
   CHECK(box.sbx({"run", "--", "true"}).says_once("emptied"));
 
   box.set_up("rm " + log + "*");

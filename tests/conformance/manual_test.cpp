@@ -28,9 +28,10 @@ Cells marked_in(const std::string& manual, const Strings& marks) {
   return cells;
 }
 
-Cells declared_by(const Fixture& box, const Strings& doctor) {
+Cells declared_by(const Fixture& box, const Strings& doctor, const Strings& options = {}) {
   Cells cells;
-  for (const Record& backend : Record(box.exec(doctor + Strings{"doctor", "--json"}).out).items("backends")) {
+  for (const Record& backend :
+       Record(box.exec(doctor + Strings{"doctor", "--json"} + options).out).items("backends")) {
     for (const std::string& gap : backend.texts("gaps", "id")) cells.insert(cat(backend["name"], ' ', gap));
   }
   return cells;
@@ -55,6 +56,7 @@ TEST_CASE("the manual's table of gaps is what the backends declare" *
   if (kernel_landlock_abi() >= 9) CHECK(only_in(declared, marked_in(manual, {"yes"})) == Strings{});
 
   declared.merge(declared_by(box, {"sbx", "run", "--", "sbx"}));
+  declared.merge(declared_by(box, {"sbx", "run", "--", "sbx"}, {"--undoable"}));
   box.set_up("touch real; ln -s real secret");
   box.write(box.user_policy,
             "[audit]\nchanges = true\n[sandbox]\ndevices = '/dev/ptmx'\nimage = "

@@ -19,7 +19,7 @@ void check_is_undone(Box& box, const std::string& script) {
   box.flags = {"--undoable"};
   REQUIRE(box.inside(script).ok());
   // Whoever looks at the damage has git rewrite its index.
-  box.set_up("git status");
+  if (!mentions(script, "gc")) box.set_up("git status");
   CHECK(listing_of(box) != before);
   CHECK(box.sbx({"undo"}).ok());
   CHECK(listing_of(box) == before);
@@ -164,7 +164,7 @@ PROMISE(self_made_sandboxes, "what is kept is private and bounded, and what is n
   CHECK(box.outside("stat -c %a " + box.state + "/undo/*").out == "700\n");
   box.accept_path_gaps("[undo]\nmax_size = '300K'");
   box.flags = {"--write", box.home};
-  box.hides("cat " + box.state + "/undo/*/1");
+  box.hides("cat " + box.state + "/undo/*/1", unless("denied-paths"));
   box.flags = {"--undoable"};
   box.allows("rm b");
   const Result result = box.inside("rm c large");

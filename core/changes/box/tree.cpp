@@ -142,8 +142,14 @@ Fd Tree::open_to_read(const std::string& path) {
     errno = S_ISLNK(status.st_mode) ? ELOOP : S_ISDIR(status.st_mode) ? EISDIR : EINVAL;
     return {};
   }
-  unlock(file, path, S_IRUSR);
-  return Fd(::open(name_of(file).c_str(), O_RDONLY | O_CLOEXEC));
+  const std::string name = name_of(file);
+  Fd readable(::open(name.c_str(), O_RDONLY | O_CLOEXEC));
+  if (readable || errno != EACCES || !may_unlock_) return readable;
+  // Only for the moment: the file may have other names, by which its mode is looked at.
+  if (::chmod(name.c_str(), status.st_mode | S_IRUSR) != 0) return {};
+  readable = Fd(::open(name.c_str(), O_RDONLY | O_CLOEXEC));
+  ::chmod(name.c_str(), status.st_mode);
+  return readable;
 }
 
 std::optional<std::string> Tree::link_target(const std::string& path) {

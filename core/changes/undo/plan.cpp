@@ -171,7 +171,9 @@ class UndoPlanner {
         return is_within(step.first, directory) && (whole || (is_used && !step.second.entry.before.node &&
                                                               mentions(step.first + '/', "/objects/")));
       };
-      std::erase_if(plan_.steps, stays);
+      if (std::erase_if(plan_.steps, stays) > 0 && !refusal)
+        plan_.remarks.push_back(cat("the run's objects stay in ", shell_quote(repository),
+                                    ", which has been used since; git gc drops those that nothing needs"));
       if (!refusal) continue;
       std::erase_if(plan_.refused,
                     [&directory = repository](const auto& one) { return is_within(one.first, directory); });

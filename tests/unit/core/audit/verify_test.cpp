@@ -251,19 +251,25 @@ TEST_CASE_FIXTURE(ProvenLog, "a pruned log verifies, under old seals too, and a 
   CHECK(finding(sealed) == "ok");
 }
 
-TEST_CASE_FIXTURE(ProvenLog, "prune keeps a live run, and whole runs that overlap it") {
+TEST_CASE_FIXTURE(ProvenLog, "prune carries a live run forward, unless that is too long or gains nothing") {
   const RunFacts earlier = facts_for({"earlier"}), live = facts_for({"live"});
   recorder().started_within(facts_for({"lost"}), 0);
   RunRecorder one = recorder(), other = recorder();
   one.started_within(earlier, 0);
   other.started_within(live, 0);
   one.ended(earlier, exit_with(0));
-  const Pruning done = prune();
-  CHECK(done.through == 101);
-  CHECK(done.held == 3);
-  CHECK(done.held_by == earlier.id);
+  CHECK(prune().through == 104);
+  CHECK(runs().size() == 1);
+  CHECK(prune().held_by == live.id);
+
+  for (int i = 0; i <= 50'000; ++i) other.queue_input(live, 1);
+  other.flush();
+  record_others(3);
+  const Pruning held = prune();
+  CHECK(held.runs == 0);
+  CHECK(held.held_by == live.id);
   other.ended(live, exit_with(0));
-  CHECK(runs({.outcomes = {"exited"}}).size() == 2);
+  CHECK(runs({.outcomes = {"exited"}}).size() == 4);
   CHECK(finding() == "ok");
 }
 

@@ -124,7 +124,8 @@ TEST_CASE_FIXTURE(PolicySetup, "the profiles differ from the defaults as the man
   for (const Policy* policy : {&untrusted, &agent}) {
     CHECK(policy->sandbox.require.value);
     CHECK(policy->limits.timeout.value == std::chrono::hours(1));
-    CHECK(texts(policy->filesystem.deny) == Strings{root / "project/**/.env", root / "project/**/.env.*"});
+    CHECK(texts(policy->filesystem.deny) == Strings{root / "project/**/.env", root / "project/**/.env.*",
+                                                    root / "project/**/.env~", root / "project/**/#.env#"});
     CHECK(contains(policy->filesystem.spared_by_profile, ".env.example"));
   }
 }

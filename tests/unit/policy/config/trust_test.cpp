@@ -66,7 +66,7 @@ bool only_tightened(const config::Key& key, const config::Values& before, const 
     return now != 0 && (old == 0 || now < old);
   if (name == "network.mode" || name == "sandbox.gpu" || name == "git.sign") return now == 0;
   const bool rises = name.starts_with("risk.") || name.starts_with("filesystem.") ||
-                     name == "sandbox.require" || name == "env.base";
+                     name == "sandbox.require" || name == "env.base" || name == "audit.changes";
   return rises && now > old;
 }
 
