@@ -9,10 +9,9 @@ namespace {
 void check_streams(std::vector<int> streams) {
   streams.insert(streams.end(), {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO});
   for (const int stream : streams) {
-    if (const auto status = status_of_stream(stream); status && S_ISDIR(status->st_mode)) {
+    if (const auto status = status_of_stream(stream); status && S_ISDIR(status->st_mode))
       throw Error(cat("descriptor ", stream, " is a directory, which would lead out of the sandbox"),
                   "redirect it from a file or /dev/null");
-    }
   }
 }
 

@@ -111,8 +111,7 @@ struct PrivateHome {
 struct Streams {
   std::array<int, 3> standard{0, 1, 2};
   bool has_own_terminal = false;  // its stdin, which then becomes its controlling terminal
-
-  std::vector<int> extra;  // inherited descriptors, which keep their numbers
+  std::vector<int> extra;         // inherited descriptors, which keep their numbers
 
   auto fields() { return std::tie(standard, has_own_terminal, extra); }
   bool operator==(const Streams&) const = default;
@@ -166,8 +165,7 @@ struct SandboxSpec {
   LimitPolicy limits;
   bool user_namespaces = false;
 
-  bool traces_execs = true;
-  bool records_changes = false;
+  bool traces_execs = true, records_changes = false;
   std::optional<Origin> undo_request;  // unless that is only a default
   // Nothing will run, so the sandbox must leave no trace.
   bool is_dry_run = false;

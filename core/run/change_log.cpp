@@ -4,6 +4,15 @@
 
 namespace sbx {
 
+void choose_whether_to_record(SandboxSpec& draft, const Policy& policy, const Verdict& verdict) {
+  const auto& [is_on, origin] = policy.audit.changes;
+  const bool is_default = !origin.is_request() || origin.describe() == policy.profile.origin.describe();
+  // Whoever turns audit.execs off wants no call trapped.
+  draft.records_changes =
+      is_default ? (is_on || verdict.decision == Decision::ask) && draft.traces_execs : is_on;
+  if (is_on && !is_default) draft.undo_request = origin;
+}
+
 Notices ChangeLog::conclude(RunRecorder& log, RunEnd& end, bool names_execs) {
   constexpr std::size_t most_events = 10'000;
   std::vector<FileChange> list = undo::list_changes(recorder.finish());

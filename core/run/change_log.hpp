@@ -2,8 +2,11 @@
 
 #include "core/audit/journal.hpp"
 #include "core/changes/undo/recorder.hpp"
+#include "core/model/sandbox_spec.hpp"
 
 namespace sbx {
+
+void choose_whether_to_record(SandboxSpec& draft, const Policy& policy, const Verdict& verdict);
 
 // What a run, an undo or an apply changes, on its way to the store and the log.
 class ChangeLog {

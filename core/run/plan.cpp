@@ -3,6 +3,7 @@
 #include "core/base/messages.hpp"
 #include "core/net/inside_files.hpp"
 #include "core/observe/private_writes.hpp"
+#include "core/run/change_log.hpp"
 #include "core/sys/files.hpp"
 
 namespace sbx {
@@ -15,15 +16,6 @@ void make_home_store(SandboxSpec& draft) {
     draft.notices.push_back(cat("the private home is temporary this time: ", failure.message()));
     draft.home.store.clear();
   }
-}
-
-void choose_whether_to_record(SandboxSpec& draft, const Policy& policy, const Verdict& verdict) {
-  const auto& [is_on, origin] = policy.audit.changes;
-  const bool is_default = !origin.is_request() || origin.describe() == policy.profile.origin.describe();
-  // Whoever turns audit.execs off wants no call trapped.
-  draft.records_changes =
-      is_default ? (is_on || verdict.decision == Decision::ask) && draft.traces_execs : is_on;
-  if (is_on && !is_default) draft.undo_request = origin;
 }
 
 Choice choose_for(Attempt& attempt, const SandboxSpec& spec) {

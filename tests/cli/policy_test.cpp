@@ -42,14 +42,14 @@ USE_CASE("policy show tells how each profile differs from the defaults") {
       {"default", {}},
       {"readonly",
        {"filesystem.workspace=read", "filesystem.home=temporary", "risk.medium=deny", "risk.high=deny"}},
-      {"supervised", {"risk.medium=ask", "risk.high=deny"}},
+      {"supervised", {"risk.medium=ask", "risk.high=deny", "audit.changes=true"}},
       {"untrusted",
        {"sandbox.require=true", "filesystem.home=temporary", "filesystem.caches=none", "filesystem.deny",
         "env.base=minimal", "limits.timeout=1h", "limits.memory=8G", "limits.processes=4096"}},
       {"ci", {"sandbox.require=true", "filesystem.home=temporary", "env.allow", "approval.prompt=false"}},
       {"agent",
        {"sandbox.require=true", "filesystem.protect", "filesystem.deny", "approval.flag=false",
-        "limits.timeout=1h"}}};
+        "limits.timeout=1h", "audit.changes=true"}}};
   const Record defaults = shown_policy(box);
   for (const auto& [profile, expected] : differences) {
     const Record policy = shown_policy(box, {"--profile", profile});

@@ -64,7 +64,10 @@ USE_CASE("the recipe for GitHub Actions runs a step, which cannot steer later on
   CHECK(box.read("../other/commands/ENV") == "A=1\n");
 
   CHECK(box.outside("sbx audit" + lines_after("docs/recipes.md", "run: sbx audit").at(0)).ok());
-  CHECK(split(trim(box.read("../other/commands/STEP_SUMMARY")), '\n').size() == 5);
+  const std::string summary = box.read("../other/commands/STEP_SUMMARY");
+  CHECK(std::ranges::count_if(split(summary, '\n'),
+                              [](std::string_view line) { return line.starts_with('|'); }) == 5);
+  CHECK(mentions(summary, "- Attention"));
 }
 
 USE_CASE("the recipe for GitLab passes the job's description on, but not its token") {

@@ -75,7 +75,7 @@ test('what needs attention comes first, and noise is folded', async () => {
   assert.equal(await first.locator('.card').count(), 2);
   assert.match(await first.innerText(), /^Needs attention[^]*registry\.test[^]*high risk, unasked: sleep 0/);
   assert.match(await page.locator('section').nth(1).innerText(), /5 runs that only read: git status ×2/);
-  await page.getByText('make -j2').click();
+  await page.getByText('make -j2').first().click();
   await page.getByText('cc ×4').waitFor();
   assert.doesNotMatch(await page.locator('main').innerText(), /cc1/);
   assert.deepEqual(faults, []);

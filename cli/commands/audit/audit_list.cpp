@@ -73,18 +73,21 @@ std::string details_in_markdown(const LogReader& log, const Json& record) {
 }
 
 void print_runs_as_markdown(const LogReader& log, const RunFilter& filter) {
-  print(markdown::heading_rows(
-      {"Run", "Started", "Took", "Risk", "Backend", "Outcome", "Command", "Changes", "Attention"}));
+  Strings headings{"Run", "Started", "Took", "Risk", "Backend", "Outcome", "Command", "Changes", "Attention"};
+  std::vector<Strings> rows;
   std::string details;
   log.each_run(filter, [&](const Json& record) {
     details += details_in_markdown(log, record);
-    const std::string command = shortened(shell_join(list_field(record, "argv")));
-    print(markdown::row({markdown::code_cell(short_id(text_field(record, "id"))),
-                         time_text(record, "started"), duration_text(record, "duration_ms"),
-                         printable(risk_cell(record).text), printable(text_field(record, "backend")),
-                         outcome_in_markdown(record), markdown::code_cell(command), changes_text(record),
-                         markdown::code_cell(join(list_field(record, "attention"), ", "))}));
+    rows.push_back({markdown::code_cell(short_id(text_field(record, "id"))), time_text(record, "started"),
+                    duration_text(record, "duration_ms"), printable(risk_cell(record).text),
+                    printable(text_field(record, "backend")), outcome_in_markdown(record),
+                    markdown::code_cell(shortened(shell_join(list_field(record, "argv")))),
+                    changes_text(record), markdown::code_cell(join(list_field(record, "attention"), ", "))});
   });
+  const auto is_last_empty = [&headings](const Strings& row) { return row[headings.size() - 1].empty(); };
+  while (headings.back() != "Command" && std::ranges::all_of(rows, is_last_empty)) headings.pop_back();
+  print(markdown::heading_rows(headings));
+  for (const Strings& row : rows) print(markdown::row({row.begin(), row.begin() + std::ssize(headings)}));
   print(details);
 }
 

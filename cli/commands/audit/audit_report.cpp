@@ -31,6 +31,12 @@ Json each_shown(const Strings& texts) {
   return list;
 }
 
+// A script reads better without the shell around it, and its quotes.
+std::string command_of(const Strings& argv) {
+  return argv.size() == 3 && (argv[0] == "bash" || argv[0] == "sh") && argv[1] == "-c" ? argv[2]
+                                                                                       : shell_join(argv);
+}
+
 // The lines of a patch have a sign before them, where the redactor expects none.
 std::string redacted_patch(std::string_view part, const Redactor& redactor) {
   std::string text, signs;
@@ -79,7 +85,7 @@ class ReportData {
         events.push_back({shown(text_field(event, "time")), shown(type), shown(event_cell(event).text)});
       }
     });
-    Json run{{"command", shown(shell_join(list_field(record, "argv")))},
+    Json run{{"command", shown(command_of(list_field(record, "argv")))},
              {"outcome", shown(outcome_cell(record).text)},
              {"failed", has_failed(record)},
              {"took", duration_text(record, "duration_ms")},

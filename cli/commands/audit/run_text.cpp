@@ -147,8 +147,8 @@ std::string change_subject(const FileChange& change, const std::string& workspac
   const auto name = [&](const std::string& path) {
     return cat(undo::shown_path(path, workspace), change.is_directory ? "/" : "");
   };
-  const std::string sum = change.count == 0 ? "" : cat(" (", with_noun(change.count, "change"), ')');
-  return cat(change.from.empty() ? "" : name(change.from) + " -> ", name(change.path), sum,
+  const std::string sum = change.count == 0 ? "" : with_noun(change.count, "path") + " in ";
+  return cat(change.from.empty() ? "" : name(change.from) + " -> ", sum, name(change.path),
              change.is_lost ? " (not kept)" : "");
 }
 

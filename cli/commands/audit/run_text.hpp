@@ -27,7 +27,7 @@ std::string short_id(std::string_view id);
 Cell exec_cell(const Json& exec);
 // Empty where they were not recorded.
 std::string changes_text(const Json& run);
-// "a -> b", "build/ (12 changes)"; relative to WORKSPACE.
+// "a -> b", "12 paths in build/"; relative to WORKSPACE.
 std::string change_subject(const FileChange& change, const std::string& workspace);
 Cell change_cell(const FileChange& change, const std::string& workspace);
 // An event of any type, in one line.

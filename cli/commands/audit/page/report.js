@@ -105,7 +105,7 @@ function programCells(program) {
   ];
 }
 
-// Only the command, and the ways to what stands out, are open at first.
+// Only the command and its wrappers, and the ways to what stands out, are open at first.
 function programList(programs, depth) {
   const one = program => {
     const cells = [
@@ -115,7 +115,7 @@ function programList(programs, depth) {
     if (program.below === 0) return element('div', 'row leaf', ...cells);
     return folded(
         cells, () => [programList(program.children, depth + 1)],
-        depth === 0 || (program.stands && depth < 50));
+        (depth < 3 && programs.length === 1) || (program.stands && depth < 50));
   };
   const few = programs.length <= 12;
   return paged(
@@ -199,7 +199,7 @@ function attentionCard(run) {
 function timeline(some) {
   return paged(stretches(some, run => isQuiet(run) ? 'quiet' : null), quiet => {
     if (quiet.length === 1) return runLine(quiet[0]);
-    const names = tally(quiet.map(run => run.command.replace(/^\S*sh -\w*c '?/, '').split(' ', 2).join(' ')));
+    const names = tally(quiet.map(run => run.command.split(' ', 2).join(' ')));
     return folded(
         [
           span('time', timeText(quiet[0].start)),
@@ -242,7 +242,7 @@ function overview() {
         'Files',
         across(
             runs, run => run.files,
-            (file, run) => `${run.workspace}/${file[1].replace(/ \(\d+ changes?\)/, '')}`, (a, b) => b,
+            (file, run) => `${run.workspace}/${file[1].replace(/^\d+ paths? in /, '')}`, (a, b) => b,
             fileRow),
         'No change is on record.'),
     section(
