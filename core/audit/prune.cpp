@@ -1,6 +1,7 @@
 #include "core/audit/prune.hpp"
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "core/audit/log_reader.hpp"
 #include "core/audit/proof/verify.hpp"

@@ -169,10 +169,13 @@ class HttpRewriter : public Filter {
       if (rest.empty() || (!is_request && !(head = take_response_head(rest)))) return false;
       parser_ = std::make_unique<Parser>(*this);
     }
+    // Beast asserts that it has this much when it takes up a last chunk again.
+    if (is_in_chunk_header_ && rest.size() < std::string_view("0\r\n\r\n").size()) return false;
     Fault fault;
     const std::string_view input = head ? std::string_view(*head) : rest;
     const std::size_t used = parser_->put(boost::asio::const_buffer(input.data(), input.size()), fault);
     if (!head) rest.remove_prefix(used);
+    is_in_chunk_header_ = fault == boost::beast::http::error::need_more && parser_->is_header_done();
     if (fault == boost::beast::http::error::need_more) return false;
     if (fault) fail(fault.message());
     if (parser_->is_done()) parser_.reset();
@@ -181,6 +184,7 @@ class HttpRewriter : public Filter {
 
   std::unique_ptr<Parser> parser_;
   std::string unread_, output_;
+  bool is_in_chunk_header_ = false;
 };
 
 }  // namespace sbx::net
