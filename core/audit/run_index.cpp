@@ -1,6 +1,7 @@
 #include "core/audit/run_index.hpp"
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 #include <set>
 
 #include "core/audit/run_record.hpp"

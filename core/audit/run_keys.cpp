@@ -1,6 +1,7 @@
 #include "core/audit/run_keys.hpp"
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "core/audit/run_record.hpp"
 #include "core/base/digest.hpp"

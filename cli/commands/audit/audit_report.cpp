@@ -1,4 +1,5 @@
 #include <array>
+#include <nlohmann/json.hpp>
 #include "cli/commands.hpp"
 #include "cli/commands/audit/filters.hpp"
 #include "cli/commands/audit/run_story.hpp"

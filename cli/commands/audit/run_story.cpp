@@ -1,5 +1,6 @@
 #include "cli/commands/audit/run_story.hpp"
 
+#include <nlohmann/json.hpp>
 #include "cli/commands/audit/run_text.hpp"
 #include "core/audit/run_event.hpp"
 #include "core/base/escape.hpp"
