@@ -1,6 +1,7 @@
 #include "core/base/path.hpp"
 
 #include <fnmatch.h>
+#include <cstring>
 
 #include "core/base/text.hpp"
 
@@ -47,10 +48,14 @@ std::string_view relative_to(std::string_view path, std::string_view directory) 
 }
 
 bool TreeOrder::operator()(std::string_view a, std::string_view b) const {
-  const auto [in_a, in_b] = std::mismatch(a.begin(), a.end(), b.begin(), b.end());
-  if (in_b == b.end()) return false;
-  if (in_a == a.end() || *in_a == '/') return true;
-  return *in_b != '/' && static_cast<unsigned char>(*in_a) < static_cast<unsigned char>(*in_b);
+  // Paths that are compared mostly start alike.
+  constexpr std::size_t step = 8;
+  while (a.size() >= step && b.size() >= step && std::memcmp(a.data(), b.data(), step) == 0) {
+    a.remove_prefix(step);
+    b.remove_prefix(step);
+  }
+  const auto rank = [](char c) { return c == '/' ? 0 : static_cast<unsigned char>(c) + 1; };
+  return std::ranges::lexicographical_compare(a, b, {}, rank, rank);
 }
 
 bool has_wildcard(std::string_view pattern) {

@@ -53,7 +53,8 @@ void measure_npm_install() {
                      R"({"dependencies": {"eslint": "8.57.0", "express": "4.19.2", "webpack": "5.91.0"}})");
   // The benchmark's home knows neither the registry nor its certificates.
   if (std::system(cat("cd ", bench.workspace(),
-                      " && npm install --cache ../.npm --ignore-scripts --no-audit --no-fund --silent")
+                      " && npm install --cache ../.npm --no-omit-lockfile-registry-resolved --ignore-scripts "
+                      "--no-audit --no-fund --silent")
                       .c_str()) != 0)
     throw Error("npm cannot fill the cache");
   const std::string install = "npm ci --offline --ignore-scripts --no-audit --no-fund";
@@ -85,7 +86,8 @@ void measure_undoing() {
 void measure_interruptions() {
   const Workbench bench;
   for (const auto& [what, script] :
-       {std::pair{"an exec", "true & exec /bin/true"}, {"a write", "true & : >file"}}) {
+       {std::pair{"an exec", "true & exec /bin/true"},
+        {"one of nine writes", "true & for i in 1 2 3 4 5 6 7 8 9; do : >file; done"}}) {
     bench.root().write("home/project/try", cat("n=0; for i in $(seq 5000); do dash -c '", script,
                                                "' 2>/dev/null || n=$((n + 1)); done; echo $n >count"));
     bench.time(script_inside("bash try", true));

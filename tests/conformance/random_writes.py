@@ -29,7 +29,7 @@ def new():
 
 
 def data():
-    return rng.randbytes(rng.choice([0, 1, 7, 7, 7, 5000]))
+    return rng.randbytes(rng.choice([0, 1, 7, 7, 5000, 40000]))
 
 
 def write(path, flags):

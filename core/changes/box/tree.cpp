@@ -65,7 +65,8 @@ void hand_over(int directory, const std::string& name) {
 
 std::string name_of(const Fd& node) { return cat("/proc/self/fd/", node.get()); }
 
-Tree::Tree(std::string root, bool may_unlock) : root_(std::move(root)), may_unlock_(may_unlock) {}
+Tree::Tree(std::string root, bool may_unlock)
+    : root_(std::move(root)), may_unlock_(may_unlock && ::geteuid() != 0) {}
 
 Tree::~Tree() {
   may_unlock_ = false;
@@ -87,9 +88,7 @@ void Tree::set_mode_at_last(const std::string& path, mode_t permissions) {
 
 void Tree::unlock(const Fd& node, const std::string& path, mode_t needed) {
   struct stat status {};
-  if (!may_unlock_ || ::geteuid() == 0 || ::fstat(node.get(), &status) != 0 ||
-      (status.st_mode & needed) == needed)
-    return;
+  if (!may_unlock_ || ::fstat(node.get(), &status) != 0 || (status.st_mode & needed) == needed) return;
   announce(FileWrite::Kind::mode, path);
   if (::chmod(name_of(node).c_str(), status.st_mode | needed) == 0)
     modes_.emplace(path, status.st_mode & 07777);

@@ -1,6 +1,5 @@
 #include "core/changes/undo/compare.hpp"
 
-#include <fcntl.h>
 #include <algorithm>
 #include <set>
 
@@ -121,13 +120,6 @@ void compare_with_host(Changes& changes, const Store& store, git::Ignores& ignor
   fold(changes, ignores);
 }
 
-Fd open_kept(const Entry& entry, const Store& store) {
-  const std::string name = cat(entry.kept);
-  Fd file(::openat(store.directory(), name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
-  // One that was linked has its old mode.
-  return file || errno != EACCES ? std::move(file) : box::Tree(store.path(), true).open_to_read(name);
-}
-
 bool is_as_left(const Entry& entry, const Store& store, HostTree& host, const std::string& path,
                 const Version& now) {
   const box::Node& left = entry.after.node;
@@ -149,10 +141,13 @@ bool is_as_kept(const Entry& entry, const Store& store, HostTree& host, const st
   if (!S_ISREG(found.mode)) return true;
   if (entry.content != Content::kept) return false;
   if (is_git_index(path))
-    return git::stage_the_same(read_all(open_kept(entry, store).get(), largest_index).value_or(""),
+    return git::stage_the_same(store.kept_content(entry, largest_index).value_or(""),
                                host.content(in_tree(path), largest_index).value_or(""));
-  return now.node.size == found.size &&
-         box::have_same_bytes(open_kept(entry, store), host.open_to_read(in_tree(path)));
+  if (now.node.size != found.size) return false;
+  if (entry.kept_at < 0)
+    return box::have_same_bytes(store.open_kept(entry.kept), host.open_to_read(in_tree(path)));
+  const std::optional<std::string> content = host.content(in_tree(path), found.size);
+  return content && content == store.kept_content(entry, found.size);
 }
 
 }  // namespace sbx::undo

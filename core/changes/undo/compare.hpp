@@ -31,7 +31,4 @@ bool is_as_left(const Entry& entry, const Store& store, HostTree& host, const st
 bool is_as_kept(const Entry& entry, const Store& store, HostTree& host, const std::string& path,
                 const Version& now);
 
-// The file that ENTRY keeps.
-Fd open_kept(const Entry& entry, const Store& store);
-
 }  // namespace sbx::undo

@@ -127,8 +127,7 @@ Strings write_patch(const Recording& recording, const Strings& paths, const std:
     box::PatchSide new_side{targets.contains(path) ? box::Node() : entry.after.node, entry.after.link};
     const bool is_mode_only = old_side.node && new_side.node && entry.content == Content::in_place;
     if (S_ISREG(old_side.node.mode) && !is_mode_only)
-      old_side.content =
-          entry.is_lost() ? std::nullopt : read_all(open_kept(entry, store).get(), box::largest_patched);
+      old_side.content = store.kept_content(entry, box::largest_patched);
     if (S_ISREG(new_side.node.mode) && !is_mode_only) new_side.content = store.packed(entry);
     if (!new_side.content && is_as_left(entry, store, host, path, host.version_at(path)))
       new_side.content = host.content(in_tree(path), box::largest_patched);

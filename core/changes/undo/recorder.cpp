@@ -111,7 +111,8 @@ void Recorder::touch(const std::string& path, const Version& now, bool is_writte
     // By another of its names, the run may have changed it already.
     if (const Entry* first = names.empty() ? nullptr : &names[0]->second;
         first != nullptr && first->before.node.links > 1)
-      entry = {.before = first->before, .content = first->content, .kept = first->kept};
+      entry = {
+          .before = first->before, .content = first->content, .kept = first->kept, .kept_at = first->kept_at};
     names.push_back(&*item);
   }
   const bool needs_saving = is_new || entry.authorship.is_settled || (is_written && !entry.is_written);
@@ -152,9 +153,12 @@ void Recorder::keep(const std::string& path, const box::Node& node, Keep how, Ho
   if (origin->second[0]->second.content != Content::in_place) return;
   const std::int64_t number = ++last_number_;
   Content content = Content::gone;
+  std::optional<std::int64_t> kept_at;
   try {
     if (S_ISREG(node.mode) && !reserve(node.size)) {
       content = Content::too_large;
+    } else if (S_ISREG(node.mode) && (kept_at = keep_if_small(path, node, host))) {
+      content = Content::kept;
     } else if (S_ISREG(node.mode)) {
       const bool is_linked =
           how == Keep::by_link && node.links == 1 &&
@@ -171,12 +175,21 @@ void Recorder::keep(const std::string& path, const box::Node& node, Keep how, Ho
     Entry& entry = item->second;
     entry.content = content;
     entry.kept = number;
+    entry.kept_at = kept_at.value_or(-1);
     entry.is_written = true;
     // The host may have written it since it was first noted.
     entry.before.node.size = node.size;
     entry.before.node.modified = node.modified;
     save(*item);
   }
+}
+
+std::optional<std::int64_t> Recorder::keep_if_small(const std::string& path, const box::Node& node,
+                                                    HostTree& host) {
+  constexpr std::int64_t largest = 32 << 10;
+  const std::optional<std::string> content =
+      node.size <= largest ? host.content(in_tree(path), largest) : std::nullopt;
+  return content && std::ssize(*content) == node.size ? store().keep_small(*content) : std::nullopt;
 }
 
 bool Recorder::reserve(std::int64_t size) {
@@ -208,7 +221,7 @@ void Recorder::copy_to_store(const Fd& source, std::int64_t size, std::int64_t n
 // The call that was to remove the file has failed, so the link to it is no longer enough.
 void Recorder::unshare(std::int64_t number, std::int64_t size) {
   try {
-    copy_to_store(open_kept({.kept = number}, store()), size, number);
+    copy_to_store(store().open_kept(number), size, number);
   } catch (const Error& failure) {
     failure_ = failure.what();
     for (Item& item : changes_.entries) {
@@ -261,7 +274,7 @@ void Recorder::conclude(std::optional<FileTime> deadline) {
   if (changes_.entries.empty()) return store_->remove();
   for (const auto& [path, entry] : changes_.entries) {
     struct stat kept {};
-    if (entry.content == Content::kept &&
+    if (entry.content == Content::kept && entry.kept_at < 0 &&
         ::fstatat(store_->directory(), cat(entry.kept).c_str(), &kept, 0) == 0 && kept.st_nlink > 1)
       unshare(entry.kept, kept.st_size);
   }

@@ -22,8 +22,8 @@ struct Recording {
 };
 
 // Notes each path before its first write, and keeps the file that is about to be lost: by a link if it is
-// only removed, else by a copy. A file that is moved stays in its inode until something is to be written to
-// that. Nothing here knows whether a call succeeds; the end tells.
+// large and only removed, else by a copy. A file that is moved stays in its inode until something is to be
+// written to that. Nothing here knows whether a call succeeds; the end tells.
 class Recorder final : public Service {
  public:
   explicit Recorder(RecorderSettings settings);
@@ -62,6 +62,7 @@ class Recorder final : public Service {
   void touch(const std::string& path, const Version& now, bool is_written = true);
   void carry(const std::string& from, const std::string& to, HostTree& host);
   void keep(const std::string& path, const box::Node& node, Keep how, HostTree& host);
+  std::optional<std::int64_t> keep_if_small(const std::string& path, const box::Node& node, HostTree& host);
   bool reserve(std::int64_t size);
   void copy_to_store(const Fd& source, std::int64_t size, std::int64_t number);
   void unshare(std::int64_t number, std::int64_t size);

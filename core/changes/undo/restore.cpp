@@ -78,6 +78,12 @@ class Restorer {
       host_.set_mode_at_last(name, wanted.permissions());
     } else if (S_ISREG(wanted.mode) && wanted.links > 1 && step.now.identity() == wanted.identity()) {
       overwrite(name, entry);
+    } else if (const Fd parent = !step.now && entry.kept_at >= 0 && S_ISREG(wanted.mode)
+                                     ? host_.directory(box::parent_in_tree(name), true)
+                                     : Fd()) {
+      // It is written in one call, and replaces nothing, so it needs no draft.
+      host_.announce(FileWrite::Kind::create, name);
+      make(entry, parent.get(), std::string(base_name(name)));
     } else {
       box::replace_node(host_, name, step.now, wanted, draft_,
                         [&](int directory, const std::string& draft) { make(entry, directory, draft); });
@@ -88,13 +94,13 @@ class Restorer {
 
   // So that its other names, which the run changed along with it, get the old content too.
   void overwrite(const std::string& name, const Entry& entry) {
-    const Fd kept = open_kept(entry, store_), reader = host_.open_to_read(name);
-    if (!kept || !reader) throw system_error("open it", errno);
+    const Fd reader = host_.open_to_read(name);
+    if (!reader) throw system_error("open it", errno);
     host_.announce(FileWrite::Kind::content, name);
     host_.set_mode_at_last(name, entry.before.node.permissions());
     ::fchmod(reader.get(), entry.before.node.permissions() | S_IRUSR | S_IWUSR);
     const Fd file(::open(box::name_of(reader).c_str(), O_WRONLY | O_TRUNC | O_CLOEXEC));
-    if (!file || !box::copy_bytes(kept.get(), file.get())) throw system_error("write it", errno);
+    if (!file || !store_.write_kept(entry, file.get())) throw system_error("write it", errno);
   }
 
   // False if the caller may not.
@@ -111,13 +117,15 @@ class Restorer {
       return void(give_to_owner(node, directory, name));
     }
     const bool is_pipe = S_ISFIFO(node.mode);
-    const Fd kept = is_pipe ? Fd() : open_kept(entry, store_);
-    if (!is_pipe && !kept) throw system_error("read what was kept of it", errno);
     if (is_pipe && ::mkfifoat(directory, name.c_str(), 0600) != 0) throw system_error("make it", errno);
     const Fd file(::openat(directory, name.c_str(),
                            O_RDWR | O_NOFOLLOW | O_CLOEXEC | (is_pipe ? 0 : O_CREAT | O_EXCL), 0600));
-    if (!file || (!is_pipe && !box::copy_bytes(kept.get(), file.get())))
-      throw system_error("write it", errno);
+    if (!file) throw system_error("make it", errno);
+    if (!is_pipe && !store_.write_kept(entry, file.get())) {
+      const int reason = errno;
+      ::unlinkat(directory, name.c_str(), 0);
+      throw system_error("write it", reason);
+    }
     // Another's file must not become a way to run as the caller.
     const mode_t dropped = give_to_owner(node, file.get(), "") ? 0 : S_ISUID | S_ISGID;
     if (::fchmod(file.get(), node.permissions() & ~dropped) != 0) throw system_error("set its mode", errno);

@@ -26,7 +26,7 @@ auto numbers_of(EntryType& entry) {
   auto& authorship = entry.authorship;
   return std::tuple_cat(
       numbers_of_node(entry.before.node), numbers_of_node(entry.after.node),
-      std::tie(entry.content, entry.kept, entry.packed_at, entry.exec, entry.is_written,
+      std::tie(entry.content, entry.kept, entry.kept_at, entry.packed_at, entry.exec, entry.is_written,
                authorship.is_settled, authorship.is_shared, authorship.changed, authorship.fingerprint));
 }
 
@@ -146,7 +146,7 @@ Changes Store::read() const {
                   : take_numbers(line, numbers_of(entry)) && line.starts_with('/');
     if (!is_whole || format != store_format)
       throw Error(path_ + " is damaged, or from a newer version of sbx",
-                  "the numbered files in it are the old contents");
+                  "upgrade sbx, or drop it with `sbx clean`");
     if (!is_header) changes.entries.insert_or_assign(std::string(line), std::move(entry));
   }
   return changes;
@@ -188,7 +188,10 @@ void Store::finish(const Changes& changes) {
   replace_file(path_ + "/changes", text);
   std::map<std::string, std::int64_t> needed{{"changes", text.size()}, {"pack", 0}};
   for (const auto& [path, entry] : changes.entries) {
-    if (entry.content == Content::kept) needed[cat(entry.kept)] = entry.before.node.size;
+    if (entry.content == Content::kept && entry.kept_at < 0) needed[cat(entry.kept)] = entry.before.node.size;
+    if (struct stat small{};
+        entry.content == Content::kept && entry.kept_at >= 0 && !needed.contains("small"))
+      needed["small"] = ::fstatat(directory(), "small", &small, 0) == 0 ? small.st_size : 0;
     if (entry.packed_at >= 0) needed["pack"] += entry.after.node.size;
   }
   Bytes size = room_for(1);
@@ -214,13 +217,43 @@ void Store::remove() const {
   remove_tree(path_);
 }
 
+std::optional<std::int64_t> Store::keep_small(std::string_view content) {
+  if (!small_writer_)
+    small_writer_ = Fd(::openat(directory(), "small", O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+  const off_t end = ::lseek(small_writer_.get(), 0, SEEK_END);
+  return end >= 0 && write_all(small_writer_.get(), content) ? std::optional(end) : std::nullopt;
+}
+
+std::optional<std::string> Store::read_part(Fd& file, const char* name, std::int64_t at,
+                                            std::int64_t size) const {
+  if (at < 0) return std::nullopt;
+  if (!file) file = Fd(::openat(directory(), name, O_RDONLY | O_CLOEXEC));
+  std::string content(size, '\0');
+  errno = ENODATA;
+  return ::pread(file.get(), content.data(), content.size(), at) == size ? std::optional(std::move(content))
+                                                                         : std::nullopt;
+}
+
 std::optional<std::string> Store::packed(const Entry& entry) const {
-  if (entry.packed_at < 0) return std::nullopt;
-  if (!pack_) pack_ = Fd(::openat(directory(), "pack", O_RDONLY | O_CLOEXEC));
-  std::string content(entry.after.node.size, '\0');
-  if (::pread(pack_.get(), content.data(), content.size(), entry.packed_at) != std::ssize(content))
-    return std::nullopt;
-  return content;
+  return read_part(pack_, "pack", entry.packed_at, entry.after.node.size);
+}
+
+std::optional<std::string> Store::kept_content(const Entry& entry, std::size_t most) const {
+  if (entry.content != Content::kept) return std::nullopt;
+  return entry.kept_at >= 0 ? read_part(small_, "small", entry.kept_at, entry.before.node.size)
+                            : read_all(open_kept(entry.kept).get(), most);
+}
+
+Fd Store::open_kept(std::int64_t number) const {
+  Fd file(::openat(directory(), cat(number).c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+  // One that was linked has its old mode.
+  return file || errno != EACCES ? std::move(file) : box::Tree(path_, true).open_to_read(cat(number));
+}
+
+bool Store::write_kept(const Entry& entry, int to) const {
+  if (entry.kept_at < 0) return box::copy_bytes(open_kept(entry.kept).get(), to);
+  const std::optional<std::string> content = kept_content(entry, 0);
+  return content && write_all(to, *content);
 }
 
 Bytes make_room(const std::string& state_dir, const UndoPolicy& limits, Bytes needed) {

@@ -29,6 +29,7 @@ struct Entry {
   Version before, after;
   Content content = Content::in_place;
   std::int64_t kept = 0;        // the number of the file that has it
+  std::int64_t kept_at = -1;    // or else where it is among the small ones
   std::int64_t packed_at = -1;  // where the content that the run left is in the pack, if it is
   std::int64_t exec = 0;
   bool is_written = false;  // rather than only given a mode or another name
@@ -83,17 +84,23 @@ class Store {
   void reopen(const std::string& run, const Changes& changes);
   void remove() const;
 
-  // Of what the run left. Nothing if it is not there.
+  // Gives where it is, or nothing.
+  std::optional<std::int64_t> keep_small(std::string_view content);
+  // Each gives nothing if it is not there. The first is what the run left, and the others what it replaced.
   std::optional<std::string> packed(const Entry& entry) const;
+  std::optional<std::string> kept_content(const Entry& entry, std::size_t most) const;
+  Fd open_kept(std::int64_t number) const;
+  bool write_kept(const Entry& entry, int to) const;
 
  private:
   Store(std::string path, Fd directory) : path_(std::move(path)), directory_(std::move(directory)) {}
   bool append_text(std::string_view text);
+  std::optional<std::string> read_part(Fd& file, const char* name, std::int64_t at, std::int64_t size) const;
   void rename(const std::string& name);
 
   std::string path_;
-  Fd directory_, journal_;
-  mutable Fd pack_;
+  Fd directory_, journal_, small_writer_;
+  mutable Fd pack_, small_;
 };
 
 // What the name of a store says.
