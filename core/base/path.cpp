@@ -54,8 +54,10 @@ bool TreeOrder::operator()(std::string_view a, std::string_view b) const {
     a.remove_prefix(step);
     b.remove_prefix(step);
   }
-  const auto rank = [](char c) { return c == '/' ? 0 : static_cast<unsigned char>(c) + 1; };
-  return std::ranges::lexicographical_compare(a, b, {}, rank, rank);
+  const auto [in_a, in_b] = std::mismatch(a.begin(), a.end(), b.begin(), b.end());
+  if (in_b == b.end()) return false;
+  if (in_a == a.end() || *in_a == '/') return true;
+  return *in_b != '/' && static_cast<unsigned char>(*in_a) < static_cast<unsigned char>(*in_b);
 }
 
 bool has_wildcard(std::string_view pattern) {

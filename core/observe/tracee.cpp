@@ -154,9 +154,14 @@ std::string place_of(const FileAccess& access, const Fd& root, std::optional<dev
     // Such as "pipe:[123]".
     if (!path.starts_with('/')) return {};
     while (path.size() > 1 && path.ends_with('/')) path.pop_back();
-    open_how how{.flags = O_PATH | O_CLOEXEC, .mode = 0, .resolve = RESOLVE_IN_ROOT};
-    const Fd parent(static_cast<int>(
-        ::syscall(__NR_openat2, root.get(), std::string(parent_path(path)).c_str(), &how, sizeof how)));
+    const std::string way(parent_path(path));
+    const auto open_way = [&](std::uint64_t resolve) {
+      open_how how{.flags = O_PATH | O_CLOEXEC, .mode = 0, .resolve = RESOLVE_IN_ROOT | resolve};
+      return Fd(static_cast<int>(::syscall(__NR_openat2, root.get(), way.c_str(), &how, sizeof how)));
+    };
+    Fd parent = open_way(RESOLVE_NO_SYMLINKS);
+    const bool has_links = !parent && errno == ELOOP;
+    if (has_links) parent = open_way(0);
     if (!parent) break;
     if (struct stat status{}; device != nullptr && ::fstat(parent.get(), &status) == 0)
       *device = status.st_dev;
@@ -165,7 +170,8 @@ std::string place_of(const FileAccess& access, const Fd& root, std::optional<dev
     const ssize_t length = access.use == FileUse::change
                                ? ::readlinkat(parent.get(), name.c_str(), target.data(), target.size())
                                : -1;
-    const std::string directory = read_link(cat("/proc/self/fd/", parent.get())).value_or("/");
+    const std::string directory =
+        has_links ? read_link(cat("/proc/self/fd/", parent.get())).value_or("/") : absolute_path(way, "/");
     if (length <= 0) return absolute_path(name, directory);
     path = cat(target[0] == '/' ? "" : directory + '/', std::string_view(target.data(), length));
   }

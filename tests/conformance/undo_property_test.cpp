@@ -95,7 +95,7 @@ PROMISE(native_user, "that holds when sbx is killed during the undo") {
     std::mt19937 random(seed);
     for (int round = 0; round < 2; ++round) {
       const std::string call =
-          std::array{"renameat", "unlinkat", "write", "fchown,fchownat", "linkat", "mkdirat"}[random() % 6];
+          std::array{"renameat", "unlinkat", "write", "fchmod,ftruncate", "linkat", "mkdirat"}[random() % 6];
       const Result killed =
           box.exec({"strace", "-o", "/dev/null", "-e",
                     cat("inject=", call, ":signal=KILL:when=", 1 + random() % 12), "sbx", "undo", id});

@@ -134,21 +134,26 @@ Node Tree::node(const std::string& path) {
 
 Fd Tree::open_to_read(const std::string& path) {
   const Fd parent = directory(parent_in_tree(path));
-  const Fd file(parent ? ::openat(parent.get(), std::string(base_name(path)).c_str(), node_only) : -1);
+  const std::string name(base_name(path));
   struct stat status {};
-  if (!file || ::fstat(file.get(), &status) != 0) return {};
-  if (!S_ISREG(status.st_mode)) {
-    errno = S_ISLNK(status.st_mode) ? ELOOP : S_ISDIR(status.st_mode) ? EISDIR : EINVAL;
-    return {};
-  }
-  const std::string name = name_of(file);
-  Fd readable(::open(name.c_str(), O_RDONLY | O_CLOEXEC));
-  if (readable || errno != EACCES || !may_unlock_) return readable;
+  const auto is_regular = [&status](int result) {
+    if (result == 0 && !S_ISREG(status.st_mode))
+      errno = S_ISLNK(status.st_mode) ? ELOOP : S_ISDIR(status.st_mode) ? EISDIR : EINVAL;
+    return result == 0 && S_ISREG(status.st_mode);
+  };
+  // Before, since merely to open a FIFO wakes its writer; and after, since it may have been swapped.
+  if (!parent || !is_regular(::fstatat(parent.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW))) return {};
+  Fd file(::openat(parent.get(), name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
+  if (file || errno != EACCES || !may_unlock_)
+    return file && is_regular(::fstat(file.get(), &status)) ? std::move(file) : Fd();
   // Only for the moment: the file may have other names, by which its mode is looked at.
-  if (::chmod(name.c_str(), status.st_mode | S_IRUSR) != 0) return {};
-  readable = Fd(::open(name.c_str(), O_RDONLY | O_CLOEXEC));
-  ::chmod(name.c_str(), status.st_mode);
-  return readable;
+  const Fd locked(::openat(parent.get(), name.c_str(), node_only));
+  if (!is_regular(::fstat(locked.get(), &status)) ||
+      ::chmod(name_of(locked).c_str(), status.st_mode | S_IRUSR) != 0)
+    return {};
+  file = Fd(::open(name_of(locked).c_str(), O_RDONLY | O_CLOEXEC));
+  ::chmod(name_of(locked).c_str(), status.st_mode);
+  return file;
 }
 
 std::optional<std::string> Tree::link_target(const std::string& path) {

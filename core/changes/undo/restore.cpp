@@ -76,8 +76,8 @@ class Restorer {
       if (host_.node(name).mode != wanted.mode) host_.set_mode_at_last(name, wanted.permissions());
     } else if (S_ISREG(wanted.mode) && entry.content == Content::in_place) {
       host_.set_mode_at_last(name, wanted.permissions());
-    } else if (S_ISREG(wanted.mode) && wanted.links > 1 && step.now.identity() == wanted.identity()) {
-      overwrite(name, entry);
+    } else if (is_best_overwritten(path, step) && overwrite(name, step)) {
+      return;
     } else if (const Fd parent = !step.now && entry.kept_at >= 0 && S_ISREG(wanted.mode)
                                      ? host_.directory(box::parent_in_tree(name), true)
                                      : Fd()) {
@@ -92,15 +92,50 @@ class Restorer {
     }
   }
 
-  // So that its other names, which the run changed along with it, get the old content too.
-  void overwrite(const std::string& name, const Entry& entry) {
+  // So that its other names, which the run changed along with it, get the old content too. Or because it is
+  // small, and a new inode would take longer than all the rest; but git maps its files, and must see a new
+  // one.
+  static bool is_best_overwritten(const std::string& path, const Step& step) {
+    const box::Node &wanted = step.entry.before.node, &now = step.now;
+    if (!S_ISREG(wanted.mode) || !S_ISREG(now.mode)) return false;
+    if (wanted.links > 1 && now.identity() == wanted.identity()) return true;
+    return step.entry.kept_at >= 0 && now.links == 1 && now.mode == wanted.mode &&
+           (now.mode & S_IWUSR) != 0 && now.owner == wanted.owner && now.group == wanted.group &&
+           !git_directory_of(path);
+  }
+
+  // False, with nothing changed, if it cannot be opened for that, as while it is being executed.
+  bool overwrite(const std::string& name, const Step& step) {
+    const box::Node& wanted = step.entry.before.node;
     const Fd reader = host_.open_to_read(name);
-    if (!reader) throw system_error("open it", errno);
+    struct stat status {};
+    if (::fstat(reader.get(), &status) != 0 || status.st_ino != step.now.inode) return false;
+    if (wanted.links == 1 && (status.st_nlink != 1 || file_time(status.st_mtim) != step.now.modified))
+      return false;
     host_.announce(FileWrite::Kind::content, name);
-    host_.set_mode_at_last(name, entry.before.node.permissions());
-    ::fchmod(reader.get(), entry.before.node.permissions() | S_IRUSR | S_IWUSR);
-    const Fd file(::open(box::name_of(reader).c_str(), O_WRONLY | O_TRUNC | O_CLOEXEC));
-    if (!file || !store_.write_kept(entry, file.get())) throw system_error("write it", errno);
+    if ((status.st_mode & S_IWUSR) == 0) ::fchmod(reader.get(), status.st_mode | S_IWUSR);
+    const Fd file(::open(box::name_of(reader).c_str(), O_WRONLY | O_CLOEXEC));
+    const bool has_room = wanted.size <= status.st_size ||
+                          ::fallocate(file.get(), FALLOC_FL_KEEP_SIZE, 0, wanted.size) == 0 ||
+                          errno != ENOSPC;
+    if (!file || !has_room) {
+      ::fchmod(reader.get(), status.st_mode);
+      return false;
+    }
+    if (!store_.write_kept(step.entry, file.get()) ||
+        (wanted.size < status.st_size && ::ftruncate(file.get(), wanted.size) != 0))
+      throw system_error("write it", errno);
+    set_mode_and_time(step.entry, file, wanted.permissions());
+    return true;
+  }
+
+  static void set_mode_and_time(const Entry& entry, const Fd& file, mode_t permissions) {
+    if (::fchmod(file.get(), permissions) != 0) throw system_error("set its mode", errno);
+    // A source that gets its old text back must be newer than what has been built from the other.
+    if (entry.after.node && entry.folded_into.empty()) return;
+    const FileTime time = entry.before.node.modified;
+    const timespec modified{time / 1'000'000'000, time % 1'000'000'000};
+    ::futimens(file.get(), std::array{modified, modified}.data());
   }
 
   // False if the caller may not.
@@ -128,11 +163,7 @@ class Restorer {
     }
     // Another's file must not become a way to run as the caller.
     const mode_t dropped = give_to_owner(node, file.get(), "") ? 0 : S_ISUID | S_ISGID;
-    if (::fchmod(file.get(), node.permissions() & ~dropped) != 0) throw system_error("set its mode", errno);
-    // A source that gets its old text back must be newer than what has been built from the other.
-    if (entry.after.node && entry.folded_into.empty()) return;
-    const timespec modified{node.modified / 1'000'000'000, node.modified % 1'000'000'000};
-    ::futimens(file.get(), std::array{modified, modified}.data());
+    set_mode_and_time(entry, file, node.permissions() & ~dropped);
   }
 
   UndoPlan& plan_;

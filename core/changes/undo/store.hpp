@@ -49,9 +49,11 @@ struct Changes {
 // What one run has changed and replaced. It is undo/MILLISECONDS-RUN in the state directory, with -BYTES
 // added once it is finished, and holds:
 //
-//   journal   while it is being recorded: an entry is added again whenever it changes, before the call goes
-//   on changes   afterwards: the same format, with just the entries that differ 1, 2, ... the files that it
-//   replaced pack      the files that it left, end to end, for patches and to tell later work
+//   journal   while it is being recorded: an entry is added again at each change, before the call goes on
+//   changes   afterwards: the same format, with just the entries that differ
+//   small     the small files that it replaced, end to end: an inode for each would take most of the time
+//   1, 2, ... the other files that it replaced
+//   pack      the files that it left, end to end, for patches and to tell later work
 //
 // An entry is a line of numbers and four strings, each ended by a zero byte. One without a path is the
 // header.
