@@ -1,5 +1,7 @@
 #include "core/audit/run_event.hpp"
 
+#include <nlohmann/json.hpp>
+
 namespace sbx {
 
 Event facts_event(Literal type, const RunFacts& facts, const Redactor& redactor) {

@@ -222,6 +222,10 @@ Strings RunRecorder::redacted(const Strings& argv) const {
   return words;
 }
 
+bool RunRecorder::knows_secret_in(std::string_view text) const {
+  return state_->redactor.knows_secret_in(text);
+}
+
 std::string RunRecorder::redacted(std::string_view text) const { return state_->redactor.text(text).bytes(); }
 
 }  // namespace sbx

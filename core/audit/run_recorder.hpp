@@ -72,6 +72,7 @@ class RunRecorder {
   // TEXT without secrets, for a message. Works without the log.
   std::string redacted(std::string_view text) const;
   Strings redacted(const Strings& argv) const;
+  bool knows_secret_in(std::string_view text) const;
 
  private:
   struct State;

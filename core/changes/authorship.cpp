@@ -4,7 +4,9 @@
 #include <algorithm>
 #include <csignal>
 
+#include "core/base/path.hpp"
 #include "core/base/text.hpp"
+#include "core/changes/git/index.hpp"
 #include "core/sys/procfs.hpp"
 
 namespace sbx {
@@ -20,6 +22,8 @@ Fd open_to_compare(const std::string& path) {
 std::uint64_t fingerprint_of(const std::string& path, const std::optional<struct stat>& status) {
   constexpr off_t largest_read = 256 << 10;
   if (!status || S_ISDIR(status->st_mode)) return status ? 1 : 0;
+  if (const auto index = base_name(path) == "index" ? read_file(path, 64 << 20) : std::nullopt)
+    return std::hash<std::string>()(git::staged_in(*index));
   const std::optional<std::string> content = S_ISREG(status->st_mode) && status->st_size <= largest_read
                                                  ? read_all(open_to_compare(path).get(), largest_read)
                                                  : read_link(path);
@@ -58,15 +62,18 @@ void Settler::work(std::span<const pollfd> /*waits*/) {
   // A trapped call that waits meanwhile can be interrupted.
   constexpr int most_at_once = 8;
   const Clock::time_point now = Clock::now();
-  std::map<pid_t, char> states;
+  std::map<pid_t, std::optional<ThreadStatus>> threads;
   for (int count = 0; count < most_at_once && !due_.empty() && due_.begin()->first <= now; ++count) {
     const Writes::iterator next = due_.extract(due_.begin()).mapped();
-    const auto& [path, write] = *next;
-    const auto [state, is_new] = states.try_emplace(write.thread);
-    if (is_new) state->second = process_status(write.thread).value_or(ProcessStatus()).state;
-    // A thread that is running may not have got through its call yet.
+    auto& [path, write] = *next;
+    const auto [found, is_new] = threads.try_emplace(write.thread);
+    if (is_new) found->second = thread_status(write.thread);
+    const std::optional<ThreadStatus>& thread = found->second;
+    if (thread && !write.user_time) write.user_time = thread->user_time;
+    // One that is busy may not have got through its call yet, unless it has run its own code since.
     const bool has_returned =
-        now >= write.when + shortest_pause && state->second != 'R' && state->second != 'D';
+        now >= write.when + shortest_pause &&
+        (!thread || !thread->is_busy || thread->user_time >= *write.user_time + shortest_pause);
     const auto status = has_returned ? link_status_of(path) : std::nullopt;
     const bool is_done = !status ? has_returned && errno != EACCES
                                  : !S_ISREG(status->st_mode) || (status->st_nlink == 1 && is_closed(path));

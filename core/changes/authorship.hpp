@@ -41,6 +41,7 @@ class Settler final : public Service {
     Authorship* authorship;
     pid_t thread;
     Clock::time_point when;
+    std::optional<Duration> user_time;  // of the thread, when it was first looked at
   };
   using Writes = std::map<std::string, Write>;
 

@@ -153,7 +153,7 @@ struct FileWrite {
   };
   Kind kind = Kind::unknown;
   std::string path, source;
-  pid_t thread = 0;
+  pid_t thread = 0;       // -1 for sbx beside a command, and 0 without one
   std::int64_t exec = 0;  // the id of the ExecCall whose program it is
 
   bool is_rename() const { return kind >= Kind::move; }

@@ -209,6 +209,12 @@ std::vector<Redacted> Redactor::each(const Strings& texts) const {
   return result;
 }
 
+bool Redactor::knows_secret_in(std::string_view text) const {
+  return mentions(text, "PRIVATE KEY") ||
+         std::ranges::any_of(known_values_,
+                             [text](const std::string& value) { return mentions(text, value); });
+}
+
 Redacted Redactor::value_of(std::string_view name, std::string_view value) const {
   const Secrecy secrecy = secrecy_of(name);
   // Such as the id of an agent's session, which is there to be searched for.

@@ -49,6 +49,8 @@ class Redactor {
   Redacted text(std::string_view text) const;
   // For text that may be a program, and must then come back as it is: a telling name is not enough.
   Redacted source_code(std::string_view text) const;
+  // Whether TEXT holds a value that was learned, or a private key, of which a part would not be recognised.
+  bool knows_secret_in(std::string_view text) const;
   // The length of the longest end of TEXT that is the start of one of the caller's values.
   std::size_t unfinished_value_in(std::string_view text) const;
   // A word may be a secret because of those before it, as after --password.

@@ -15,6 +15,9 @@ void choose_whether_to_record(SandboxSpec& draft, const Policy& policy, const Ve
 
 Notices ChangeLog::conclude(RunRecorder& log, RunEnd& end, bool names_execs) {
   constexpr std::size_t most_events = 10'000;
+  // An undo or an apply does not know the secrets of the run that wrote the files.
+  if (facts_.via != "undo" && facts_.via != "box")
+    recorder.holds_secret = [&log](std::string_view text) { return log.knows_secret_in(text); };
   std::vector<FileChange> list = undo::list_changes(recorder.finish());
   undo::sum_up(list, most_events);
   end.changes = 0;

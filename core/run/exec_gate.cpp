@@ -3,6 +3,7 @@
 #include "core/base/escape.hpp"
 #include "core/base/messages.hpp"
 #include "core/base/path.hpp"
+#include "core/changes/git/invocation.hpp"
 
 namespace sbx {
 namespace {
@@ -42,7 +43,12 @@ bool ExecGate::admit(const ExecCall& call, const std::optional<std::string>& obj
     is_last_admitted_ = false;
   }
   if (!is_last_admitted_) tell(call, last_);
-  if (is_last_admitted_ && last_.risk >= Risk::high && commands_verdict_.risk < Risk::high)
+  // Git's housekeeping expires reflogs and prunes by itself.
+  const std::string subcommand = git::Invocation(call).subcommand;
+  if (subcommand == "gc" || subcommand == "maintenance") housekeepers_.insert(call.id);
+  const bool is_housekeeping = !subcommand.empty() && housekeepers_.contains(call.parent.value_or(0));
+  if (is_last_admitted_ && !is_housekeeping && last_.risk >= Risk::high &&
+      commands_verdict_.risk < Risk::high)
     has_let_high_risk_through_ = true;
   return is_last_admitted_;
 }

@@ -39,6 +39,7 @@ class ExecGate {
   std::optional<Policy> nested_policy_;
   Strings approved_patterns_;
   std::set<std::string> told_;
+  std::set<std::int64_t> housekeepers_;
   Verdict last_;
   bool is_last_admitted_ = true, has_let_high_risk_through_ = false;
 };

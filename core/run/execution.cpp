@@ -179,7 +179,7 @@ void Execution::record_changes(bool has_listener) {
 
 // Of what sbx does on the command's behalf.
 void Execution::note_own_write(const std::string& path) {
-  if (changes_) changes_->recorder.note({FileWrite::Kind::content, path});
+  if (changes_) changes_->recorder.note({.kind = FileWrite::Kind::content, .path = path, .thread = -1});
 }
 
 void Execution::guard_paths() {

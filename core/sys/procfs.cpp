@@ -10,26 +10,49 @@
 
 namespace sbx {
 
-std::optional<ProcessStatus> process_status(pid_t pid) {
-  const std::string stat = read_file(cat("/proc/", pid, "/stat")).value_or("");
+namespace {
+
+class StatFile {
+ public:
   // The second field is the name, in parentheses, and may hold anything.
-  const std::size_t name_end = stat.rfind(") ");
-  if (name_end == std::string::npos) return std::nullopt;
-  const std::vector<std::string_view> fields = split(std::string_view(stat).substr(name_end + 2), ' ');
+  explicit StatFile(const std::string& path) : text_(read_file(path).value_or("")) {
+    if (const std::size_t end = text_.rfind(") "); end != std::string::npos)
+      fields_ = split(std::string_view(text_).substr(end + 2), ' ');
+  }
+  StatFile(const StatFile&) = delete;
+
+  explicit operator bool() const { return !fields_.empty(); }
   // Numbered as in proc(5).
-  const auto field = [&fields](std::size_t number) {
-    const std::string_view text = number - 3 < fields.size() ? fields[number - 3] : "";
+  std::string_view word(std::size_t number) const {
+    return number - 3 < fields_.size() ? fields_[number - 3] : "";
+  }
+  std::int64_t operator[](std::size_t number) const {
     std::int64_t value = 0;
-    std::from_chars(text.data(), text.data() + text.size(), value);
+    std::from_chars(word(number).data(), word(number).data() + word(number).size(), value);
     return value;
-  };
-  const std::int64_t ticks = field(14) + field(15) + field(16) + field(17);
-  return ProcessStatus{static_cast<pid_t>(field(4)),
-                       Duration(ticks * 1000 / ::sysconf(_SC_CLK_TCK)),
-                       static_cast<Bytes>(field(24) * ::sysconf(_SC_PAGESIZE)),
-                       field(22),
-                       static_cast<std::uint64_t>(field(20)),
-                       stat[name_end + 2]};
+  }
+
+ private:
+  std::string text_;
+  std::vector<std::string_view> fields_;
+};
+
+Duration time_of_ticks(std::int64_t ticks) { return Duration(ticks * 1000 / ::sysconf(_SC_CLK_TCK)); }
+
+}  // namespace
+
+std::optional<ProcessStatus> process_status(pid_t pid) {
+  const StatFile stat(cat("/proc/", pid, "/stat"));
+  if (!stat) return std::nullopt;
+  return ProcessStatus{static_cast<pid_t>(stat[4]), time_of_ticks(stat[14] + stat[15] + stat[16] + stat[17]),
+                       static_cast<Bytes>(stat[24] * ::sysconf(_SC_PAGESIZE)), stat[22],
+                       static_cast<std::uint64_t>(stat[20])};
+}
+
+std::optional<ThreadStatus> thread_status(pid_t thread) {
+  const StatFile stat(cat("/proc/", thread, "/task/", thread, "/stat"));
+  if (!stat) return std::nullopt;
+  return ThreadStatus{stat.word(3) == "R" || stat.word(3) == "D", time_of_ticks(stat[14])};
 }
 
 pid_t process_of(pid_t thread) {

@@ -22,12 +22,17 @@ struct ProcessStatus {
   Bytes resident = 0;
   std::int64_t born = 0;  // in clock ticks since boot
   std::uint64_t threads = 0;
-  char state = 0;  // as in ps
 };
 
 // Nothing for a process that is gone.
 std::optional<ProcessStatus> process_status(pid_t pid);
 
+struct ThreadStatus {
+  bool is_busy = false;  // running, or waiting for the disk
+  Duration user_time{};
+};
+
+std::optional<ThreadStatus> thread_status(pid_t thread);
 // The process that THREAD belongs to, or 0.
 pid_t process_of(pid_t thread);
 // Of the children that this process has reaped, and theirs.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+
 // toml++ asserts on some malformed input, which it goes on to report properly.
 #define TOML_ASSERT(condition) static_cast<void>(0)
 #define TOML_ENABLE_FORMATTERS 0

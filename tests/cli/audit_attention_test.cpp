@@ -18,8 +18,8 @@ USE_CASE("of 300 runs, just the four odd ones need attention") {
   box.write(box.user_policy,
             "[[risk.rule]]\nmatch = 'sleep 0'\nlevel = 'high'\nreason = 'stands for a force push'");
   box.program("release", "sleep 0");
-  const Strings usual{"git status",   "git log -1",  "make", "make clean", "ls", "grep -q none Makefile",
-                      "echo >>notes", "cat Makefile"};
+  const Strings usual{"git status",   "git log -1", "make", "make clean", "ls", "grep -q none Makefile",
+                      "echo >>notes", "git gc -q"};
   const std::map<int, std::pair<std::string, std::string>> odd{
       {40, {"blocked-host", "getent hosts registry.test"}},
       {120, {"nested-high-risk", "./release"}},

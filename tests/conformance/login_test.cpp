@@ -85,7 +85,7 @@ PROMISE(native_user, "npm installs and publishes with the caller's login") {
   check_holds_no_token(box);
 
   box.flags = {"--allow-host", servers.host, "-e", "NODE_EXTRA_CA_CERTS=" + box.path("ca.pem")};
-  CHECK(box.run({"npm", "install", "another"}).says_once("add --login " + servers.host));
+  CHECK(box.run({"npm", "install", "--fetch-retries=0", "another"}).says_once("add --login " + servers.host));
 }
 
 PROMISE(native_user, "a login is found in .netrc and in pip's and cargo's settings, or its lack is named") {

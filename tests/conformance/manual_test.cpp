@@ -57,9 +57,10 @@ TEST_CASE("the manual's table of gaps is what the backends declare" *
 
   declared.merge(declared_by(box, {"sbx", "run", "--", "sbx"}));
   declared.merge(declared_by(box, {"sbx", "run", "--", "sbx"}, {"--undoable"}));
-  box.set_up("touch real; ln -s real secret");
+  box.set_up("touch real; ln -s real secret; " +
+             python("import socket\nsocket.socket(socket.AF_UNIX).bind('../other/server')"));
   box.write(box.user_policy,
-            "[audit]\nchanges = true\n[sandbox]\ndevices = '/dev/ptmx'\nimage = "
+            "[audit]\nchanges = true\n[sandbox]\nsockets = '../other/server'\nimage = "
             "'localhost/any'\n[filesystem]\ndeny = ['secret', '/sys/kernel']\nread = "
             "['/proc/self/root/usr/share']\n"
             "[network]\nallow = ['example.test']\npublish = [3000]\n[secrets.KEY]\nfrom = 'env:HOME'\nhosts "

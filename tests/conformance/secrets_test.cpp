@@ -180,7 +180,7 @@ PROMISE(native_user, "a secret's command runs outside, once, and never from the 
   take_from(cat("sh ", box.workspace, "/bin/vault"));
   CHECK(box.run({"true"}).says_once("could have written"));
   take_from("echo not logged in >&2; false");
-  CHECK(box.run({"true"}).says_once("not logged in"));
+  CHECK(box.run({"true"}).says_once("its command failed"));
   take_from("read answer </dev/tty");
   CHECK(box.run({"true"}).code == 125);
   take_from("sleep 600");

@@ -148,6 +148,54 @@ PROMISE(native_user, "undo never takes the objects that a later commit or branch
   CHECK(box.outside("git fsck >&2; git log; git reflog").out == history);
 }
 
+PROMISE(native_user, "nor those that others took up during the run, whatever git's directory is called") {
+  box.repository("../source");
+  box.set_up("git clone -q --bare ../source ../bare; git -C ../bare worktree add -q ../project main");
+  box.flags = {"--undoable"};
+  Process run =
+      box.start("echo 1 >one; git add one; git commit -qm one; echo up; read go; sleep 0.1; git tag later");
+  run.await("up\n");
+  box.set_up("git branch keep");
+  run.send("\n");
+  run.finish();
+  CHECK(diff_lines(box).size() < 6);
+  const std::string id = box.record()["id"];
+  CHECK(box.outside("sbx undo \"$PWD/../bare/objects\" || true; git fsck; git log").ok());
+  box.sbx({"undo", id});
+  CHECK(box.outside("git fsck; git show keep:one; test ! -e one").ok());
+}
+
+PROMISE(native_user, "what the run has only opened stays the host's, and a busy writer hides no later edit") {
+  box.write(".gitignore", ".env\n");
+  box.write("tracked", "old\n");
+  box.repository();
+  box.set_up("touch -d '1 hour ago' tracked; echo old >.env");
+  box.flags = {"--undoable"};
+  Process run = box.start("git status -s; touch .env tracked; " +
+                          python("import time\nopen('busy', 'w').close()\nend = time.time() + 1.5\nwhile "
+                                 "time.time() < end: pass\nprint('up')\n"
+                                 "while not os.path.exists('staged'): pass\n") +
+                          "; echo run >>tracked");
+  run.await("up\n");
+  box.set_up("for f in .env tracked busy; do echo mine >>$f; done; touch new; git add new; touch staged");
+  run.finish();
+  CHECK(mentions(box.sbx({"undo"}).err, "busy: something outside"));
+  CHECK(box.read(".env") + box.read("tracked") + box.read("busy") == "old\nmine\nold\nmine\nmine\n");
+  CHECK(mentions(box.outside("git status -s").out, "A  new"));
+}
+
+PROMISE(native_user,
+        "a forced undo keeps the work done since an earlier try, and a path brings its old name back") {
+  for (const char* name : {"a", "b", "dir/file"}) box.write(name, "old\n");
+  box.set_up(
+      "sbx run --undoable -c 'echo run >a; echo run >b'; echo mine >b; sbx undo || echo precious >a; sbx "
+      "undo --force; sbx undo");
+  CHECK(box.read("a") + box.read("b") == "precious\nmine\n");
+  box.set_up("sbx run --undoable -c 'mv dir moved; echo run >>moved/file'");
+  CHECK(box.sbx({"undo", ""}).says_once("empty"));
+  CHECK(box.outside("sbx undo moved/file; cat dir/file").out == "old\n");
+}
+
 PROMISE(native_user, "a file with two names gets its content back under both") {
   box.write("one", "old\n");
   box.set_up("ln one two; sbx run --undoable -c 'echo new >one'; sbx undo");

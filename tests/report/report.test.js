@@ -54,7 +54,7 @@ before(async () => {
   execFileSync('sh', ['-c', 'git init -q; git add -A; git commit -qm first'], {cwd: project, env});
   for (const script of ['git status', 'git diff', 'git log -1', 'git status', 'ls']) agent(script);
   agent('make -j2');
-  agent(`sed -i s/int/long/ a.c; echo 'password: hunter2hunter2' >>settings.yml; echo ${token.slice(0, 9)}''${
+  agent(`sed -i s/int/long/ a.c; echo pass''word: hunter2hunter2 >>settings.yml; echo ${token.slice(0, 9)}''${
       token.slice(9)} >notes`);
   agent('getent hosts registry.test');
   agent('make release');
@@ -108,6 +108,16 @@ test('patches are there on request, without their secrets', async () => {
   const {html} = await open(['--diffs']);
   assert.ok(html.includes('+long a;') && html.includes('+password: [REDACTED]'));
   assert.ok(!html.includes(token));
+
+  const [given, body] = ['plain-words-of-mine', 'TWlkZGxlT2ZUaGVLZXk'];
+  fs.writeFileSync(
+      `${project}/deploy`,
+      `-----BEGIN PRIVATE KEY-----\n${`${body}\n`.repeat(20)}-----END PRIVATE KEY-----\n`);
+  sbx('run', '--undoable', '-e', `API_TOKEN=${given}`, '-c',
+      'echo "val: $API_TOKEN" >conf; touch "f-$API_TOKEN"; sed -i 10s/T/t/ deploy');
+  assert.ok([given, body].every(secret => sbx('diff', '-p').stdout.includes(secret)));
+  const later = (await open(['last', '--diffs'])).html;
+  assert.ok(later.includes('Left out: 3 files') && !later.includes(given) && !later.includes(body));
 });
 
 test('it has a light and a dark look', async () => {

@@ -13,7 +13,7 @@
 #include "core/changes/undo/listing.hpp"
 #include "core/redact/redactor.hpp"
 #include "policy/config/load.hpp"
-#include "policy/sandbox/place.hpp"
+#include "policy/tools/tools.hpp"
 #include "report_page.hpp"
 
 namespace sbx {
@@ -58,23 +58,29 @@ std::string redacted_patch(std::string_view part, const Redactor& redactor) {
 }
 
 // A hunk shows too little of these for the redactor to tell what it is.
-bool is_file_of_secrets(std::string_view path, std::string_view part) {
-  const std::string_view name = base_name(path);
-  return name == ".env" || name.starts_with(".env.") || name.ends_with(".pem") || name.ends_with(".key") ||
-         name.starts_with("id_") || mentions(part, "PRIVATE KEY-----");
+bool is_file_of_secrets(const std::string& path) {
+  const std::string name = to_lower(base_name(path));
+  const auto has_that_name = [&name](std::string_view credential) {
+    return base_name(credential).size() > 1 && base_name(credential).starts_with('.') &&
+           base_name(credential) == name;
+  };
+  return mentions(name, ".env") || name.starts_with("env.") || mentions(name, "credential") ||
+         mentions(name, "secret") || name.ends_with(".pem") || name.ends_with(".key") ||
+         std::ranges::any_of(tools::all<&tools::Tool::credentials>(), has_that_name);
 }
 
 class ReportData {
  public:
-  ReportData(const LogReader& log, const Caller& caller, bool has_diffs) : log_(log), caller_(caller) {
-    if (!has_diffs) return;
-    policy_ = load_policy({}, caller, find_place(HomePaths(caller), current_directory(), ""));
+  ReportData(const LogReader& log, const Caller& caller, bool has_diffs)
+      : log_(log), caller_(caller), has_diffs_(has_diffs) {
+    if (log.is_export()) return;
+    policy_ = load_policy({}, caller, {.directory = current_directory()});
     redactor_ = redactor_for(*policy_, caller);
   }
 
   Json of(const Json& record) const {
     Json programs = Json::array(), events = Json::array();
-    const RunStory story(log_, record, [&](const Json& event) {
+    RunStory story(log_, record, [&](const Json& event) {
       const std::string type = text_field(event, "type");
       if (type == "exec") {
         programs.push_back({number_field(event, "id").value_or(0), number_field(event, "parent").value_or(0),
@@ -86,6 +92,19 @@ class ReportData {
         events.push_back({shown(text_field(event, "time")), shown(type), shown(event_cell(event).text)});
       }
     });
+    // A run that was killed has not got as far as logging them.
+    if (const auto kept = text_field(record, "outcome") == "lost" && !log_.is_export() ? recording_of(record)
+                                                                                       : std::nullopt) {
+      story.changes = undo::list_changes(kept->changes);
+      for (FileChange& change : story.changes)
+        change = {redactor_->text(change.path).bytes(),
+                  change.change,
+                  redactor_->text(change.from).bytes(),
+                  change.exec,
+                  change.count,
+                  change.is_directory,
+                  change.is_lost};
+    }
     Json run{{"command", shown(command_of(list_field(record, "argv")))},
              {"outcome", shown(outcome_cell(record).text)},
              {"failed", has_failed(record)},
@@ -101,7 +120,7 @@ class ReportData {
     run["programs"] = std::move(programs);
     run["events"] = std::move(events);
     add_files_and_hosts(run, story, text_field(record, "workspace"));
-    if (policy_ && !story.changes.empty()) run["patch"] = patch_of(record);
+    if (has_diffs_ && !story.changes.empty()) run["patch"] = patch_of(record);
     return run;
   }
 
@@ -117,28 +136,33 @@ class ReportData {
       run["hosts"].push_back({shown(trim(name)), shown(host.block), host.connections, host.bytes});
   }
 
+  std::optional<undo::Recording> recording_of(const Json& record) const {
+    return undo::open_recording({caller_.state_dir, text_field(record, "id"), text_field(record, "workspace"),
+                                 caller_.home, policy_->undo});
+  }
+
   std::string patch_of(const Json& record) const {
     constexpr std::size_t largest = 2 << 20;
-    const std::string workspace = text_field(record, "workspace");
-    const auto recording = undo::open_recording(
-        {caller_.state_dir, text_field(record, "id"), workspace, caller_.home, policy_->undo});
+    const std::optional<undo::Recording> recording = recording_of(record);
     if (!recording) return "The files of this run are no longer kept.\n";
     std::string patch;
-    Strings left_out;
-    const Strings missing =
-        undo::write_patch(*recording, {}, workspace, [&](const std::string& path, const std::string& part) {
-          if (part.empty()) return;
-          const bool fits = patch.size() + part.size() <= largest && !is_file_of_secrets(path, part);
-          fits ? void(patch += redacted_patch(part, *redactor_)) : left_out.push_back(path);
-        });
-    left_out.insert(left_out.end(), missing.begin(), missing.end());
-    for (const std::string& path : left_out)
-      patch += cat("Left out: ", redactor_->text(undo::shown_path(path, workspace)).bytes(), '\n');
+    std::int64_t left_out = 0;
+    const auto add = [&](const std::string& path, const std::string& part) {
+      if (part.empty()) return;
+      const bool fits = patch.size() + part.size() <= largest &&
+                        recording->changes.entries.at(path).is_shareable && !is_file_of_secrets(path);
+      fits ? void(patch += redacted_patch(part, *redactor_)) : void(++left_out);
+    };
+    const Strings missing = undo::write_patch(*recording, {}, text_field(record, "workspace"), add);
+    // Not by name, which may be the secret.
+    if ((left_out += std::ssize(missing)) > 0)
+      patch += cat("Left out: ", with_noun(left_out, "file"), " that may hold secrets, or are too large.\n");
     return printable_lines(patch);
   }
 
   const LogReader& log_;
   const Caller& caller_;
+  bool has_diffs_;
   std::optional<Policy> policy_;
   std::unique_ptr<Redactor> redactor_;
 };

@@ -13,10 +13,10 @@ namespace {
 bool is_refused(const Json& event) { return event.contains("allowed") && event["allowed"] == false; }
 
 // Empty for what is as it should be.
-std::string concern_in(const Json& event, const std::string& type, bool was_high) {
+std::string concern_in(const Json& event, const std::string& type, bool went_unasked) {
   const std::string risk = text_field(event, "risk"), action = text_field(event, "action");
   if (type == "hint") return text_field(event, "text");
-  if (type == "exec" && !is_refused(event) && !was_high && (risk == "high" || risk == "critical"))
+  if (type == "exec" && !is_refused(event) && went_unasked && (risk == "high" || risk == "critical"))
     return cat(risk, " risk, unasked: ", exec_cell(event).text);
   if ((type == "exec" || type == "net" || type == "credential") && is_refused(event))
     return event_cell(event).text;
@@ -33,10 +33,10 @@ std::string concern_in(const Json& event, const std::string& type, bool was_high
 
 RunStory::RunStory(const LogReader& log, const Json& run, const std::function<void(const Json&)>& visit) {
   constexpr std::size_t most_concerns = 50;
-  const bool was_high = text_field(run, "risk") == "high" || text_field(run, "risk") == "critical";
+  const bool went_unasked = contains(list_field(run, "attention"), "nested-high-risk");
   log.each_event(text_field(run, "id"), [&](const Json& event) {
     const std::string type = text_field(event, "type");
-    if (std::string concern = concern_in(event, type, was_high);
+    if (std::string concern = concern_in(event, type, went_unasked);
         !concern.empty() && concerns.size() < most_concerns && !contains(concerns, concern))
       concerns.push_back(std::move(concern));
     if (type == "change") changes.push_back(change_in(event));

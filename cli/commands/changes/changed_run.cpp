@@ -45,6 +45,8 @@ std::string run_undone_by(const Json& record) {
 }  // namespace
 
 ChangedRun::ChangedRun(const Strings& operands) : log(audit_directory(caller)) {
+  if (contains(operands, ""))
+    throw Error("an empty word names neither a run nor a path", "for all below this directory, write .");
   for (const std::string& operand : operands) paths.push_back(place_named(operand));
   const std::string first = operands.empty() ? "last" : operands[0];
   const auto is_found = [this](const RunFilter& filter) {
@@ -66,7 +68,8 @@ ChangedRun::ChangedRun(const Strings& operands) : log(audit_directory(caller)) {
 
   if (!recording && !number_field(record, "changes") && text_field(record, "outcome") != "lost" &&
       !is_unfinished(record))
-    throw Error(cat("run ", short_name(), " has not recorded its changes"),
+    throw Error(cat(names_run ? "" : cat("no run has the name ", shell_quote(first), ", and "), "run ",
+                    short_name(), " has not recorded its changes"),
                 "give `sbx run` --undoable, or set audit.changes" + nearest_with_changes());
   const auto unchanged = std::ranges::find_if_not(paths, is_changed);
   if (unchanged != paths.end())

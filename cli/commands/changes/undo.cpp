@@ -62,8 +62,8 @@ void tell_refusals(const undo::UndoPlan& plan, const ChangedRun& run, bool is_dr
     warn(cat("and ", count - most_lines, " more, which `sbx undo --dry-run --json ", short_id(run.id),
              "` lists"));
   if (force_would_help)
-    warn(
-        cat("`sbx undo --force ", short_id(run.id), "` overwrites the later work, and can itself be undone"));
+    warn(cat("`sbx undo --force ", short_id(run.id),
+             "` overwrites the later work, and keeps it as far as undo.max_size allows"));
   for (const std::string& remark : plan.remarks) warn(remark);
   if (run.recording->changes.is_incomplete)
     warn("a process of that run could not be read, so what it has changed stays");
@@ -106,7 +106,8 @@ int undo_run(const Arguments& arguments) {
       earlier ? undo::open_recording(run.settings_for(*earlier)) : std::nullopt;
   if (begun && !begun->is_locked) begun.reset();
   if (begun) undo::note_later_work(*begun);
-  undo::UndoPlan plan = undo::plan_undo(*run.recording, run.id, {run.paths, arguments.has("force")},
+  undo::UndoPlan plan = undo::plan_undo(*run.recording, run.id,
+                                        {run.paths, arguments.has("force"), run.policy.undo.max_size.value},
                                         begun ? begun->changes : undo::Changes());
   const bool is_dry_run = arguments.has("dry-run"), has_work = !plan.steps.empty();
   // One that only finishes the job is recorded too, so that it can be undone as a whole.

@@ -12,6 +12,7 @@
 #include "core/base/path.hpp"
 #include "core/inside/scratch.hpp"
 #include "core/observe/tracer.hpp"
+#include "core/run/change_log.hpp"
 #include "core/run/choose_backend.hpp"
 #include "core/run/plan.hpp"
 #include "core/supervisor/cgroup.hpp"
@@ -140,6 +141,7 @@ Checkup check_up(const Caller& caller, const Arguments& arguments) {
   checkup.policy_fault = fault_of([&] {
     checkup.policy = planner.load_policy(place);
     spec = planner.describe_sandbox(*checkup.policy, place, false);
+    choose_whether_to_record(spec, *checkup.policy, {});
   });
   if (checkup.policy_fault) spec = defaults.describe_sandbox({}, place, false);
 

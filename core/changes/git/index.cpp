@@ -3,9 +3,9 @@
 #include <boost/uuid/detail/sha1.hpp>
 
 #include <algorithm>
-#include <tuple>
 
 #include "core/base/digest.hpp"
+#include "core/base/text.hpp"
 
 namespace sbx::git {
 namespace {
@@ -127,18 +127,16 @@ std::optional<Index> parse_index(std::string_view bytes, std::size_t hash_size) 
   return index;
 }
 
-bool stage_the_same(std::string_view one, std::string_view other) {
-  const auto staged = [](const IndexEntry& entry) {
-    constexpr std::size_t mode_at = 24;
-    return std::tuple(std::string_view(entry.path), std::string_view(entry.hash),
-                      std::string_view(entry.stat_data).substr(mode_at, 4), entry.flags,
-                      entry.extended_flags);
-  };
-  for (const std::size_t hash_size : {20, 32}) {
-    const std::optional<Index> first = parse_index(one, hash_size), second = parse_index(other, hash_size);
-    if (first && second) return std::ranges::equal(first->entries, second->entries, {}, staged, staged);
-  }
-  return one == other;
+std::string staged_in(std::string_view bytes) {
+  constexpr std::size_t mode_at = 24;
+  std::optional<Index> index = parse_index(bytes, 20);
+  if (!index) index = parse_index(bytes, 32);
+  if (!index) return std::string(bytes);
+  std::string staged;
+  for (const IndexEntry& entry : index->entries)
+    staged += cat(entry.hash, entry.stat_data.substr(mode_at, 4), entry.flags, ' ', entry.extended_flags, ' ',
+                  entry.path, '\0');
+  return staged;
 }
 
 std::string format_index(const Index& index) {

@@ -34,8 +34,9 @@ struct Index {
 
 // Nothing for one that is malformed, or split over two files.
 std::optional<Index> parse_index(std::string_view bytes, std::size_t hash_size);
-// Whether two indexes stage the same. Git rewrites one whenever the times of its files have changed.
-bool stage_the_same(std::string_view one, std::string_view other);
+// What an index stages, as bytes to compare: git rewrites one whenever the times of its files have changed.
+// What is no index stands for itself.
+std::string staged_in(std::string_view bytes);
 std::string format_index(const Index& index);
 
 }  // namespace sbx::git

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/base/error.hpp"
 #include "core/changes/git/index.hpp"
 
 namespace sbx::undo {
@@ -45,24 +46,23 @@ bool has_old_content(const std::string& path, const Entry& entry, const Store& s
   return is_as_kept(entry, store, host, path, same_mode);
 }
 
-void fold(Changes& changes, git::Ignores& ignores) {
-  // A few ignored files, such as .env, say more by their names than by their number.
-  constexpr int most_named = 3;
-  std::map<std::string, int> loose;
-  for (auto& [path, entry] : changes.entries) {
-    const bool is_directory = (entry.after.node ? entry.after : entry.before).node.is_directory();
-    entry.folded_into = fold_of(path, is_directory, ignores);
-    if (!entry.folded_into.empty() && entry.before.node && !git_directory_of(path) &&
-        ignores.is_tracked(path))
-      entry.folded_into.clear();
-    if (entry.folded_into == path && !is_directory) ++loose[std::string(parent_path(path))];
+// Others' work in a repository must stay in sight, though the run has written there later.
+void extend_quiet_time(Changes& changes, HostTree& host) {
+  std::set<std::string> repositories;
+  FileTime last = changes.quiet_until;
+  for (const auto& [path, entry] : changes.entries) {
+    if (entry.repository.empty()) continue;
+    if (!entry.before.node && entry.after.node) repositories.insert(entry.repository);
+    last = std::max(last, entry.after.node.changed);
   }
-  for (auto& [path, entry] : changes.entries) {
-    const bool is_directory = entry.after.node.is_directory() || entry.before.node.is_directory();
-    if (entry.folded_into != path || is_directory) continue;
-    const std::string parent(parent_path(path));
-    entry.folded_into = loose[parent] > most_named ? parent : "";
-  }
+  const auto is_own = [&changes](const std::string& path) {
+    const auto found = changes.entries.find(path);
+    return found != changes.entries.end() && !found->second.authorship.is_shared;
+  };
+  if (std::ranges::none_of(repositories, [&](const std::string& one) {
+        return has_been_used(host, one, changes.quiet_until, is_own);
+      }))
+    changes.quiet_until = last;
 }
 
 }  // namespace
@@ -73,24 +73,20 @@ Version HostTree::version_at(const std::string& path) {
   return {found, S_ISLNK(found.mode) ? link_target(in_tree(path)).value_or("") : ""};
 }
 
-std::optional<std::string> git_directory_of(std::string_view path) {
-  const std::size_t at = cat(path, '/').find("/.git/");
-  return at == std::string::npos ? std::nullopt : std::optional(std::string(path.substr(0, at + 5)));
+bool has_been_used(HostTree& host, const std::string& repository, FileTime time,
+                   const std::function<bool(const std::string&)>& is_own) try {
+  bool is_used = false;
+  if (!host.node(in_tree(repository)).is_directory()) return false;
+  host.walk(in_tree(repository), [&](const std::string& path, const box::Node& node) {
+    is_used = is_used || (!node.is_directory() && node.changed > time && !is_own('/' + path));
+    return !is_used && base_name(path) != "objects";
+  });
+  return is_used;
+} catch (const Error&) {
+  return true;
 }
 
-bool is_git_index(std::string_view path) { return base_name(path) == "index" && git_directory_of(path); }
-
-std::string fold_of(const std::string& path, bool is_directory, git::Ignores& ignores) {
-  const std::optional<std::string> repository = git_directory_of(path);
-  if (auto top = ignores.top_ignored(repository.value_or(path), is_directory || repository)) return *top;
-  if (!repository) return {};
-  const std::string_view name = path == repository ? "" : relative_to(path, *repository);
-  const bool is_telling = name.starts_with("refs/") || name == "HEAD" || name == "config" ||
-                          (name.starts_with("hooks/") && !name.ends_with(".sample"));
-  return is_telling && !is_directory ? "" : *repository;
-}
-
-void compare_with_host(Changes& changes, const Store& store, git::Ignores& ignores,
+void compare_with_host(Changes& changes, const Store& store, Folding folding,
                        std::optional<FileTime> deadline) {
   HostTree host;
   for (auto& [path, entry] : changes.entries) {
@@ -99,9 +95,10 @@ void compare_with_host(Changes& changes, const Store& store, git::Ignores& ignor
     const bool is_late = deadline && !entry.authorship.is_settled && now.changed > *deadline;
     entry.authorship = {.is_shared =
                             entry.authorship.includes_host(path) || (is_late && !now.is_directory())};
-    if (!entry.authorship.is_shared && !now.is_directory())
-      changes.last_write = std::max(changes.last_write, now.changed);
+    entry.repository = folding.repository_of(path, is_directory_entry(entry));
   }
+  extend_quiet_time(changes, host);
+  std::erase_if(changes.entries, [](const auto& one) { return one.second.is_idle; });
   const std::set<std::string> targets = pair_moves(changes);
   for (auto next = changes.entries.begin(); next != changes.entries.end();) {
     auto& [path, entry] = *next;
@@ -117,7 +114,7 @@ void compare_with_host(Changes& changes, const Store& store, git::Ignores& ignor
         is_part_of_move || (!is_hosts && (!is_same || entry.before.node.mode != entry.after.node.mode));
     next = stays ? std::next(next) : changes.entries.erase(next);
   }
-  fold(changes, ignores);
+  folding.fold(changes);
 }
 
 bool is_as_left(const Entry& entry, const Store& store, HostTree& host, const std::string& path,
@@ -129,8 +126,9 @@ bool is_as_left(const Entry& entry, const Store& store, HostTree& host, const st
     return true;
   const std::optional<std::string> packed = store.packed(entry);
   if (!packed) return now.node.size == left.size && now.node.modified == left.modified;
-  return is_git_index(path)
-             ? git::stage_the_same(*packed, host.content(in_tree(path), largest_index).value_or(""))
+  return is_git_index(path, entry)
+             ? git::staged_in(*packed) ==
+                   git::staged_in(host.content(in_tree(path), largest_index).value_or(""))
              : host.content(in_tree(path), packed->size()) == packed;
 }
 
@@ -140,9 +138,9 @@ bool is_as_kept(const Entry& entry, const Store& store, HostTree& host, const st
   if (now.node.mode != found.mode || now.link != entry.before.link) return false;
   if (!S_ISREG(found.mode)) return true;
   if (entry.content != Content::kept) return false;
-  if (is_git_index(path))
-    return git::stage_the_same(store.kept_content(entry, largest_index).value_or(""),
-                               host.content(in_tree(path), largest_index).value_or(""));
+  if (is_git_index(path, entry))
+    return git::staged_in(store.kept_content(entry, largest_index).value_or("")) ==
+           git::staged_in(host.content(in_tree(path), largest_index).value_or(""));
   if (now.node.size != found.size) return false;
   if (entry.kept_at < 0)
     return box::have_same_bytes(store.open_kept(entry.kept), host.open_to_read(in_tree(path)));

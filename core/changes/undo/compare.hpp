@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/changes/git/ignores.hpp"
+#include "core/changes/undo/folding.hpp"
 #include "core/changes/undo/store.hpp"
 
 namespace sbx::undo {
@@ -14,15 +14,13 @@ class HostTree : public box::Tree {
 
 inline std::string in_tree(const std::string& path) { return path.substr(1); }
 
-// The topmost .git that PATH is in, or is.
-std::optional<std::string> git_directory_of(std::string_view path);
-bool is_git_index(std::string_view path);
-// As Entry::folded_into. Git's refs, hooks and config stand for themselves.
-std::string fold_of(const std::string& path, bool is_directory, git::Ignores& ignores);
+// Whether anything in REPOSITORY but its objects has changed after TIME, other than the paths that IS_OWN.
+bool has_been_used(HostTree& host, const std::string& repository, FileTime time,
+                   const std::function<bool(const std::string&)>& is_own);
 
 // Fills in what is there now and where things have moved, and drops the entries that are as they were. For a
 // run that was killed, DEADLINE is when it wrote last at the latest.
-void compare_with_host(Changes& changes, const Store& store, git::Ignores& ignores,
+void compare_with_host(Changes& changes, const Store& store, Folding folding,
                        std::optional<FileTime> deadline);
 
 // Whether NOW, which is at PATH, is what the run left for ENTRY, or what it found.

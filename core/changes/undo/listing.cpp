@@ -117,8 +117,9 @@ Strings write_patch(const Recording& recording, const Strings& paths, const std:
   Strings missing;
   for (const auto& [path, entry] : changes.entries) {
     if ((!is_chosen(path, paths) && !is_named(entry.moved_to)) || is_summed_up(entry, paths)) continue;
-    if (const auto own = git_directory_of(path);
-        own && std::ranges::none_of(paths, [&own](const std::string& one) { return is_within(one, *own); }))
+    if (!entry.repository.empty() &&
+        std::ranges::none_of(
+            paths, [&own = entry.repository](const std::string& one) { return is_within(one, own); }))
       continue;
     if (const auto target = changes.entries.find(entry.moved_to); target != changes.entries.end())
       sink(path, box::patch_for_rename(name_of(path), entry.before.node, name_of(target->first),

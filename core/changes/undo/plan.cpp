@@ -38,13 +38,22 @@ class UndoPlanner {
 
   // With both ends of each move, and the directories that what comes back needs.
   void choose() {
+    std::map<box::Node::Identity, std::string> places;
     for (const auto& [path, entry] : changes_.entries) {
+      if (S_ISREG(entry.after.node.mode) && !request_.paths.empty())
+        places[entry.after.node.identity()] = path;
       if (is_chosen(path, request_.paths)) chosen_.insert(path);
     }
     for (std::size_t count = 0; std::exchange(count, chosen_.size()) != chosen_.size();) {
       for (const auto& [path, entry] : changes_.entries) {
         if (!entry.moved_to.empty() && (chosen_.contains(path) || chosen_.contains(entry.moved_to)))
           chosen_.insert({path, entry.moved_to});
+        // One that was moved and then written counts as deleted, and created.
+        const auto later = entry.before.node && !request_.paths.empty()
+                               ? places.find(entry.before.node.identity())
+                               : places.end();
+        if (later != places.end() && (chosen_.contains(path) || chosen_.contains(later->second)))
+          chosen_.insert({path, later->second});
       }
     }
     for (const std::string& path : Strings(chosen_.begin(), chosen_.end())) {
@@ -113,6 +122,10 @@ class UndoPlanner {
       plan_.refused[path] = {"only its mode was kept, and it is gone"};
     } else if (!step.source.empty() && !S_ISREG(host_.node(in_tree(step.source)).mode)) {
       plan_.refused[path] = {cat("it was moved to ", shell_quote(step.source), ", which is gone")};
+    } else if (is_conflict && !request_.overrides_conflicts && request_.largest_kept != 0 &&
+               room_for(now.node.size) > request_.largest_kept) {
+      plan_.refused[path] = {
+          "it has changed since, and is too large to keep, so --force would lose it for good"};
     } else if (is_conflict && !request_.overrides_conflicts) {
       plan_.refused[path] = entry.authorship.is_shared
                                 ? Refusal{"something outside the run has changed it too", true}
@@ -132,48 +145,43 @@ class UndoPlanner {
       plan_.steps.emplace(path, UndoPlan::Step{entry, host_.node(in_tree(path))});
   }
 
-  bool has_been_used_since(const std::string& repository) try {
-    bool is_used = false;
-    if (!host_.node(in_tree(repository)).is_directory()) return false;
-    host_.walk(in_tree(repository), [&](const std::string& path, const box::Node& node) {
-      is_used = is_used || (!node.is_directory() && node.changed > changes_.last_write &&
-                            !changes_.entries.contains('/' + path) && !begun_.entries.contains('/' + path) &&
-                            !base_name(path).starts_with(".sbx-undo-"));
-      return !is_used && base_name(path) != "objects";
+  bool has_been_used_since(const std::string& repository) {
+    return has_been_used(host_, repository, changes_.quiet_until, [this](const std::string& path) {
+      return changes_.entries.contains(path) || begun_.entries.contains(path) ||
+             base_name(path).starts_with(".sbx-undo-");
     });
-    return is_used;
-  } catch (const Error&) {
-    return true;
   }
 
   // Git's files only make sense together, and a later commit or branch may need the run's objects.
   void guard_repositories() {
     std::map<std::string, std::optional<Refusal>> repositories;
     for (const auto& [path, step] : plan_.steps) {
-      if (const auto repository = git_directory_of(path)) repositories.try_emplace(*repository);
+      if (!step.entry.repository.empty()) repositories.try_emplace(step.entry.repository);
     }
     for (const auto& [path, refusal] : plan_.refused) {
-      const auto repository = git_directory_of(path);
-      if (!repository || (!refusal.force_would_help && request_.overrides_conflicts)) continue;
-      repositories[*repository] =
+      const std::string& repository = changes_.entries.at(path).repository;
+      if (repository.empty() || (!refusal.force_would_help && request_.overrides_conflicts)) continue;
+      repositories[repository] =
           Refusal{cat("git's files stay as they are, for the sake of ",
-                      shell_quote(path == *repository ? ".git" : relative_to(path, *repository)), ": ",
-                      refusal.reason),
+                      shell_quote(relative_to(path, parent_path(repository))), ": ", refusal.reason),
                   true};
     }
     for (auto& [repository, refusal] : repositories) {
       const auto made = changes_.entries.find(repository);
       const bool is_new = made != changes_.entries.end() && !made->second.before.node;
-      const bool is_used = request_.overrides_conflicts ? !is_new && has_conflicts_or_use(repository)
-                                                        : has_been_used_since(repository);
-      if (is_new && is_used && !refusal) refusal = {"the repository has been used since", true};
+      const bool is_partial = !is_chosen(repository, request_.paths);
+      const bool is_used =
+          is_partial || (request_.overrides_conflicts ? !is_new && has_conflicts_or_use(repository)
+                                                      : has_been_used_since(repository));
+      if (is_new && is_used && !is_partial && !refusal)
+        refusal = {"the repository has been used since", true};
       const auto stays = [&, &directory = repository, &whole = refusal](const auto& step) {
-        return is_within(step.first, directory) && (whole || (is_used && !step.second.entry.before.node &&
-                                                              mentions(step.first + '/', "/objects/")));
+        return is_within(step.first, directory) &&
+               (whole || (is_used && !step.second.entry.before.node && is_git_object(step.first, directory)));
       };
       if (std::erase_if(plan_.steps, stays) > 0 && !refusal)
         plan_.remarks.push_back(cat("the run's objects stay in ", shell_quote(repository),
-                                    ", which has been used since; git gc drops those that nothing needs"));
+                                    ", where they may be needed; git gc drops those that are not"));
       if (!refusal) continue;
       std::erase_if(plan_.refused,
                     [&directory = repository](const auto& one) { return is_within(one.first, directory); });

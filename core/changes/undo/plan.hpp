@@ -10,6 +10,7 @@ namespace sbx::undo {
 struct UndoRequest {
   Strings paths;  // absolute; none is all
   bool overrides_conflicts = false;
+  Bytes largest_kept = 0;  // of the files that it replaces; 0 is no limit
 };
 
 struct Refusal {

@@ -29,18 +29,19 @@ bool disk_has_room(int directory, std::int64_t size) {
 
 Recorder::Recorder(RecorderSettings settings)
     : settings_(std::move(settings)),
-      ignores_(settings_.workspace, settings_.home),
-      settler_([this](const std::string& path) {
-        if (store_) store_->append(path, changes_.entries[path]);
-      }) {}
+      changes_{.quiet_until = last_tick()},
+      folding_(settings_.workspace, settings_.home, changes_),
+      settler_([this](const std::string& path) { note_settled(path); }) {}
 
 Store& Recorder::store() {
-  if (!store_) store_ = Store::create(settings_.state_dir, settings_.run);
+  if (!store_) store_ = Store::create(settings_.state_dir, settings_.run, changes_);
   return *store_;
 }
 
 void Recorder::go_on_from(Recording earlier) {
   changes_ = std::move(earlier.changes);
+  // What is there now is what must be kept, should it be replaced.
+  std::erase_if(changes_.entries, [](const Item& item) { return item.second.authorship.is_shared; });
   for (Item& item : changes_.entries) {
     Entry& entry = item.second;
     entry.packed_at = -1;
@@ -103,11 +104,15 @@ void Recorder::take(const FileWrite& write, HostTree& host) {
 
 void Recorder::touch(const std::string& path, const Version& now, bool is_written) {
   if (!is_covered(path)) return;
-  const auto [item, is_new] = changes_.entries.try_emplace(path);
+  auto [item, is_new] = changes_.entries.try_emplace(path);
   Entry& entry = item->second;
   if (is_new) entry.before = now;
-  if (is_new && now.node) {
-    std::vector<Item*>& names = origins_[now.node.identity()];
+  if (std::exchange(entry.is_idle, false) && entry.authorship.includes_host(path)) {
+    start_afresh(*item);
+    is_new = true;
+  }
+  if (is_new && entry.before.node) {
+    std::vector<Item*>& names = origins_[entry.before.node.identity()];
     // By another of its names, the run may have changed it already.
     if (const Entry* first = names.empty() ? nullptr : &names[0]->second;
         first != nullptr && first->before.node.links > 1)
@@ -120,9 +125,34 @@ void Recorder::touch(const std::string& path, const Version& now, bool is_writte
   // Who sets the mode of a file has not made it.
   if ((is_written || is_new) && current_->exec != 0) entry.exec = current_->exec;
   // Nobody edits what a build has made, and watching it would slow the build.
-  if (current_->thread != 0 && fold_of(path, now.node.is_directory(), ignores_).empty())
+  if (current_->thread != 0 && !folding_.is_bulk(path))
     settler_.note(path, entry.authorship, current_->thread);
   if (needs_saving) save(*item);
+}
+
+// The host has changed what the run had left as it was.
+void Recorder::start_afresh(Item& item) {
+  if (const auto names = origins_.find(item.second.before.node.identity()); names != origins_.end()) {
+    std::erase(names->second, &item);
+    if (names->second.empty()) origins_.erase(names);
+  }
+  item.second = {.before = HostTree().version_at(item.first)};
+}
+
+void Recorder::note_settled(const std::string& path) {
+  Entry& entry = changes_.entries.at(path);
+  HostTree host;
+  const Version now = host.version_at(path);
+  const box::Node& before = entry.before.node;
+  const bool is_same_node = now.node.identity() == before.identity() && now.node.mode == before.mode;
+  entry.repository = folding_.repository_of(path, false);
+  const bool is_quick = entry.kept_at >= 0 || is_git_index(path, entry);
+  const bool has_old_bytes = entry.content == Content::in_place ? is_same_node
+                             : is_quick ? (is_same_node || !origins_.contains(now.node.identity())) &&
+                                              is_as_kept(entry, *store_, host, path, now)
+                                        : is_same_node && now.node.changed == before.changed;
+  entry.is_idle = has_old_bytes && !entry.authorship.is_shared;
+  store_->append(path, entry);
 }
 
 void Recorder::carry(const std::string& from, const std::string& to, HostTree& host) {
@@ -255,9 +285,9 @@ void Recorder::pack_results() {
   std::int64_t end = 0;
   for (auto& [path, entry] : changes_.entries) {
     const std::int64_t size = entry.after.node.size;
-    const bool is_wanted =
-        is_git_index(path) ? size <= largest_index
-                           : entry.folded_into.empty() && size <= largest_file && end + size <= most_bytes;
+    const bool is_wanted = is_git_index(path, entry) ? size <= largest_index
+                                                     : entry.folded_into.empty() && size <= largest_file &&
+                                                           end + size <= most_bytes;
     if (!S_ISREG(entry.after.node.mode) || !is_wanted || (most != 0 && used_ + room_for(end + size) > most))
       continue;
     const std::optional<std::string> content = host.content(in_tree(path), size);
@@ -267,10 +297,26 @@ void Recorder::pack_results() {
   }
 }
 
+// Whoever makes a report later no longer knows the run's secrets.
+void Recorder::mark_shareable() {
+  constexpr std::size_t largest = 4 << 20;
+  for (auto& [path, entry] : changes_.entries) {
+    const auto is_clean = [this](const std::optional<std::string>& text) {
+      return text && !holds_secret(*text);
+    };
+    const bool has_same_bytes = entry.content == Content::in_place && entry.before.node;
+    entry.is_shareable =
+        entry.folded_into.empty() &&
+        is_clean(cat(path, ' ', entry.moved_to, ' ', entry.before.link, ' ', entry.after.link)) &&
+        (!S_ISREG(entry.before.node.mode) || has_same_bytes ||
+         is_clean(store_->kept_content(entry, largest))) &&
+        (!S_ISREG(entry.after.node.mode) || is_clean(store_->packed(entry)));
+  }
+}
+
 void Recorder::conclude(std::optional<FileTime> deadline) {
   // The run may have changed the patterns.
-  git::Ignores ignores(settings_.workspace, settings_.home);
-  compare_with_host(changes_, *store_, ignores, deadline);
+  compare_with_host(changes_, *store_, Folding(settings_.workspace, settings_.home, changes_), deadline);
   if (changes_.entries.empty()) return store_->remove();
   for (const auto& [path, entry] : changes_.entries) {
     struct stat kept {};
@@ -279,6 +325,7 @@ void Recorder::conclude(std::optional<FileTime> deadline) {
       unshare(entry.kept, kept.st_size);
   }
   pack_results();
+  if (holds_secret) mark_shareable();
   const FileSizeErrors as_errors;
   store_->finish(changes_);
   make_room(settings_.state_dir, settings_.limits);
@@ -358,8 +405,9 @@ std::optional<Recording> open_recording(const RecorderSettings& settings) {
     return found;
   }
   found.changes = found.store.read();
-  if (git::Ignores ignores(settings.workspace, settings.home); !found.store.is_finished())
-    compare_with_host(found.changes, found.store, ignores, std::nullopt);
+  if (!found.store.is_finished())
+    compare_with_host(found.changes, found.store, Folding(settings.workspace, settings.home, found.changes),
+                      std::nullopt);
   return found;
 }
 

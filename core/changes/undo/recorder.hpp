@@ -30,6 +30,8 @@ class Recorder final : public Service {
 
   // Which paths to record, if not all.
   std::function<bool(const std::string&)> covers;
+  // Whether TEXT holds a secret that the run knows. Without this, no change counts as shareable.
+  std::function<bool(std::string_view)> holds_secret;
   // Called now and then during long work.
   std::function<void()> meanwhile;
 
@@ -60,6 +62,8 @@ class Recorder final : public Service {
   void save(const Item& item);
   void take(const FileWrite& write, HostTree& host);
   void touch(const std::string& path, const Version& now, bool is_written = true);
+  void note_settled(const std::string& path);
+  void start_afresh(Item& item);
   void carry(const std::string& from, const std::string& to, HostTree& host);
   void keep(const std::string& path, const box::Node& node, Keep how, HostTree& host);
   std::optional<std::int64_t> keep_if_small(const std::string& path, const box::Node& node, HostTree& host);
@@ -68,11 +72,12 @@ class Recorder final : public Service {
   void unshare(std::int64_t number, std::int64_t size);
   void conclude(std::optional<FileTime> deadline);
   void pack_results();
+  void mark_shareable();
 
   RecorderSettings settings_;
-  git::Ignores ignores_;
   std::optional<Store> store_;
   Changes changes_;
+  Folding folding_;
   std::map<box::Node::Identity, std::vector<Item*>> origins_;  // the paths that each inode had before
   std::map<box::Node::Identity, std::int64_t> linked_;         // those that the store shares with the host
   std::int64_t last_number_ = 0;

@@ -76,7 +76,7 @@ class Restorer {
       if (host_.node(name).mode != wanted.mode) host_.set_mode_at_last(name, wanted.permissions());
     } else if (S_ISREG(wanted.mode) && entry.content == Content::in_place) {
       host_.set_mode_at_last(name, wanted.permissions());
-    } else if (is_best_overwritten(path, step) && overwrite(name, step)) {
+    } else if (is_best_overwritten(step) && overwrite(name, step)) {
       return;
     } else if (const Fd parent = !step.now && entry.kept_at >= 0 && S_ISREG(wanted.mode)
                                      ? host_.directory(box::parent_in_tree(name), true)
@@ -95,13 +95,13 @@ class Restorer {
   // So that its other names, which the run changed along with it, get the old content too. Or because it is
   // small, and a new inode would take longer than all the rest; but git maps its files, and must see a new
   // one.
-  static bool is_best_overwritten(const std::string& path, const Step& step) {
+  static bool is_best_overwritten(const Step& step) {
     const box::Node &wanted = step.entry.before.node, &now = step.now;
     if (!S_ISREG(wanted.mode) || !S_ISREG(now.mode)) return false;
     if (wanted.links > 1 && now.identity() == wanted.identity()) return true;
     return step.entry.kept_at >= 0 && now.links == 1 && now.mode == wanted.mode &&
            (now.mode & S_IWUSR) != 0 && now.owner == wanted.owner && now.group == wanted.group &&
-           !git_directory_of(path);
+           step.entry.repository.empty();
   }
 
   // False, with nothing changed, if it cannot be opened for that, as while it is being executed.
@@ -110,7 +110,8 @@ class Restorer {
     const Fd reader = host_.open_to_read(name);
     struct stat status {};
     if (::fstat(reader.get(), &status) != 0 || status.st_ino != step.now.inode) return false;
-    if (wanted.links == 1 && (status.st_nlink != 1 || file_time(status.st_mtim) != step.now.modified))
+    const bool has_other_names = wanted.links > 1 && step.now.identity() == wanted.identity();
+    if (!has_other_names && (status.st_nlink != 1 || file_time(status.st_mtim) != step.now.modified))
       return false;
     host_.announce(FileWrite::Kind::content, name);
     if ((status.st_mode & S_IWUSR) == 0) ::fchmod(reader.get(), status.st_mode | S_IWUSR);

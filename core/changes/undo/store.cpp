@@ -24,10 +24,10 @@ auto numbers_of_node(NodeType& node) {
 template <typename EntryType>
 auto numbers_of(EntryType& entry) {
   auto& authorship = entry.authorship;
-  return std::tuple_cat(
-      numbers_of_node(entry.before.node), numbers_of_node(entry.after.node),
-      std::tie(entry.content, entry.kept, entry.kept_at, entry.packed_at, entry.exec, entry.is_written,
-               authorship.is_settled, authorship.is_shared, authorship.changed, authorship.fingerprint));
+  return std::tuple_cat(numbers_of_node(entry.before.node), numbers_of_node(entry.after.node),
+                        std::tie(entry.content, entry.kept, entry.kept_at, entry.packed_at, entry.exec,
+                                 entry.is_written, entry.is_idle, entry.is_shareable, authorship.is_settled,
+                                 authorship.is_shared, authorship.changed, authorship.fingerprint));
 }
 
 template <typename Numbers>
@@ -36,7 +36,7 @@ std::string record_of(const Numbers& numbers, const std::string& path, const Ent
   std::apply([&text](const auto&... number) { ((text += cat(static_cast<std::int64_t>(number), ' ')), ...); },
              numbers);
   return cat(text, path, '\0', entry.before.link, '\0', entry.after.link, '\0', entry.moved_to, '\0',
-             entry.folded_into, '\0');
+             entry.folded_into, '\0', entry.repository, '\0');
 }
 
 // Leaves the path in LINE.
@@ -54,7 +54,7 @@ bool take_numbers(std::string_view& line, Numbers numbers) {
 }
 
 std::string header_of(const Changes& changes) {
-  return record_of(std::tuple(store_format, changes.last_write, changes.is_incomplete), "", {});
+  return record_of(std::tuple(store_format, changes.quiet_until, changes.is_incomplete), "", {});
 }
 
 std::string text_of(const Changes& changes) {
@@ -91,12 +91,13 @@ StoreName::StoreName(std::string_view path) {
   if (parts.size() > 2) size = number(2);
 }
 
-Store Store::create(const std::string& state_dir, const std::string& run) {
+Store Store::create(const std::string& state_dir, const std::string& run, const Changes& header) {
   const std::string path = cat(state_dir, "/undo/", new_store_name(run));
   make_directories(path);
   std::optional<Store> store = at(path);
   // Whoever makes room may hold the lock for a moment.
-  if (!store || retry([&] { return ::flock(store->directory(), LOCK_EX); }) != 0 || !store->append_header({}))
+  if (!store || retry([&] { return ::flock(store->directory(), LOCK_EX); }) != 0 ||
+      !store->append_header(header))
     throw system_error("write to " + path, errno);
   return std::move(*store);
 }
@@ -133,16 +134,17 @@ Changes Store::read() const {
   const std::vector<std::string_view> fields = split(*text, '\0');
   Changes changes;
   // A kill or a full disk may have cut the last one short.
-  for (std::size_t at = 0; at + 5 < fields.size(); at += 5) {
+  for (std::size_t at = 0; at + 6 < fields.size(); at += 6) {
     std::string_view line = fields[at];
     Entry entry{.before = {.link = std::string(fields[at + 1])},
                 .after = {.link = std::string(fields[at + 2])},
+                .repository = std::string(fields[at + 5]),
                 .moved_to = std::string(fields[at + 3]),
                 .folded_into = std::string(fields[at + 4])};
     std::int64_t format = store_format;
     const bool is_header = !mentions(line, "/");
     const bool is_whole =
-        is_header ? take_numbers(line, std::tie(format, changes.last_write, changes.is_incomplete))
+        is_header ? take_numbers(line, std::tie(format, changes.quiet_until, changes.is_incomplete))
                   : take_numbers(line, numbers_of(entry)) && line.starts_with('/');
     if (!is_whole || format != store_format)
       throw Error(path_ + " is damaged, or from a newer version of sbx",

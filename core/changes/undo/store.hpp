@@ -32,8 +32,11 @@ struct Entry {
   std::int64_t kept_at = -1;    // or else where it is among the small ones
   std::int64_t packed_at = -1;  // where the content that the run left is in the pack, if it is
   std::int64_t exec = 0;
-  bool is_written = false;  // rather than only given a mode or another name
+  bool is_written = false;    // rather than only given a mode or another name
+  bool is_idle = false;       // it was found to be as before, so what happens to it next is the host's doing
+  bool is_shareable = false;  // neither version holds a secret that the run knew
   Authorship authorship;
+  std::string repository;  // git's directory, if it lies in one
   std::string moved_to;
   std::string folded_into;  // for what git ignores or keeps for itself: the path under which it is summed up
 
@@ -42,7 +45,7 @@ struct Entry {
 
 struct Changes {
   std::map<std::string, Entry, TreeOrder> entries;  // by absolute path
-  FileTime last_write = 0;
+  FileTime quiet_until = 0;    // up to then, nobody else has used the repositories that the run has written
   bool is_incomplete = false;  // some process could not be read
 };
 
@@ -55,12 +58,12 @@ struct Changes {
 //   1, 2, ... the other files that it replaced
 //   pack      the files that it left, end to end, for patches and to tell later work
 //
-// An entry is a line of numbers and four strings, each ended by a zero byte. One without a path is the
+// An entry is a line of numbers and five strings, each ended by a zero byte. One without a path is the
 // header.
 class Store {
  public:
   // Locked. Throws.
-  static Store create(const std::string& state_dir, const std::string& run);
+  static Store create(const std::string& state_dir, const std::string& run, const Changes& header);
   static std::optional<Store> find(const std::string& state_dir, const std::string& run);
   // Oldest first.
   static Strings all_paths(const std::string& state_dir);
