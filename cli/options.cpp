@@ -113,8 +113,8 @@ Strings argv_from(const Arguments& arguments, const Caller& caller) {
   const std::optional<std::string> script = arguments.value("command");
   if (script && !arguments.operands.empty())
     throw Error("both -c and a program were given", "give one; quote the whole script");
-  const Strings program(arguments.operands.begin() + std::ssize(assignments_in(arguments.operands)),
-                        arguments.operands.end());
+  Strings program(arguments.operands.begin() + std::ssize(assignments_in(arguments.operands)),
+                  arguments.operands.end());
   if (!script && program.empty())
     throw Error("no command was given", "write sbx run -- PROGRAM [ARG...], or sbx run -c SCRIPT");
   if (!script) return program;

@@ -235,8 +235,12 @@ void LogReader::each_run(const RunFilter& filter, const std::function<void(const
       if (!satisfies(keys_of(found.record), wanted) || (!filter.started.empty() && !has_started) ||
           (!filter.files.empty() && !has_changed(text_field(found.record, "id"), filter.files)))
         continue;
-      found.is_carried ? carried.push_back(std::move(found)) : visit(found.record);
-      if (!found.is_carried && --left == 0) return;
+      if (found.is_carried) {
+        carried.push_back(std::move(found));
+        continue;
+      }
+      visit(found.record);
+      if (--left == 0) return;
     }
     if (positions.size() < page) break;
     search.before = positions.back();

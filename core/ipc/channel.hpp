@@ -103,7 +103,11 @@ struct SetUpFailed {
 
 template <typename AnyChannel>
 [[noreturn]] void fail_set_up(const AnyChannel& supervisor, const std::exception& failure) {
-  supervisor.send(SetUpFailed::of(failure));
+  try {
+    supervisor.send(SetUpFailed::of(failure));
+  } catch (...) {
+    // The supervisor then reports that this process has died.
+  }
   ::_exit(exit_code::cannot_start);
 }
 

@@ -70,7 +70,8 @@ void SeccompListener::work(std::span<const pollfd> waits) {
   if (received_.empty()) return;
   Notification next = std::move(received_.front());
   received_.pop_front();
-  handlers_.at(next.call().handler)(std::move(next));
+  const auto& handler = handlers_.at(next.call().handler);
+  handler(std::move(next));
 }
 
 void SeccompListener::receive_waiting() {

@@ -15,7 +15,7 @@ namespace {
 
 constexpr off_t most_output = 1 << 20;
 
-std::string content_of(const Fd& file) {
+std::string output_in(const Fd& file) {
   ::lseek(file.get(), 0, SEEK_SET);
   return read_all(file.get(), most_output).value_or("");
 }
@@ -54,8 +54,8 @@ std::optional<HostResult> HostProcess::result() {
       ::lseek(out_.get(), 0, SEEK_CUR) + ::lseek(err_.get(), 0, SEEK_CUR) <= most_output)
     return std::nullopt;
   if (has_ended) pid_ = -1;
-  const std::string errors(trim(content_of(err_)));
-  return HostResult{status == 0, !has_ended && is_late, content_of(out_),
+  const std::string errors(trim(output_in(err_)));
+  return HostResult{status == 0, !has_ended && is_late, output_in(out_),
                     errors.substr(errors.rfind('\n') + 1, 200)};
 }
 

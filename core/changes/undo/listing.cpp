@@ -35,11 +35,9 @@ void add_to_sum(FileChange& sum, const FileChange& one) {
   sum.is_lost = sum.is_lost || one.is_lost;
 }
 
-std::vector<FileChange> with_sums(std::vector<FileChange> list, std::map<std::string, FileChange> sums) {
-  for (auto& [path, sum] : sums) {
-    sum.path = path;
-    list.push_back(std::move(sum));
-  }
+std::vector<FileChange> with_sums(std::vector<FileChange> list,
+                                  const std::map<std::string, FileChange>& sums) {
+  for (const auto& [path, sum] : sums) list.emplace_back(sum).path = path;
   std::ranges::stable_sort(list, TreeOrder(), &FileChange::path);
   return list;
 }
@@ -86,7 +84,7 @@ std::vector<FileChange> list_changes(const Changes& changes, const Strings& path
          .is_lost = entry.is_lost()},
         entry);
   }
-  return with_sums(std::move(list), std::move(sums));
+  return with_sums(std::move(list), sums);
 }
 
 void sum_up(std::vector<FileChange>& list, std::size_t most) {
@@ -98,7 +96,7 @@ void sum_up(std::vector<FileChange>& list, std::size_t most) {
     for (FileChange& one : list)
       depth_of(one) == deepest ? add_to_sum(sums[std::string(parent_path(one.path))], one)
                                : rest.push_back(std::move(one));
-    list = with_sums(std::move(rest), std::move(sums));
+    list = with_sums(std::move(rest), sums);
   }
 }
 

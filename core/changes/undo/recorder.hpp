@@ -44,7 +44,7 @@ class Recorder final : public Service {
   // Throws nothing.
   const Changes& finish();
   // The same for the STORE of a run that was killed, which must be locked.
-  void finish_killed(Store& store);
+  void finish_killed(Store& killed);
 
   const Changes& changes() const { return changes_; }
   // Why it will not be possible to undo all of it, if that is so.
