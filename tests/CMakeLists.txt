@@ -40,6 +40,9 @@ set_tests_properties(in_docker PROPERTIES TIMEOUT 1800 SKIP_RETURN_CODE 77)
 add_test(NAME old_kernel COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/old_kernel/run
   ${PROJECT_BINARY_DIR}/old_kernel $<TARGET_FILE:sbx> $<TARGET_FILE:conformance_tests>)
 set_tests_properties(old_kernel PROPERTIES TIMEOUT 1800 SKIP_RETURN_CODE 77)
+# The longest start first.
+set_tests_properties(conformance PROPERTIES COST 200 TIMEOUT 2400)
+set_tests_properties(in_docker old_kernel PROPERTIES COST 50)
 
 function(sbx_node_suite name)
   add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/support/node_suite
