@@ -121,7 +121,8 @@ class Granter {
     // Clients still spell /run in the old way.
     if (is_within(file.path, "/run")) view_.add_links(view_.resolve("/var/run").links);
     (is_socket ? granted.sockets : granted.devices).push_back(file.path);
-    (is_socket ? spec_.socket_request : spec_.device_request) = {cat("the grant of ", file.path), origin};
+    (is_socket ? spec_.socket_request : spec_.device_request) =
+        Setting<std::string>{cat("the grant of ", file.path), origin};
   }
 
   const Extras& extras_;
