@@ -260,7 +260,8 @@ class FirejailBackend final : public Backend {
   FirejailBackend() : Backend("firejail", {}) {}
 
   void add_gaps(GapList& gaps, const SandboxSpec& spec) const override {
-    add_gaps_of_linked_home(gaps, spec);
+    if (!spec.files.shows(spec.home.path)) gaps.add("home-path");
+    add_gap_of_account(gaps, spec);
     if (!spec.files.shows("/var/tmp")) gaps.add("var-tmp");
     add_gaps_of_remote(gaps, spec);
   }

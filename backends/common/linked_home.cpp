@@ -22,7 +22,9 @@ std::vector<HomeEntry> plan_home_entries(const SandboxSpec& spec) {
   };
   for (const StandInFile& file : files.stand_ins) add(file.path, false, file.content);
   for (const PathRule& rule : files.rules) {
-    if (files.shows(rule.path) && !files.shows(parent_path(rule.path))) add(rule.path, true, rule.path);
+    // A cache gets a directory of copies instead.
+    if (files.shows(rule.path) && !files.shows(parent_path(rule.path)) && rule.overlay != Overlay::kept)
+      add(rule.path, true, rule.path);
   }
   for (const Link& link : files.links) add(link.path, true, link.path);
   std::ranges::stable_sort(all, TreeOrder(), &HomeEntry::name);
@@ -97,8 +99,7 @@ Strings replaced_files(const FileView& files) {
   return paths;
 }
 
-void add_gaps_of_linked_home(GapList& gaps, const SandboxSpec& spec) {
-  if (!spec.files.shows(spec.home.path)) gaps.add("home-path");
+void add_gap_of_account(GapList& gaps, const SandboxSpec& spec) {
   const auto is_passwd = [](const StandInFile& file) { return base_name(file.path) == "passwd"; };
   if (std::ranges::any_of(spec.files.stand_ins, is_passwd)) gaps.add("account");
 }

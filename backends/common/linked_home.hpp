@@ -36,6 +36,6 @@ class LinkedHome {
 // The host's files whose stand-ins leave something out, and which such a backend must therefore hide.
 Strings replaced_files(const FileView& files);
 
-void add_gaps_of_linked_home(GapList& gaps, const SandboxSpec& spec);
+void add_gap_of_account(GapList& gaps, const SandboxSpec& spec);
 
 }  // namespace sbx

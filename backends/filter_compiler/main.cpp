@@ -10,6 +10,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <array>
 #include <cerrno>
 #include <cstdint>
 #include <cstdio>
@@ -49,9 +52,9 @@ class Filter {
       check(::seccomp_arch_add(context_.get(), SCMP_ARCH_ARM));
   }
 
-  void add(std::uint32_t action, int call, std::initializer_list<scmp_arg_cmp> conditions = {}) {
+  void add(std::uint32_t action, int call, const std::vector<scmp_arg_cmp>& conditions = {}) {
     check(::seccomp_rule_add_array(context_.get(), action, call, static_cast<unsigned>(conditions.size()),
-                                   conditions.begin()));
+                                   conditions.data()));
   }
 
   void refuse(int error, std::initializer_list<int> calls) {
@@ -62,29 +65,51 @@ class Filter {
     add(SCMP_ACT_ERRNO(static_cast<unsigned>(error)), call, conditions);
   }
 
-  void trap(Handler handler) {
+  // With ONLY_PLAIN_PATHS, not where a path starts at a descriptor.
+  void trap(Handler handler, bool only_plain_paths = false) {
     for (const TrappedCall& call : trapped_calls) {
       if (call.handler != handler || call.architecture != native_architecture) continue;
-      if (handler == Handler::pty_peer) {
-        add(SCMP_ACT_NOTIFY, call.number, {int_is(1, TIOCGPTPEER)});
-      } else if (call.use == FileUse::look && call.flags >= 0) {
-        add(SCMP_ACT_NOTIFY, call.number, {masked_is(call.flags, AT_EMPTY_PATH, 0)});
-      } else {
-        add(SCMP_ACT_NOTIFY, call.number);
+      std::vector<scmp_arg_cmp> conditions;
+      if (handler == Handler::pty_peer) conditions.push_back(int_is(1, TIOCGPTPEER));
+      if (call.use == FileUse::look && call.flags >= 0)
+        conditions.push_back(masked_is(call.flags, AT_EMPTY_PATH, 0));
+      if (!only_plain_paths || call.subject.directory < 0) {
+        add(SCMP_ACT_NOTIFY, call.number, conditions);
+        continue;
+      }
+      for (const PathArgument& where : {call.subject, call.destination}) {
+        if (where.path < 0) continue;
+        conditions.push_back(int_is(where.directory, static_cast<std::uint32_t>(AT_FDCWD)));
+        add(SCMP_ACT_NOTIFY, call.number, conditions);
+        conditions.pop_back();
       }
     }
   }
 
   void trap_writes() {
     for (const TrappedCall& call : trapped_calls) {
-      if (call.handler != Handler::file ||
-          contains(std::array{FileUse::look, FileUse::read, FileUse::connect}, call.use))
-        continue;
+      if (call.handler != Handler::file || call.only_reads()) continue;
       if (call.use != FileUse::open) add(SCMP_ACT_NOTIFY, call.number);
       for (const std::uint32_t flag : {O_WRONLY, O_RDWR, O_CREAT, O_TRUNC}) {
         if (call.use == FileUse::open) add(SCMP_ACT_NOTIFY, call.number, {masked_is(call.flags, flag, flag)});
       }
     }
+  }
+
+  // What ADD_RULES adds to the filter that it is given applies to 32-bit programs alone.
+  template <typename AddRules>
+  void add_for_32_bit_programs(const AddRules& add_rules) {
+    const std::uint32_t native = ::seccomp_arch_native();
+    if (native != SCMP_ARCH_X86_64 && native != SCMP_ARCH_AARCH64) return;
+    Filter other;
+    other.add_32_bit_programs();
+    check(::seccomp_arch_remove(other.context_.get(), native));
+    add_rules(other);
+    check(::seccomp_merge(context_.get(), other.context_.release()));
+  }
+
+  void trap_other_architectures() {
+    check(::seccomp_attr_set(context_.get(), SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_NOTIFY));
   }
 
   std::vector<sock_filter> compile() {
@@ -125,8 +150,8 @@ void deny_socket_families(Filter& filter, const FilterOptions& options) {
   filter.refuse_if(EAFNOSUPPORT, SCMP_SYS(socket), {{0, SCMP_CMP_GT, AF_NETLINK, 0}});
   for (std::uint32_t family = AF_UNIX; family < AF_NETLINK; ++family) {
     const bool is_internet = family == AF_INET || family == AF_INET6;
-    const bool is_denied =
-        family == AF_UNIX ? options.denies_unix_sockets : !is_internet || options.denies_internet_sockets;
+    const bool is_denied = family == AF_UNIX ? options.denies_unix_sockets && !options.is_brokered
+                                             : !is_internet || options.denies_internet_sockets;
     if (is_denied) filter.refuse_if(EAFNOSUPPORT, SCMP_SYS(socket), {{0, SCMP_CMP_EQ, family, 0}});
   }
   if (options.denies_unix_sockets) {
@@ -142,11 +167,25 @@ void deny_namespaces(Filter& filter) {
   filter.refuse(EPERM, {SCMP_SYS(setns)});
 }
 
-void deny_shared_ipc(Filter& filter) {
-  filter.refuse(ENOSYS, {SCMP_SYS(shmget), SCMP_SYS(shmat), SCMP_SYS(shmctl), SCMP_SYS(msgget),
-                         SCMP_SYS(msgsnd), SCMP_SYS(msgrcv), SCMP_SYS(msgctl), SCMP_SYS(semget),
-                         SCMP_SYS(semop), SCMP_SYS(semtimedop), SCMP_SYS(semtimedop_time64), SCMP_SYS(semctl),
-                         SCMP_SYS(ipc), SCMP_SYS(mq_open), SCMP_SYS(mq_unlink)});
+constexpr std::array system_v_calls{SCMP_SYS(shmget),
+                                    SCMP_SYS(shmat),
+                                    SCMP_SYS(shmctl),
+                                    SCMP_SYS(msgget),
+                                    SCMP_SYS(msgsnd),
+                                    SCMP_SYS(msgrcv),
+                                    SCMP_SYS(msgctl),
+                                    SCMP_SYS(semget),
+                                    SCMP_SYS(semop),
+                                    SCMP_SYS(semtimedop),
+                                    SCMP_SYS(semtimedop_time64),
+                                    SCMP_SYS(semctl),
+                                    SCMP_SYS(ipc)};
+
+void deny_shared_ipc(Filter& filter, const FilterOptions& options) {
+  filter.refuse(ENOSYS, {SCMP_SYS(mq_open), SCMP_SYS(mq_unlink)});
+  for (const int call : system_v_calls) {
+    if (!options.is_brokered) filter.refuse(ENOSYS, {call});
+  }
 }
 
 // What only a network namespace would keep from the host's processes.
@@ -179,8 +218,9 @@ Program command_filter(unsigned number) {
     options.*filter_switches[bit] = (number >> bit & 1) != 0;
   // No backend asks for these, and the kernel refuses an empty program.
   if (!options.shares_host_namespaces && (options.denies_internet_sockets || options.denies_unix_sockets ||
-                                          options.denies_truncation_by_name || options.traps_pty_peers))
+                                          options.denies_truncation_by_name || options.is_brokered))
     return {};
+  if (options.is_brokered && (options.traps_execs || options.denies_internet_sockets)) return {};
 
   Filter filter;
   filter.add_32_bit_programs();
@@ -189,24 +229,63 @@ Program command_filter(unsigned number) {
   if (options.denies_user_namespaces) deny_namespaces(filter);
   if (options.denies_kill_of_own_group) filter.refuse_if(EPERM, SCMP_SYS(kill), {int_is(0, 0)});
   if (options.shares_host_namespaces) {
-    deny_shared_ipc(filter);
+    deny_shared_ipc(filter, options);
     deny_shared_sockets(filter);
     deny_limits_of_others(filter);
   }
   if (options.denies_truncation_by_name) deny_truncation_by_name(filter);
-  if (options.traps_pty_peers) filter.trap(Handler::pty_peer);
   if (options.traps_execs) filter.trap(Handler::exec);
   return filter.compile();
 }
 
 // A filter of its own, so that none of its rules can take the place of one that refuses.
-Program file_filter(unsigned number) {
-  const bool traps_pty_peers = (number & 1) != 0, traps_only_writes = (number & 2) != 0;
+Program file_filter(unsigned traps_only_writes) {
   Filter filter;
-  traps_only_writes ? filter.trap_writes() : filter.trap(Handler::file);
+  traps_only_writes != 0 ? filter.trap_writes() : filter.trap(Handler::file);
   filter.add_32_bit_programs();
   filter.trap(Handler::exec);
-  if (traps_pty_peers) filter.trap(Handler::pty_peer);
+  return filter.compile();
+}
+
+// Each call that could give a socket an address, or send past the one that the broker has connected.
+void trap_sockets(Filter& filter) {
+  const auto trap = [&filter](int call, scmp_arg_cmp condition) {
+    filter.add(SCMP_ACT_NOTIFY, call, {condition});
+  };
+  for (const std::uint32_t family : {AF_UNIX, AF_INET, AF_INET6}) trap(SCMP_SYS(socket), int_is(0, family));
+  for (const int call : {SCMP_SYS(bind), SCMP_SYS(listen), SCMP_SYS(connect)})
+    filter.add(SCMP_ACT_NOTIFY, call);
+  for (const int call : {SCMP_SYS(write), SCMP_SYS(writev), SCMP_SYS(sendto), SCMP_SYS(sendmsg),
+                         SCMP_SYS(sendmmsg), SCMP_SYS(recvfrom), SCMP_SYS(recvmsg)})
+    trap(call, masked_is(0, datagram_descriptor_bits, datagram_descriptor_bits));
+  trap(SCMP_SYS(sendto), {4, SCMP_CMP_NE, 0, 0});
+  trap(SCMP_SYS(sendmsg), masked_is(2, MSG_FASTOPEN, MSG_FASTOPEN));
+  trap(SCMP_SYS(sendmmsg), masked_is(3, MSG_FASTOPEN, MSG_FASTOPEN));
+  for (const std::uint32_t level : {IPPROTO_IP, IPPROTO_IPV6}) trap(SCMP_SYS(setsockopt), int_is(1, level));
+  for (const auto& [level, name] : {std::pair{SOL_SOCKET, SO_REUSEPORT}, {IPPROTO_TCP, TCP_FASTOPEN_CONNECT}})
+    filter.add(SCMP_ACT_NOTIFY, SCMP_SYS(setsockopt), {int_is(1, level), int_is(2, name)});
+}
+
+// With REACH 0 it traps the paths that start at the root or the working directory, with 1 all writes too,
+// with 2 every path, and with 3 also whatever a 32-bit program calls.
+Program broker_filter(unsigned reach) {
+  Filter filter;
+  if (reach == 1) filter.trap_writes();
+  for (const Handler handler : {Handler::file, Handler::metadata}) filter.trap(handler, reach < 2);
+  for (const Handler handler : {Handler::exec, Handler::pty_peer, Handler::system_v}) filter.trap(handler);
+  trap_sockets(filter);
+  if (reach == 3) {
+    filter.trap_other_architectures();
+    return filter.compile();
+  }
+  filter.add_for_32_bit_programs([](Filter& narrow) {
+    for (const Handler handler : {Handler::exec, Handler::pty_peer}) narrow.trap(handler);
+    for (const int call : system_v_calls) narrow.add(SCMP_ACT_NOTIFY, call);
+    for (const int call :
+         {SCMP_SYS(socketcall), SCMP_SYS(socket), SCMP_SYS(bind), SCMP_SYS(listen), SCMP_SYS(connect),
+          SCMP_SYS(setsockopt), SCMP_SYS(sendto), SCMP_SYS(sendmsg), SCMP_SYS(sendmmsg)})
+      narrow.add(SCMP_ACT_NOTIFY, call);
+  });
   return filter.compile();
 }
 
@@ -264,7 +343,8 @@ std::string header_text() {
   ::seccomp_api_set(5);
   return cat("#pragma once\n#include <linux/filter.h>\n",
              table_of("command_filters", 1U << std::size(filter_switches), command_filter),
-             table_of("file_filters", 4, file_filter), table_of("gateway_filters", 3, gateway_filter));
+             table_of("file_filters", 2, file_filter), table_of("broker_filters", 4, broker_filter),
+             table_of("gateway_filters", 3, gateway_filter));
 }
 
 }  // namespace

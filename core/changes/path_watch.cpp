@@ -169,23 +169,10 @@ bool PathWatch::could_hold_match(const std::string& directory) const {
          });
 }
 
-const GuardedPaths::Pattern* PathWatch::pattern_for(const std::string& path) const {
-  const GuardedPaths::Pattern* found = nullptr;
-  for (const GuardedPaths::Pattern& pattern : spec_.guarded.patterns) {
-    if ((found != nullptr && found->denies) || !glob_matches(base_name(pattern.text), base_name(path)) ||
-        !pattern_covers(pattern.text, path))
-      continue;
-    const bool is_spared = pattern.denies && pattern.origin.layer == Layer::profile &&
-                           (contains(spec_.guarded.spared_by_profile, base_name(path)) || is_directory(path));
-    if (!is_spared) found = &pattern;
-  }
-  return found;
-}
-
 void PathWatch::note(const FileWrite& write) {
   if (write.path.empty() || write.kind == FileWrite::Kind::remove) return;
   if (!has_directories_) find_directories();
-  const bool is_guarded = pattern_for(write.path) != nullptr || guarded_.contains(write.path);
+  const bool is_guarded = spec_.guarded.pattern_for(write.path) != nullptr || guarded_.contains(write.path);
   if (is_guarded) look();
   // A directory that is moved brings its content along.
   if (write.is_rename() || (is_guarded && !exists(write.path))) made_[write.path] = precise_now();
@@ -207,7 +194,7 @@ bool PathWatch::is_commands_own(const std::string& path, FileTime changed) const
 
 void PathWatch::check(const std::string& path, bool may_be_directory) {
   const auto known = guarded_.find(path);
-  const GuardedPaths::Pattern* pattern = known == guarded_.end() ? pattern_for(path) : nullptr;
+  const GuardedPaths::Pattern* pattern = known == guarded_.end() ? spec_.guarded.pattern_for(path) : nullptr;
   const auto status = known != guarded_.end() || pattern != nullptr ? link_status_of(path) : std::nullopt;
   if (!status && known != guarded_.end()) vanished_.insert(path);
   if (status) {

@@ -47,7 +47,6 @@ class PathWatch final : public Service {
   void list(const std::string& directory);
   void check(const std::string& path, bool may_be_directory);
   bool could_hold_match(const std::string& directory) const;
-  const GuardedPaths::Pattern* pattern_for(const std::string& path) const;
   bool is_commands_own(const std::string& path, FileTime changed) const;
   enum class Arrival { made, replaced, back };
   void guard(const std::string& path, Access access, Arrival arrival);

@@ -33,16 +33,21 @@ Gateway::Gateway(const GatewayPlan& plan, const ChannelToGateway::Peer& supervis
       secret_store_(plan, [this](const CredentialEvent& use) { supervisor_.send(use); }),
       most_connections_(room_for_connections()) {}
 
-std::string Gateway::attach(const Fd& network) {
+std::string Gateway::attach(to_gateway::Serve sandbox) {
   for (const int port : plan_.published) {
     for (const Address& address : {loopback_v4(), loopback_v6()}) listen_at({address, port}, true);
   }
   std::string notice;
-  inside_ = std::make_unique<Inside>(network);
-  inside_->run([&] {
-    if (plan_.serves_command) notice = listen_inside();
-    drop_privileges(std::nullopt);
-  });
+  if (sandbox.network_namespace) {
+    inside_ = std::make_unique<Inside>(sandbox.network_namespace);
+    inside_->run([&] {
+      if (plan_.serves_command) notice = listen_inside();
+      drop_privileges(std::nullopt);
+    });
+  } else {
+    servers_addresses_ = std::move(sandbox.aliases);
+    if (plan_.serves_command) serve_names(std::move(sandbox.lookups));
+  }
   drop_privileges(std::nullopt);
   return notice;
 }
@@ -59,14 +64,16 @@ void Gateway::listen_at(const Endpoint& endpoint, bool is_published) {
   listeners_.push_back({Socket(loop_, std::move(socket)), is_published ? endpoint.port : 0});
 }
 
-std::string Gateway::listen_inside() {
-  constexpr int dns_port = 53;
-  claim_all_addresses();
-  Fd names = bound_socket({loopback_v4(), dns_port}, SOCK_DGRAM);
-  if (!names) throw system_error("serve names in the sandbox", errno);
-  set_option(names.get(), SOL_SOCKET, SO_RCVBUF, 4 << 20);
-  name_server_.emplace(loop_, std::move(names), rules_, stand_ins_, router_, plan_.explains,
+void Gateway::serve_names(Fd socket) {
+  if (!socket) throw system_error("serve names in the sandbox", errno);
+  set_option(socket.get(), SOL_SOCKET, SO_RCVBUF, 4 << 20);
+  name_server_.emplace(loop_, std::move(socket), rules_, stand_ins_, router_, plan_.explains,
                        [this](const NetEvent& event) { report(event); });
+}
+
+std::string Gateway::listen_inside() {
+  claim_all_addresses();
+  serve_names(bound_socket({loopback_v4(), dns::port}, SOCK_DGRAM));
   for (const int family : {AF_INET, AF_INET6}) {
     Fd watch = watch_refusals(family);
     if (!watch && family == AF_INET) throw system_error("watch for refused connections", errno);
@@ -114,21 +121,25 @@ Task<> Gateway::keep_accepting(Listener& listener) {
 bool Gateway::accept_one(Listener& listener) {
   Fd socket(::accept4(listener.socket.fd(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
   if (!socket) return false;
-  if (connections_.size() < most_connections_) {
-    start_task(loop_,
-               carry(connections_.emplace(connections_.end()), std::move(socket), listener.published_port));
-    return true;
-  }
-  NetEvent event = destination_at(original_destination(socket.get())).event(Block::overloaded);
-  event.error = cat("there are already ", most_connections_, " connections");
-  event.is_inbound = listener.published_port != 0;
-  Stream(loop_, std::move(socket)).reset();
-  report(event);
+  const Endpoint endpoint = original_destination(socket.get());
+  take(std::move(socket), endpoint, listener.published_port);
   return true;
 }
 
-Task<> Gateway::carry(std::list<Connection>::iterator connection, Fd socket, int published_port) {
-  const Destination destination = destination_at(original_destination(socket.get()));
+void Gateway::take(Fd socket, const Endpoint& endpoint, int published_port) {
+  if (connections_.size() < most_connections_) {
+    return start_task(loop_, carry(connections_.emplace(connections_.end()), std::move(socket),
+                                   destination_at(endpoint), published_port));
+  }
+  NetEvent event = destination_at(endpoint).event(Block::overloaded);
+  event.error = cat("there are already ", most_connections_, " connections");
+  event.is_inbound = published_port != 0;
+  Stream(loop_, std::move(socket)).reset();
+  report(event);
+}
+
+Task<> Gateway::carry(std::list<Connection>::iterator connection, Fd socket, Destination destination,
+                      int published_port) {
   auto accepted = std::make_unique<Stream>(loop_, std::move(socket));
   if (published_port == 0) {
     co_await connection->carry_out(std::move(accepted), destination, router_, secret_store_);
@@ -141,10 +152,11 @@ Task<> Gateway::carry(std::list<Connection>::iterator connection, Fd socket, int
 }
 
 Task<std::unique_ptr<Stream>> Gateway::connect_inside(int port) {
-  const std::array<Endpoint, 2> endpoints{{{loopback_v4(), port}, {loopback_v6(), port}}};
-  for (const Endpoint& endpoint : endpoints) {
+  for (const Address& address : servers_addresses_) {
+    const Endpoint endpoint{address, port};
     Fd socket;
-    inside_->run([&] { socket = new_socket(endpoint.family(), SOCK_STREAM); });
+    const auto make = [&] { socket = new_socket(endpoint.family(), SOCK_STREAM); };
+    inside_ ? inside_->run(make) : make();
     if (!socket) continue;
     try {
       auto stream = std::make_unique<Stream>(loop_, std::move(socket));
@@ -164,36 +176,51 @@ Destination Gateway::destination_at(const Endpoint& endpoint) const {
 Task<> Gateway::keep_watching(Socket& watch) {
   for (;;) {
     co_await watch.readable();
-    while (note_refused(watch)) co_await yield_to_loop();
+    while (read_refusal(watch)) co_await yield_to_loop();
   }
 }
 
-bool Gateway::note_refused(Socket& watch) {
+bool Gateway::read_refusal(Socket& watch) {
   const std::optional<Endpoint> endpoint = next_refused(watch.fd());
-  if (!endpoint) return false;
-  const int port = endpoint->port;
+  if (endpoint) note_refused(*endpoint);
+  return endpoint.has_value();
+}
+
+void Gateway::note_refused(const Endpoint& endpoint) {
+  const int port = endpoint.port;
   // Whoever wants localhost goes on to its other address.
-  if (endpoint->address == own_address() || endpoint->address == loopback_v6()) return true;
+  if (endpoint.address == own_address() || endpoint.address == loopback_v6()) return;
   // A closed port of the sandbox's own is news only if the host has a server there.
-  if (endpoint->address.is_loopback()) {
+  if (endpoint.address.is_loopback()) {
     const auto [known, is_new] = hosts_ports_.try_emplace(port);
     if (is_new) known->second = !contains(plan_.published, port) && host_listeners_.include(port);
-    if (!known->second) return true;
+    if (!known->second) return;
   }
-  const Destination destination = destination_at(*endpoint);
+  const Destination destination = destination_at(endpoint);
   report(destination.event(destination.judged_by(rules_).value_or(Block::not_allowed)));
-  return true;
+}
+
+// Until the run is over. Tells whether the supervisor lives.
+Task<bool> Gateway::serve_supervisor() {
+  Socket channel(loop_, Fd(::fcntl(supervisor_.fd(), F_DUPFD_CLOEXEC, 0)));
+  for (;;) {
+    if (!supervisor_.has_message()) co_await channel.readable();
+    std::optional<to_gateway::Message> message = supervisor_.receive();
+    auto* connection = message ? std::get_if<to_gateway::Carry>(&*message) : nullptr;
+    if (connection == nullptr) co_return message.has_value();
+    connection->socket ? take(std::move(connection->socket), connection->destination, 0)
+                       : note_refused(connection->destination);
+    co_await yield_to_loop();
+  }
 }
 
 Task<> Gateway::await_end() {
-  Socket channel(loop_, Fd(::fcntl(supervisor_.fd(), F_DUPFD_CLOEXEC, 0)));
-  co_await channel.readable();
-  const bool supervisor_lives = supervisor_.receive().has_value();
+  const bool supervisor_lives = co_await serve_supervisor();
   for (Listener& listener : listeners_) {
     while (listener.published_port == 0 && accept_one(listener)) co_await yield_to_loop();
   }
   for (Socket& watch : watches_) {
-    while (note_refused(watch)) co_await yield_to_loop();
+    while (read_refusal(watch)) co_await yield_to_loop();
   }
   if (supervisor_lives) co_await drain();
   for (Connection& connection : connections_) {

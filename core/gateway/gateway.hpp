@@ -17,7 +17,7 @@ class Gateway {
 
   std::string authority_pem() const { return secret_store_.authority->certificate_pem(); }
   // Gives what the user should know, if anything.
-  std::string attach(const Fd& network);
+  std::string attach(to_gateway::Serve sandbox);
   // Until the supervisor says that the run is over, or has gone.
   void serve();
 
@@ -28,17 +28,22 @@ class Gateway {
   };
 
   std::string listen_inside();
+  void serve_names(Fd socket);
   void listen_at(const Endpoint& endpoint, bool is_published);
 
   Task<> keep_accepting(Listener& listener);
   bool accept_one(Listener& listener);
-  Task<> carry(std::list<Connection>::iterator connection, Fd socket, int published_port);
+  void take(Fd socket, const Endpoint& endpoint, int published_port);
+  Task<> carry(std::list<Connection>::iterator connection, Fd socket, Destination destination,
+               int published_port);
   Task<std::unique_ptr<Stream>> connect_inside(int port);
   Destination destination_at(const Endpoint& endpoint) const;
 
   Task<> keep_watching(Socket& watch);
-  bool note_refused(Socket& watch);
+  bool read_refusal(Socket& watch);
+  void note_refused(const Endpoint& endpoint);
 
+  Task<bool> serve_supervisor();
   Task<> await_end();
   Task<> drain();
   void report(const NetEvent& event) const;
@@ -52,7 +57,8 @@ class Gateway {
   SecretStore secret_store_;
   std::size_t most_connections_;
 
-  std::unique_ptr<Inside> inside_;
+  std::unique_ptr<Inside> inside_;  // none for a sandbox without a network of its own
+  std::vector<Address> servers_addresses_{loopback_v4(), loopback_v6()};
   Fd redirects_;
   std::optional<NameServer> name_server_;
   std::list<Listener> listeners_;

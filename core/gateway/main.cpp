@@ -22,9 +22,9 @@ int main(int argc, char** argv) {
     auto& gateway = *new Gateway(*plan, supervisor);
     const std::string shortfall = confine_files();
     if (plan->opens_tls()) supervisor.send(from_gateway::Authority{gateway.authority_pem()});
-    const auto serve = supervisor.receive_only<to_gateway::Serve>();
+    auto serve = supervisor.receive_only<to_gateway::Serve>();
     if (!serve) ::_exit(0);
-    const std::string notice = gateway.attach(serve->network_namespace);
+    const std::string notice = gateway.attach(std::move(*serve));
     confine_system_calls();
     supervisor.send(
         from_gateway::Serving{cat(shortfall, shortfall.empty() || notice.empty() ? "" : "; ", notice)});

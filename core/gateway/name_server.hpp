@@ -3,8 +3,8 @@
 #include <functional>
 
 #include "core/gateway/router.hpp"
-#include "core/gateway/stand_in_addresses.hpp"
 #include "core/net/dns.hpp"
+#include "core/net/stand_in_addresses.hpp"
 
 namespace sbx::net {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/gateway/stand_in_addresses.hpp"
+#include "core/net/stand_in_addresses.hpp"
 #include "core/sys/fd.hpp"
 
 namespace sbx::net {

@@ -32,7 +32,7 @@ int exec_error(const Launch& launch, int error) {
 
 // Gives the seccomp listener, if there is one.
 Fd confine(const Confinement& confinement, const std::vector<int>& extra_streams) {
-  landlock::Ruleset ruleset(confinement.governs_files);
+  landlock::Ruleset ruleset(confinement.governs_files, confinement.denies_tcp);
   for (const auto& [path, rights] : confinement.paths) ruleset.allow(path, rights);
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) ruleset.allow_stream(stream);
   for (const int stream : extra_streams) ruleset.allow_stream(stream);

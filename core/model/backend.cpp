@@ -24,6 +24,8 @@ std::span<const Gap> all_gaps() {
       {"shared-memory", "/dev/shm is the host's and under no limit, and System V IPC cannot be used",
        use_native},
       {"loopback", "with the network off, loopback is off too", use_native},
+      {"shared-loopback",
+       "the loopback is the host's, so its other programs can connect to the command's servers", use_native},
       {"ptys",
        "new pseudo-terminals cannot be opened by name, only through glibc's openpty(3), and that only while "
        "programs are traced",
@@ -42,6 +44,7 @@ std::span<const Gap> all_gaps() {
        "use Linux 6.12 or later"},
       {"unix-sockets", "Unix sockets cannot be used, other than connected stream pairs",
        "use Linux 7.1 or later"},
+      {"unix-datagrams", "Unix sockets cannot carry datagrams", "use Linux 7.1 or later"},
       {"host-sockets",
        "a host socket in a visible directory can be reached, unless it was bound there by its full path "
        "before the run; so can an abstract one when the network is open",

@@ -58,6 +58,8 @@ struct Completion {
   bool was_told_to_stop = false;  // by a signal
 };
 
+struct BrokerPlan;
+
 // A sandbox whose command has not yet started. Destroying it ends all that is in it.
 class Sandbox {
  public:
@@ -74,6 +76,9 @@ class Sandbox {
   virtual Fd take_lookups() = 0;
   // Likewise: its mount namespace, if it has one.
   virtual Fd take_mounts() = 0;
+  // Null unless the supervisor must act for the command.
+  virtual const BrokerPlan* broker_plan() const = 0;
+
   // Starts the command and stays with it until nothing of it is left.
   virtual Completion run(const Services& services) = 0;
 };
@@ -91,7 +96,7 @@ struct Abilities {
   bool confines = true;
   bool needs_image = false;  // so `auto` tries it only where one is set
   bool holds_changes = false;
-  // Only where the network namespace belongs to a user namespace of the caller's.
+  // Only with a broker, or where the network namespace belongs to a user namespace of the caller's.
   bool has_gateway = false;
   // Not where a helper has cgroups of its own, or starts the command from a daemon.
   bool takes_cgroup = false;

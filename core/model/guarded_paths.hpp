@@ -22,6 +22,9 @@ struct GuardedPaths {
   // The command could make such a path too, so its writes are traced to tell who did.
   bool traces_writes = false;
   FileTime planned = precise_now();
+
+  // One whose last name PATH matches, or null. A denial comes first.
+  const Pattern* pattern_for(const std::string& path) const;
 };
 
 }  // namespace sbx

@@ -2,6 +2,7 @@
 
 #include "core/model/sandbox_spec.hpp"
 #include "core/sys/seccomp.hpp"
+#include "core/base/path.hpp"
 
 // All that a backend tells init and the command, as data.
 namespace sbx {
@@ -16,12 +17,30 @@ struct PathRights {
 // What the command's process does to itself before it executes the command.
 struct Confinement {
   bool governs_files = true;
+  bool denies_tcp = false;  // its connections are made for it
   std::vector<PathRights> paths;
   FilterOptions filter;
   std::optional<Identity> run_as;
 
-  auto fields() { return std::tie(governs_files, paths, filter, run_as); }
+  auto fields() { return std::tie(governs_files, denies_tcp, paths, filter, run_as); }
 };
+
+// What the supervisor does for a command that has no namespaces.
+struct BrokerPlan {
+  FileView files;  // with the directories that the backend has made
+  std::vector<PathRights> rights;
+  // By the path that the command knows: the host's directories that take the place of private ones, and those
+  // that get copies of a cache's files.
+  std::map<std::string, std::string, TreeOrder> private_directories, caches;
+  std::string scratch;  // the command can only read it
+  // Landlock cannot hide all that must be hidden, so the supervisor opens every file.
+  bool guards_files = false;
+  Strings guarded;  // those paths, as far as they exist
+};
+
+// In the broker's scratch: a link to each link that it has put into a temporary directory of the host, and
+// the copies of git's configs.
+inline constexpr std::string_view placed_links_directory = "links", git_configs_directory = "git";
 
 struct Launch {
   Strings argv;
@@ -48,6 +67,7 @@ struct Launch {
 
   // The rest is for the supervisor alone.
   bool needs_cgroup = false;
+  std::optional<BrokerPlan> broker;
   // For a helper that may hang: how long it gets to set the sandbox up.
   std::optional<Duration> set_up_timeout;
 

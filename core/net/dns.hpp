@@ -5,6 +5,7 @@
 // As much of RFC 1035 as a server needs that gives out one IPv4 address for a name.
 namespace sbx::net::dns {
 
+inline constexpr int port = 53;
 inline constexpr std::size_t type_a = 1, type_ptr = 12;
 
 struct Query {

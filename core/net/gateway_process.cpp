@@ -33,7 +33,10 @@ pid_t start_confined_program(std::string_view program, const std::string& name, 
 
 GatewayProcess::GatewayProcess(std::string_view program, const GatewayPlan& plan, Listener listener,
                                CredentialListener on_use)
-    : listener_(std::move(listener)), on_use_(std::move(on_use)) {
+    : listener_(std::move(listener)),
+      on_use_(std::move(on_use)),
+      serves_command_(plan.serves_command),
+      rules_(plan.allow, plan.deny, plan.pins) {
   auto ends = ChannelToGateway::make_pair();
   pid_ = start_confined_program(program, "sandbox-gateway", ends.second);
   channel_ = std::move(ends.first);
@@ -49,13 +52,30 @@ std::string GatewayProcess::await_authority() const {
   return await_step<from_gateway::Authority>(channel_, gateway_name).certificate;
 }
 
-std::string GatewayProcess::attach(Fd network) {
-  channel_.send(to_gateway::Serve{std::move(network)});
+std::string GatewayProcess::attach(to_gateway::Serve sandbox) {
+  channel_.send(std::move(sandbox));
   return await_step<from_gateway::Serving>(channel_, gateway_name).notice;
 }
 
+bool GatewayProcess::may_carry(const Endpoint& destination) {
+  if (!stand_ins_) stand_ins_.emplace(rules_);
+  return stand_ins_->may_lead_out(destination);
+}
+
+void GatewayProcess::carry(Fd socket, const Endpoint& destination) {
+  constexpr std::size_t most_waiting = 4096;
+  if (waiting_.size() < most_waiting)
+    waiting_.emplace_back(to_gateway::Carry{std::move(socket), destination});
+  send_waiting();
+}
+
+void GatewayProcess::send_waiting() {
+  for (; !waiting_.empty() && channel_.has_room(); waiting_.pop_front()) channel_.send(waiting_.front());
+}
+
 std::optional<Duration> GatewayProcess::add_waits(std::vector<pollfd>& waits) {
-  waits.push_back({has_ended_ ? -1 : channel_.fd(), POLLIN, 0});
+  waits.push_back(
+      {has_ended_ ? -1 : channel_.fd(), static_cast<short>(POLLIN | (waiting_.empty() ? 0 : POLLOUT)), 0});
   if (!deadline_ || has_ended_) return std::nullopt;
   return std::chrono::ceil<Duration>(*deadline_ - std::chrono::steady_clock::now());
 }
@@ -64,7 +84,8 @@ void GatewayProcess::work(std::span<const pollfd> waits) {
   if (waits[0].revents == 0 && deadline_ && std::chrono::steady_clock::now() >= *deadline_ &&
       !std::exchange(has_ended_, true))
     warn("the network's gateway does not answer, so its last connections are not recorded");
-  if (waits[0].revents == 0) return;
+  send_waiting();
+  if ((waits[0].revents & ~POLLOUT) == 0) return;
   const std::optional<from_gateway::Message> message = channel_.receive();
   if (const auto* use = message ? std::get_if<CredentialEvent>(&*message) : nullptr) return on_use_(*use);
   const auto* event = message ? std::get_if<NetEvent>(&*message) : nullptr;
@@ -72,6 +93,7 @@ void GatewayProcess::work(std::span<const pollfd> waits) {
   if (event != nullptr && (!event->block || static_cast<std::size_t>(*event->block) < block_names.size()))
     return listener_(*event);
   has_ended_ = true;
+  waiting_.clear();
   if (message && std::holds_alternative<from_gateway::Finished>(*message)) return;
   ::kill(pid_, SIGKILL);
   warn("the network's gateway has died, so the network is off and its open connections are not recorded");
@@ -82,7 +104,7 @@ bool GatewayProcess::drain() {
   if (!deadline_) {
     deadline_ = std::chrono::steady_clock::now() + longest_wait;
     ::kill(pid_, SIGCONT);
-    channel_.send(to_gateway::Finish{});
+    waiting_.emplace_back(to_gateway::Finish{});
   }
   return has_ended_;
 }

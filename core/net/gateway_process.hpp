@@ -1,10 +1,12 @@
 #pragma once
 
 #include <functional>
+#include <list>
 
 #include "core/model/service.hpp"
 #include "core/net/gateway_messages.hpp"
 #include "core/net/gateway_plan.hpp"
+#include "core/net/stand_in_addresses.hpp"
 
 namespace sbx::net {
 
@@ -24,17 +26,29 @@ class GatewayProcess final : public Service {
 
   // The certificate of the run's authority, for a plan with secrets. Comes before attach().
   std::string await_authority() const;
-  // Returns once it serves that network namespace, with what the user should know, if anything.
-  std::string attach(Fd network);
+  // Returns once it serves the sandbox, with what the user should know, if anything.
+  std::string attach(to_gateway::Serve sandbox);
+
+  // For the broker. With the same plan, the gateway judges each connection again.
+  bool is_serving() const { return serves_command_ && !has_ended_; }
+  bool may_carry(const Endpoint& destination);
+  void carry(Fd socket, const Endpoint& destination);
 
   std::optional<Duration> add_waits(std::vector<pollfd>& waits) override;
   void work(std::span<const pollfd> waits) override;
   bool drain() override;
 
  private:
+  void send_waiting();
+
   Listener listener_;
   CredentialListener on_use_;
   ChannelToGateway channel_;
+  // The gateway may itself be waiting to send, so nothing is sent to it without room.
+  std::list<to_gateway::Message> waiting_;
+  const bool serves_command_;
+  const HostRules rules_;
+  std::optional<StandInAddresses> stand_ins_;
   pid_t pid_ = -1;
   std::optional<std::chrono::steady_clock::time_point> deadline_;  // once it is told to finish
   bool has_ended_ = false;

@@ -14,11 +14,13 @@ void TcpTable::add(std::string_view text) {
     return port;
   };
   for (const std::string_view line : split(text, '\n')) {
-    // "0: ADDRESS:PORT ADDRESS:PORT STATE ...", in hexadecimal
-    const std::vector<std::string_view> fields = split(trim(line), ' ');
-    if (fields.size() < 4 || !fields[0].ends_with(':')) continue;
+    // "0: ADDRESS:PORT ADDRESS:PORT STATE" in hexadecimal, five more fields, and the inode
+    std::vector<std::string_view> fields = split(line, ' ');
+    std::erase(fields, "");
+    if (fields.size() < 10 || !fields[0].ends_with(':')) continue;
     if (fields[3] == "0A") {
       listening.insert(port_in(fields[1]));
+      listeners[std::strtoull(fields[9].data(), nullptr, 10)] = port_in(fields[1]);
     } else {
       connected.insert({port_in(fields[1]), port_in(fields[2])});
     }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+#include <map>
 #include <set>
 #include <string_view>
 
@@ -12,7 +14,8 @@ struct TcpTable {
   static TcpTable read(std::string_view process = "/proc/self");
 
   std::set<int> listening;
-  std::set<int> connected;  // at either end, now or in the last minute
+  std::map<ino_t, int> listeners;  // their ports, by socket
+  std::set<int> connected;         // at either end, now or in the last minute
 };
 
 }  // namespace sbx::net

@@ -95,7 +95,7 @@ void Explainer::observe(const FileAccess& access) {
       is_within(access.path, spec_.place.workspace) && !mentions(access.path, "/node_modules/") &&
       !mentions(access.path, "/.git/"))
     project_files_.insert(access.path);
-  if (std::optional<Obstacle> obstacle = find_obstacle(access, spec_))
+  if (std::optional<Obstacle> obstacle = find_obstacle(access, spec_, status_inside_))
     add(std::move(*obstacle), program_of(access.pid));
 }
 
@@ -116,7 +116,7 @@ void Explainer::observe_exec(const ExecCall& call) {
   if (target && spec_.files.shows(*target) &&
       spec_.files.shows(real_path(std::string(parent_path(interpreter))).value_or("")))
     return;
-  if (auto obstacle = find_obstacle({pid, FileUse::read, interpreter}, spec_))
+  if (auto obstacle = find_obstacle({pid, FileUse::read, interpreter}, spec_, status_inside_))
     add(std::move(*obstacle), std::string(base_name(file)));
 }
 

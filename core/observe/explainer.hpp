@@ -15,7 +15,8 @@ namespace sbx {
 // Collects what a traced command could not do, and turns that into advice.
 class Explainer {
  public:
-  Explainer(const SandboxSpec& spec, bool sees_files) : spec_(spec), sees_files_(sees_files) {}
+  Explainer(const SandboxSpec& spec, bool sees_files, StatusInside status_inside)
+      : spec_(spec), sees_files_(sees_files), status_inside_(std::move(status_inside)) {}
 
   void observe(const FileAccess& access);
   // The kernel opens a script's interpreter by itself, where no trace sees it.
@@ -40,6 +41,7 @@ class Explainer {
 
   const SandboxSpec& spec_;
   bool sees_files_;
+  StatusInside status_inside_;
   std::unordered_set<std::string> seen_;
   std::map<std::pair<std::string, bool>, Finding> findings_;  // by path, and whether it is a write
   std::map<int, Strings> programs_by_port_;

@@ -1,4 +1,5 @@
 #include "core/observe/listener.hpp"
+#include "core/base/text.hpp"
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
@@ -21,7 +22,7 @@ const TrappedCall* find_call(const seccomp_data& data) {
   const auto* found = std::ranges::find_if(trapped_calls, [&data](const TrappedCall& call) {
     return call.architecture == data.arch && call.number == data.nr;
   });
-  return found == std::end(trapped_calls) ? nullptr : found;
+  return found == std::end(trapped_calls) ? &foreign_call : found;
 }
 
 }  // namespace
@@ -42,16 +43,28 @@ void Notification::answer(seccomp_notif_resp response) {
   if (const auto listener = std::move(listener_)) ::ioctl(listener->get(), SECCOMP_IOCTL_NOTIF_SEND, &whole);
 }
 
-void Notification::return_descriptor(const Fd& file, bool closes_at_exec) {
+bool Notification::write(std::uint64_t address, std::string_view bytes) const {
+  // The file stays with the process that it was opened for, even if its id goes to another.
+  const Fd memory(::open(cat("/proc/", pid(), "/mem").c_str(), O_WRONLY | O_CLOEXEC));
+  return is_waiting() &&
+         ::pwrite(memory.get(), bytes.data(), bytes.size(), static_cast<off_t>(address)) == std::ssize(bytes);
+}
+
+int Notification::try_return_descriptor(const Fd& file, bool closes_at_exec, int number) {
+  const std::uint32_t placement = number < 0 ? 0 : SECCOMP_ADDFD_FLAG_SETFD;
   seccomp_notif_addfd addition{.id = request_.id,
-                               .flags = SECCOMP_ADDFD_FLAG_SEND,
+                               .flags = placement | static_cast<std::uint32_t>(SECCOMP_ADDFD_FLAG_SEND),
                                .srcfd = static_cast<std::uint32_t>(file.get()),
+                               .newfd = static_cast<std::uint32_t>(std::max(number, 0)),
                                .newfd_flags = closes_at_exec ? O_CLOEXEC : 0U};
-  if (::ioctl(listener_->get(), SECCOMP_IOCTL_NOTIF_ADDFD, &addition) >= 0) return listener_.reset();
+  number = ::ioctl(listener(), SECCOMP_IOCTL_NOTIF_ADDFD, &addition);
+  if (number >= 0) listener_.reset();
+  if (number >= 0 || errno != EINVAL) return number;
   // Before Linux 5.14, adding and answering are two steps.
-  addition.flags = 0;
-  const int number = errno == EINVAL ? ::ioctl(listener_->get(), SECCOMP_IOCTL_NOTIF_ADDFD, &addition) : -1;
-  number >= 0 ? answer({.val = number}) : fail(errno);
+  addition.flags = placement;
+  number = ::ioctl(listener(), SECCOMP_IOCTL_NOTIF_ADDFD, &addition);
+  if (number >= 0) give(number);
+  return number;
 }
 
 std::optional<Duration> SeccompListener::add_waits(std::vector<pollfd>& waits) {
@@ -92,7 +105,7 @@ void SeccompListener::receive_one() {
   if (std::exchange(is_first_, false)) ::ioctl(listener_->get(), set_listener_flags, wake_up_in_turn);
   const TrappedCall* call = find_call(request.known.data);
   Notification notification(listener_, request.known, call);
-  if (call != nullptr && handlers_.contains(call->handler)) received_.push_back(std::move(notification));
+  if (handlers_.contains(call->handler)) received_.push_back(std::move(notification));
 }
 
 }  // namespace sbx

@@ -25,14 +25,25 @@ class Notification {
   pid_t pid() const { return static_cast<pid_t>(request_.pid); }
   std::size_t pointer_size() const { return (request_.data.arch & __AUDIT_ARCH_64BIT) != 0 ? 8 : 4; }
   std::uint64_t argument(int index) const;
+  int int_argument(int index) const { return static_cast<int>(argument(index)); }
+  // Copies BYTES into the caller's memory.
+  bool write(std::uint64_t address, std::string_view bytes) const;
   // Otherwise its pid may be another process's by now, and what was read of that none of our business.
   bool is_waiting() const;
 
   // Only the first answer counts.
   void proceed() { answer({.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE}); }
   void fail(int error) { answer({.error = -error}); }
-  // The call returns a descriptor for FILE.
-  void return_descriptor(const Fd& file, bool closes_at_exec);
+  // As a call that the supervisor has just made: RESULT, or errno if that is negative.
+  void give(long result) { result < 0 ? fail(errno) : answer({.val = result}); }
+  // The call returns a descriptor for FILE, with that NUMBER if there is one. Gives the number, or else -1
+  // and the reason in errno. The call then still waits.
+  int try_return_descriptor(const Fd& file, bool closes_at_exec, int number = -1);
+  void return_descriptor(const Fd& file, bool closes_at_exec) {
+    if (try_return_descriptor(file, closes_at_exec) < 0) fail(errno);
+  }
+  // For a child that is to answer.
+  int listener() const { return listener_->get(); }
 
  private:
   void answer(seccomp_notif_resp response);

@@ -66,7 +66,7 @@ void NetworkWatch::refuse_lookup() {
 void NetworkWatch::look_for_servers() {
   constexpr std::size_t most_ports = 1000;
   next_look_ = Clock::now() + between_looks;
-  if (trail_.command_pid() == 0 || settled_ports_.size() > most_ports) return;
+  if (!looks_for_servers_ || trail_.command_pid() == 0 || settled_ports_.size() > most_ports) return;
   const net::TcpTable table = net::TcpTable::read(cat("/proc/", trail_.command_pid()));
   Strings unreached;
   for (const int port : table.listening) {

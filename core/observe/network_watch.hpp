@@ -22,6 +22,9 @@ class NetworkWatch final : public Service {
   NetworkWatch(const SandboxSpec& spec, const Trail& trail, Fd lookups, Observers observers)
       : spec_(spec), trail_(trail), lookups_(std::move(lookups)), observers_(std::move(observers)) {}
 
+  // For a command on the host's loopback, whose servers anybody can reach.
+  void overlook_servers() { looks_for_servers_ = false; }
+
   std::optional<Duration> add_waits(std::vector<pollfd>& waits) override;
   void work(std::span<const pollfd> waits) override;
 
@@ -36,6 +39,7 @@ class NetworkWatch final : public Service {
   const Trail& trail_;
   Fd lookups_;
   Observers observers_;
+  bool looks_for_servers_ = true;
   std::set<std::string> names_;
   std::set<int> idle_ports_, settled_ports_;
   Clock::time_point next_look_ = Clock::now() + between_looks;

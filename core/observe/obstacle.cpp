@@ -81,8 +81,8 @@ bool is_plainly_allowed(const FileAccess& access, const std::string& path, const
 
 class AccessJudge {
  public:
-  AccessJudge(const FileAccess& access, const SandboxSpec& spec)
-      : access_(access), spec_(spec), files_(spec.files) {
+  AccessJudge(const FileAccess& access, const SandboxSpec& spec, const StatusInside& status_inside)
+      : status_inside_(status_inside), access_(access), spec_(spec), files_(spec.files) {
     const std::string_view path =
         std::string_view(access.path).substr(0, access.path.find_last_not_of('/') + 1);
     target_ = resolve(acts_on_entry(access.use) ? parent_path(path) : access.path);
@@ -121,8 +121,7 @@ class AccessJudge {
   std::string parent() const { return std::string(parent_path(target_.path)); }
 
   Inside inside(const std::string& path) const {
-    const auto theirs = link_status_of(cat("/proc/", access_.pid, "/root", path)),
-               ours = link_status_of(path);
+    const auto theirs = status_inside_(access_.pid, path), ours = link_status_of(path);
     if (!theirs) return Inside::absent;
     return ours && ours->st_dev == theirs->st_dev && ours->st_ino == theirs->st_ino ? Inside::hosts_own
                                                                                     : Inside::another;
@@ -230,6 +229,7 @@ class AccessJudge {
     return Obstacle{ObstacleKind::hidden, true, false, path, wanted};
   }
 
+  const StatusInside& status_inside_;
   const FileAccess& access_;
   const SandboxSpec& spec_;
   const FileView& files_;
@@ -239,10 +239,15 @@ class AccessJudge {
 
 }  // namespace
 
-std::optional<Obstacle> find_obstacle(const FileAccess& access, const SandboxSpec& spec) {
+std::optional<struct stat> status_in_namespace(pid_t pid, const std::string& path) {
+  return link_status_of(cat("/proc/", pid, "/root", path));
+}
+
+std::optional<Obstacle> find_obstacle(const FileAccess& access, const SandboxSpec& spec,
+                                      const StatusInside& status_inside) {
   const std::string path = absolute_path(access.path, "/");
   if (is_provided(path, spec) || is_plainly_allowed(access, path, spec.files)) return std::nullopt;
-  return AccessJudge(access, spec).judge();
+  return AccessJudge(access, spec, status_inside).judge();
 }
 
 }  // namespace sbx

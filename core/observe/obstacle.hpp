@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/stat.h>
+#include <functional>
 #include "core/model/events.hpp"
 #include "core/model/sandbox_spec.hpp"
 
@@ -34,7 +36,12 @@ struct Obstacle {
   Origin origin;      // of the rule in the way
 };
 
+// What a process finds at a path, without following a last link.
+using StatusInside = std::function<std::optional<struct stat>(pid_t, const std::string&)>;
+std::optional<struct stat> status_in_namespace(pid_t pid, const std::string& path);
+
 // The process must still be waiting in its call. Gives nothing for an ordinary miss.
-std::optional<Obstacle> find_obstacle(const FileAccess& access, const SandboxSpec& spec);
+std::optional<Obstacle> find_obstacle(const FileAccess& access, const SandboxSpec& spec,
+                                      const StatusInside& status_inside);
 
 }  // namespace sbx

@@ -4,7 +4,6 @@
 #include <linux/audit.h>
 #include <linux/openat2.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 #include <sys/un.h>
 
 #include <array>
@@ -14,6 +13,7 @@
 
 #include "core/base/path.hpp"
 #include "core/net/address.hpp"
+#include "core/observe/process_memory.hpp"
 #include "core/sys/fd.hpp"
 #include "core/sys/files.hpp"
 
@@ -24,81 +24,13 @@ namespace {
 const std::size_t longest_argument = 32 * static_cast<std::size_t>(::getpagesize());
 constexpr std::size_t most_argument_bytes = 6 << 20;
 
-// Keeps the last blocks read, since arguments lie side by side.
-class Memory {
- public:
-  explicit Memory(pid_t pid) : pid_(pid) {}
-
-  std::optional<std::string> string_at(std::uint64_t address, std::size_t longest) {
-    std::string text;
-    while (text.size() <= longest) {
-      const std::string_view bytes = from(address + text.size(), strings_);
-      if (bytes.empty()) break;
-      const std::size_t end = bytes.find('\0');
-      text += bytes.substr(0, end);
-      if (end != std::string_view::npos) return text;
-    }
-    return std::nullopt;
-  }
-
-  std::string bytes_at(std::uint64_t address, std::size_t size) {
-    std::string bytes;
-    for (std::string_view more;
-         bytes.size() < size && !(more = from(address + bytes.size(), pointers_)).empty();)
-      bytes += more.substr(0, size - bytes.size());
-    return bytes;
-  }
-
-  // Null where it cannot be read.
-  std::uint64_t pointer_at(std::uint64_t address, std::size_t size) {
-    const std::string raw = bytes_at(address, size);
-    if (raw.size() < size) return 0;
-    std::uint32_t narrow = 0;
-    std::uint64_t wide = 0;
-    std::memcpy(size == sizeof narrow ? static_cast<void*>(&narrow) : &wide, raw.data(), size);
-    return narrow | wide;
-  }
-
- private:
-  // No page is smaller, so a block is either mapped whole or not at all.
-  static constexpr std::uint64_t block_size = 4096;
-  struct Block {
-    std::optional<std::uint64_t> start;
-    std::array<char, block_size> bytes;
-  };
-
-  // The bytes from ADDRESS to the end of its block.
-  std::string_view from(std::uint64_t address, Block& block) const {
-    const std::uint64_t start = address - address % block_size;
-    if (block.start != start) {
-      block.start.reset();
-      if (read_block(start, block.bytes.data()) != static_cast<ssize_t>(block_size)) return {};
-      block.start = start;
-    }
-    return std::string_view(block.bytes.data(), block_size).substr(address - start);
-  }
-
-  ssize_t read_block(std::uint64_t start, char* into) const {
-    const iovec ours{into, block_size};
-    const iovec theirs{reinterpret_cast<void*>(start), block_size};  // NOLINT(performance-no-int-to-ptr)
-    const ssize_t size = ::process_vm_readv(pid_, &ours, 1, &theirs, 1, 0);
-    if (size >= 0 || (errno != EPERM && errno != ENOSYS)) return size;
-    // Docker's filter refused that call before version 23.
-    const Fd memory(::open(cat("/proc/", pid_, "/mem").c_str(), O_RDONLY | O_CLOEXEC));
-    return ::pread(memory.get(), into, block_size, static_cast<off_t>(start));
-  }
-
-  pid_t pid_;
-  Block strings_, pointers_;
-};
-
 int start_of(const Notification& call, PathArgument where) {
   return where.directory < 0 ? AT_FDCWD : static_cast<int>(call.argument(where.directory));
 }
 
 void read_socket_address(FileAccess& access, std::uint64_t address, std::uint64_t size) {
   sockaddr_storage raw{};
-  const std::string bytes = Memory(access.pid).bytes_at(address, std::min(size, sizeof(sockaddr_un)));
+  const std::string bytes = ProcessMemory(access.pid).bytes_at(address, std::min(size, sizeof(sockaddr_un)));
   std::memcpy(&raw, bytes.data(), bytes.size());
   if (raw.ss_family == AF_INET || raw.ss_family == AF_INET6) access.port = net::Endpoint::from(raw).port;
   if (raw.ss_family == AF_UNIX) access.path = reinterpret_cast<const sockaddr_un&>(raw).sun_path;
@@ -106,7 +38,7 @@ void read_socket_address(FileAccess& access, std::uint64_t address, std::uint64_
 
 void read_open_flags(FileAccess& access, std::uint64_t flags) {
   if (access.use == FileUse::open_how) {
-    const std::string how = Memory(access.pid).bytes_at(std::exchange(flags, 0), sizeof flags);
+    const std::string how = ProcessMemory(access.pid).bytes_at(std::exchange(flags, 0), sizeof flags);
     std::memcpy(&flags, how.data(), how.size());
   }
   access.may_create = (flags & O_CREAT) != 0;
@@ -128,7 +60,7 @@ FileAccess access_of(const Notification& call, FileUse use, PathArgument where) 
   } else if (where.path < 0) {
     access.path = cat("/proc/self/fd/", start_of(call, where));
   } else {
-    access.path = Memory(access.pid).string_at(call.argument(where.path), PATH_MAX).value_or("");
+    access.path = ProcessMemory(access.pid).string_at(call.argument(where.path), PATH_MAX).value_or("");
   }
   if (use == FileUse::open || use == FileUse::open_how)
     read_open_flags(access, call.argument(call.call().flags));
@@ -196,7 +128,7 @@ std::optional<FileWrite::Kind> kind_of_write(const Notification& call, FileUse u
 
 std::optional<std::string> path_of(const Notification& exec) {
   const PathArgument where = exec.call().subject;
-  std::optional<std::string> path = Memory(exec.pid()).string_at(exec.argument(where.path), PATH_MAX);
+  std::optional<std::string> path = ProcessMemory(exec.pid()).string_at(exec.argument(where.path), PATH_MAX);
   const int start = start_of(exec, where);
   if (!path || start == AT_FDCWD || path->starts_with('/')) return path;
   return join_path(cat("/proc/self/fd/", start), *path);
@@ -228,7 +160,7 @@ Target look_for(pid_t pid, std::string& path, const std::string& directory) {
 }
 
 std::optional<Strings> argv_of(const Notification& exec) {
-  Memory memory(exec.pid());
+  ProcessMemory memory(exec.pid());
   const std::size_t step = exec.pointer_size();
   Strings argv;
   std::size_t total = 0;

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "core/base/path.hpp"
-#include "core/observe/pty_peer.hpp"
 #include "core/observe/tracee.hpp"
 #include "core/sys/files.hpp"
 #include "core/sys/procfs.hpp"
@@ -41,13 +40,15 @@ std::int64_t Lineage::program_of(pid_t thread) {
 
 SeccompListener::Handlers Tracer::handlers() {
   return {{Handler::exec, [this](Notification exec) { handle_exec(std::move(exec)); }},
-          {Handler::pty_peer, open_pty_peer},
-          {Handler::file, [this](Notification call) { handle_file(std::move(call)); }}};
+          {Handler::file, [this](Notification call) {
+             note_file(call);
+             call.proceed();
+           }}};
 }
 
-void Tracer::handle_file(Notification call) {
-  std::vector<FileAccess> accesses = tracee::accesses_of(call);
-  std::optional<FileWrite> write = tracee::write_of(call, accesses);
+void Tracer::note_file(const Notification& call) {
+  std::vector<FileAccess> accesses = peek([&] { return tracee::accesses_of(call); });
+  std::optional<FileWrite> write = peek([&] { return tracee::write_of(call, accesses); });
   // What is open already was allowed.
   std::erase_if(accesses, [&call](const FileAccess& access) {
     return (access.path.empty() && access.port == 0) || call.call().subject.path < 0;
@@ -57,7 +58,6 @@ void Tracer::handle_file(Notification call) {
     write->exec = lineage_.program_of(call.pid());
     observers_.write(*write);
   }
-  call.proceed();
 }
 
 // The observer looks at the file as the process sees it, so this cannot wait until after the answer.
@@ -73,22 +73,22 @@ void Tracer::handle_exec(Notification exec) {
     command_.pid = pid;
     return decide(std::move(exec), command_);
   }
-  const std::optional<std::string> path = tracee::path_of(exec);
+  const std::optional<std::string> path = peek([&] { return tracee::path_of(exec); });
   // The command's second try, with a shell for a script that has no first line.
   if (!path && count_ == 1 && pid == command_.pid) return exec.proceed();
 
-  ExecCall call{.pid = pid, .directory = tracee::directory_of(pid)};
+  ExecCall call{.pid = pid, .directory = peek([pid] { return tracee::directory_of(pid); })};
   if (path) {
-    call.path = tracee::through_own_links(pid, *path);
+    call.path = peek([&] { return tracee::through_own_links(pid, *path); });
     call.file = *path;
     observe(exec, {{pid, FileUse::read, path->starts_with('/') ? *path : join_path(call.directory, *path)}});
     // We give these answers ourselves, so that no file that has appeared meanwhile runs unseen.
-    const tracee::Target target = tracee::look_for(pid, call.file, call.directory);
+    const tracee::Target target = peek([&] { return tracee::look_for(pid, call.file, call.directory); });
     if (target == tracee::Target::missing && observers_.missed)
       observers_.missed(absolute_path(*path, call.directory));
     if (target != tracee::Target::present)
       return exec.fail(target == tracee::Target::missing ? ENOENT : EACCES);
-    std::optional<Strings> argv = tracee::argv_of(exec);
+    std::optional<Strings> argv = peek([&] { return tracee::argv_of(exec); });
     if (!argv) return exec.fail(E2BIG);
     call.argv = std::move(*argv);
     if (call.argv.empty()) call.argv.emplace_back();

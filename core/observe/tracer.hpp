@@ -13,6 +13,7 @@
 #include "core/observe/listener.hpp"
 #include "core/observe/tracee.hpp"
 #include "core/sys/fd.hpp"
+#include "core/sys/privileges.hpp"
 
 namespace sbx {
 
@@ -55,20 +56,30 @@ class Tracer {
   };
 
   // COMMAND describes the first exec, whose process cannot be read: it still has init's memory.
-  Tracer(ExecCall command, Observers observers)
-      : command_(std::move(command)), observers_(std::move(observers)) {}
+  // With a READER, processes are looked into as that user.
+  Tracer(ExecCall command, Observers observers, std::optional<Identity> reader = {})
+      : command_(std::move(command)), observers_(std::move(observers)), reader_(reader) {}
 
-  // For all of trapped_calls. They last as long as this.
+  // For execs and files. They last as long as this.
   SeccompListener::Handlers handlers();
+  // What the handler for files does before it lets the call go on.
+  void note_file(const Notification& call);
 
  private:
+  template <typename Read>
+  auto peek(const Read& read) const {
+    std::optional<BorrowedIdentity> identity;
+    if (reader_) identity.emplace(reader_);
+    return read();
+  }
+
   void handle_exec(Notification exec);
-  void handle_file(Notification call);
   void decide(Notification exec, ExecCall call);
   void observe(const Notification& call, const std::vector<FileAccess>& accesses) const;
 
   ExecCall command_;
   Observers observers_;
+  std::optional<Identity> reader_;
   Lineage lineage_;
   std::int64_t count_ = 0;
   std::chrono::steady_clock::time_point started_;

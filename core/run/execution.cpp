@@ -99,20 +99,33 @@ Completion Execution::run() {
   Fd listener_file = plan_.choice.sandbox->take_listener();
   if (request.explain && !listener_file)
     warn("files cannot be traced here; see the gap exec-trace in sbx(1)");
-  if (request.explain) explainer_.emplace(spec_, static_cast<bool>(listener_file));
+  StatusInside status_inside = status_in_namespace;
+  if (const BrokerPlan* brokered = plan_.choice.sandbox->broker_plan()) {
+    broker_.emplace(spec_, *brokered, *plan_.loopback, plan_.gateway ? &*plan_.gateway : nullptr);
+    status_inside = std::bind_front(&broker::Broker::status_inside, &*broker_);
+  }
+  if (request.explain) explainer_.emplace(spec_, static_cast<bool>(listener_file), status_inside);
 
   record_changes(static_cast<bool>(listener_file));
   ExecGate gate(attempt_, [this] { return approve_nested(); });
   Tracer tracer({.path = request.argv[0], .argv = request.argv, .directory = spec_.start_directory()},
-                observers_for(gate));
-  SeccompListener listener(std::move(listener_file), tracer.handlers());
+                observers_for(gate), broker_ ? spec_.run_as : std::nullopt);
+  const bool traces_writes = spec_.traces_writes() || (spec_.traces_execs && has_gap("protected-paths"));
+  SeccompListener listener(std::move(listener_file),
+                           broker_ ? broker_->handlers(tracer, traces_writes) : tracer.handlers());
 
   Services services{&listener, this, &*attempt_.journal};
-  NetworkWatch network(spec_, trail_, plan_.choice.sandbox->take_lookups(),
+  NetworkWatch network(spec_, trail_,
+                       broker_ && spec_.gateway.refuses_lookups ? plan_.loopback->lookups()
+                                                                : plan_.choice.sandbox->take_lookups(),
                        {[&](const NetEvent& lookup) { recorder.queue_net(attempt_.facts, lookup); },
                         [this](const Notice& notice) { say(notice); }});
   if (is_confined() && !has_gap("loopback") && spec_.network.mode.value != NetworkMode::open)
     services.insert(services.begin() + 1, &network);
+  if (broker_) {
+    network.overlook_servers();
+    services.push_back(&*broker_);
+  }
   guard_paths();
   if (path_watch_) services.insert(services.begin(), &*path_watch_);
   if (protected_writes_) services.push_back(&protected_writes_->service());
@@ -139,6 +152,7 @@ Completion Execution::run() {
   }
   if (plan_.box) plan_.box->begin(spec_);
   Completion completion = plan_.choice.sandbox->run(services);
+  if (broker_) broker_->amend(completion);
   if (request.driver != nullptr) request.driver->on_input({});
   if (changes_) changes_->recorder.stop_watching();
   if (gate.has_let_high_risk_through()) attention_.insert("nested-high-risk");
@@ -255,6 +269,7 @@ void Execution::collect_notices(const Completion& completion) {
                       has_gap("protected-paths") || !completion.git_configs.empty(),
                       plan_.choice.backend->abilities.sees_lookups};
   add_notices(guarded_files_.conclude());
+  if (broker_) add_notices(broker_->notices(run.has_failed));
   if (plan_.lending) add_notices(plan_.lending->notices());
   add_notices(notices_of_leftovers(spec_, completion));
   if (!is_confined()) return;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/broker/broker.hpp"
 #include "core/changes/git/guarded_files.hpp"
 #include "core/changes/inspector.hpp"
 #include "core/changes/path_watch.hpp"
@@ -50,6 +51,7 @@ class Execution final : Service {
   Attempt& attempt_;
   Plan& plan_;
   const SandboxSpec& spec_;
+  std::optional<broker::Broker> broker_;
   std::optional<ChangeInspector> inspector_;
   std::optional<ProtectedWrites> protected_writes_;
   std::optional<PathWatch> path_watch_;

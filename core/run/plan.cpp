@@ -87,10 +87,14 @@ void Plan::start_gateway(Attempt& attempt, const net::GatewayPlan& rules, Sandbo
 }
 
 void Plan::connect_gateway() {
-  Fd network = choice.sandbox->take_network();
+  net::to_gateway::Serve sandbox{choice.sandbox->take_network()};
+  if (choice.sandbox->broker_plan() != nullptr) {
+    sandbox.lookups = loopback.emplace().lookups();
+    sandbox.aliases = {loopback->alias_for(AF_INET), loopback->alias_for(AF_INET6)};
+  }
   // The backend has declared that as a gap.
-  if (!network) return gateway.reset();
-  if (const std::string notice = gateway->attach(std::move(network)); !notice.empty()) note(notice);
+  if (!gateway || (!sandbox.network_namespace && !loopback)) return gateway.reset();
+  if (const std::string notice = gateway->attach(std::move(sandbox)); !notice.empty()) note(notice);
 }
 
 std::unique_ptr<Plan> plan(Attempt& attempt) {

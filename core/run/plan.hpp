@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/broker/loopback.hpp"
 #include "core/changes/run_box.hpp"
 #include "core/model/run_request.hpp"
 #include "core/net/gateway_process.hpp"
@@ -26,6 +27,7 @@ class Plan {
   std::optional<RunBox> box;
   const SandboxSpec spec;
   const Choice choice;
+  std::optional<broker::SharedLoopback> loopback;  // for a sandbox with a broker
 
  private:
   SandboxSpec draft_spec(Attempt& attempt, bool may_overlay);

@@ -42,7 +42,9 @@ void Launcher::become_init(const Inherited& inherited) {
   Init(inherited.signals, inherited.supervisor, inherited.terminal).run([this](Init& init) {
     init.await_supervisor();
     set_up();
-    return init.run_command(launch);
+    from_init::Finished finished = init.run_command(launch);
+    amend(finished);
+    return finished;
   });
 }
 

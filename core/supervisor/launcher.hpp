@@ -35,8 +35,9 @@ class Launcher {
 
   // In the keeper's child, which becomes init or executes the helper that starts it.
   [[noreturn]] virtual void become_init(const Inherited& inherited);
-  // In init, unless a helper starts that.
+  // In init, unless a helper starts that: before the command, and after it.
   virtual void set_up() {}
+  virtual void amend(from_init::Finished& /*finished*/) const {}
 
   // In the keeper: waits for its child, ends what that leaves behind, and gives its wait status.
   virtual int await_init(pid_t child);

@@ -96,6 +96,8 @@ class Supervisor final : public SupervisedSandbox {
   Fd take_mounts() override { return std::move(viable_.mount_namespace); }
   Fd take_lookups() override { return std::move(viable_.lookups); }
 
+  const BrokerPlan* broker_plan() const override { return launch().broker ? &*launch().broker : nullptr; }
+
   Completion run(const Services& services) override {
     // They stay blocked: a signal that comes as the command ends must not cost the record of its end.
     BlockedSignals().keep();

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
+#include <sys/sendfile.h>
 #include <array>
 #include <climits>
 #include <cstdio>
@@ -123,6 +124,18 @@ Fd memory_file(std::string_view content, Executable executable) {
     throw system_error("make a file in memory", errno,
                        "raise the limits on open files and file size (ulimit -n, -f)");
   return file;
+}
+
+bool copy_bytes(int from, int to, const std::function<void()>& meanwhile) {
+  constexpr std::size_t at_once = 2 << 20;
+  // This shares the blocks where the file system can, but does not cross to another.
+  bool is_within_one = true;
+  for (;;) {
+    const ssize_t size = is_within_one ? ::copy_file_range(from, nullptr, to, nullptr, at_once, 0)
+                                       : ::sendfile(to, from, nullptr, at_once);
+    if (size == 0 || (size < 0 && !std::exchange(is_within_one, false))) return size == 0;
+    if (meanwhile && size == at_once) meanwhile();
+  }
 }
 
 std::vector<DirectoryEntry> list_directory(const std::string& path) {

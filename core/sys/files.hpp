@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <ctime>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -32,6 +33,9 @@ void replace_file(const std::string& path, std::string_view content, mode_t mode
 enum class Executable { no, yes };
 // A file without a name, to be read from its start. Throws.
 Fd memory_file(std::string_view content, Executable executable = Executable::no);
+
+// From where each descriptor stands, to the end. MEANWHILE is called every few milliseconds.
+bool copy_bytes(int from, int to, const std::function<void()>& meanwhile = {});
 
 struct DirectoryEntry {
   std::string name;

@@ -37,9 +37,11 @@ std::uint64_t file_rights_of(Abi abi) {
 
 }  // namespace
 
-Ruleset::Ruleset(bool governs_files) : handled_(governs_files ? file_rights_of(running_abi()) : 0) {
+Ruleset::Ruleset(bool governs_files, bool denies_tcp)
+    : handled_(governs_files ? file_rights_of(running_abi()) : 0) {
   const RulesetAttributes attributes{
       .handled_fs = handled_,
+      .handled_net = denies_tcp && running_abi().governs_tcp() ? connect_tcp : 0,
       .scoped = running_abi().scopes_signals() ? scope_abstract_unix | scope_signal : 0};
   if (attributes.handled_fs == 0 && attributes.scoped == 0) return;
   ruleset_ = Fd(static_cast<int>(::syscall(__NR_landlock_create_ruleset, &attributes, sizeof attributes, 0)));
@@ -62,14 +64,16 @@ void Ruleset::allow(const std::string& path, std::uint64_t rights) {
     throw system_error(cat("add a Landlock rule for ", path), errno);
 }
 
-void Ruleset::allow_stream(int stream) {
+std::uint64_t rights_of_stream(int stream) {
   const int flags = ::fcntl(stream, F_GETFL);
-  if (flags < 0 || (flags & O_PATH) != 0) return;
+  if (flags < 0 || (flags & O_PATH) != 0) return 0;
   const std::uint64_t readable = (flags & O_ACCMODE) != O_WRONLY ? read_file : 0;
   const std::uint64_t writable = (flags & O_ACCMODE) != O_RDONLY ? write_file | truncate : 0;
-  // Pipes and sockets take no rule, and need none.
-  add_rule(stream, readable | writable | ioctl_dev);
+  return readable | writable | ioctl_dev;
 }
+
+// Pipes and sockets take no rule, and need none.
+void Ruleset::allow_stream(int stream) { add_rule(stream, rights_of_stream(stream)); }
 
 void Ruleset::enforce() {
   if (ruleset_ && ::syscall(__NR_landlock_restrict_self, ruleset_.get(), 0) != 0) {

@@ -14,6 +14,7 @@ inline constexpr std::uint64_t read_file = 1U << 2;
 inline constexpr std::uint64_t read_dir = 1U << 3;
 inline constexpr std::uint64_t remove_file = 1U << 5;
 inline constexpr std::uint64_t make_char = 1U << 6;
+inline constexpr std::uint64_t make_dir = 1U << 7;
 inline constexpr std::uint64_t make_reg = 1U << 8;
 inline constexpr std::uint64_t make_block = 1U << 11;
 inline constexpr std::uint64_t all_of_first_abi = (1U << 13) - 1;
@@ -21,6 +22,8 @@ inline constexpr std::uint64_t refer = 1U << 13;
 inline constexpr std::uint64_t truncate = 1U << 14;
 inline constexpr std::uint64_t ioctl_dev = 1U << 15;
 inline constexpr std::uint64_t resolve_unix = 1U << 16;
+
+inline constexpr std::uint64_t connect_tcp = 1U << 1;
 
 inline constexpr std::uint64_t scope_abstract_unix = 1U << 0;
 inline constexpr std::uint64_t scope_signal = 1U << 1;
@@ -38,6 +41,7 @@ struct Abi {
   // Before this, any ruleset forbids moving and linking between directories.
   bool allows_reparenting() const { return version >= 2; }
   bool governs_truncation() const { return version >= 3; }
+  bool governs_tcp() const { return version >= 4; }
   bool governs_device_ioctls() const { return version >= 5; }
   bool scopes_signals() const { return version >= 6; }
   bool governs_unix_sockets() const { return version >= 9; }
@@ -51,11 +55,14 @@ inline constexpr std::uint64_t device_rights = read_file | write_file | truncate
 inline constexpr std::uint64_t write_rights =
     (all_of_first_abi | refer | truncate | ioctl_dev) & ~(make_char | make_block);
 
+// What a descriptor is open for.
+std::uint64_t rights_of_stream(int stream);
+
 // All that the running ABI can deny, less what is allowed here. Functions throw when the kernel refuses.
 class Ruleset {
  public:
   // Without GOVERNS_FILES, it keeps only signals and abstract sockets inside.
-  explicit Ruleset(bool governs_files = true);
+  explicit Ruleset(bool governs_files = true, bool denies_tcp = false);
 
   // Follows no link, and passes over a path that is not there. Rights that do not fit the file are left out.
   void allow(const std::string& path, std::uint64_t rights);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <cstdlib>
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
@@ -53,6 +54,44 @@ void with_files_of(const std::optional<Identity>& user, const std::function<void
   create_files_as(own);
 }
 
+namespace {
+
+bool use_capabilities(bool are_used) noexcept {
+  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+  Capabilities sets{};
+  if (::syscall(SYS_capget, &header, sets.data()) != 0) return false;
+  for (auto& set : sets) set.effective = are_used ? set.permitted : 0;
+  return ::syscall(SYS_capset, &header, sets.data()) == 0;
+}
+
+bool has_capabilities() {
+  Capabilities sets{};
+  exchange_capabilities(SYS_capget, sets);
+  return std::ranges::any_of(sets, [](const auto& set) { return set.permitted != 0; });
+}
+
+}  // namespace
+
+BorrowedIdentity::BorrowedIdentity(const std::optional<Identity>& user) {
+  static const bool is_privileged = has_capabilities();
+  if (!is_privileged) return;
+  own_ = {::geteuid(), ::getegid()};
+  if (user && (::setgroups(0, nullptr) != 0 || ::setegid(user->gid) != 0 || ::seteuid(user->uid) != 0))
+    throw cannot_become(*user, errno);
+  // A change of ids resets this.
+  if (user) ::prctl(PR_SET_DUMPABLE, 0);
+  if (!use_capabilities(false)) throw system_error("change capabilities", errno);
+}
+
+BorrowedIdentity::~BorrowedIdentity() {
+  if (!own_) return;
+  const int saved = errno;
+  if (::geteuid() != own_->uid && (::seteuid(own_->uid) != 0 || ::setegid(own_->gid) != 0)) std::abort();
+  use_capabilities(true);
+  ::prctl(PR_SET_DUMPABLE, 0);
+  errno = saved;
+}
+
 void empty_bounding_set() {
   // Reading fails past the last capability. Dropping is slow, and fails without CAP_SETPCAP, for which
   // no_new_privs makes up.
@@ -73,10 +112,7 @@ void drop_privileges(const std::optional<Identity>& user) {
   exchange_capabilities(SYS_capset, sets);
   if (::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0) throw system_error("give up new privileges", errno);
 
-  exchange_capabilities(SYS_capget, sets);
-  if (std::ranges::any_of(sets, [](const auto& set) { return set.permitted != 0; })) {
-    throw Error("capabilities remain after dropping them");
-  }
+  if (has_capabilities()) throw Error("capabilities remain after dropping them");
 }
 
 }  // namespace sbx

@@ -44,9 +44,12 @@ Duration time_of_ticks(std::int64_t ticks) { return Duration(ticks * 1000 / ::sy
 std::optional<ProcessStatus> process_status(pid_t pid) {
   const StatFile stat(cat("/proc/", pid, "/stat"));
   if (!stat) return std::nullopt;
-  return ProcessStatus{static_cast<pid_t>(stat[4]), time_of_ticks(stat[14] + stat[15] + stat[16] + stat[17]),
-                       static_cast<Bytes>(stat[24] * ::sysconf(_SC_PAGESIZE)), stat[22],
-                       static_cast<std::uint64_t>(stat[20])};
+  return ProcessStatus{static_cast<pid_t>(stat[4]),
+                       time_of_ticks(stat[14] + stat[15] + stat[16] + stat[17]),
+                       static_cast<Bytes>(stat[24] * ::sysconf(_SC_PAGESIZE)),
+                       stat[22],
+                       static_cast<std::uint64_t>(stat[20]),
+                       static_cast<std::uint32_t>(stat[7])};
 }
 
 std::optional<ThreadStatus> thread_status(pid_t thread) {
@@ -55,11 +58,22 @@ std::optional<ThreadStatus> thread_status(pid_t thread) {
   return ThreadStatus{stat.word(3) == "R" || stat.word(3) == "D", time_of_ticks(stat[14])};
 }
 
+std::string_view field_of(std::string_view text, std::string_view name) {
+  for (const std::string_view line : split(text, '\n')) {
+    if (line.starts_with(name)) return trim(line.substr(name.size()));
+  }
+  return {};
+}
+
 pid_t process_of(pid_t thread) {
-  constexpr std::string_view label = "\nTgid:";
   const std::string status = read_file(cat("/proc/", thread, "/status")).value_or("");
-  const std::size_t at = status.find(label);
-  return at == std::string::npos ? 0 : std::atoi(&status[at + label.size()]);
+  return std::atoi(std::string(field_of(status, "Tgid:")).c_str());
+}
+
+bool proc_is_ours() {
+  const std::string status = read_file("/proc/self/status").value_or("");
+  const std::string_view ids = field_of(status, "NSpid:");
+  return (ids.empty() ? field_of(status, "Pid:") : ids) == cat(::getpid());
 }
 
 Usage reaped_usage() {

@@ -22,6 +22,7 @@ struct ProcessStatus {
   Bytes resident = 0;
   std::int64_t born = 0;  // in clock ticks since boot
   std::uint64_t threads = 0;
+  dev_t terminal = 0;  // the controlling one
 };
 
 // Nothing for a process that is gone.
@@ -35,6 +36,12 @@ struct ThreadStatus {
 std::optional<ThreadStatus> thread_status(pid_t thread);
 // The process that THREAD belongs to, or 0.
 pid_t process_of(pid_t thread);
+// The first line "NAME value" in the TEXT of a file of /proc, or nothing.
+std::string_view field_of(std::string_view text, std::string_view name);
+
+// False for a /proc of an outer pid namespace, which has other processes under the ids that we are told.
+bool proc_is_ours();
+
 // Of the children that this process has reaped, and theirs.
 Usage reaped_usage();
 

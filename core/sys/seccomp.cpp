@@ -69,15 +69,21 @@ bool can_have_listener() {
 }
 
 Fd install_filter(FilterOptions options) {
-  if (options.traps_files || options.traps_writes || !can_have_listener())
-    options.traps_execs = options.traps_pty_peers = false;
-  return install(program_for(options), options.traps_execs || options.traps_pty_peers);
+  if (options.is_brokered || options.traps_files || options.traps_writes || !can_have_listener())
+    options.traps_execs = false;
+  return install(program_for(options), options.traps_execs);
 }
 
 Fd install_file_watch(const FilterOptions& options) {
+  if (options.is_brokered) {
+    const int reach = options.traps_32_bit_programs ? 3
+                      : options.traps_files         ? 2
+                      : options.traps_writes        ? 1
+                                                    : 0;
+    return install(program_in(broker_filters, reach), true);
+  }
   if ((!options.traps_files && !options.traps_writes) || !can_have_listener()) return {};
-  return install(program_in(file_filters, (options.traps_pty_peers ? 1 : 0) + (options.traps_files ? 0 : 2)),
-                 true);
+  return install(program_in(file_filters, options.traps_files ? 0 : 1), true);
 }
 
 void install_gateway_filter(NewSockets allowed) {

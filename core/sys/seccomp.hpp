@@ -13,17 +13,18 @@ struct FilterOptions {
   // A trapped call waits until the listener has answered.
   bool traps_execs = true;
 
-  // For a command without namespaces of its own. Each of the next four replaces one of those, or a
-  // Landlock right that the kernel lacks.
+  // For a command without namespaces of its own. Each of the next three replaces one of those, or a Landlock
+  // right that the kernel lacks.
   bool shares_host_namespaces = false;
   bool denies_internet_sockets = false;
   bool denies_unix_sockets = false;
   bool denies_truncation_by_name = false;
-  bool traps_pty_peers = false;
-
-  // Leaves all trapping to install_file_watch().
-  bool traps_files = false;
-  bool traps_writes = false;  // the same, for just the calls that change a file
+  // Each of the rest leaves all trapping to install_file_watch(). The first has the broker answer for sockets
+  // and System V IPC; of Unix sockets, only pairs for datagrams are then denied here.
+  bool is_brokered = false;
+  bool traps_files = false;            // else the broker sees only paths that do not start at a descriptor
+  bool traps_writes = false;           // just the calls that change a file
+  bool traps_32_bit_programs = false;  // and every path: the broker guards files
 };
 
 // A combination's number has a bit for each of these.
@@ -34,7 +35,7 @@ inline constexpr bool FilterOptions::*filter_switches[] = {&FilterOptions::denie
                                                            &FilterOptions::denies_internet_sockets,
                                                            &FilterOptions::denies_unix_sockets,
                                                            &FilterOptions::denies_truncation_by_name,
-                                                           &FilterOptions::traps_pty_peers};
+                                                           &FilterOptions::is_brokered};
 
 // A process has one seccomp listener at most, so an outer sandbox may have taken it.
 bool can_have_listener();

@@ -16,7 +16,7 @@ std::string with_client(std::string_view host, const std::string& port, std::str
 }
 
 Subjects gateways_of_root() {
-  Subjects subjects = gateways();
+  Subjects subjects = built_in_sandboxes();
   std::erase_if(subjects, [](const Subject& one) { return !one.user.is_root(); });
   return subjects;
 }
@@ -33,7 +33,7 @@ void give_host_names(Box& box, std::string_view hosts) {
   };
 }
 
-PROMISE(gateways, "ordinary clients reach an allowed host with no proxy variables") {
+PROMISE(built_in_sandboxes, "ordinary clients reach an allowed host with no proxy variables") {
   const Servers servers(box);
   box.flags = {"--allow-host", "api.test:" + servers.https, "--allow-host", "API.Test.:" + servers.echo};
   const std::string url = servers.url("https", "/hello");
@@ -55,7 +55,7 @@ PROMISE(gateways, "ordinary clients reach an allowed host with no proxy variable
   CHECK(box.run({"true"}).err.empty());
 }
 
-PROMISE(native_user, "git clones over HTTPS and npm installs from a registry") {
+PROMISE(self_made_sandboxes, "git clones over HTTPS and npm installs from a registry") {
   const Servers servers(box);
   box.repository("../other/source");
   box.write("../other/package/package.json", R"({"name": "left", "version": "1.0.0"})");
@@ -75,7 +75,7 @@ PROMISE(native_user, "git clones over HTTPS and npm installs from a registry") {
   CHECK(box.has("node_modules/left/package.json"));
 }
 
-PROMISE(gateways, "other names and ports fail at once, are recorded, and the advice allows them") {
+PROMISE(built_in_sandboxes, "other names and ports fail at once, are recorded, and the advice allows them") {
   const Servers servers(box);
   const Strings allowed{"--allow-host", "api.test:" + servers.echo, "--allow-host",
                         "a.b.api.test:" + servers.http};
@@ -99,7 +99,7 @@ PROMISE(gateways, "other names and ports fail at once, are recorded, and the adv
   }
 }
 
-PROMISE(native_user, "a wildcard covers any depth but not its own domain, and deny wins") {
+PROMISE(self_made_sandboxes, "a wildcard covers any depth but not its own domain, and deny wins") {
   const Servers servers(box);
   const auto get = [&](std::string_view host) {
     return box.run({"curl", "-fsS", servers.url("http", "/hello", host)});
@@ -129,7 +129,7 @@ PROMISE(gateways_of_root, "a name that resolves to the loopback needs that addre
   CHECK(box.run(get).out == "hello");
 }
 
-PROMISE(gateways, "a TLS client that names another host is refused") {
+PROMISE(built_in_sandboxes, "a TLS client that names another host is refused") {
   const Servers servers(box);
   box.flags = {"--allow-host", "api.test:" + servers.https};
   const auto hello_as = [&](std::string_view name) {
@@ -147,7 +147,7 @@ PROMISE(gateways, "a TLS client that names another host is refused") {
   box.allows(replace_all(hello_as("other.test"), "api.test", "127.0.0.1"));
 }
 
-PROMISE(gateways, "the command's own server works on the port of an allowed host") {
+PROMISE(built_in_sandboxes, "the command's own server works on the port of an allowed host") {
   const Servers servers(box);
   box.flags = {"--allow-host", "api.test:" + servers.echo};
   box.prints(python(cat("from socket import *\nown = create_server(('', ", servers.echo, "))\n",
@@ -159,7 +159,7 @@ PROMISE(gateways, "the command's own server works on the port of an allowed host
   CHECK(net_events(box).size() == 1);
 }
 
-PROMISE(gateways, "an allowed host is reached whether or not the kernel has NAT") {
+PROMISE(built_in_sandboxes, "an allowed host is reached whether or not the kernel has NAT") {
   const std::string listen = "from _socket import *\ns = socket(); ";
   Process server({"sh", "-c",
                   python(listen + "s.bind(('127.0.0.1', 0)); s.listen(); print(s.getsockname()[1])\n"
@@ -174,7 +174,7 @@ PROMISE(gateways, "an allowed host is reached whether or not the kernel has NAT"
   CHECK(net_events(box).size() == 2);
 }
 
-PROMISE(gateways, "a published port shows a server inside on the host's loopback") {
+PROMISE(built_in_sandboxes, "a published port shows a server inside on the host's loopback") {
   const std::string port = free_port();
   box.flags = {"--publish", port};
   box.write("page", "from inside");
@@ -193,7 +193,7 @@ PROMISE(gateways, "a published port shows a server inside on the host's loopback
   CHECK(box.run({"true"}).says_once("lead to itself"));
 }
 
-PROMISE(gateways, "a server may speak first, and each side may close its half") {
+PROMISE(built_in_sandboxes, "a server may speak first, and each side may close its half") {
   const Servers servers(box);
   box.flags = {"--allow-host", "localhost:" + servers.counter};
   box.prints(with_client("localhost", servers.counter,
@@ -204,7 +204,7 @@ PROMISE(gateways, "a server may speak first, and each side may close its half") 
   CHECK(eventually([&] { return mentions(servers.seen(), "counted 300000"); }));
 }
 
-PROMISE(native_user, "a slow host gets all that the command sent before it ended") {
+PROMISE(self_made_sandboxes, "a slow host gets all that the command sent before it ended") {
   Process server({"sh", "-c",
                   python("import time; from socket import *\ns = create_server(('127.0.0.1', 0)); "
                          "print(s.getsockname()[1])\n"
@@ -221,7 +221,7 @@ PROMISE(native_user, "a slow host gets all that the command sent before it ended
   CHECK(run.finish().err.empty());
 }
 
-PROMISE(native_user, "the caller's proxy is used, except for what NO_PROXY names") {
+PROMISE(self_made_sandboxes, "the caller's proxy is used, except for what NO_PROXY names") {
   const Servers servers(box);
   for (const char* name : {"HTTPS_PROXY", "http_proxy"})
     box.launch.environment[name] = cat("http://me:p%40ssword@127.0.0.1:", servers.proxy);
@@ -243,7 +243,7 @@ PROMISE(native_user, "the caller's proxy is used, except for what NO_PROXY names
 }
 
 PROMISE(every_backend, "a backend that cannot keep an allowlist refuses it") {
-  const bool can = box.backend.name == "native" || box.backend.name == "bubblewrap";
+  const bool can = box.backend.name == "native" || box.backend.name == "landlock" || box.backend.name == "bubblewrap";
   box.launch.environment["API_KEY"] = real_token;
   for (const Strings& flags :
        {Strings{"--allow-host", "api.test"}, {"--publish", free_port()}, {"--secret", "API_KEY@api.test"}}) {

@@ -19,7 +19,7 @@ long gateways_peak(const Box& box, const std::string& script, const std::string&
   return std::stol(status.substr(status.find("VmHWM:") + 6)) / 1024;
 }
 
-PROMISE(native_user, "a thousand connections at once fit in bounded memory") {
+PROMISE(self_made_sandboxes, "a thousand connections at once fit in bounded memory") {
   const Servers servers(box);
   box.flags = {"--allow-host", "api.test:" + servers.echo};
   const std::string script = python(
@@ -31,7 +31,7 @@ PROMISE(native_user, "a thousand connections at once fit in bounded memory") {
   CHECK(net_events(box).size() == 1000);
 }
 
-PROMISE(native_user, "a gigabyte passes in bounded memory, opened or not") {
+PROMISE(self_made_sandboxes, "a gigabyte passes in bounded memory, opened or not") {
   const Servers servers(box);
   servers.policy("ca_file = 'ca.pem'");
   const std::string size = cat(1 << 30);
@@ -44,7 +44,7 @@ PROMISE(native_user, "a gigabyte passes in bounded memory, opened or not") {
   }
 }
 
-PROMISE(native_user, "malformed, huge and stalled input ends only its own connection") {
+PROMISE(self_made_sandboxes, "malformed, huge and stalled input ends only its own connection") {
   const Servers servers(box);
   box.flags = {"--secret", "API_KEY@api.test:" + servers.http, "--allow-host", "api.test:" + servers.echo};
   const std::string script = python(cat("web, raw = ", servers.http, ", ", servers.echo, R"(
@@ -71,7 +71,7 @@ print(sum(map(is_cut, bad)), sent(web, get + b'\r\n').recv(12).decode()))"));
   CHECK(servers.seen() == "/hello \n");
 }
 
-PROMISE(gateways, "without its gateway the network is off, and the gateway ends with sbx") {
+PROMISE(built_in_sandboxes, "without its gateway the network is off, and the gateway ends with sbx") {
   const Servers servers(box);
   box.flags = {"--allow-host", "api.test:" + servers.http};
   const auto gateway = [] {

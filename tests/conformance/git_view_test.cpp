@@ -21,7 +21,7 @@ PROMISE(sandboxes, "git prunes no other worktree") {
   box.allows("git worktree prune; git commit -qm staged");
 }
 
-PROMISE(gateways, "a worktree is made or removed whole or not at all") {
+PROMISE(built_in_sandboxes, "a worktree is made or removed whole or not at all") {
   box.repository();
   box.set_up("git worktree add -q ../old");
   const std::string before = box.snapshot(".git");
@@ -51,7 +51,7 @@ PROMISE(sandboxes, "a denied tracked file neither looks deleted nor stops a comm
   }
 }
 
-PROMISE(gateways, "denied files stay marked in a submodule and in an index that is made anew") {
+PROMISE(built_in_sandboxes, "denied files stay marked in a submodule and in an index that is made anew") {
   box.plant("secrets/key");
   box.plant("library/secrets/key");
   box.repository("library");
@@ -117,7 +117,7 @@ PROMISE(sandboxes, "a hook outside the workspace runs or is named") {
     CHECK(commit_with("../main/scripts/if-there").says_once("--read " + box.other + "/deploy"));
 }
 
-PROMISE(gateways, "a repository's include is there less its secrets and borrowed objects are named") {
+PROMISE(built_in_sandboxes, "a repository's include is there less its secrets and borrowed objects are named") {
   box.repository(box.other);
   box.write("../home/work.inc",
             cat("[user]\nemail = work@example.test\n[http]\nextraHeader = ", canary, '\n'));

@@ -22,7 +22,7 @@ bool has_file_event(const Box& box, std::string_view action) {
                              [action](const Record& event) { return event["action"] == action; });
 }
 
-PROMISE(gateways, "a denied path stays so when the host replaces it or makes it") {
+PROMISE(built_in_sandboxes, "a denied path stays so when the host replaces it or makes it") {
   box.write(".env", "old\n");
   box.write("sub/keep", "");
   box.flags = {"--deny", "**/.env", "--deny", "later"};
@@ -43,7 +43,7 @@ PROMISE(gateways, "a denied path stays so when the host replaces it or makes it"
   box.prints("mkdir own; echo mine >own/.env; sleep 0.1; cat own/.env; rm -r own", "mine");
 }
 
-PROMISE(gateways,
+PROMISE(built_in_sandboxes,
         "a protected path stays so when the host replaces it or makes it, and the host's edit stays") {
   box.repository();
   box.write(".mcp.json", "old\n");
@@ -111,7 +111,7 @@ PROMISE(
   CHECK_FALSE(box.has(".git/hooks/pre-push"));
 }
 
-PROMISE(gateways, "a protected path that the host removes cannot be made anew in silence") {
+PROMISE(built_in_sandboxes, "a protected path that the host removes cannot be made anew in silence") {
   box.repository();
   box.write(".mcp.json", "old\n");
   box.flags = {"--profile", "agent"};
@@ -140,14 +140,14 @@ PROMISE(self_made_sandboxes, "what the host writes after the command, or beside 
   CHECK(box.has(".sbx.toml"));
 }
 
-PROMISE(gateways, "the token of a checkout inside the workspace is hidden") {
+PROMISE(built_in_sandboxes, "the token of a checkout inside the workspace is hidden") {
   box.repository("dependency");
   box.set_up("git -C dependency config http.extraheader 'Authorization: basic " + canary + "'");
   box.hides("cat dependency/.git/config");
   box.allows("git -C dependency log");
 }
 
-PROMISE(gateways, "shells' start-up files are protected under a grant of home") {
+PROMISE(built_in_sandboxes, "shells' start-up files are protected under a grant of home") {
   box.write("../home/.bashrc", "# mine\n");
   box.flags = {"--write", box.home};
   box.keeps("../home/.bashrc", "echo more >>~/.bashrc");
@@ -172,7 +172,7 @@ PROMISE(native_user, "a path pattern means what it seems to, or gets a line") {
   CHECK(said_of("sub/**.key").says_once("only between slashes"));
 }
 
-PROMISE(gateways, "a denied name deeper than any path is denied") {
+PROMISE(built_in_sandboxes, "a denied name deeper than any path is denied") {
   const std::string descend = cat("for _ in range(", PATH_MAX / 100,
                                   "): os.makedirs('d' * 200, exist_ok=True); os.chdir('d' * 200)\n");
   box.set_up(python(cat(descend, "open('.env', 'w').write('", canary, "')")));

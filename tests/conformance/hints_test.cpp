@@ -70,7 +70,7 @@ PROMISE(every_backend, "wrong usage leaves no earlier report in place") {
   CHECK(box.record()["outcome"] == "failed");
 }
 
-PROMISE(gateways, "a write that only looks as if it reached the host is named and a tool's own is not") {
+PROMISE(built_in_sandboxes, "a write that only looks as if it reached the host is named and a tool's own is not") {
   box.write("../home/.config/editor/settings", "");
   box.write("../home/.bashrc", "");
   box.enter("../home/src/app");
@@ -108,7 +108,7 @@ PROMISE(built_in_sandboxes, "a client that finds no route or no server of the ho
   CHECK(download("api.test").says_once("--allow-host api.test"));
 }
 
-PROMISE(gateways, "a nested program's failure at a path is explained") {
+PROMISE(built_in_sandboxes, "a nested program's failure at a path is explained") {
   box.repository();
   box.write("../home/.local/bin/tool", "");
   box.program("../other/helper", "true");

@@ -147,7 +147,7 @@ void sign_by_ssh(Box& box, const std::string& key) {
   box.write("work.pub", box.read("../home/.ssh/work.pub"));
 }
 
-PROMISE(with_account<socket_granters>,
+PROMISE(with_account<built_in_sandboxes>,
         "commits and tags are signed by the caller's ssh agent, and nothing else is") {
   const CallersAgent agent(box);
   sign_by_ssh(box, "~/.ssh/work.pub");
@@ -156,7 +156,7 @@ PROMISE(with_account<socket_granters>,
   check_holds_no_key(box);
 }
 
-PROMISE(with_account<socket_granters>, "commits and tags are signed by an ssh key that no agent holds") {
+PROMISE(with_account<built_in_sandboxes>, "commits and tags are signed by an ssh key that no agent holds") {
   box.set_up("mkdir ~/.ssh; ssh-keygen -q -t ed25519 -N '' -f ~/.ssh/work");
   sign_by_ssh(box, "~/.ssh/work");
   CHECK_FALSE(
@@ -166,7 +166,7 @@ PROMISE(with_account<socket_granters>, "commits and tags are signed by an ssh ke
   check_holds_no_key(box);
 }
 
-PROMISE(with_account<socket_granters>,
+PROMISE(with_account<built_in_sandboxes>,
         "commits and tags are signed by the caller's gpg, and nothing else is") {
   box.set_up(
       "gpg -q --batch --passphrase '' --quick-generate-key \"$(git config user.name) <$(git config "

@@ -29,7 +29,7 @@ void check_holds_no_token(const Box& box) {
   CHECK_FALSE(shows_it(box.sbx({"audit", "export"})));
 }
 
-PROMISE(gateways, "git clones and pushes with the login that the caller's helper has") {
+PROMISE(built_in_sandboxes, "git clones and pushes with the login that the caller's helper has") {
   const MemberServers servers(box);
   box.write("../home/.git-credentials",
             cat("https://me:", token_in_url, "@api.test%3a", servers.https, '\n'));
@@ -52,7 +52,7 @@ PROMISE(gateways, "git clones and pushes with the login that the caller's helper
   box.prints("curl -fsS --cacert ca.pem " + servers.url("https", "/whoami", "other.test"), "stranger");
 }
 
-PROMISE(gateways, "a checkout's token is hidden, stays on the host, and serves --login") {
+PROMISE(built_in_sandboxes, "a checkout's token is hidden, stays on the host, and serves --login") {
   const MemberServers servers(box);
   box.repository();
   box.set_up(cat("git remote add origin ", servers.url("https", "/git/app.git"), "; git config http.",
@@ -70,7 +70,7 @@ PROMISE(gateways, "a checkout's token is hidden, stays on the host, and serves -
   check_holds_no_token(box);
 }
 
-PROMISE(native_user, "npm installs and publishes with the caller's login") {
+PROMISE(self_made_sandboxes, "npm installs and publishes with the caller's login") {
   const MemberServers servers(box);
   box.write("../other/inner/package.json", R"({"name": "inner", "version": "1.0.0"})");
   box.set_up("cd ../other; tar -czf inner-1.0.0.tgz inner");
@@ -88,7 +88,7 @@ PROMISE(native_user, "npm installs and publishes with the caller's login") {
   CHECK(box.run({"npm", "install", "--fetch-retries=0", "another"}).says_once("add --login " + servers.host));
 }
 
-PROMISE(native_user, "a login is found in .netrc and in pip's and cargo's settings, or its lack is named") {
+PROMISE(self_made_sandboxes, "a login is found in .netrc and in pip's and cargo's settings, or its lack is named") {
   const MemberServers servers(box);
   CHECK(box.run({"true"}).says_once("you have stored no login to " + servers.host));
   const std::pair<const char*, std::string> files[] = {

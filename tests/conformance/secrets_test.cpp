@@ -12,7 +12,7 @@ struct SecretServers : Servers {
   }
 };
 
-PROMISE(gateways, "a secret reaches its host from any client, and no other host") {
+PROMISE(built_in_sandboxes, "a secret reaches its host from any client, and no other host") {
   const SecretServers servers(box);
   const std::string url = servers.url("https", "/whoami");
   box.prints(as_bearer + url, "known");
@@ -38,7 +38,7 @@ PROMISE(gateways, "a secret reaches its host from any client, and no other host"
   CHECK(!mentions(servers.seen(), real_token));
 }
 
-PROMISE(native_user, "git sends a secret from a file as its password") {
+PROMISE(self_made_sandboxes, "git sends a secret from a file as its password") {
   const SecretServers servers(box);
   box.repository("../other/source");
   box.set_up("cd ../other; git clone -q --bare source private.git; git -C private.git update-server-info");
@@ -56,7 +56,7 @@ PROMISE(native_user, "git sends a secret from a file as its password") {
                 real_token));
 }
 
-PROMISE(gateways, "a secret's value is nowhere inside, nor in the log") {
+PROMISE(built_in_sandboxes, "a secret's value is nowhere inside, nor in the log") {
   const SecretServers servers(box);
   box.launch.environment["COPY"] = "x" + real_token;
   box.flags = box.flags + Strings{"-e", "COPY", "-e", "API_KEY", "--record"};
@@ -71,7 +71,7 @@ PROMISE(gateways, "a secret's value is nowhere inside, nor in the log") {
   CHECK(!box.outside(cat("grep -rqF ", real_token, ' ', box.state)).ok());
 }
 
-PROMISE(native_user, "an echo of a secret is masked") {
+PROMISE(self_made_sandboxes, "an echo of a secret is masked") {
   const SecretServers servers(box);
   const std::string stars(real_token.size(), '*');
   for (const char* scheme : {"https", "http"}) {
@@ -85,7 +85,7 @@ PROMISE(native_user, "an echo of a secret is masked") {
   CHECK(mentions(servers.seen(), real_token));
 }
 
-PROMISE(native_user, "a host whose certificate is not trusted gets no secret") {
+PROMISE(self_made_sandboxes, "a host whose certificate is not trusted gets no secret") {
   const SecretServers servers(box);
   box.flags = box.flags + Strings{"--secret", "API_KEY@a.b.api.test:" + servers.https};
   CHECK(box.inside(as_bearer + "-k " + servers.url("https", "/", "a.b.api.test"))
@@ -97,7 +97,7 @@ PROMISE(native_user, "a host whose certificate is not trusted gets no secret") {
   CHECK(servers.seen().empty());
 }
 
-PROMISE(native_user, "plain HTTP takes no secret through a proxy, and a tunnel does") {
+PROMISE(self_made_sandboxes, "plain HTTP takes no secret through a proxy, and a tunnel does") {
   const SecretServers servers(box);
   box.launch.environment["HTTPS_PROXY"] = "127.0.0.1:" + servers.proxy;
   const Result plain = box.inside(as_bearer + servers.url("http", "/whoami"));
@@ -106,7 +106,7 @@ PROMISE(native_user, "plain HTTP takes no secret through a proxy, and a tunnel d
   box.prints(as_bearer + servers.url("https", "/whoami"), "known");
 }
 
-PROMISE(native_user, "HTTP works as before where it is opened") {
+PROMISE(self_made_sandboxes, "HTTP works as before where it is opened") {
   const SecretServers servers(box);
   const auto url = [&](std::string_view path) { return servers.url("https", path); };
   box.prints(cat(as_bearer, url("/whoami "), url("/hello "), url("/whoami")), "knownhelloknown");
@@ -133,7 +133,7 @@ PROMISE(native_user, "HTTP works as before where it is opened") {
              "ready");
 }
 
-PROMISE(native_user, "a secret that cannot be read stops the run") {
+PROMISE(self_made_sandboxes, "a secret that cannot be read stops the run") {
   box.flags = {"--secret", "API_KEY@api.test"};
   CHECK(box.run({"true"}).says_once("$API_KEY is not set"));
   for (const std::string value : {" ", "two\nlines-of-it"}) {
@@ -148,7 +148,7 @@ PROMISE(native_user, "a secret that cannot be read stops the run") {
   CHECK(box.run({"true"}).says_once("cannot enforce the secret"));
 }
 
-PROMISE(native_user, "a stand-in has its token's prefix, and tells nothing else of it") {
+PROMISE(self_made_sandboxes, "a stand-in has its token's prefix, and tells nothing else of it") {
   const SecretServers servers(box);
   const auto stand_in_for = [&](const std::string& value) {
     box.launch.environment["API_KEY"] = value;
@@ -161,7 +161,7 @@ PROMISE(native_user, "a stand-in has its token's prefix, and tells nothing else 
   CHECK(stand_in_for("ghp_" + std::string(36, 'a')) != first);
 }
 
-PROMISE(native_user, "a secret's command runs outside, once, and never from the workspace") {
+PROMISE(self_made_sandboxes, "a secret's command runs outside, once, and never from the workspace") {
   const Servers servers(box);
   const auto take_from = [&](const std::string& command) {
     servers.policy(cat("ca_file = 'ca.pem'\n[secrets.KEY]\nfrom = 'command:", command,
@@ -187,7 +187,7 @@ PROMISE(native_user, "a secret's command runs outside, once, and never from the 
   CHECK(box.run({"true"}).says_once("no answer within 15s"));
 }
 
-PROMISE(native_user, "a value that the run is given reaches neither the log nor a recording") {
+PROMISE(self_made_sandboxes, "a value that the run is given reaches neither the log nor a recording") {
   box.flags = {"--record", "-e", "API_TOKEN=plainword", "-e", "SALT=a1b2c3d4e5f6g7"};
   box.prints("/bin/echo $API_TOKEN $SALT; printf 'password: |\\n  %s\\nend\\n' $(echo 5 | tr 5 X)YZZY",
              "plainword a1b2c3d4e5f6g7\npassword: |\n  XYZZY\nend");

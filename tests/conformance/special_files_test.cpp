@@ -20,7 +20,7 @@ std::string greeting_of(const std::string& path) {
                     "')\nprint(s.recv(99).decode())"));
 }
 
-PROMISE(socket_granters, "a granted socket answers, and its neighbour stays shut") {
+PROMISE(built_in_sandboxes, "a granted socket answers, and its neighbour stays shut") {
   Process server({"sh", "-c",
                   cat("exec ", socket_server(cat("['", box.other, "/a', '", box.other, "/b', '",
                                                  box.workspace, "/c']")))},

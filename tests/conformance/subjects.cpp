@@ -17,9 +17,8 @@ std::vector<BackendUnderTest> backends_under_test() {
   return {
       {.name = "native", .gaps_on_old_kernels = {"landlock", "rename", "signals", "host-sockets"}},
       {.name = "landlock",
-       .gaps = {"protected-paths", "tmp", "home-path", "shared-memory", "loopback", "ptys", "processes",
-                "metadata"},
-       .gaps_on_old_kernels = {"rename", "signals", "unix-sockets", "host-sockets"}},
+       .gaps = {"protected-paths", "shared-loopback", "home-path", "ptys", "processes", "metadata"},
+       .gaps_on_old_kernels = {"rename", "signals", "unix-datagrams"}},
       {.name = "bubblewrap",
        .gaps = {"stream-metadata", "git-config"},
        .gaps_on_old_kernels = {"landlock", "host-sockets"}},
@@ -89,18 +88,6 @@ Subjects containers() {
   return subjects;
 }
 
-Subjects gateways() {
-  Subjects subjects = sandboxes();
-  std::erase_if(subjects, [](const Subject& one) {
-    return one.backend.name != "native" && one.backend.name != "bubblewrap";
-  });
-  return subjects;
-}
-
-Subjects socket_granters() {
-  return landlock::running_abi().governs_unix_sockets() ? built_in_sandboxes() : gateways();
-}
-
 Subjects native_user() {
   Subjects subjects = natives();
   std::erase_if(subjects, [](const Subject& one) { return one.user.is_root(); });
@@ -123,6 +110,12 @@ Subjects self_made_sandboxes() {
   Subjects subjects = built_in_sandboxes();
   std::erase_if(subjects,
                 [](const Subject& one) { return one.backend.name == "bubblewrap" || one.user.is_root(); });
+  return subjects;
+}
+
+Subjects landlocks() {
+  Subjects subjects = sandboxes();
+  std::erase_if(subjects, [](const Subject& one) { return one.backend.name != "landlock"; });
   return subjects;
 }
 

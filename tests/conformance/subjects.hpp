@@ -38,14 +38,11 @@ Subjects sandboxes_of_root();
 // Those whose commands descend from sbx, and so meet what a test does to it through Launch::prepare.
 Subjects host_sandboxes();
 Subjects containers();
-// Those that can keep a network allowlist.
-Subjects gateways();
-// Those that can grant a socket on this kernel.
-Subjects socket_granters();
 Subjects natives();
+Subjects landlocks();
 // For what is the same under every backend that has it.
 Subjects native_user();
-// native, landlock and bubblewrap.
+// native, landlock and bubblewrap: those that can keep an allowlist, and grant a socket.
 Subjects built_in_sandboxes();
 // Those that need no helper, as a user.
 Subjects self_made_sandboxes();

@@ -1,7 +1,6 @@
 #include "core/changes/box/tree.hpp"
 
 #include <fcntl.h>
-#include <sys/sendfile.h>
 #include <sys/xattr.h>
 
 #include <sys/sysmacros.h>
@@ -37,18 +36,6 @@ void remove_node(Tree& host, const std::string& path, const Node& old, const Fd&
 }
 
 }  // namespace
-
-bool copy_bytes(int from, int to, const std::function<void()>& meanwhile) {
-  constexpr std::size_t at_once = 2 << 20;
-  // This shares the blocks where the file system can, but does not cross to another.
-  bool is_within_one = true;
-  for (;;) {
-    const ssize_t size = is_within_one ? ::copy_file_range(from, nullptr, to, nullptr, at_once, 0)
-                                       : ::sendfile(to, from, nullptr, at_once);
-    if (size == 0 || (size < 0 && !std::exchange(is_within_one, false))) return size == 0;
-    if (meanwhile && size == at_once) meanwhile();
-  }
-}
 
 std::string parent_in_tree(const std::string& path) {
   return path.substr(0, mentions(path, "/") ? path.rfind('/') : 0);

@@ -76,8 +76,6 @@ std::string path_in_tree(const std::string& parent, std::string_view name);
 // A name under /proc for an O_PATH descriptor, which most calls do not take.
 std::string name_of(const Fd& node);
 
-// From where each descriptor stands, to the end. MEANWHILE is called every few milliseconds.
-bool copy_bytes(int from, int to, const std::function<void()>& meanwhile = {});
 bool have_same_bytes(const Fd& first, const Fd& second);
 bool have_same_content(Tree& one, Tree& other, const std::string& path, const Node& node);
 // What root makes in another user's DIRECTORY is that user's.

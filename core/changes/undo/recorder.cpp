@@ -240,7 +240,7 @@ void Recorder::copy_to_store(const Fd& source, std::int64_t size, std::int64_t n
   const Fd copy(disk_has_room(directory, size)
                     ? ::openat(directory, draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)
                     : -1);
-  if (copy && box::copy_bytes(source.get(), copy.get(), meanwhile) &&
+  if (copy && copy_bytes(source.get(), copy.get(), meanwhile) &&
       ::renameat(directory, draft.c_str(), directory, name.c_str()) == 0)
     return;
   const int reason = errno;

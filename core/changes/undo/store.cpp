@@ -253,7 +253,7 @@ Fd Store::open_kept(std::int64_t number) const {
 }
 
 bool Store::write_kept(const Entry& entry, int to) const {
-  if (entry.kept_at < 0) return box::copy_bytes(open_kept(entry.kept).get(), to);
+  if (entry.kept_at < 0) return copy_bytes(open_kept(entry.kept).get(), to);
   const std::optional<std::string> content = kept_content(entry, 0);
   return content && write_all(to, *content);
 }

@@ -1,5 +1,5 @@
-#include "core/gateway/stand_in_addresses.hpp"
 #include "core/net/proxy_settings.hpp"
+#include "core/net/stand_in_addresses.hpp"
 #include "core/net/summary.hpp"
 #include "policy/tools/tools.hpp"
 #include "tests/support/cases.hpp"

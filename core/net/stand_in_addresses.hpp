@@ -20,6 +20,8 @@ class StandInAddresses {
   static Network whole();
   const std::vector<Range>& ranges() const { return ranges_; }
 
+  // Whether a connection there may be allowed, as far as that can be told without the name.
+  bool may_lead_out(const Endpoint& endpoint) const;
   // The same for the whole run. Nothing once the range is used up.
   std::optional<Address> address_of(const std::string& name);
   // Empty for an address that was not given out.

@@ -1,59 +1,21 @@
-#include "core/observe/pty_peer.hpp"
+#include "core/broker/pty_peer.hpp"
 
 #include <fcntl.h>
 #include <linux/magic.h>
-#include <sys/fsuid.h>
 #include <sys/ioctl.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/vfs.h>
 
 #include "core/base/text.hpp"
 #include "core/sys/fd.hpp"
 #include "core/sys/files.hpp"
+#include "core/sys/procfs.hpp"
 
 namespace sbx {
 namespace {
 
-// The first line "NAME: value" of a file of /proc, or nothing.
-std::string_view field_of(std::string_view text, std::string_view name) {
-  for (const std::string_view line : split(text, '\n')) {
-    if (line.starts_with(name)) return trim(line.substr(name.size()));
-  }
-  return {};
-}
-
-// A /proc of an outer pid namespace has other processes under the ids that the listener is told.
-bool proc_is_ours() {
-  const std::string status = read_file("/proc/self/status").value_or("");
-  const std::string_view ids = field_of(status, "NSpid:");
-  return (ids.empty() ? field_of(status, "Pid:") : ids) == cat(::getpid());
-}
-
-// Root in a container lacks CAP_SYS_PTRACE, and may look at another user's descriptors only as that user.
-class LookingAs {
- public:
-  explicit LookingAs(const struct stat& owner) { become(owner.st_uid, owner.st_gid); }
-  LookingAs(const LookingAs&) = delete;
-  LookingAs& operator=(const LookingAs&) = delete;
-  ~LookingAs() { become(::geteuid(), ::getegid()); }
-
- private:
-  static void become(uid_t user, gid_t group) {
-    ::setfsgid(group);
-    ::setfsuid(user);
-    // A change of ids resets this.
-    ::prctl(PR_SET_DUMPABLE, 0);
-  }
-};
-
 std::string describe_descriptor(const Notification& request) {
-  const std::string path = cat("/proc/", request.pid(), "/fdinfo/", static_cast<int>(request.argument(0)));
-  if (auto description = read_file(path)) return *description;
-  const auto owner = ::geteuid() == 0 ? status_of(cat("/proc/", request.pid())) : std::nullopt;
-  if (!owner) return {};
-  const LookingAs user(*owner);
-  return read_file(path).value_or("");
+  return read_file(cat("/proc/", request.pid(), "/fdinfo/", request.int_argument(0))).value_or("");
 }
 
 // The terminals that /dev/ptmx makes. Each mount of devpts numbers its own from 0.
@@ -93,7 +55,7 @@ class Terminals {
 // lives, and if that outlasts the second look, the number meant no other terminal during it.
 Fd locate_peer(const Notification& request) {
   const Terminals terminals;
-  const std::string number = proc_is_ours() ? terminals.number_held_by(request) : "";
+  const std::string number = terminals.number_held_by(request);
   Fd node = number.empty() ? Fd() : terminals.locate(number);
   // While the call waits, its process id is nobody else's.
   const bool is_proven = node && terminals.number_held_by(request) == number && request.is_waiting();

@@ -1,4 +1,4 @@
-#include "core/gateway/stand_in_addresses.hpp"
+#include "core/net/stand_in_addresses.hpp"
 
 #include <bit>
 
@@ -19,6 +19,13 @@ StandInAddresses::StandInAddresses(const HostRules& rules) : rules_(rules) {
     ranges_.push_back({ports, {Address::from_v4(base), prefix}});
     base += 1U << (128 - prefix);
   }
+}
+
+bool StandInAddresses::may_lead_out(const Endpoint& endpoint) const {
+  if (!whole().holds(endpoint.address)) return !rules_.judge(endpoint);
+  return std::ranges::any_of(ranges_, [&endpoint](const Range& range) {
+    return range.network.holds(endpoint.address) && range.ports.contains(endpoint.port);
+  });
 }
 
 std::optional<Address> StandInAddresses::address_of(const std::string& name) {

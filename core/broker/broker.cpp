@@ -1,0 +1,112 @@
+#include "core/broker/broker.hpp"
+
+#include "core/broker/pty_peer.hpp"
+#include "core/sys/procfs.hpp"
+
+namespace sbx::broker {
+namespace {
+
+bool may_write(const Notification& call) {
+  const TrappedCall& kind = call.call();
+  return !kind.only_reads() && (kind.use != FileUse::open ||
+                                (call.int_argument(kind.flags) & (O_ACCMODE | O_CREAT | O_TRUNC)) != 0);
+}
+
+}  // namespace
+
+Broker::Broker(const SandboxSpec& spec, const BrokerPlan& plan, const SharedLoopback& loopback,
+               net::GatewayProcess* gateway)
+    : run_{spec, plan}, files_(run_, waiting_), sockets_(run_, files_, waiting_, loopback, gateway) {
+  // It holds a copy of each socket that is not yet connected. The command has been forked, and keeps its
+  // limit.
+  ::getrlimit(RLIMIT_NOFILE, &descriptors_);
+  const rlimit most{descriptors_.rlim_max, descriptors_.rlim_max};
+  ::setrlimit(RLIMIT_NOFILE, &most);
+}
+
+// For the next attempt's command.
+Broker::~Broker() { ::setrlimit(RLIMIT_NOFILE, &descriptors_); }
+
+// A call that is left without an answer fails.
+template <typename Work>
+void Broker::as_command(const Work& work) try {
+  const BorrowedIdentity identity(run_.spec.run_as);
+  work();
+} catch (const Error& failure) {
+  run_.say({"backend-gap", failure.message()});
+}
+
+SeccompListener::Handlers Broker::handlers(Tracer& tracer, bool traces_writes) {
+  const auto by = [this](auto handle) {
+    return [this, handle](Notification call) { as_command([&] { handle(std::move(call)); }); };
+  };
+  return {{Handler::exec, [this, trace = tracer.handlers().at(Handler::exec)](
+                              Notification exec) { handle_exec(std::move(exec), trace); }},
+          {Handler::file,
+           [this, &tracer, traces_writes](Notification call) {
+             if (run_.spec.traces_files || (traces_writes && may_write(call))) tracer.note_file(call);
+             handle_file(std::move(call));
+           }},
+          {Handler::metadata, [this](Notification call) { handle_file(std::move(call)); }},
+          {Handler::pty_peer, by(open_pty_peer)},
+          {Handler::socket, by([this](Notification call) { sockets_.handle(std::move(call)); })},
+          {Handler::system_v, by([this](Notification call) { system_v_.handle(std::move(call)); })},
+          {Handler::foreign, [this](Notification call) {
+             run_.say(
+                 {"backend-gap", cat(program_of(call.pid()), " makes 32-bit calls, which without namespaces ",
+                                     run_.plan.guards_files ? "cannot be made where paths are denied"
+                                                            : "cannot use sockets or System V IPC",
+                                     "; use the native backend")});
+             call.fail(ENOSYS);
+           }}};
+}
+
+void Broker::handle_file(Notification call) {
+  as_command([&] {
+    call.call().use == FileUse::connect ? sockets_.handle(std::move(call)) : files_.handle(std::move(call));
+  });
+}
+
+void Broker::handle_exec(Notification exec, const std::function<void(Notification)>& trace) {
+  bool goes_on = run_.init == 0;
+  if (goes_on) {
+    run_.init = process_status(exec.pid()).value_or(ProcessStatus{}).parent;
+  } else {
+    as_command([&] { goes_on = files_.prepare_exec(exec); });
+  }
+  if (goes_on) trace(std::move(exec));
+}
+
+std::optional<struct stat> Broker::status_inside(pid_t pid, const std::string& path) {
+  std::optional<struct stat> status;
+  as_command([&] {
+    const Location place = files_.locate(pid, path, false);
+    if (place.error == 0) status = link_status_of(place.path);
+  });
+  return status;
+}
+
+std::optional<Duration> Broker::add_waits(std::vector<pollfd>& /*waits*/) {
+  const std::optional<Duration> calls = waiting_.time_to_look(), sockets = sockets_.held.time_to_look();
+  return calls && sockets ? std::min(calls, sockets) : calls ? calls : sockets;
+}
+
+void Broker::work(std::span<const pollfd> /*waits*/) {
+  const auto is_due = [](const std::optional<Duration>& left) { return left && left->count() <= 0; };
+  if (is_due(waiting_.time_to_look())) as_command([this] { waiting_.look(); });
+  if (is_due(sockets_.held.time_to_look())) as_command([this] { sockets_.held.release_closed(); });
+}
+
+void Broker::amend(Completion& completion) {
+  completion.git_configs = files_.view.git_configs();
+  completion.left.lacked_route = run_.has_lacked_route;
+  as_command([this] { system_v_.remove_all(); });
+}
+
+Notices Broker::notices(bool has_failed) const {
+  Notices all = run_.notices;
+  if (has_failed) all.insert(all.end(), run_.notices_after_failure.begin(), run_.notices_after_failure.end());
+  return all;
+}
+
+}  // namespace sbx::broker
