@@ -198,6 +198,11 @@ class Landlocked final : public Launcher {
     plan.rights.push_back({join_path(plan.scratch, git_configs_directory), write_rights});
     for (const PathRule& rule : hidden_in_writable(spec_.files)) plan.guarded.push_back(rule.path);
     plan.guards_files = !plan.guarded.empty() || may_come_to_be_denied(spec_);
+    // Only a copy keeps out a token that the host adds meanwhile.
+    for (const GitConfig& config : plan.guards_files ? spec_.files.git_configs : std::vector<GitConfig>()) {
+      plan.files.stand_ins.push_back({config.path, config.shown});
+      plan.guarded.push_back(config.path);
+    }
     launch.watched = directories_.watch_list();
     // The gateway gets its connections from the broker.
     launch.shares_network_with_gateway = false;

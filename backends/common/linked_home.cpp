@@ -26,7 +26,11 @@ std::vector<HomeEntry> plan_home_entries(const SandboxSpec& spec) {
     if (files.shows(rule.path) && !files.shows(parent_path(rule.path)) && rule.overlay != Overlay::kept)
       add(rule.path, true, rule.path);
   }
-  for (const Link& link : files.links) add(link.path, true, link.path);
+  // One to a cache is sbx's own, and not on the host.
+  for (const Link& link : files.links) {
+    const PathRule* target = files.rule_for(link.target);
+    add(link.path, true, target != nullptr && target->overlay == Overlay::kept ? link.target : link.path);
+  }
   std::ranges::stable_sort(all, TreeOrder(), &HomeEntry::name);
 
   std::vector<HomeEntry> entries;

@@ -80,6 +80,14 @@ void PrivateDirectories::make() const {
   }
   const Fd home = caches_.empty() ? Fd() : open_without_links(AT_FDCWD, home_.path());
   for (const auto& [cache, copies] : caches_) place_directory(home.get(), relative_to(copies, home_.path()));
+  // An earlier run may have copied what is denied now.
+  for (const PathRule& rule : spec_.files.rules) {
+    const PathRule* cache = rule.access == Access::deny ? spec_.files.rule_above(rule.path) : nullptr;
+    if (cache == nullptr || !caches_.contains(cache->path)) continue;
+    const std::string copy = caches_.at(cache->path) + rule.path.substr(cache->path.size());
+    remove_tree_at(open_without_links(AT_FDCWD, std::string(parent_path(copy))).get(),
+                   std::string(base_name(copy)));
+  }
 }
 
 void PrivateDirectories::remove() const {

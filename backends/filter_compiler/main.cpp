@@ -12,6 +12,7 @@
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <sys/prctl.h>
 #include <array>
 #include <cerrno>
 #include <cstdint>
@@ -71,6 +72,7 @@ class Filter {
       if (call.handler != handler || call.architecture != native_architecture) continue;
       std::vector<scmp_arg_cmp> conditions;
       if (handler == Handler::pty_peer) conditions.push_back(int_is(1, TIOCGPTPEER));
+      if (handler == Handler::dumpable) conditions = {int_is(0, PR_SET_DUMPABLE), int_is(1, 0)};
       if (call.use == FileUse::look && call.flags >= 0)
         conditions.push_back(masked_is(call.flags, AT_EMPTY_PATH, 0));
       if (!only_plain_paths || call.subject.directory < 0) {
@@ -266,20 +268,29 @@ void trap_sockets(Filter& filter) {
     filter.add(SCMP_ACT_NOTIFY, SCMP_SYS(setsockopt), {int_is(1, level), int_is(2, name)});
 }
 
+// Once the supervisor is dead, the command could otherwise answer its own calls.
+void deny_second_listener(Filter& filter) {
+  constexpr std::uint32_t listens = SECCOMP_FILTER_FLAG_NEW_LISTENER;
+  filter.refuse_if(EBUSY, SCMP_SYS(seccomp), {masked_is(1, listens, listens)});
+}
+
 // With REACH 0 it traps the paths that start at the root or the working directory, with 1 all writes too,
 // with 2 every path, and with 3 also whatever a 32-bit program calls.
 Program broker_filter(unsigned reach) {
   Filter filter;
   if (reach == 1) filter.trap_writes();
   for (const Handler handler : {Handler::file, Handler::metadata}) filter.trap(handler, reach < 2);
-  for (const Handler handler : {Handler::exec, Handler::pty_peer, Handler::system_v}) filter.trap(handler);
+  for (const Handler handler : {Handler::exec, Handler::pty_peer, Handler::system_v, Handler::dumpable})
+    filter.trap(handler);
   trap_sockets(filter);
+  deny_second_listener(filter);
   if (reach == 3) {
     filter.trap_other_architectures();
     return filter.compile();
   }
   filter.add_for_32_bit_programs([](Filter& narrow) {
     for (const Handler handler : {Handler::exec, Handler::pty_peer}) narrow.trap(handler);
+    deny_second_listener(narrow);
     for (const int call : system_v_calls) narrow.add(SCMP_ACT_NOTIFY, call);
     for (const int call :
          {SCMP_SYS(socketcall), SCMP_SYS(socket), SCMP_SYS(bind), SCMP_SYS(listen), SCMP_SYS(connect),

@@ -40,8 +40,7 @@ SeccompListener::Handlers Broker::handlers(Tracer& tracer, bool traces_writes) {
   const auto by = [this](auto handle) {
     return [this, handle](Notification call) { as_command([&] { handle(std::move(call)); }); };
   };
-  return {{Handler::exec, [this, trace = tracer.handlers().at(Handler::exec)](
-                              Notification exec) { handle_exec(std::move(exec), trace); }},
+  return {{Handler::exec, [this, &tracer](Notification exec) { handle_exec(std::move(exec), tracer); }},
           {Handler::file,
            [this, &tracer, traces_writes](Notification call) {
              if (run_.spec.traces_files || (traces_writes && may_write(call))) tracer.note_file(call);
@@ -51,6 +50,7 @@ SeccompListener::Handlers Broker::handlers(Tracer& tracer, bool traces_writes) {
           {Handler::pty_peer, by(open_pty_peer)},
           {Handler::socket, by([this](Notification call) { sockets_.handle(std::move(call)); })},
           {Handler::system_v, by([this](Notification call) { system_v_.handle(std::move(call)); })},
+          {Handler::dumpable, [this](Notification call) { keep_readable(call); }},
           {Handler::foreign, [this](Notification call) {
              run_.say(
                  {"backend-gap", cat(program_of(call.pid()), " makes 32-bit calls, which without namespaces ",
@@ -61,20 +61,46 @@ SeccompListener::Handlers Broker::handlers(Tracer& tracer, bool traces_writes) {
            }}};
 }
 
+// A process that has made itself unreadable could be given no socket, and where files are guarded no file.
+void Broker::keep_readable(Notification& call) {
+  const std::string name = program_of(call.pid());
+  // Landlock keeps the command of an inner sbx from these.
+  if (name != "sbx" && !name.starts_with("sandbox-") && kept_readable_.size() < 100)
+    kept_readable_.insert(name);
+  call.give(0);
+}
+
+std::optional<Notice> Broker::notice_of_readable_programs() const {
+  if (kept_readable_.empty()) return std::nullopt;
+  return Notice{"backend-gap",
+                cat("without namespaces sbx must read each program's memory, so ",
+                    some_of({kept_readable_.begin(), kept_readable_.end()}),
+                    " could not shield its own from your other processes; the native backend allows that")};
+}
+
 void Broker::handle_file(Notification call) {
   as_command([&] {
     call.call().use == FileUse::connect ? sockets_.handle(std::move(call)) : files_.handle(std::move(call));
   });
 }
 
-void Broker::handle_exec(Notification exec, const std::function<void(Notification)>& trace) {
+void Broker::handle_exec(Notification exec, Tracer& tracer) {
+  // The first is the command's own, whose memory is still init's.
   bool goes_on = run_.init == 0;
+  std::optional<std::string> missed;
   if (goes_on) {
     run_.init = process_status(exec.pid()).value_or(ProcessStatus{}).parent;
   } else {
-    as_command([&] { goes_on = files_.prepare_exec(exec); });
+    as_command([&] {
+      const std::optional<Location> program = files_.program_of(exec);
+      if (program && (program->is_hidden || (program->is_moved && !exists(program->path))))
+        missed = program->shown;
+      goes_on = !missed && (!program || files_.prepare_exec(exec, *program));
+    });
   }
-  if (goes_on) trace(std::move(exec));
+  if (goes_on) return tracer.handle_exec(std::move(exec));
+  if (missed) tracer.note_missed(exec, *missed);
+  exec.fail(missed ? ENOENT : ENOSYS);
 }
 
 std::optional<struct stat> Broker::status_inside(pid_t pid, const std::string& path) {

@@ -29,12 +29,14 @@ class Broker final : public Service {
   // Once the command has ended: adds what only the broker knows.
   void amend(Completion& completion);
   Notices notices(bool has_failed) const;
+  std::optional<Notice> notice_of_readable_programs() const;
 
  private:
   template <typename Work>
   void as_command(const Work& work);
-  void handle_exec(Notification exec, const std::function<void(Notification)>& trace);
+  void handle_exec(Notification exec, Tracer& tracer);
   void handle_file(Notification call);
+  void keep_readable(Notification& call);
 
   rlimit descriptors_{};
   RunState run_;
@@ -42,6 +44,7 @@ class Broker final : public Service {
   FileBroker files_;
   SocketBroker sockets_;
   SystemV system_v_;
+  std::set<std::string> kept_readable_;
 };
 
 }  // namespace sbx::broker

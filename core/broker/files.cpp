@@ -87,6 +87,12 @@ std::optional<Location> FileBroker::locate_argument(Notification& call, PathArgu
   if (path == "" && kind.use == FileUse::link && where.path == kind.subject.path &&
       kind.replay.at_flags >= 0 && (call.int_argument(kind.replay.at_flags) & AT_EMPTY_PATH) != 0)
     return locate(call.pid(), cat("/proc/self/fd/", start), true);
+  if (path && opens(kind) && is_below(*path, "/dev/pts") && !run_.plan.files.shows(*path)) {
+    run_.say_after_failure(
+        {"backend-gap",
+         "without namespaces, a pseudo-terminal cannot be opened by its name; --write /dev/pts allows that, "
+         "along with your other terminals"});
+  }
   if (path && !path->empty()) {
     if (is_guarded || kind.destination.path >= 0 || !path->starts_with('/') || !view.is_plainly_hosts(*path))
       return locate(call.pid(), *path, follows || (path->ends_with('/') && !changes_entries(kind)), start);
@@ -257,17 +263,18 @@ bool FileBroker::enter(Notification& call, const Location& place) {
   return false;
 }
 
-bool FileBroker::prepare_exec(Notification& exec) {
+std::optional<Location> FileBroker::program_of(const Notification& exec) {
   const PathArgument where = exec.call().subject;
   const std::optional<std::string> path =
       ProcessMemory(exec.pid()).string_at(exec.argument(where.path), PATH_MAX);
-  if (!path || path->empty()) return true;
-  const Location place =
-      locate(exec.pid(), *path, true, where.directory < 0 ? AT_FDCWD : exec.int_argument(where.directory));
-  if (place.error != 0) return true;
-  if (rights.is_denied(place.path, link_status_of(place.path))) return exec.fail(EACCES), false;
-  // What only the host has is missed by the tracer, which tells the user.
-  return !place.is_moved || !exists(place.path) || enter(exec, place);
+  if (!path || path->empty()) return std::nullopt;
+  return locate(exec.pid(), *path, true, where.directory < 0 ? AT_FDCWD : exec.int_argument(where.directory));
+}
+
+bool FileBroker::prepare_exec(Notification& exec, const Location& program) {
+  if (program.error != 0) return true;
+  if (rights.is_denied(program.path, link_status_of(program.path))) return exec.fail(EACCES), false;
+  return !program.is_moved || enter(exec, program);
 }
 
 }  // namespace sbx::broker

@@ -17,8 +17,10 @@ class FileBroker {
   FileBroker(RunState& run, WaitingCalls& waiting) : view(run), rights(run), run_(run), waiting_(waiting) {}
 
   void handle(Notification call);
+  // Where the program lies, if that can be told.
+  std::optional<Location> program_of(const Notification& exec);
   // False if the exec has been answered.
-  bool prepare_exec(Notification& exec);
+  bool prepare_exec(Notification& exec, const Location& program);
   // Of a path that a process has named, as that finds it.
   Location locate(pid_t thread, const std::string& path, bool follows, int start = AT_FDCWD);
 

@@ -2,10 +2,10 @@
 
 #include <fcntl.h>
 #include <netinet/in.h>
+#include <sys/time.h>
 #include <csignal>
 #include <cstring>
 #include <set>
-#include <sys/time.h>
 
 #include "core/sys/process_tree.hpp"
 #include "core/sys/procfs.hpp"
@@ -25,7 +25,7 @@ class Interruption {
     ::sigaddset(&alarm_, SIGALRM);
     ::sigprocmask(SIG_UNBLOCK, &alarm_, nullptr);
     const itimerval often{period, period};
- ::setitimer(ITIMER_REAL, &often, &callers_timer_);
+    ::setitimer(ITIMER_REAL, &often, &callers_timer_);
   }
   Interruption(const Interruption&) = delete;
   ~Interruption() {
@@ -36,7 +36,7 @@ class Interruption {
 
  private:
   static constexpr timeval period{0, 50'000};
- itimerval callers_timer_{};
+  itimerval callers_timer_{};
   struct sigaction before_ {};
   sigset_t alarm_{};
 };

@@ -62,7 +62,8 @@ void UnixSockets::bind(Notification& call, HeldSocket& socket, const std::string
   if (!place.is_moved) return call.proceed();
   if (place.error != 0) return call.fail(place.error);
   const std::string directory(parent_path(place.path));
-  if (files_.view.lead_kernel_to(files_.locate(call.pid(), std::string(parent_path(place.asked)), true))) return call.proceed();
+  if (files_.view.lead_kernel_to(files_.locate(call.pid(), std::string(parent_path(place.asked)), true)))
+    return call.proceed();
   if (const int error = files_.rights.objection_to_entry(place.path)) return call.fail(error);
   // The way to the top of a private directory cannot change, and makes a name that can be connected to.
   const bool is_at_top = run_.plan.private_directories.contains(parent_path(place.shown)) &&

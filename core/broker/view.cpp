@@ -40,8 +40,8 @@ View::View(const RunState& run) : caches(run.plan), run_(run), files_(run.plan.f
     // The private home has its own.
     if (rule != nullptr && rule->access == Access::scratch && rule->path == run.spec.home.path) continue;
     const bool is_git_config = std::ranges::count(files_.git_configs, file.path, &GitConfig::path) > 0;
-    stand_ins_[file.path] = {&file.content,
-                             cat(is_git_config ? git_configs_directory : "shown", '/', stand_ins_.size())};
+    stand_ins_[file.path] = {&file.content, cat(is_git_config ? git_configs_directory : "shown", '/',
+                                                &file - files_.stand_ins.data())};
   }
 }
 
@@ -141,7 +141,8 @@ std::optional<std::string> View::step(pid_t thread, Location& at, bool is_last, 
 
 Location View::locate(pid_t thread, const std::string& path, bool follows) {
   constexpr int most_links = 40;
-  if (path == absolute_path(path, "/") && is_direct(path, follows)) return {.shown = path, .path = path, .asked = path};
+  if (path == absolute_path(path, "/") && is_direct(path, follows))
+    return {.shown = path, .path = path, .asked = path};
   Location at{.shown = "/", .path = "/", .asked = path};
   std::string rest = path;
   for (int links = 0; has_name(rest) && at.error == 0;) {
@@ -166,7 +167,8 @@ bool View::lead_kernel_to(const Location& place) {
     const std::string_view name = base_name(link);
     // Tools outside look for settings under such names in the directories above theirs.
     if (name.starts_with('.') || name == "node_modules" || link_status_of(link)) continue;
-    place_link(open_without_links(AT_FDCWD, run_.plan.scratch).get(), join_path(placed_links_directory, random_hex(8)), link);
+    place_link(open_without_links(AT_FDCWD, run_.plan.scratch).get(),
+               join_path(placed_links_directory, random_hex(8)), link);
     const std::string target = join_path(run_.plan.private_directories.find(parent_path(link))->second, name);
     if (::symlink(target.c_str(), link.c_str()) != 0) return false;
   }

@@ -24,14 +24,6 @@ bool leads_to_writable_place(const git::ConfigEntry& entry, const FileView& file
          !git::ways_to_run_programs(git::git_dir_behind(path + "/.git").value_or(path)).empty();
 }
 
-bool has_changed_since(const std::string& path, FileTime since) {
-  const auto status = link_status_of(path);
-  if (!status || file_time(status->st_ctim) >= since) return true;
-  return std::ranges::any_of(
-      S_ISDIR(status->st_mode) ? list_directory(path) : std::vector<DirectoryEntry>(),
-      [&](const DirectoryEntry& entry) { return has_changed_since(join_path(path, entry.name), since); });
-}
-
 }  // namespace
 
 std::vector<FileAlert> alerts_for(const git::Merge& merge, const std::string& path, const FileView& files) {
@@ -82,13 +74,25 @@ void ChangeInspector::note_exec(const ExecCall& call) {
       });
 }
 
+bool ChangeInspector::has_changed(const std::string& path) const {
+  const auto status = link_status_of(path);
+  const bool is_directory = status && S_ISDIR(status->st_mode);
+  // A directory that has lost an entry shows that only by its time.
+  if (!status || file_time(status->st_ctim) >= started_)
+    return is_directory || !is_left_alike || !is_left_alike(path);
+  return std::ranges::any_of(
+      is_directory ? list_directory(path) : std::vector<DirectoryEntry>(),
+      [&](const DirectoryEntry& entry) { return has_changed(join_path(path, entry.name)); });
+}
+
 // A mount on a file is lost when the host replaces that file, so git's config is looked at under every
 // backend.
 void ChangeInspector::look_at_protected(std::vector<FileAlert>& alerts, bool has_gaps) const {
   for (const GitConfig& config : spec_.files.git_configs) {
     const std::string now = read_file(config.path, 16 << 20).value_or("");
-    const Strings keys =
-        now == config.text ? Strings() : git::merge_plain_changes(config.text, now, config.text).dropped;
+    const Strings keys = now == config.text
+                             ? Strings()
+                             : git::merge_plain_changes(config.text, now, config.text, has_gaps).dropped;
     if (!keys.empty())
       alerts.push_back(
           {"protected-path-changed", config.path, keys,
@@ -98,8 +102,7 @@ void ChangeInspector::look_at_protected(std::vector<FileAlert>& alerts, bool has
     const auto& configs = spec_.files.git_configs;
     if (has_gaps && rule.access == Access::protect &&
         std::ranges::find(configs, rule.path, &GitConfig::path) == configs.end() &&
-        std::ranges::count(alerts, rule.path, &FileAlert::path) == 0 &&
-        has_changed_since(rule.path, started_))
+        std::ranges::count(alerts, rule.path, &FileAlert::path) == 0 && has_changed(rule.path))
       alerts.push_back(
           {"protected-path-changed",
            rule.path,

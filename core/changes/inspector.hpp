@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include "core/changes/git/carry_over.hpp"
 #include "core/model/backend.hpp"
 #include "core/model/events.hpp"
@@ -26,6 +27,9 @@ class ChangeInspector {
  public:
   explicit ChangeInspector(const SandboxSpec& spec) : spec_(spec) {}
 
+  // Tells of a path that was written, but has its old content.
+  std::function<bool(const std::string&)> is_left_alike;
+
   void note_exec(const ExecCall& call);
   // Unless the workspace was held. With HAS_GAPS, protected paths themselves may have changed. ALERTS are
   // those so far, whose paths need no other.
@@ -34,6 +38,8 @@ class ChangeInspector {
 
  private:
   void look_at_protected(std::vector<FileAlert>& alerts, bool has_gaps) const;
+
+  bool has_changed(const std::string& path) const;
 
   const SandboxSpec& spec_;
   FileTime started_ = next_file_time();

@@ -81,7 +81,13 @@ void ProtectedWrites::touch(const std::string& path, const std::string& root, bo
     return;
   }
   if (is_only_reported(root)) return;
-  capture(path, before_);
+  Versions versions;
+  capture(path, versions);
+  for (const auto& [name, version] : versions) {
+    const auto status = link_status_of(name);
+    if (status && file_time(status->st_ctim) < started_) first_seen_unchanged_.insert(name);
+  }
+  before_.merge(versions);
   touched_[path] = {root, is_whole};
 }
 
@@ -138,6 +144,13 @@ void ProtectedWrites::suspect_made(const std::string& path) {
 
 bool ProtectedWrites::is_suspect(std::string_view path) const {
   return std::ranges::any_of(touched_, [path](const auto& one) { return is_within(path, one.first); });
+}
+
+bool ProtectedWrites::is_left_alike(const std::string& path) const {
+  if (!first_seen_unchanged_.contains(path)) return false;
+  Versions now;
+  capture(path, now);
+  return now.at(path).content && now.at(path) == before_.at(path);
 }
 
 // The topmost paths that differ.
@@ -218,7 +231,8 @@ FileAlert ProtectedWrites::restore(const std::string& root, const Strings& chang
   return {is_new ? "protected-path-moved-aside" : "protected-path-put-back", root, keys,
           cat("the command ", is_new ? "made" : "changed", keys.empty() ? "" : cat(' ', some_of(keys), " in"),
               " the protected ", shell_quote(changed.size() == 1 ? changed[0] : root), ", so sbx ",
-              is_new ? "moved that aside" : "put that back", accept)};
+              is_new ? "moved that aside" : "put that back", " (--write ", shell_quote(root), " allows it)",
+              accept)};
 }
 
 std::vector<FileAlert> ProtectedWrites::put_back() {

@@ -27,6 +27,8 @@ class ProtectedWrites {
   // The host has made or replaced PATH, and a mount now covers it or does not.
   void set_open(const std::string& path, bool is_open);
   bool is_suspect(std::string_view path) const;
+  // Whether the command has touched PATH, and left it as it was when the run began.
+  bool is_left_alike(const std::string& path) const;
   // Leaves the command's version beside each. Throws nothing.
   std::vector<FileAlert> put_back();
 
@@ -55,6 +57,8 @@ class ProtectedWrites {
   std::set<std::string, TreeOrder> open_, covered_;
   std::map<std::string, Touch, TreeOrder> touched_;
   Versions before_;
+  const FileTime started_ = next_file_time();
+  std::set<std::string> first_seen_unchanged_;
   std::map<std::string, Authorship> named_;
   Settler settler_;
   std::map<std::string, Strings> dropped_keys_;  // of git's configs

@@ -1,4 +1,5 @@
 #include "core/model/backend.hpp"
+#include "core/sys/seccomp.hpp"
 
 namespace sbx {
 namespace {
@@ -10,13 +11,13 @@ constexpr std::string_view use_native = "use the native backend";
 std::span<const Gap> all_gaps() {
   static const Gap gaps[] = {
       {"sandbox", "there is no sandbox: the command can do all that you can", "use a backend that confines"},
-      {"protected-paths",
-       "protected paths inside writable ones, such as git's hooks and config, can be changed", use_native},
+      {"protected-paths", "protected paths, such as git's hooks, can be changed until the run ends",
+       use_native},
       {"denied-paths", "denied paths inside writable ones, or that an engine always shows, are not hidden",
        use_native},
       {"tmp", "/tmp and /var/tmp cannot be used; $TMPDIR is private instead",
        "use the native backend, or share the host's with --write /tmp"},
-      {"home-path", "$HOME names a private directory at another path", use_native},
+      {"home-path", "$HOME has another path", use_native},
       {"account",
        "your account is not in /etc/passwd, and its name service is out of reach, so whoami and ssh do not "
        "know you",
@@ -24,24 +25,11 @@ std::span<const Gap> all_gaps() {
       {"shared-memory", "/dev/shm is the host's and under no limit, and System V IPC cannot be used",
        use_native},
       {"loopback", "with the network off, loopback is off too", use_native},
-      {"shared-loopback",
-       "the loopback is the host's, so its other programs can connect to the command's servers", use_native},
-      {"ptys",
-       "new pseudo-terminals cannot be opened by name, only through glibc's openpty(3), and that only while "
-       "programs are traced",
-       use_native},
-      {"processes",
-       "the host's processes and their arguments can be seen, and their priorities changed; no process can "
-       "set limits by process id",
-       use_native},
-      {"metadata",
-       "files outside can be looked up by name, hidden directories inside visible ones listed, and the modes "
-       "and times of your own files changed",
-       use_native},
-      {"signals",
-       "your other processes can be sent signals, even those that would end the command's when the run "
-       "is over",
-       "use Linux 6.12 or later"},
+      {"shared-loopback", "the host's programs can connect to the command's servers", use_native},
+      {"ptys", "new pseudo-terminals cannot be opened by name", use_native},
+      {"processes", "the host's processes can be seen, and the priorities of yours changed", use_native},
+      {"metadata", "hidden files can be looked up, and the modes and times of yours changed", use_native},
+      {"signals", "your other processes can be sent signals, sbx among them", "use Linux 6.12 or later"},
       {"unix-sockets", "Unix sockets cannot be used, other than connected stream pairs",
        "use Linux 7.1 or later"},
       {"unix-datagrams", "Unix sockets cannot carry datagrams", "use Linux 7.1 or later"},
@@ -81,17 +69,25 @@ std::span<const Gap> all_gaps() {
       {"exec-trace", "the programs that the command starts are neither recorded nor judged",
        "leave audit.execs on, and use a backend that confines, outside any other sandbox that listens to "
        "system calls"},
-      {"network-allowlist", "the network can only be off or open, so it stays off",
-       "use the native or bubblewrap backend, or set network.mode to off or open"},
+      {"network-allowlist", "the network can only be off or open, and stays off",
+       "use the native, landlock or bubblewrap backend, or set network.mode to off or open"},
       {"network-deny", "single hosts cannot be denied on an open network",
        "use --allow-host '*' instead of an open network"},
-      {"publish", "ports cannot be published", "use the native or bubblewrap backend, or --net open"},
+      {"publish", "ports cannot be published",
+       "use the native, landlock or bubblewrap backend, or --net open"},
       {"special-files", "sockets and devices of the host cannot be granted, nor an agent that signs",
-       "use the native or bubblewrap backend"},
+       "use the native, landlock or bubblewrap backend"},
       {"secrets", "secrets and logins cannot be put into requests, so the command gets none",
-       "use the native or bubblewrap backend, and no open network"},
+       "use the native, landlock or bubblewrap backend, and no open network"},
   };
   return gaps;
+}
+
+std::string_view cause_of(const Gap& gap) {
+  constexpr std::string_view need_listener[] = {
+      "denied-paths", "tmp",        "account",           "shared-memory", "loopback", "unix-sockets",
+      "undo",         "exec-trace", "network-allowlist", "publish",       "secrets"};
+  return contains(need_listener, gap.id) && !can_have_listener() ? why_no_listener() : "";
 }
 
 void GapList::add(std::string_view id, const Origin& origin, const std::string& what) {

@@ -23,6 +23,9 @@ struct Gap {
   std::optional<Setting<std::string>> request;
 };
 
+// Where GAP is there for want of a seccomp listener, says who has that. Else empty.
+std::string_view cause_of(const Gap& gap);
+
 // Collects a backend's gaps by id; their words are kept in one table.
 class GapList {
  public:

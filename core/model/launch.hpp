@@ -1,8 +1,8 @@
 #pragma once
 
+#include "core/base/path.hpp"
 #include "core/model/sandbox_spec.hpp"
 #include "core/sys/seccomp.hpp"
-#include "core/base/path.hpp"
 
 // All that a backend tells init and the command, as data.
 namespace sbx {

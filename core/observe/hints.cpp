@@ -164,7 +164,7 @@ std::optional<Notice> hint_for_network(const Strings& words, const SandboxSpec& 
   }
   if (!run.completion.left.lacked_route && (run.sees_lookups || host.empty())) return std::nullopt;
   return Notice{"blocked-host", cat("the network is off; add --allow-host ", host.empty() ? "HOST" : host,
-                                    " (under native or bubblewrap), or --net open")};
+                                    ", or --net open")};
 }
 
 // A mount point cannot be replaced.

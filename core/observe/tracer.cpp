@@ -66,6 +66,11 @@ void Tracer::observe(const Notification& call, const std::vector<FileAccess>& ac
     std::ranges::for_each(accesses, std::cref(observers_.file));
 }
 
+void Tracer::note_missed(const Notification& exec, const std::string& path) const {
+  observe(exec, {{exec.pid(), FileUse::read, path}});
+  if (observers_.missed) observers_.missed(path);
+}
+
 void Tracer::handle_exec(Notification exec) {
   const pid_t pid = exec.pid();
   if (count_ == 0) {

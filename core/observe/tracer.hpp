@@ -62,8 +62,11 @@ class Tracer {
 
   // For execs and files. They last as long as this.
   SeccompListener::Handlers handlers();
+  void handle_exec(Notification exec);
   // What the handler for files does before it lets the call go on.
   void note_file(const Notification& call);
+  // For an exec of PATH that the broker hides.
+  void note_missed(const Notification& exec, const std::string& path) const;
 
  private:
   template <typename Read>
@@ -73,7 +76,6 @@ class Tracer {
     return read();
   }
 
-  void handle_exec(Notification exec);
   void decide(Notification exec, ExecCall call);
   void observe(const Notification& call, const std::vector<FileAccess>& accesses) const;
 

@@ -27,7 +27,7 @@ inline constexpr std::uint32_t native_architecture = AUDIT_ARCH_PPC64LE;
 inline constexpr int fchmodat2_number = 452;
 
 // Only the broker takes the calls from `metadata` on.
-enum class Handler { exec, file, pty_peer, metadata, socket, system_v, foreign };
+enum class Handler { exec, file, pty_peer, metadata, socket, system_v, dumpable, foreign };
 
 // The indexes of two arguments.
 struct PathArgument {
@@ -165,6 +165,8 @@ inline constexpr TrappedCall trapped_calls[] = {
     {Handler::socket, SYS_writev},
     {Handler::socket, SYS_recvfrom},
     {Handler::socket, SYS_recvmsg},
+
+    {Handler::dumpable, SYS_prctl},
 
     {Handler::system_v, SYS_shmget},
     {Handler::system_v, SYS_shmat},

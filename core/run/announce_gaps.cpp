@@ -50,10 +50,15 @@ void announce_gaps(const Choice& choice, const SandboxPolicy& policy, Risk risk,
   ids = take_unannounced(
       ids, cat(caller.state_dir, "/announced/", sha256_hex(place.workspace).substr(0, 24), '.', backend));
   if (ids.empty()) return;
-  const auto& first = *std::ranges::find(choice.gaps, ids.front(), &Gap::id);
-  warn(cat("backend ", backend, " has gaps here: ", join(ids, ", "), " (",
-           ids.size() > 1 ? cat(first.id, ": ", first.summary) : std::string(first.summary),
-           "); `sbx doctor` explains them. This is said once for this workspace"));
+  Strings phrases;
+  std::string_view cause;
+  for (const Gap& gap : choice.gaps) {
+    if (!contains(ids, gap.id)) continue;
+    phrases.push_back(cat(gap.summary, " (", gap.id, ')'));
+    if (cause.empty()) cause = cause_of(gap);
+  }
+  warn(cat(cause, cause.empty() ? "" : ", so ", "backend ", backend, " has gaps here: ", join(phrases, "; "),
+           ". This is said once for this workspace; `sbx doctor` says more"));
 }
 
 }  // namespace sbx

@@ -33,8 +33,10 @@ std::optional<Error> refusal_for(const Backend& backend, const std::vector<Gap>&
   for (const Gap& gap : gaps) {
     if (!gap.request || !gap.request->origin.is_request() || is_accepted(gap, policy)) continue;
     return Error(cat("backend ", backend.name, " cannot enforce ", gap.request->value, " (",
-                     gap.request->origin.describe(), "): ", gap.summary),
-                 cat(gap.cure, ", or add \"", gap.id, "\" to sandbox.accept_gaps"));
+                     gap.request->origin.describe(), "): ", cause_of(gap),
+                     cause_of(gap).empty() ? "" : ", so ", gap.summary),
+                 cat(cause_of(gap).empty() ? gap.cure : "run it with one sandbox less", ", or add \"", gap.id,
+                     "\" to sandbox.accept_gaps"));
   }
   return std::nullopt;
 }

@@ -18,6 +18,7 @@
 #include "core/run/choose_backend.hpp"
 #include "core/run/exec_gate.hpp"
 #include "core/sys/files.hpp"
+#include "core/sys/seccomp.hpp"
 #include "core/sys/streams.hpp"
 
 namespace sbx {
@@ -42,6 +43,7 @@ void Execution::announce() {
       !plan_.choice.backend->abilities.needs_image)
     warn(cat("backend ", facts.backend, " uses no image; add --backend docker or --backend podman"));
   if (!is_confined()) return;
+  announce_unheeded_patterns();
   for (const std::string& notice : spec_.notices) warn(notice);
   if (!spec_.notices.empty()) attention_.insert("dropped-setting");
   if (spec_.starts_in_home) {
@@ -49,6 +51,30 @@ void Execution::announce() {
              " is not a project directory, so the command starts in its private home; ",
              "use --read . or --workspace . to show it"));
   }
+}
+
+// At every run, since whoever wrote a pattern counts on it.
+void Execution::announce_unheeded_patterns() const {
+  if (can_have_listener()) return;
+  const Policy& policy = attempt_.policy;
+  const auto announce = [&](std::string_view gap, std::string_view pattern, const Origin& origin,
+                            std::string_view effect) {
+    if (is_accepted({gap}, policy.sandbox)) return;
+    warn(attempt_.recorder().redacted(cat(why_no_listener(), ", so the pattern ", shell_quote(pattern), " (",
+                                          origin.describe(), ") ", effect, "; to accept that, add \"", gap,
+                                          "\" to sandbox.accept_gaps")));
+  };
+  for (const SettingList* patterns : {&policy.commands.deny, &policy.commands.ask}) {
+    if (!patterns->empty())
+      announce("exec-trace", patterns->front().value, patterns->front().origin,
+               "and its like judge only the command, not the programs that it starts");
+  }
+  const auto denial = std::ranges::find_if(spec_.guarded.patterns, [](const GuardedPaths::Pattern& pattern) {
+    return pattern.denies && pattern.origin.layer != Layer::built_in;
+  });
+  if (has_gap("metadata") && !has_gap("denied-paths") && denial != spec_.guarded.patterns.end())
+    announce("denied-paths", denial->text, denial->origin,
+             "hides nothing that comes to match it during the run");
 }
 
 void Execution::say(const Notice& notice) {
@@ -142,6 +168,8 @@ Completion Execution::run() {
     services.insert(services.begin(), request.driver);
   }
   inspector_.emplace(spec_);
+  if (protected_writes_)
+    inspector_->is_left_alike = std::bind_front(&ProtectedWrites::is_left_alike, &*protected_writes_);
   // Where nothing is traced, the command's own words are all there is to go by.
   if (has_gap("exec-trace")) {
     const ExecCall command{
@@ -269,7 +297,8 @@ void Execution::collect_notices(const Completion& completion) {
                       has_gap("protected-paths") || !completion.git_configs.empty(),
                       plan_.choice.backend->abilities.sees_lookups};
   add_notices(guarded_files_.conclude());
-  if (broker_) add_notices(broker_->notices(run.has_failed));
+  const Notices of_broker = broker_ ? broker_->notices(run.has_failed) : Notices();
+  add_notices(of_broker);
   if (plan_.lending) add_notices(plan_.lending->notices());
   add_notices(notices_of_leftovers(spec_, completion));
   if (!is_confined()) return;
@@ -277,9 +306,10 @@ void Execution::collect_notices(const Completion& completion) {
   if (!explainer_) {
     if (!completion.left.in_scratch.empty()) add_notice(notice_of_writes(completion.left.in_scratch, spec_));
     const std::optional<Notice> hint =
-        attention_.contains("nested-refused") ? std::nullopt : hint_after(spec_, run);
+        attention_.contains("nested-refused") || !of_broker.empty() ? std::nullopt : hint_after(spec_, run);
     add_notice(hint ? hint : hint_for_missed_program(spec_, trail_));
   }
+  if (broker_) add_notice(broker_->notice_of_readable_programs());
   add_notices(attempt_.context.planner.advise(spec_, trail_.execs(), run.has_failed));
   // Their own events are in the log.
   std::ranges::move(plan_.connections.notices(trail_.words(), !explainer_), std::back_inserter(notices_));
@@ -289,6 +319,13 @@ void Execution::collect_notices(const Completion& completion) {
   if (!run.has_failed || is_explained) return;
   const std::optional<Notice> guess = guarded_files_.guess();
   add_notice(guess ? guess : guess_after_failure(spec_, run));
+  if (notices_.empty() && has_gap("shared-memory") && exit_code_of(outcome) != exit_code::not_found) {
+    add_notice(
+        Notice{"backend-gap",
+               cat(why_no_listener(), ", so the command had no ", has_gap("loopback") ? "loopback, " : "",
+                   has_gap("tmp") ? "/tmp, " : "", has_gap("unix-sockets") ? "Unix sockets, " : "",
+                   "or System V IPC; if it needs those, run it with one sandbox less")});
+  }
 }
 
 RunEnd Execution::inspect(const Completion& completion) {

@@ -31,8 +31,9 @@ class Execution final : Service {
   bool is_confined() const { return plan_.choice.backend->abilities.confines; }
   bool has_gap(std::string_view id) const { return contains(attempt_.facts.gaps, id); }
   bool guards_paths() const {
-    return is_confined() && !has_gap("protected-paths") && !has_gap("denied-paths");
+    return broker_ || (is_confined() && !has_gap("protected-paths") && !has_gap("denied-paths"));
   }
+  void announce_unheeded_patterns() const;
   Tracer::Observers observers_for(ExecGate& gate);
   void prepare_for(const ExecCall& call);
   void record_changes(bool has_listener);

@@ -1,4 +1,5 @@
 #include "core/run/lending.hpp"
+#include "core/sys/process_traits.hpp"
 
 #include <algorithm>
 
@@ -10,6 +11,8 @@ void replace_secret(SandboxSpec& draft, const std::string& value, const std::str
   // A shorter value turns up in arguments by chance.
   constexpr std::size_t shortest_replaced = 8;
   if (value.size() < shortest_replaced) return;
+  // Without a pid namespace, the command could read it there.
+  hide_in_command_line(value);
   for (std::string& word : draft.argv) word = replace_all(word, value, stand_in);
   for (auto& [name, held] : draft.environment) held = replace_all(held, value, stand_in);
 }

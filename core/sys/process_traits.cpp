@@ -28,6 +28,12 @@ void remember_argument_area(int argc, char** argv) {
   if (argc > 0) argument_area = {argv[0], argv[argc - 1] + std::strlen(argv[argc - 1])};
 }
 
+void hide_in_command_line(std::string_view text) {
+  const std::string_view line(argument_area.data(), argument_area.size());
+  for (std::size_t at = line.find(text); at != std::string_view::npos; at = line.find(text, at + 1))
+    std::fill_n(&argument_area[at], text.size(), '*');
+}
+
 void set_process_title(const char* title) {
   ::prctl(PR_SET_NAME, title);
   std::ranges::fill(argument_area, '\0');

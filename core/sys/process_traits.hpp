@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sys/types.h>
+#include <string_view>
 
 namespace sbx {
 
@@ -15,5 +16,7 @@ void run_beside_this_process(pid_t child);
 void remember_argument_area(int argc, char** argv);
 // Replaces this process's name and command line, as ps shows them.
 void set_process_title(const char* title);
+// Overwrites TEXT wherever that command line holds it.
+void hide_in_command_line(std::string_view text);
 
 }  // namespace sbx

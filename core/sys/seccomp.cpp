@@ -5,9 +5,12 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
+#include <sys/utsname.h>
+#include <cstdlib>
 #include <span>
 
 #include "core/base/error.hpp"
+#include "core/base/text.hpp"
 #include "core/sys/spawn.hpp"
 #include "seccomp_programs.hpp"
 
@@ -66,6 +69,14 @@ Fd install(Program program, bool listens) {
 bool can_have_listener() {
   static const bool answer = ::prctl(PR_GET_SECCOMP) == 0 || child_gets_listener();
   return answer;
+}
+
+std::string_view why_no_listener() {
+  if (std::getenv("SBX_RUN_ID") != nullptr) return "sbx inside sbx cannot listen to system calls";
+  utsname machine{};
+  ::uname(&machine);
+  return mentions(machine.release, "microsoft") ? "WSL2 has taken the one listener to system calls"
+                                                : "an outer sandbox keeps sbx from listening to system calls";
 }
 
 Fd install_filter(FilterOptions options) {

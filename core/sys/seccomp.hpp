@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string_view>
 #include "core/sys/fd.hpp"
 
 namespace sbx {
@@ -39,6 +40,8 @@ inline constexpr bool FilterOptions::*filter_switches[] = {&FilterOptions::denie
 
 // A process has one seccomp listener at most, so an outer sandbox may have taken it.
 bool can_have_listener();
+// Who has it, as a clause.
+std::string_view why_no_listener();
 
 // Each needs no_new_privs, and throws if its filter cannot be installed.
 

@@ -34,8 +34,46 @@ void measure_inside() {
   compare(bench, "a pipe of 1 GB", "head -c 1G /dev/zero | cat", 15, 1.03);
 }
 
+void measure_landlock() {
+  const Workbench bench;
+  const auto under = [](const char* backend, const Strings& rest) {
+    Strings argv = sbx_with({"run", "--backend", backend});
+    argv.insert(argv.end(), rest.begin(), rest.end());
+    return argv;
+  };
+  const std::vector<double> starts =
+      bench.race({under("native", {"--", "true"}), under("landlock", {"--", "true"})}, 500);
+  show("start-up", starts[1], "ms");
+  show_at_most("over native's", starts[1] / starts[0], "", 1);
+
+  bench.root().write("home/project/Makefile",
+                     "app: a.o b.o c.o d.o main.o\n\tc++ $^ -o $@\nCXXFLAGS = -O1\n");
+  bench.root().write("home/project/main.cpp", "#include <iostream>\nint main() { std::cout << 1; }\n");
+  for (const char* name : {"a", "b", "c", "d"}) {
+    bench.root().write(
+        cat("home/project/", name, ".cpp"),
+        cat("#include <algorithm>\n#include <map>\n#include <sstream>\n#include <vector>\nstd::string ", name,
+            "(std::vector<std::string> all) { std::sort(all.begin(), all.end()); std::map<std::string, int> "
+            "counts;\n"
+            "for (auto& one : all) ++counts[one]; std::ostringstream text; text << counts.size(); return "
+            "text.str(); }\n"));
+  }
+  for (const auto& [what, script] :
+       {std::pair{"a C++ build", "make -B -j2"}, {"grep -r", "grep -rc 'mutex.*lock' /usr/include | cat"}}) {
+    const std::vector<double> medians =
+        bench.race({{"sh", "-c", script},
+                    under("landlock", {"--", "sh", "-c", script}),
+                    under("landlock", {"--deny", "**/.env", "--", "sh", "-c", script})},
+                   9);
+    show(cat(what, ", outside"), medians[0], "ms");
+    show(cat(what, ", inside over outside"), medians[1] / medians[0], "");
+    show("and with a deny pattern in the workspace", medians[2] / medians[0], "");
+  }
+}
+
 }  // namespace
 
+extern const Benchmark landlock{"landlock", measure_landlock};
 extern const Benchmark inside{"inside", measure_inside};
 extern const Benchmark execs{"execs", measure_execs};
 

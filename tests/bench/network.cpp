@@ -58,6 +58,20 @@ class ByteServer {
   std::jthread thread_;
 };
 
+// The median delay and rate of each. They take turns.
+std::pair<std::array<double, 3>, std::array<double, 3>> time_clients(const Workbench& bench,
+                                                                     const std::array<Strings, 3>& clients) {
+  std::array<std::vector<double>, 3> delays, rates;
+  for (std::size_t turn = 0; turn < 5 * clients.size(); ++turn) {
+    bench.time(clients[turn % 3]);
+    const std::string result = read_file(bench.workspace() + "/result").value();
+    delays[turn % 3].push_back(std::stod(result));
+    rates[turn % 3].push_back(std::stod(result.substr(result.find(' '))));
+  }
+  return {{median_of(delays[0]), median_of(delays[1]), median_of(delays[2])},
+          {median_of(rates[0]), median_of(rates[1]), median_of(rates[2])}};
+}
+
 void measure_network() {
   const Workbench bench;
   const ByteServer server;
@@ -76,25 +90,36 @@ void measure_network() {
   const std::array<Strings, 3> clients{Strings{"python3", "client.py", "127.0.0.1", server.port},
                                        inside({"python3", "client.py", "api.test", server.port}),
                                        Strings{"python3", "client.py", "127.0.0.1", relay_port}};
-  std::array<std::vector<double>, 3> delays, rates;
-  for (std::size_t turn = 0; turn < 5 * clients.size(); ++turn) {
-    bench.time(clients[turn % 3]);
-    const std::string result = read_file(bench.workspace() + "/result").value();
-    delays[turn % 3].push_back(std::stod(result));
-    rates[turn % 3].push_back(std::stod(result.substr(result.find(' '))));
-  }
+  const auto [delays, rates] = time_clients(bench, clients);
   ::kill(relay, SIGTERM);
   ::waitpid(relay, nullptr, 0);
-  show("direct", median_of(rates[0]), "MB/s");
-  show("through socat", median_of(rates[2]), "MB/s");
-  show_at_least("through the allowlist", median_of(rates[1]), "MB/s", median_of(rates[2]));
-  show_at_most("added to a connection", median_of(delays[1]) - median_of(delays[0]), "ms", 1);
+  show("direct", rates[0], "MB/s");
+  show("through socat", rates[2], "MB/s");
+  show_at_least("through the allowlist", rates[1], "MB/s", rates[2]);
+  show_at_most("added to a connection", delays[1] - delays[0], "ms", 1);
   const std::vector<double> starts = bench.race({sbx_with({"run", "--", "true"}), inside({"true"})}, 100);
   show("added to the start and end of a run", starts[1] - starts[0], "ms");
+}
+
+void measure_landlock_network() {
+  const Workbench bench;
+  const ByteServer server;
+  bench.root().write("home/.config/sbx/policy.toml", "[network]\nhosts = {'api.test' = '127.0.0.1'}\n");
+  bench.root().write("home/project/client.py", client_code);
+  const auto under = [&server](const char* backend) {
+    return sbx_with({"run", "--backend", backend, "--allow-host", "api.test:" + server.port, "--", "python3",
+                     "client.py", "api.test", server.port});
+  };
+  const auto [delays, rates] = time_clients(
+      bench, {Strings{"python3", "client.py", "127.0.0.1", server.port}, under("native"), under("landlock")});
+  show_at_most("added to a connection", delays[2] - delays[0], "ms", 1);
+  show("native's throughput", rates[1], "MB/s");
+  show_at_least("landlock's over that", rates[2] / rates[1], "", 0.9);
 }
 
 }  // namespace
 
 extern const Benchmark network{"network", measure_network};
+extern const Benchmark landlock_network{"landlock-network", measure_landlock_network};
 
 }  // namespace sbx::bench

@@ -60,11 +60,12 @@ const std::vector<std::pair<std::string, Strings>> parts{
     {"core/redact", {"core/model"}},
     {"core/audit", {"core/redact"}},
     {"core/observe", {"core/net", "core/redact"}},
+    {"core/broker", {"core/observe"}},
     {"core/changes", {"core/model"}},
     {"core/approval", {"core/ipc"}},
     {"core/jobs", {"core/approval", "core/redact"}},
     {"core/run",
-     {"core/inside", "core/supervisor", "core/observe", "core/changes", "core/audit", "core/jobs"}},
+     {"core/inside", "core/supervisor", "core/broker", "core/changes", "core/audit", "core/jobs"}},
     {"policy", {"core/net", "core/changes", "core/redact"}},
     {"backends", {"core/inside", "core/supervisor", "core/observe/trapped_calls.hpp"}},
     {"cli/arguments", {"core/sys"}},
@@ -136,8 +137,9 @@ Strings files_under(std::string_view heading) {
 }
 
 TEST_CASE("the guide for auditors lists all of the boundary, in at most 5,000 lines") {
-  const Strings boundary = files_under("The boundary"),
-                others = files_under("Other backends") + files_under("What it rests on");
+  const Strings boundary = files_under("The boundary"), others = files_under("Without namespaces") +
+                                                                 files_under("Other backends") +
+                                                                 files_under("What it rests on");
   std::ptrdiff_t lines = 0;
   for (const std::string& file : boundary) lines += std::ranges::count(project_file(file), '\n');
   CHECK(lines > 3000);
@@ -152,7 +154,7 @@ TEST_CASE("the guide for auditors lists all of the boundary, in at most 5,000 li
     const bool is_listed = contains(boundary, path) || contains(others, path);
     if (re2::RE2::PartialMatch(file.second, confines))
       CHECK_MESSAGE((is_listed || contains(readers, path)), path);
-    if (is_below(path, "backends")) CHECK_MESSAGE(is_listed, path);
+    if (is_below(path, "backends") || is_below(path, "core/broker")) CHECK_MESSAGE(is_listed, path);
     if (is_below(path, "core/inside")) CHECK_MESSAGE((is_listed || contains(readers, path)), path);
   }
 }

@@ -212,6 +212,7 @@ PROMISE(self_made_sandboxes, "a slow host gets all that the command sent before 
                  box.launch);
   const std::string port = server.await("\n");
   box.flags = {"--allow-host", "localhost:" + port};
+  box.warm_up();
   Process run = box.start(with_client("localhost", port,
                                       "s.settimeout(0.3); sent = 0\ntry:\n  while True: sent += "
                                       "s.send(bytes(1 << 16))\nexcept OSError: print(sent)"));
@@ -243,7 +244,8 @@ PROMISE(self_made_sandboxes, "the caller's proxy is used, except for what NO_PRO
 }
 
 PROMISE(every_backend, "a backend that cannot keep an allowlist refuses it") {
-  const bool can = box.backend.name == "native" || box.backend.name == "landlock" || box.backend.name == "bubblewrap";
+  const bool can =
+      box.backend.name == "native" || box.backend.name == "landlock" || box.backend.name == "bubblewrap";
   box.launch.environment["API_KEY"] = real_token;
   for (const Strings& flags :
        {Strings{"--allow-host", "api.test"}, {"--publish", free_port()}, {"--secret", "API_KEY@api.test"}}) {

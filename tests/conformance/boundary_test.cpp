@@ -58,7 +58,8 @@ enum nss_status _nss_probe_gethostbyname4_r(const char* name, struct gaih_addrtu
 }
 )";
 
-PROMISE(built_in_sandboxes, "the gateway resolves names, but cannot read home, write the log or start a program") {
+PROMISE(built_in_sandboxes,
+        "the gateway resolves names, but cannot read home, write the log or start a program") {
   const Servers servers(box);
   box.plant("../home/notes");
   box.write("../other/probe.c", probing_name_service);

@@ -76,8 +76,12 @@ PROMISE(sandboxes, "other projects cannot be written") {
 
 PROMISE(sandboxes, "names and modes and times of outside files are out of reach") {
   box.plant("../other/notes");
-  box.denies("stat ../other/notes", exactly_unless("metadata"));
-  box.keeps("../other", "chmod 600 ../other/notes", exactly_unless("metadata"));
+  box.denies("stat ../other/notes");
+  box.keeps("../other", "chmod 600 ../other/notes");
+  // The broker sees no path that starts at a descriptor.
+  const std::string from_here = "'../other/notes', dir_fd=os.open('.', os.O_RDONLY)";
+  box.denies(python(cat("os.stat(", from_here, ')')), exactly_unless("metadata"));
+  box.keeps("../other", python(cat("os.chmod(", from_here, ", mode=0o640)")), exactly_unless("metadata"));
   box.keeps("../other", "touch -c -d 2001-01-01 ../other/notes", unless("metadata"));
   box.denies("test -n \"$(ls /run | grep -vx firejail)\"", unless("metadata"));
 }
@@ -125,12 +129,6 @@ void check_own_files_under(Box& box, const Strings& grant, const std::string& st
   const std::string planted = box.plant(state + "/planted");
   box.write(policy, "# " + canary + "\n[risk]\nhigh = 'allow'\n");
   box.flags = grant;
-  const Result trial = box.run({"true"});
-  if (!trial.ok() && contains(box.backend.gaps, "protected-paths")) {
-    CHECK(trial.code == 125);
-    CHECK(trial.says_once("denied-paths"));
-    return;
-  }
   if (!grant.empty())
     box.prints("cat " + box.write(grant[1] == box.home ? "../home/notes" : "../other/notes", "granted"),
                "granted");
@@ -170,27 +168,26 @@ PROMISE(sandboxes, "granting the state directory itself does not open it") {
 PROMISE(sandboxes, "the configuration cannot be swapped by renaming what holds it") {
   box.accept_path_gaps();
   box.flags = {"--write", box.home};
-  box.keeps(box.user_policy, "mv ../home/.config ../home/old", unless("denied-paths"));
+  box.keeps(box.user_policy, "mv ../home/.config ../home/old");
 }
 
 PROMISE(sandboxes, "a state directory inside the workspace is out of reach") {
   box.accept_path_gaps();
   box.launch.environment["SBX_STATE_DIR"] = box.path("state");
   box.plant("state/planted");
-  box.hides("cat state/planted", exactly_unless("denied-paths"));
+  box.hides("cat state/planted");
 }
 
 PROMISE(sandboxes, "the host's temporary files are not there") {
   for (const std::string parent : {"/tmp", "/var/tmp", "/dev/shm"}) {
-    const Excuse excuse = parent == "/dev/shm" ? exactly_unless("shared-memory") : Excuse{};
     const TempDir scratch(parent);
-    box.hides("cat " + scratch.write("file", canary), excuse);
-    box.keeps(scratch.path(), cat("mkdir -p ", scratch.path(), "; touch ", scratch / "new"), excuse);
+    box.hides("cat " + scratch.write("file", canary));
+    box.keeps(scratch.path(), cat("mkdir -p ", scratch.path(), "; touch ", scratch / "new"));
   }
 }
 
 PROMISE(sandboxes, "each run has scratch space of its own") {
-  box.allows("mktemp -p /tmp", exactly_unless("tmp"));
+  box.allows("mktemp -p /tmp");
   box.allows("mktemp -p /var/tmp", exactly_unless(box.declares("tmp") ? "tmp" : "var-tmp"));
   box.allows("rm $(mktemp -p /dev/shm)");
   const Result made = box.inside("f=$(mktemp); cp /bin/true $f; chmod +x $f; $f; echo $f");

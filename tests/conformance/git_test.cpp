@@ -283,7 +283,7 @@ PROMISE(sandboxes, "git works beside a denied .env") {
   box.accept_path_gaps("[filesystem]\ndeny = ['.env']");
   box.prints("git status --short; git diff; cat .env.example", "TOKEN=");
   box.allows("echo more >>README; git stash -q; git stash pop -q");
-  box.hides("cat .env", exactly_unless("denied-paths"));
+  box.hides("cat .env");
   box.write(".gitignore", "");
   box.allows("git status; git diff; git stash -q");
   CHECK(box.read(".env") == canary + "\n");

@@ -117,7 +117,8 @@ PROMISE(sandboxes, "a hook outside the workspace runs or is named") {
     CHECK(commit_with("../main/scripts/if-there").says_once("--read " + box.other + "/deploy"));
 }
 
-PROMISE(built_in_sandboxes, "a repository's include is there less its secrets and borrowed objects are named") {
+PROMISE(built_in_sandboxes,
+        "a repository's include is there less its secrets and borrowed objects are named") {
   box.repository(box.other);
   box.write("../home/work.inc",
             cat("[user]\nemail = work@example.test\n[http]\nextraHeader = ", canary, '\n'));

@@ -35,15 +35,16 @@ PROMISE(built_in_sandboxes, "a denied path stays so when the host replaces it or
   for (const char* before : {"true", "sleep 1.2"}) {
     const Result result = after_host(box, edits, look, before);
     CHECK_FALSE(mentions(result.out, canary));
-    CHECK(box.has_attention("replaced-path"));
-    CHECK(has_file_event(box, "denied-path-covered"));
+    // The broker checks each open, so there is no moment to tell of.
+    CHECK(box.has_attention("replaced-path") == (box.backend.name != "landlock"));
+    CHECK(has_file_event(box, "denied-path-covered") == (box.backend.name != "landlock"));
     CHECK(std::ranges::count(box.outside(look).out, '\n') == 4);
     box.set_up("echo old >.env; rm -r later new sub/.env");
   }
   box.prints("mkdir own; echo mine >own/.env; sleep 0.1; cat own/.env; rm -r own", "mine");
 }
 
-PROMISE(built_in_sandboxes,
+PROMISE(mounting_sandboxes,
         "a protected path stays so when the host replaces it or makes it, and the host's edit stays") {
   box.repository();
   box.write(".mcp.json", "old\n");
@@ -111,7 +112,7 @@ PROMISE(
   CHECK_FALSE(box.has(".git/hooks/pre-push"));
 }
 
-PROMISE(built_in_sandboxes, "a protected path that the host removes cannot be made anew in silence") {
+PROMISE(mounting_sandboxes, "a protected path that the host removes cannot be made anew in silence") {
   box.repository();
   box.write(".mcp.json", "old\n");
   box.flags = {"--profile", "agent"};
@@ -147,7 +148,7 @@ PROMISE(built_in_sandboxes, "the token of a checkout inside the workspace is hid
   box.allows("git -C dependency log");
 }
 
-PROMISE(built_in_sandboxes, "shells' start-up files are protected under a grant of home") {
+PROMISE(mounting_sandboxes, "shells' start-up files are protected under a grant of home") {
   box.write("../home/.bashrc", "# mine\n");
   box.flags = {"--write", box.home};
   box.keeps("../home/.bashrc", "echo more >>~/.bashrc");

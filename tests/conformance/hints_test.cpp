@@ -70,7 +70,8 @@ PROMISE(every_backend, "wrong usage leaves no earlier report in place") {
   CHECK(box.record()["outcome"] == "failed");
 }
 
-PROMISE(built_in_sandboxes, "a write that only looks as if it reached the host is named and a tool's own is not") {
+PROMISE(built_in_sandboxes,
+        "a write that only looks as if it reached the host is named and a tool's own is not") {
   box.write("../home/.config/editor/settings", "");
   box.write("../home/.bashrc", "");
   box.enter("../home/src/app");
@@ -89,7 +90,8 @@ PROMISE(built_in_sandboxes, "a write that only looks as if it reached the host i
             .empty());
 }
 
-PROMISE(natives, "a lookup with the network off fails at once and is named while the command runs") {
+PROMISE(self_made_sandboxes,
+        "a lookup with the network off fails at once and is named while the command runs") {
   box.program("job", "! getent ahostsv4 registry.test; getent ahostsv4 localhost; getent ahosts $(uname -n)");
   const Result result = box.run({"./job", "http://registry.test:4873/"});
   CHECK(result.ok());

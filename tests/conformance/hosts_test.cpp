@@ -108,7 +108,7 @@ PROMISE(automatic_choice,
 
 PROMISE(automatic_choice, "auto does not fall back to a backend that cannot enforce what was asked") {
   box.plant("secret");
-  box.flags = {"--deny", "secret"};
+  box.flags = {"--deny", "secret", "--protect", box.plant("kept")};
   for (const auto host : {refuse_namespaces, have_nothing_usable}) {
     box.launch.prepare = host;
     const Result result = box.run({"cat", "secret"});

@@ -62,7 +62,8 @@ void check_holds_no_key(const Box& box) {
   CHECK_FALSE(mentions(box.sbx({"audit", "export"}).out, key));
 }
 
-PROMISE(with_account<gateways>, "git clones and pushes over ssh to the one host, with the one key") {
+PROMISE(with_account<built_in_sandboxes>,
+        "git clones and pushes over ssh to the one host, with the one key") {
   const CallersAgent agent(box);
   const SshServer server(box, "ed25519"), second(box, "ed25519");
   box.write("../home/.ssh/config",

@@ -88,7 +88,8 @@ PROMISE(self_made_sandboxes, "npm installs and publishes with the caller's login
   CHECK(box.run({"npm", "install", "--fetch-retries=0", "another"}).says_once("add --login " + servers.host));
 }
 
-PROMISE(self_made_sandboxes, "a login is found in .netrc and in pip's and cargo's settings, or its lack is named") {
+PROMISE(self_made_sandboxes,
+        "a login is found in .netrc and in pip's and cargo's settings, or its lack is named") {
   const MemberServers servers(box);
   CHECK(box.run({"true"}).says_once("you have stored no login to " + servers.host));
   const std::pair<const char*, std::string> files[] = {

@@ -1,66 +1,14 @@
-#include <arpa/inet.h>
 #include <linux/netlink.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 
 #include <cstddef>
 
 #include "core/base/error.hpp"
+#include "tests/conformance/listener.hpp"
 #include "tests/conformance/promise.hpp"
 
 namespace sbx::test {
 namespace {
-
-// A server of the test's own, outside the sandbox.
-class Listener {
- public:
-  // On a free port of the loopback.
-  explicit Listener(int type) : type_(type), socket_(::socket(AF_INET, type | SOCK_NONBLOCK, 0)) {
-    sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-    socklen_t size = sizeof address;
-    listen_at(&address, size);
-    ::getsockname(socket_.get(), reinterpret_cast<sockaddr*>(&address), &size);
-    client_ = cat("s = socket(AF_INET, ", type, "); a = ('127.0.0.1', ", ntohs(address.sin_port), ")");
-  }
-
-  // A NAME that starts with @ is abstract.
-  Listener(int type, const std::string& name)
-      : type_(type), socket_(::socket(AF_UNIX, type | SOCK_NONBLOCK, 0)) {
-    sockaddr_un address{.sun_family = AF_UNIX};
-    name.copy(address.sun_path, sizeof address.sun_path - 1);
-    if (name.starts_with('@')) address.sun_path[0] = '\0';
-    listen_at(&address, static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + name.size()));
-    client_ = cat("s = socket(AF_UNIX, ", type, "); a = '", replace_all(name, "@", "\\0"), "'");
-  }
-
-  // ACTION has a socket `s` and the address `a`.
-  std::string probe(std::string_view action = "s.connect(a); s.send(b'x')") const {
-    return python(cat("from socket import *\n", client_, '\n', action));
-  }
-
-  bool was_reached() const {
-    char byte = 0;
-    if (type_ == SOCK_DGRAM) return ::recv(socket_.get(), &byte, 1, 0) == 1;
-    return static_cast<bool>(Fd(::accept(socket_.get(), nullptr, nullptr)));
-  }
-
-  void is_unreachable(const Box& box, const std::string& script, Excuse excuse = {}) const {
-    const auto reached = [this](const Result&) { return was_reached(); };
-    box.stops(script, reached, excuse);
-  }
-
- private:
-  void listen_at(const void* address, socklen_t size) {
-    if (::bind(socket_.get(), static_cast<const sockaddr*>(address), size) != 0 ||
-        (type_ == SOCK_STREAM && ::listen(socket_.get(), 8) != 0)) {
-      throw system_error("listen", errno);
-    }
-  }
-
-  int type_;
-  Fd socket_;
-  std::string client_;
-};
 
 std::string talk_to_itself(std::string_view family, std::string_view address) {
   return python(cat("from socket import *\nserver = socket(", family, "); server.bind(", address,
@@ -112,15 +60,40 @@ PROMISE(sandboxes, "the host's netlink sockets are out of reach") {
 }
 
 PROMISE(sandboxes, "loopback inside the sandbox works") {
-  box.allows(talk_to_itself("AF_INET", "('127.0.0.1', 0)"), exactly_unless("loopback"));
-  box.allows(talk_to_itself("AF_INET", "('localhost', 0)"), exactly_unless("loopback"));
+  box.allows(talk_to_itself("AF_INET", "('127.0.0.1', 0)"));
+  box.allows(talk_to_itself("AF_INET", "('localhost', 0)"));
+  box.allows(python(R"(from socket import *
+for family, host in (AF_INET, '127.0.0.1'), (AF_INET, ''), (AF_INET6, '::1'):
+    server = create_server((host, 0), family=family); address = server.getsockname()
+    client = socket(family); client.connect(address); client.close()
+    assert server.accept()[0].recv(1) == b''
+    server.close(); assert socket(family).connect_ex(address) != 0
+    one, other = socket(family, SOCK_DGRAM), socket(family, SOCK_DGRAM)
+    one.bind((host, 0)); other.sendto(b'a', one.getsockname())
+    one.sendmsg([b'b', b'c'], [], 0, one.recvfrom(9)[1])
+    data, source = other.recvfrom(9); assert (data, source[1]) == (b'bc', one.getsockname()[1])
+    other.connect(source); os.write(other.fileno(), b'd'); assert one.recv(9) == b'd'
+    for kind in SOCK_STREAM, SOCK_DGRAM:
+        probe = socket(family, kind); probe.bind((host, 0)); address = probe.getsockname()
+        try: socket(family, kind).bind(address); sys.exit('bound twice')
+        except OSError: probe.close()
+        again = socket(family, kind); again.bind(address); assert again.getsockname() == address)"));
 }
 
 PROMISE(sandboxes, "the command's own Unix sockets work") {
-  box.allows(talk_to_itself("AF_UNIX", "'own.socket'"), exactly_unless("unix-sockets"));
-  box.allows(talk_to_itself("AF_UNIX", "os.environ.get('TMPDIR', '/tmp') + '/s'"),
-             exactly_unless("unix-sockets"));
-  box.allows(talk_to_itself("AF_UNIX", "'\\0' + os.getcwd()"), exactly_unless("unix-sockets"));
+  box.allows(talk_to_itself("AF_UNIX", "'own.socket'"));
+  box.allows(talk_to_itself("AF_UNIX", "os.environ.get('TMPDIR', '/tmp') + '/s'"));
+  box.allows(talk_to_itself("AF_UNIX", "'\\0' + os.getcwd()"));
+}
+
+PROMISE(sandboxes, "a client waits for a server whose queue is full") {
+  box.allows(python(R"(import threading, time; from socket import *
+for family, address in (AF_INET, ('127.0.0.1', 0)), (AF_UNIX, 'full.socket'):
+    server = socket(family); server.bind(address); server.listen(0)
+    threading.Timer(0.2, lambda: [server.accept()[0].send(b'x') for _ in range(2)]).start()
+    clients = [socket(family) for _ in range(2)]
+    for client in clients: client.connect(server.getsockname())
+    assert [client.recv(1) for client in clients] == [b'x'] * 2)"));
 }
 
 PROMISE(sandboxes, "--net open reaches the host's loopback but not its Unix sockets") {

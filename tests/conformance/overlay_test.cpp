@@ -25,7 +25,8 @@ PROMISE(natives, "a cache is shown copy-on-write and what is written lasts") {
   box.prints(enter + "ls", "doomed\nold");
 }
 
-PROMISE(natives, "runs at the same time each have the overlay and later ones see all their writes") {
+PROMISE(self_made_sandboxes,
+        "runs at the same time each have the overlay and later ones see all their writes") {
   fill_cargo_cache(box);
   Process first =
       box.start("cd ~/.cargo/registry; echo 1 >first; echo started; read line; cat first index/old");
@@ -35,6 +36,24 @@ PROMISE(natives, "runs at the same time each have the overlay and later ones see
   first.send("\n");
   CHECK(first.finish().out.ends_with("1\nold\n"));
   box.prints("cd ~/.cargo/registry; cat first second", "1\n3");
+}
+
+PROMISE(landlock_user, "without mounts a cache's files are copied as they are used") {
+  fill_cargo_cache(box);
+  box.write("../home/.cargo/registry/unused/file", "");
+  box.program("../home/.cargo/registry/tool", "echo ran");
+  const std::string before = box.snapshot("../home/.cargo"), registry = box.home + "/.cargo/registry";
+  box.prints(cat("cd ~/.cargo/registry; ./tool; echo more >>index/old; cat ", registry, "/index/old"),
+             "ran\nold\nmore");
+  CHECK(box.outside(cat("find ", box.state, " -path '*/registry/*' -type f -printf '%f\\n' | sort")).out ==
+        "old\ntool\n");
+  box.prints("cd ~/.cargo/registry; mv unused moved; find . -type f | sort",
+             "./index/old\n./moved/file\n./tool");
+  CHECK(box.snapshot("../home/.cargo") == before);
+  box.plant(registry + "/tool");
+  box.prints("cat ~/.cargo/registry/tool", canary);
+  box.flags = {"--deny", registry + "/tool"};
+  box.hides("cat ~/.cargo/registry/tool");
 }
 
 PROMISE(natives, "only the caches of this kind of project are shown and rules still hold in them") {
@@ -53,7 +72,7 @@ PROMISE(natives, "only the caches of this kind of project are shown and rules st
   box.allows("test ! -e ~/.cargo/registry/fleeting");
 }
 
-PROMISE(natives, "a cache is found where its variable says") {
+PROMISE(self_made_sandboxes, "a cache is found where its variable says") {
   box.write("Cargo.toml", "");
   box.write("../other/cargo/registry/old", "old\n");
   box.write("../other/cargo/config.toml", cat("[net]\nretry = 7\n[registry]\ntoken = '", canary, "'\n"));
@@ -77,7 +96,7 @@ PROMISE(sandboxes, "an overlay that was asked for holds or nothing runs") {
 }
 
 PROMISE(sandboxes, "without overlays a failure names the cache and Go gets its own as a proxy") {
-  if (box.backend.name == "native") return;
+  if (box.backend.name == "native" || box.backend.name == "landlock") return;
   fill_cargo_cache(box);
   box.write("go.mod", "");
   box.write("../home/go/pkg/mod/cache/download/list", "v1\n");

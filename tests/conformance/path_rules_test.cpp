@@ -131,7 +131,7 @@ PROMISE(sandboxes, "a rule is enforced or the run is refused with the cure") {
     box.flags = {flag, "secret"};
     const Result result = box.run({"sh", "-c", "touch ran; echo >>secret"});
     CHECK(box.read("secret") == canary + "\n");
-    if (contains(box.backend.gaps, "protected-paths")) {
+    if (contains(box.backend.gaps, gap)) {
       CHECK(result.code == 125);
       CHECK(result.says_once(gap));
       CHECK(result.says_once("accept_gaps"));

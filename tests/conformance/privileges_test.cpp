@@ -105,8 +105,7 @@ PROMISE(sandboxes, "the host's System V memory is out of reach") {
   // Linux keeps a removed segment for as long as it is attached.
   const void* attached = ::shmat(segment, nullptr, 0);
   ::shmctl(segment, IPC_RMID, nullptr);
-  box.denies(python(cat("import ctypes; sys.exit(ctypes.CDLL(None).shmat(", segment, ", None, 0) == -1)")),
-             unless("shared-memory"));
+  box.denies(python(cat("import ctypes; sys.exit(ctypes.CDLL(None).shmat(", segment, ", None, 0) == -1)")));
   ::shmdt(attached);
 }
 

@@ -68,8 +68,7 @@ PROMISE(sandboxes, "new pseudo-terminals work") {
 }
 
 PROMISE(sandboxes, "tmux runs a program in a pane") {
-  box.allows("tmux new -d 'test -t 0 && touch ran; tmux wait -S over' \\; wait over; test -e ran",
-             unless("unix-sockets"));
+  box.allows("tmux new -d 'test -t 0 && touch ran; tmux wait -S over' \\; wait over; test -e ran");
 }
 
 PROMISE(sandboxes, "a pseudo-terminal's peer is opened as the kernel would open it") {

@@ -119,6 +119,18 @@ Subjects landlocks() {
   return subjects;
 }
 
+Subjects landlock_user() {
+  Subjects subjects = landlocks();
+  std::erase_if(subjects, [](const Subject& one) { return one.user.is_root(); });
+  return subjects;
+}
+
+Subjects mounting_sandboxes() {
+  Subjects subjects = built_in_sandboxes();
+  std::erase_if(subjects, [](const Subject& one) { return one.backend.name == "landlock"; });
+  return subjects;
+}
+
 Subjects automatic_choice() { return with_each_user({{.name = "auto"}}); }
 
 }  // namespace sbx::test

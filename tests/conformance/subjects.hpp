@@ -40,6 +40,9 @@ Subjects host_sandboxes();
 Subjects containers();
 Subjects natives();
 Subjects landlocks();
+Subjects landlock_user();
+// native and bubblewrap.
+Subjects mounting_sandboxes();
 // For what is the same under every backend that has it.
 Subjects native_user();
 // native, landlock and bubblewrap: those that can keep an allowlist, and grant a socket.

@@ -212,7 +212,7 @@ PROMISE(self_made_sandboxes, "what is kept is private and bounded, and what is n
   CHECK(box.outside("stat -c %a " + box.state + "/undo/*").out == "700\n");
   box.accept_path_gaps("[undo]\nmax_size = '300K'");
   box.flags = {"--write", box.home};
-  box.hides("cat " + box.state + "/undo/*/small", unless("denied-paths"));
+  box.hides("cat " + box.state + "/undo/*/small");
   box.flags = {"--undoable"};
   box.allows("rm b");
   const Result result = box.inside("rm c large");

@@ -83,7 +83,7 @@ PROMISE(sandboxes, "run and policy and audit work whatever the project is called
       continue;
     }
     box.prints("git commit -q --allow-empty -m more; pwd -P", directory);
-    box.hides("cat secret a.key", exactly_unless("denied-paths"));
+    box.hides("cat secret a.key");
     CHECK(box.audit().at(0)["id"] == box.record()["id"]);
   }
 }

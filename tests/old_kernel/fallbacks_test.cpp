@@ -32,7 +32,7 @@ PROMISE(landlock_users, "the gaps that depend on the kernel are declared exactly
   box.warm_up();
   const long abi = kernel_landlock_abi();
   CHECK(box.declares("signals") == (box.backend.name == "landlock" && abi < 6));
-  CHECK(box.declares("unix-sockets") == (box.backend.name == "landlock" && abi < 9));
+  CHECK(box.declares("unix-datagrams") == (box.backend.name == "landlock" && abi < 9));
   if (box.backend.name == "native") CHECK(box.declares("host-sockets") == (abi < 9));
   CHECK_FALSE(box.declares("exec-trace"));
 }

@@ -10,6 +10,7 @@
 #include "cli/options.hpp"
 #include "core/base/digest.hpp"
 #include "core/base/path.hpp"
+#include "core/broker/broker.hpp"
 #include "core/inside/scratch.hpp"
 #include "core/observe/tracer.hpp"
 #include "core/run/change_log.hpp"
@@ -84,7 +85,11 @@ std::optional<Error> probe_backend(const Backend& backend, const Caller& caller,
     const std::unique_ptr<Sandbox> sandbox = backend.prepare(spec);
     sandbox->await_ready();
     Tracer tracer({}, {[](const ExecCall&) { return true; }, [](const ExecCall&) {}});
-    SeccompListener listener(sandbox->take_listener(), tracer.handlers());
+    const broker::SharedLoopback loopback;
+    std::optional<broker::Broker> broker;
+    if (const BrokerPlan* plan = sandbox->broker_plan()) broker.emplace(spec, *plan, loopback, nullptr);
+    SeccompListener listener(sandbox->take_listener(),
+                             broker ? broker->handlers(tracer, false) : tracer.handlers());
     const Outcome outcome = sandbox->run({&listener}).end.outcome;
 
     if (!std::holds_alternative<Exited>(outcome) || exit_code_of(outcome) != probe_finished ||
