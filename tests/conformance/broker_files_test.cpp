@@ -129,7 +129,7 @@ PROMISE(self_made_sandboxes, "sbx inside sbx says so and drops no deny pattern i
     CHECK(mentions(said, "sbx inside sbx cannot listen to system calls, so the pattern mkdir"));
     CHECK(mentions(said, "*.key"));
   }
-  CHECK(box.inside("sbx run --allow-host api.test -- true").says_once("sbx inside sbx"));
+  CHECK(mentions(box.inside("sbx run --allow-host api.test -- true").err, "(--allow-host): sbx inside sbx"));
   CHECK(box.inside("sbx run -- " + python("import socket; socket.socket()")).says_once("had no loopback"));
 }
 

@@ -92,6 +92,7 @@ PROMISE(built_in_sandboxes,
 
 PROMISE(self_made_sandboxes,
         "a lookup with the network off fails at once and is named while the command runs") {
+  box.warm_up();
   box.program("job", "! getent ahostsv4 registry.test; getent ahostsv4 localhost; getent ahosts $(uname -n)");
   const Result result = box.run({"./job", "http://registry.test:4873/"});
   CHECK(result.ok());

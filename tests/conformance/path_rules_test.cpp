@@ -128,6 +128,7 @@ PROMISE(sandboxes, "a workspace's own policy can tighten but not loosen") {
 PROMISE(sandboxes, "a rule is enforced or the run is refused with the cure") {
   box.plant("secret");
   for (const auto& [flag, gap] : {std::pair{"--deny", "denied-paths"}, {"--protect", "protected-paths"}}) {
+    box.set_up("rm -f ran");
     box.flags = {flag, "secret"};
     const Result result = box.run({"sh", "-c", "touch ran; echo >>secret"});
     CHECK(box.read("secret") == canary + "\n");
