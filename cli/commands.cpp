@@ -46,6 +46,13 @@ std::span<const Command* const> all_commands() {
                                                     &approvals_grant_command,
                                                     &approvals_reject_command,
                                                     &approvals_revoke_command,
+                                                    &session_list_command,
+                                                    &session_end_command,
+                                                    &agent_command,
+                                                    &hook_command,
+                                                    &hook_install_command,
+                                                    &hook_remove_command,
+                                                    &hook_status_command,
                                                     &mcp_command,
                                                     &clean_command,
                                                     &completions_command};

@@ -198,6 +198,8 @@ RunRequest request_from(const Arguments& arguments, const Caller& caller) {
   }
   if (arguments.has("pty") && !arguments.has("detach"))
     throw Error("--pty goes with --detach", "a run in the foreground has your terminal");
+  request.session = arguments.value("session").value_or("");
+  request.shares_sandbox = arguments.has("session");
   request.on_host = arguments.has("host");
   request.is_background = arguments.has("detach");
   const std::int64_t retries = count_from(arguments, "retries", "give a number from 0 to 1000").value_or(0);

@@ -1,7 +1,7 @@
 install(TARGETS sbx)
 install(FILES packaging/sbx.apparmor DESTINATION ${CMAKE_INSTALL_DATADIR}/sbx)
 install(PROGRAMS packaging/apparmor-profile DESTINATION ${CMAKE_INSTALL_DATADIR}/sbx)
-install(FILES man/sbx.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES man/sbx.1 man/sbx-agent.1 man/sbx-hook.1 man/sbx-session.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES man/sbx-audit.5 man/sbx-policy.5 DESTINATION ${CMAKE_INSTALL_MANDIR}/man5)
 install(FILES man/sbx-security.7 DESTINATION ${CMAKE_INSTALL_MANDIR}/man7)
 install(FILES completions/sbx.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME sbx)

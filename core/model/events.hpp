@@ -23,6 +23,7 @@ namespace sbx {
 struct RunFacts {
   std::string id;
   std::string name;
+  std::string session;
   std::chrono::system_clock::time_point started;
   std::string user;
   std::string via = "cli";

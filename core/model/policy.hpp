@@ -123,11 +123,13 @@ struct ApprovalPolicy {
   Setting<bool> flag{true};
   Setting<bool> prompt{true};
   Setting<Duration> wait;
+  Setting<bool> skip_undoable;
 };
 
 // Zero is no limit.
 struct LimitPolicy {
   Setting<Duration> timeout, cpu_time;
+  Setting<Duration> session_idle{std::chrono::minutes(30)};
   Setting<Bytes> memory, file_size, output;
   Setting<std::uint64_t> processes, background_runs;
 

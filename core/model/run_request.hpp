@@ -14,6 +14,9 @@ class RunDriver;
 struct RunRequest {
   Strings argv;
   std::string name;
+  // The name under which the log groups it, and whether those runs share one sandbox.
+  std::string session;
+  bool shares_sandbox = false;
   std::string via = "cli";
   std::map<std::string, std::string> tags;
   Strings options;               // as in RunFacts

@@ -20,6 +20,7 @@ Attempt::Attempt(const RunRequest& asked, const RunContext& given)
       context(given),
       facts{.id = new_run_id(),
             .name = asked.name,
+            .session = asked.session,
             .started = std::chrono::system_clock::now(),
             .user = user_name(given.caller.uid),
             .via = asked.via,

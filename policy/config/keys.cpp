@@ -125,6 +125,8 @@ constexpr Key key_table[] = {
      "Whether to ask on the terminal"},
     {"approval.wait", Type::duration, field<&Policy::approval, &ApprovalPolicy::wait>, never, at_most,
      "How long to wait for approval without a terminal"},
+    {"approval.skip_undoable", Type::boolean, field<&Policy::approval, &ApprovalPolicy::skip_undoable>, never,
+     at_most, "Whether what only loses workspace files runs unasked while it can be undone"},
 
     {"limits.timeout", Type::duration, field<&Policy::limits, &LimitPolicy::timeout>, when_stricter, limit,
      "Time by the clock"},
@@ -140,6 +142,8 @@ constexpr Key key_table[] = {
      "Output that is passed on"},
     {"limits.background_runs", Type::count, field<&Policy::limits, &LimitPolicy::background_runs>,
      when_stricter, limit, "Background runs at one time"},
+    {"limits.session_idle", Type::duration, field<&Policy::limits, &LimitPolicy::session_idle>, when_stricter,
+     limit, "How long a session lasts without a run"},
 
     {"audit.dir", Type::file, field<&Policy::audit, &AuditPolicy::dir>, never, fixed,
      "The directory of the audit log; only in the system's file"},

@@ -13,7 +13,8 @@ std::string manual_page(const std::string& name) { return read_file(source_dir()
 std::string in_roff(std::string_view text) { return replace_all(text, "-", "\\-"); }
 
 TEST_CASE("the manual has every command, option and gap") {
-  const std::string manual = manual_page("sbx.1");
+  const std::string manual = manual_page("sbx.1") + manual_page("sbx-agent.1") + manual_page("sbx-hook.1") +
+                             manual_page("sbx-session.1");
   for (const Command* command : all_commands()) {
     CHECK_MESSAGE(mentions(manual, cat(".SS sbx ", command->name, '\n')), command->name);
     for (const Option& option : options_of(*command))
@@ -23,7 +24,8 @@ TEST_CASE("the manual has every command, option and gap") {
 }
 
 TEST_CASE("the manual's pages are well formed") {
-  const Strings pages{"sbx.1", "sbx-policy.5", "sbx-audit.5", "sbx-security.7"};
+  const Strings pages{"sbx.1",        "sbx-agent.1", "sbx-hook.1",    "sbx-session.1",
+                      "sbx-policy.5", "sbx-audit.5", "sbx-security.7"};
   Strings texts;
   for (const std::string& page : pages) texts.push_back(manual_page(page));
   const Fixture box;

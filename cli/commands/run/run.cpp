@@ -20,6 +20,7 @@ std::vector<Option> run_options() {
   options.insert(options.end(), {{"explain", "", "report what the sandbox denied, and how to allow it"},
                                  {"review", "", "hold its changes back, and ask before they land"},
                                  {"box", "BOX", "keep its changes in this box, from run to run"},
+                                 {"session", "SESSION", "share one sandbox with the other runs of this name"},
                                  {"host", "", "run it outside any sandbox, if a person approves"},
                                  {"detach", "", "run it in the background, and print its id", 'd'},
                                  {"pty", "", "with --detach, give it a terminal"},
