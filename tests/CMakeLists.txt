@@ -52,6 +52,9 @@ sbx_node_suite(mcp)
 sbx_node_suite(report chromium)
 set_tests_properties(mcp report PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77)
 
+add_test(NAME agents COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/agents/run $<TARGET_FILE:sbx> claude codex)
+set_tests_properties(agents PROPERTIES TIMEOUT 1200 SKIP_RETURN_CODE 77)
+
 add_test(NAME released COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/released/run $<TARGET_FILE:sbx>)
 set_tests_properties(released PROPERTIES TIMEOUT 600)
 
