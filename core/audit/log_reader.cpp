@@ -34,6 +34,7 @@ std::vector<Strings> wanted_keys(const RunFilter& filter) {
   };
   want(RunKey::id, filter.ids);
   want(RunKey::name, filter.names);
+  want(RunKey::session, filter.sessions);
   for (const std::string& tag : filter.tags) want(RunKey::tag, {tag});
   want(RunKey::program, filter.programs);
   want(RunKey::workspace, filter.workspaces);
@@ -233,6 +234,7 @@ void LogReader::each_run(const RunFilter& filter, const std::function<void(const
       const bool has_started =
           !contains(std::array{"refused", "failed", "waiting"}, text_field(found.record, "outcome"));
       if (!satisfies(keys_of(found.record), wanted) || (!filter.started.empty() && !has_started) ||
+          (filter.skips_sessions_own && is_sessions_own(found.record)) ||
           (!filter.files.empty() && !has_changed(text_field(found.record, "id"), filter.files)))
         continue;
       if (found.is_carried) {
@@ -321,7 +323,7 @@ std::string LogReader::id_with_prefix(std::string_view prefix) const {
 
 std::string LogReader::resolve(std::string_view reference, const Strings& workspaces) const {
   if (reference == "last") {
-    std::string id = newest_id({.workspaces = workspaces});
+    std::string id = newest_id({.workspaces = workspaces, .skips_sessions_own = true});
     if (id.empty()) throw Error("no run is on record for this workspace", std::string(list_hint));
     return id;
   }

@@ -22,7 +22,7 @@ inline constexpr std::string_view run_outcomes[] = {"exited", "signalled", "time
 // A run must pass every member that is set. Of a list's entries it must match one, but of the tags all.
 struct RunFilter {
   std::optional<Time> since, until;  // of its start, both included
-  Strings risks, outcomes, backends, ids, names;
+  Strings risks, outcomes, backends, ids, names, sessions;
   Strings programs;    // base names
   Strings workspaces;  // an empty one stands for runs that had none
   Strings tags;        // "KEY=VALUE" or "KEY"
@@ -31,6 +31,7 @@ struct RunFilter {
   Strings reached;     // HOST or HOST:PORT
   Strings files;       // absolute patterns, of a changed path or a directory above it
   bool failed = false, attention = false;
+  bool skips_sessions_own = false;
   std::uint64_t limit = 0;  // 0 is all
 };
 
@@ -54,8 +55,8 @@ class LogReader {
   void each_summary(const RunFilter& filter, const std::function<void(const RunSummary&)>& visit) const;
 
   // The id of the run that REFERENCE means: an id, a name, a unique prefix of an id, or "last". "last" is
-  // the newest run in one of WORKSPACES, if there are any, and a name is looked for there first. Throws if
-  // there is none.
+  // the newest run but a session's own in one of WORKSPACES, if there are any, and a name is looked for there
+  // first. Throws if there is none.
   std::string resolve(std::string_view reference, const Strings& workspaces) const;
   // The run's record. Throws if the log does not hold its start.
   Json run(const std::string& id) const;

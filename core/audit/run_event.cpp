@@ -10,6 +10,7 @@ Event facts_event(Literal type, const RunFacts& facts, const Redactor& redactor)
     tags.emplace_back(redactor.text(name), redactor.value_of(name, value));
   Event event(type, facts.id);
   event.set_text("name", redactor.text(facts.name));
+  if (!facts.session.empty()) event.set_text("session", redactor.text(facts.session));
   event.set_time("started", std::chrono::floor<Duration>(facts.started));
   event.set_text("user", redactor.text(facts.user));
   event.set_text("cwd", redactor.text(facts.place.directory));
@@ -58,6 +59,16 @@ Event approval_event(const RunFacts& facts, bool granted, std::string_view by, c
   Event event = facts_event("approval", facts, redactor);
   event.set_flag("granted", granted);
   event.set_text("by", redactor.text(by));
+  return event;
+}
+
+Event exec_approval_event(const std::string& run, const ExecCall& call, bool granted,
+                          const std::string& request, const Redactor& redactor) {
+  Event event("approval", run);
+  event.set_number("exec", call.id);
+  event.set_text("request", redactor.text(request));
+  event.set_flag("granted", granted);
+  event.set_word("by", "grant");
   return event;
 }
 

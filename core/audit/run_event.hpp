@@ -18,6 +18,9 @@ void add_end(Event& event, const RunEnd& end, const Redactor& redactor);
 // With the facts, so that the log says what was approved even if sbx gets no further.
 Event approval_event(const RunFacts& facts, bool granted, std::string_view by, const Redactor& redactor);
 
+// The answer to REQUEST, which a nested program has raised.
+Event exec_approval_event(const std::string& run, const ExecCall& call, bool granted,
+                          const std::string& request, const Redactor& redactor);
 // REFUSAL is null for a program that may run.
 Event exec_event(const std::string& run, const ExecCall& call, Risk risk, const Ruling* refusal,
                  const Redactor& redactor);

@@ -12,7 +12,7 @@ namespace sbx {
 namespace {
 
 struct KeyedFacts {
-  std::string id, name, workspace, program, risk, backend, started, via;
+  std::string id, name, workspace, program, risk, backend, started, via, session;
   Strings tags;
 };
 
@@ -26,9 +26,11 @@ Strings fact_keys(const KeyedFacts& facts) {
   keys.push_back(run_key(RunKey::any));
   keys.push_back(run_key(RunKey::workspace, facts.workspace));
   keys.push_back(day_key(parse_time(facts.started).value_or(Time())));
-  if (facts.via == "undo" || facts.via == "box") keys.push_back(run_key(RunKey::own));
+  if (facts.via == "undo" || facts.via == "box" || facts.via == "session")
+    keys.push_back(run_key(RunKey::own));
   add_key(keys, RunKey::id, facts.id);
   add_key(keys, RunKey::name, facts.name);
+  add_key(keys, RunKey::session, facts.session);
   add_key(keys, RunKey::risk, facts.risk);
   add_key(keys, RunKey::backend, facts.backend);
   add_key(keys, RunKey::program, base_name(facts.program));
@@ -51,7 +53,7 @@ void add_end_keys(Strings& keys, std::string_view outcome, std::optional<std::in
 std::string run_key(RunKey kind, std::string_view value) {
   constexpr std::string_view names[] = {"any",     "id",      "name",    "workspace", "program", "risk",
                                         "outcome", "backend", "tag",     "failed",    "day",     "attention",
-                                        "own",     "started", "reached", "file"};
+                                        "own",     "session", "started", "reached",   "file"};
   constexpr std::size_t longest_value = 32;
   const std::string_view name = names[static_cast<std::size_t>(kind)];
   if (value.size() <= longest_value && is_utf8(value)) return cat(name, '=', value);
@@ -69,7 +71,8 @@ Strings keys_of(const Json& record) {
   Strings keys =
       fact_keys({text_field(record, "id"), text_field(record, "name"), text_field(record, "workspace"),
                  argv.empty() ? "" : argv[0], text_field(record, "risk"), text_field(record, "backend"),
-                 text_field(record, "started"), text_field(record, "via"), table_field(record, "tags")});
+                 text_field(record, "started"), text_field(record, "via"), text_field(record, "session"),
+                 table_field(record, "tags")});
   add_end_keys(keys, text_field(record, "outcome"), number_field(record, "exit_code"),
                !list_field(record, "attention").empty());
   return keys;
@@ -78,7 +81,7 @@ Strings keys_of(const Json& record) {
 Strings keys_of_facts(const RecordView& facts) {
   return fact_keys({facts.text("run"), facts.text("name"), facts.text("workspace"), facts.first_of("argv"),
                     facts.text("risk"), facts.text("backend"), facts.text("started"), facts.text("via"),
-                    facts.table("tags")});
+                    facts.text("session"), facts.table("tags")});
 }
 
 Strings keys_of_end(const RecordView& end) {

@@ -23,7 +23,8 @@ enum class RunKey {
   failed,
   day,
   attention,
-  own,  // an undo or an apply, which is no command
+  own,  // an undo, an apply or a session's own run, which is no command
+  session,
   // These come from a run's other events.
   started,
   reached,

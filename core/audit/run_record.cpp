@@ -21,7 +21,7 @@ constexpr RecordField record_fields[] = {
     {"policy_sha256"}, {"tags"}, {"outcome", Source::end}, {"exit_code", Source::end}, {"signal", Source::end},
     {"limit", Source::end}, {"duration_ms", Source::end}, {"cpu_ms", Source::end}, {"max_rss_kb", Source::end},
     {"output_dropped", Source::end}, {"attempt"}, {"retry_of"}, {"attention", Source::end},
-    {"changes", Source::end}};
+    {"changes", Source::end}, {"session"}};
 // clang-format on
 
 }  // namespace
@@ -57,6 +57,8 @@ Json run_record(const Json& facts, const Json& end) {
 }
 
 bool is_unfinished(const Json& record) { return is_unfinished_outcome(text_field(record, "outcome")); }
+
+bool is_sessions_own(const Json& record) { return text_field(record, "via") == "session"; }
 
 bool has_failed(const Json& record) {
   return !is_unfinished(record) && number_field(record, "exit_code") != 0;

@@ -33,6 +33,8 @@ bool is_unfinished_outcome(std::string_view outcome);
 // END is null for a run without one.
 Json run_record(const Json& facts, const Json& end);
 bool is_unfinished(const Json& record);
+// The run that a session keeps for what its leftover processes do. It is nobody's command.
+bool is_sessions_own(const Json& record);
 // Ended in any way but with exit code 0.
 bool has_failed(const Json& record);
 

@@ -186,6 +186,11 @@ void RunRecorder::queue_approval(const RunFacts& facts) {
   state_->queued.push_back(approval_event(facts, true, facts.approver, state_->redactor));
 }
 
+void RunRecorder::queue_approval(const RunFacts& facts, const ExecCall& call, bool granted,
+                                 const std::string& request) {
+  state_->queue(exec_approval_event(facts.id, call, granted, request, state_->redactor));
+}
+
 void RunRecorder::queue_output(const RunFacts& facts, const OutputPiece& piece) {
   if (!state_->output) state_->output.emplace(state_->redactor, facts.id);
   const std::size_t before = state_->queued.size();

@@ -58,6 +58,7 @@ class RunRecorder {
   void queue_box(const RunFacts& facts, const BoxChange& change);
   void queue_explanation(const RunFacts& facts, const Explanation& explanation);
   void queue_approval(const RunFacts& facts);
+  void queue_approval(const RunFacts& facts, const ExecCall& call, bool granted, const std::string& request);
   void queue_output(const RunFacts& facts, const OutputPiece& piece);
   void end_output();
   // Roughly, in bytes.

@@ -41,6 +41,31 @@ USE_CASE("of 300 runs, just the four odd ones need attention") {
   CHECK(box.sbx({"audit", "verify"}).ok());
 }
 
+USE_CASE("in Markdown a CI step has its name, its programs and its changes") {
+  const std::string script = "0b1c2d3e-1111-4222-8333-444455556666.sh";
+  box.write(script, "mkdir out\ntouch out/report\necho done\n");
+  box.sbx({"run", "--undoable", "--name", "build", "--", "bash", "-eo", "pipefail", script});
+  const std::string summary = box.sbx({"audit", "--format", "markdown"}).out;
+  CHECK(mentions(summary, "| Command | Name | Changes |\n"));
+  CHECK(mentions(summary, "| `mkdir out; touch out/report` | `build` | 2 |\n"));
+  CHECK(mentions(summary, "created out/report"));
+}
+
+USE_CASE("a model's command is shown without its agent's wrapper") {
+  box.write(
+      "claude",
+      R"(source /tmp/snapshot.sh 2>/dev/null || true && { 'eval' 'true' || :; } && eval 'echo '"'"'a b'"'"'' < /dev/null && pwd -P >| /tmp/claude-9420-cwd)");
+  box.write("gemini",
+            "shopt -u nullglob; _bgpids_file=/tmp/pids\n(\n  trap 'jobs -p > \"$_bgpids_file\"' EXIT\necho "
+            "c\n)\n__code=$?\nexit $__code");
+  box.program("agent", R"sh(bash -c "$(cat claude)"; bash -c "$(cat gemini)")sh");
+  CHECK(box.sbx({"run", "--", "./agent"}).out == "a b\nc\n");
+  const std::string shown = box.sbx({"audit", "show", "last"}).out;
+  CHECK(mentions(shown, " (wrapped) echo 'a b'\n"));
+  CHECK(mentions(shown, " (wrapped) echo c\n"));
+  CHECK(mentions(box.sbx({"audit", "show", "last", "--json"}).out, "/tmp/snapshot.sh"));
+}
+
 USE_CASE("runs are found by their files and programs, in the log and in an export") {
   box.set_up(
       "mkdir src; sbx run --undoable --name python -c 'touch src/a.py; env uname'; sbx run --undoable --name "

@@ -1,3 +1,5 @@
+#include <re2/re2.h>
+
 #include "cli/arguments/parse.hpp"
 #include "cli/commands.hpp"
 #include "cli/commands/audit/filters.hpp"
@@ -8,6 +10,8 @@
 #include "core/audit/run_record.hpp"
 #include "core/base/error.hpp"
 #include "core/base/escape.hpp"
+#include "core/base/path.hpp"
+#include "core/model/notice.hpp"
 #include "core/sys/caller.hpp"
 
 namespace sbx {
@@ -27,6 +31,7 @@ void print_runs_as_table(const LogReader& log, const RunFilter& filter) {
                {"OUTCOME"},
                {.heading = "CHANGES", .right_aligned = true, .drop_rank = 3, .needs_content = true},
                {.heading = "ATTENTION", .needs_content = true},
+               {.heading = "SESSION", .drop_rank = 1, .needs_content = true},
                {"COMMAND"}});
   log.each_run(filter, [&table](const Json& record) {
     table.add({{short_id(text_field(record, "id"))},
@@ -37,7 +42,8 @@ void print_runs_as_table(const LogReader& log, const RunFilter& filter) {
                outcome_cell(record),
                {changes_text(record)},
                {join(list_field(record, "attention"), ","), Style::yellow},
-               {shell_join(list_field(record, "argv"))}});
+               {text_field(record, "session")},
+               {command_of_run(record)}});
     if (table.waiting_rows() == rows_at_once) print(table.take_lines());
   });
   print(table.take_lines());
@@ -51,43 +57,77 @@ std::string outcome_in_markdown(const Json& record) {
   return cat(printable(outcome), reason.empty() ? "" : " ", markdown::code_cell(shortened(reason)));
 }
 
-std::string details_in_markdown(const LogReader& log, const Json& record) {
-  constexpr std::size_t most_lines = 20;
-  const RunStory story(log, record);
-  Strings changes, hosts;
-  for (const FileChange& change : story.changes)
-    changes.push_back(change_cell(change, text_field(record, "workspace")).text);
+Strings reached_hosts(const RunStory& story) {
+  Strings hosts;
   for (const auto& [name, host] : story.hosts) {
     if (host.block.empty()) hosts.push_back(name);
   }
+  return hosts;
+}
+
+std::string details_in_markdown(const RunStory& story, const Json& record) {
+  constexpr std::size_t most_lines = 20;
+  Strings changes;
+  for (const FileChange& change : story.changes)
+    changes.push_back(change_cell(change, text_field(record, "workspace")).text);
   std::string text;
   for (const auto& [label, lines] :
-       {std::pair{"Attention", story.concerns}, {"Changed", changes}, {"Reached", hosts}}) {
+       {std::pair{"Attention", story.concerns}, {"Changed", changes}, {"Reached", reached_hosts(story)}}) {
     if (!lines.empty()) text += cat("- ", label, '\n');
     for (std::size_t i = 0; i < std::min(lines.size(), most_lines); ++i)
       text += cat("  - ", markdown::code_cell(shortened(lines[i])), '\n');
     if (lines.size() > most_lines) text += cat("  - and ", lines.size() - most_lines, " more\n");
   }
+  const std::string name = text_field(record, "name");
   return text.empty() ? text
-                      : cat("\nRun ", markdown::code_cell(short_id(text_field(record, "id"))), ":\n\n", text);
+                      : cat("\nRun ", markdown::code_cell(short_id(text_field(record, "id"))),
+                            name.empty() ? "" : ", " + markdown::code_cell(shortened(name)), ":\n\n", text);
+}
+
+// A CI runner puts a step into a file with a random name, so only the programs that it starts tell what it
+// is.
+bool is_step_script(const Strings& argv) {
+  static const RE2 random_name("[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}(\\.sh)?");
+  return argv.size() > 1 && contains(std::array{"bash", "sh"}, base_name(argv[0])) &&
+         RE2::FullMatch(std::string(base_name(argv.back())), random_name);
 }
 
 void print_runs_as_markdown(const LogReader& log, const RunFilter& filter) {
-  Strings headings{"Run", "Started", "Took", "Risk", "Backend", "Outcome", "Command", "Changes", "Attention"};
+  constexpr std::size_t most_programs = 20, always_shown = 7;
+  const Strings headings{"Run",     "Started", "Took",    "Risk",  "Backend",  "Outcome",
+                         "Command", "Name",    "Changes", "Hosts", "Attention"};
   std::vector<Strings> rows;
   std::string details;
   log.each_run(filter, [&](const Json& record) {
-    details += details_in_markdown(log, record);
-    rows.push_back({markdown::code_cell(short_id(text_field(record, "id"))), time_text(record, "started"),
-                    duration_text(record, "duration_ms"), printable(risk_cell(record).text),
-                    printable(text_field(record, "backend")), outcome_in_markdown(record),
-                    markdown::code_cell(shortened(shell_join(list_field(record, "argv")))),
-                    changes_text(record), markdown::code_cell(join(list_field(record, "attention"), ", "))});
+    const bool is_step = is_step_script(list_field(record, "argv"));
+    Strings programs;
+    const RunStory story(log, record, [&](const Json& event) {
+      if (is_step && programs.size() < most_programs && text_field(event, "type") == "exec" &&
+          number_field(event, "parent") == 1)
+        programs.push_back(exec_cell(event).text);
+    });
+    details += details_in_markdown(story, record);
+    rows.push_back(
+        {markdown::code_cell(short_id(text_field(record, "id"))), time_text(record, "started"),
+         duration_text(record, "duration_ms"), printable(risk_cell(record).text),
+         printable(text_field(record, "backend")), outcome_in_markdown(record),
+         markdown::code_cell(shortened(programs.empty() ? command_of_run(record) : join(programs, "; "))),
+         markdown::code_cell(shortened(text_field(record, "name"))), changes_text(record),
+         markdown::code_cell(some_of(reached_hosts(story), 3)),
+         markdown::code_cell(join(list_field(record, "attention"), ", "))});
   });
-  const auto is_last_empty = [&headings](const Strings& row) { return row[headings.size() - 1].empty(); };
-  while (headings.back() != "Command" && std::ranges::all_of(rows, is_last_empty)) headings.pop_back();
-  print(markdown::heading_rows(headings));
-  for (const Strings& row : rows) print(markdown::row({row.begin(), row.begin() + std::ssize(headings)}));
+  std::vector<std::size_t> columns;
+  for (std::size_t i = 0; i < headings.size(); ++i) {
+    if (i < always_shown || std::ranges::any_of(rows, [i](const Strings& row) { return !row[i].empty(); }))
+      columns.push_back(i);
+  }
+  const auto with_content = [&columns](const Strings& cells) {
+    Strings shown;
+    for (const std::size_t column : columns) shown.push_back(cells[column]);
+    return shown;
+  };
+  print(markdown::heading_rows(with_content(headings)));
+  for (const Strings& row : rows) print(markdown::row(with_content(row)));
   print(details);
 }
 

@@ -33,9 +33,11 @@ Json each_shown(const Strings& texts) {
 }
 
 // A script reads better without the shell around it, and its quotes.
-std::string command_of(const Strings& argv) {
-  return argv.size() == 3 && (argv[0] == "bash" || argv[0] == "sh") && argv[1] == "-c" ? argv[2]
-                                                                                       : shell_join(argv);
+std::string script_of_run(const Json& record) {
+  const Strings argv = list_field(record, "argv");
+  return argv.size() == 3 && (argv[0] == "bash" || argv[0] == "sh") && argv[1] == "-c"
+             ? argv[2]
+             : command_of_run(record);
 }
 
 // The lines of a patch have a sign before them, where the redactor expects none.
@@ -105,7 +107,7 @@ class ReportData {
                   change.is_directory,
                   change.is_lost};
     }
-    Json run{{"command", shown(command_of(list_field(record, "argv")))},
+    Json run{{"command", shown(script_of_run(record))},
              {"outcome", shown(outcome_cell(record).text)},
              {"failed", has_failed(record)},
              {"took", duration_text(record, "duration_ms")},
@@ -114,8 +116,8 @@ class ReportData {
              {"attention", each_shown(list_field(record, "attention"))},
              {"concerns", each_shown(story.concerns)},
              {"tags", each_shown(table_field(record, "tags"))}};
-    for (const char* key :
-         {"id", "name", "started", "user", "via", "cwd", "workspace", "risk", "approver", "backend", "error"})
+    for (const char* key : {"id", "name", "session", "started", "user", "via", "cwd", "workspace", "risk",
+                            "approver", "backend", "error"})
       run[key] = shown(text_field(record, key));
     run["programs"] = std::move(programs);
     run["events"] = std::move(events);

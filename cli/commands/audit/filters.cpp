@@ -41,6 +41,7 @@ std::vector<Option> run_filter_options() {
           {"backend", "NAME", "under this backend", 0, true},
           {"program", "NAME", "of this program", 0, true},
           {"workspace", "DIR", "in this workspace", 0, true},
+          {"session", "NAME", "of this session", 0, true},
           {"tag", "KEY[=VALUE]", "with this tag", 0, true},
           {"grep", "PATTERN", "whose command holds this text, or matches it as a regular expression"},
           {"failed", "", "that ended in any way but with exit code 0"},
@@ -59,6 +60,7 @@ RunFilter run_filter_from(const Arguments& arguments, const Caller& caller) {
                    .risks = choices_from(arguments, "risk", risk_names),
                    .outcomes = choices_from(arguments, "outcome", run_outcomes),
                    .backends = arguments.all("backend"),
+                   .sessions = arguments.all("session"),
                    .tags = arguments.all("tag"),
                    .grep = arguments.value("grep").value_or(""),
                    .failed = arguments.has("failed"),
@@ -102,11 +104,14 @@ LogReader log_named_by(const Arguments& arguments, const Caller& caller) {
   return file ? LogReader(open_operand(*file)) : LogReader(audit_directory(caller));
 }
 
-std::string resolve_run(const LogReader& log, const std::string& reference, const Caller& caller) {
-  if (log.is_export()) return log.resolve(reference, {});
+Strings current_workspace(const Caller& caller) {
   Strings workspaces;
   add_workspace(workspaces, find_place(HomePaths(caller), current_directory(), "").workspace, caller);
-  return log.resolve(reference, workspaces);
+  return workspaces;
+}
+
+std::string resolve_run(const LogReader& log, const std::string& reference, const Caller& caller) {
+  return log.resolve(reference, log.is_export() ? Strings() : current_workspace(caller));
 }
 
 }  // namespace sbx

@@ -20,6 +20,8 @@ std::vector<Option> run_filter_options();
 // Throws for wrong usage.
 RunFilter run_filter_from(const Arguments& arguments, const Caller& caller);
 
+// Its path, and then the one that the log has for it, if that differs.
+Strings current_workspace(const Caller& caller);
 // The id of the run that a RUN operand means, seen from the current directory. Throws if there is none.
 std::string resolve_run(const LogReader& log, const std::string& reference, const Caller& caller);
 

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 
+#include "cli/commands/audit/wrapped_command.hpp"
 #include "cli/output/print.hpp"
 #include "core/audit/run_event.hpp"
 #include "core/audit/run_record.hpp"
@@ -124,11 +125,24 @@ std::string duration_text(const Json& record, std::string_view key) {
   return format_duration(Duration(*ms - *ms % (*ms < 3'600'000 ? 1000 : 60'000)));
 }
 
+std::string command_text(const Strings& argv) {
+  const std::optional<std::string> script = script_within_wrapper(argv);
+  return script ? "(wrapped) " + printable(*script) : shell_join(argv);
+}
+
+std::string command_of_run(const Json& record) {
+  const Strings argv = list_field(record, "argv");
+  const std::string via = text_field(record, "via");
+  if (argv.size() < 3 || (via != "mcp" && (via != "hook" || argv[1] != "-c"))) return command_text(argv);
+  // A file tool's script is sbx's own, and has the tool's name as its $0.
+  return argv[1] == "-ec" ? shell_join({argv.begin() + 3, argv.end()}) : printable(argv.back());
+}
+
 // What matters most comes first, because the end may be cut off.
 Cell exec_cell(const Json& exec) {
   const Strings argv = list_field(exec, "argv");
   const std::string path = text_field(exec, "path");
-  std::string text = argv.empty() ? cat(shell_quote(path), " (arguments unknown)") : shell_join(argv);
+  std::string text = argv.empty() ? cat(shell_quote(path), " (arguments unknown)") : command_text(argv);
   // A program is free to give itself any name.
   if (!argv.empty() && !path.empty() && base_name(argv[0]) != base_name(path))
     text = cat('(', shell_quote(path), ") ", text);
@@ -167,9 +181,11 @@ Cell event_cell(const Json& event) {
   if (holds_end(event)) return outcome_cell(event);
   if (event.contains("granted")) {
     const std::string by = text_field(event, "by");
-    return {cat(event["granted"] == true ? "granted" : "not granted", by.empty() ? "" : " by ", by)};
+    const std::optional<std::int64_t> exec = number_field(event, "exec");
+    return {cat(event["granted"] == true ? "granted" : "not granted", by.empty() ? "" : " by ", by,
+                exec ? cat(", for exec ", *exec) : "")};
   }
-  return {holds_facts(event) ? shell_join(list_field(event, "argv")) : own_fields_text(event)};
+  return {holds_facts(event) ? command_of_run(event) : own_fields_text(event)};
 }
 
 std::string field_lines(const Json& run) {
@@ -177,7 +193,8 @@ std::string field_lines(const Json& run) {
   const std::pair<std::string_view, Cell> fields[] = {
       {"run", plain("id")},
       {"name", plain("name")},
-      {"command", {shell_join(list_field(run, "argv"))}},
+      {"session", plain("session")},
+      {"command", {command_of_run(run)}},
       {"outcome", outcome_cell(run)},
       {"error", plain("error")},
       {"started", {time_text(run, "started")}},

@@ -23,6 +23,10 @@ std::string duration_text(const Json& record, std::string_view key);
 std::string size_text(Bytes size);
 std::string short_id(std::string_view id);
 
+// For a shell to read; but the script alone, where it is in an agent's wrapper.
+std::string command_text(const Strings& argv);
+// The same for a run, and without the shell that an agent's tool has put around it.
+std::string command_of_run(const Json& record);
 // The command of an exec event, marked if it was refused.
 Cell exec_cell(const Json& exec);
 // Empty where they were not recorded.

@@ -1,37 +1,17 @@
-#include "cli/commands/changes/changed_run.hpp"
-
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "cli/commands/audit/filters.hpp"
 #include "cli/commands/audit/run_story.hpp"
 #include "cli/commands/audit/run_text.hpp"
+#include "cli/commands/changes/chosen_changes.hpp"
 #include "core/audit/run_record.hpp"
 #include "core/base/error.hpp"
 #include "core/base/escape.hpp"
-#include "core/sys/resolve.hpp"
-#include "policy/config/load.hpp"
-#include "policy/sandbox/place.hpp"
+#include "core/changes/undo/listing.hpp"
 
 namespace sbx {
 namespace {
-
-// Changes are known by paths without links, but a link may be what has changed.
-std::string place_named(const std::string& path) {
-  const std::string whole = absolute_path(path, current_directory());
-  const ResolvedPath parent = resolve(parent_path(whole));
-  return parent.found() ? join_path(parent.path, base_name(whole)) : whole;
-}
-
-Policy policy_for(const std::string& workspace, const Caller& caller) {
-  try {
-    return load_policy(
-        {}, caller,
-        {.directory = current_directory(), .workspace = is_directory(workspace) ? workspace : ""});
-  } catch (const Error&) {
-    // What has spoilt the workspace's policy may be just what is to be undone.
-    return load_policy({}, caller, {.directory = current_directory()});
-  }
-}
 
 std::string run_undone_by(const Json& record) {
   const std::string prefix = cat(undoes_tag, '=');
@@ -42,12 +22,27 @@ std::string run_undone_by(const Json& record) {
   return {};
 }
 
-}  // namespace
+// The run and the paths that `[RUN] [PATH...]` means.
+class ChangedRun final : public ChosenChanges {
+ public:
+  explicit ChangedRun(const Strings& operands);
 
-ChangedRun::ChangedRun(const Strings& operands) : log(audit_directory(caller)) {
-  if (contains(operands, ""))
-    throw Error("an empty word names neither a run nor a path", "for all below this directory, write .");
-  for (const std::string& operand : operands) paths.push_back(place_named(operand));
+  std::string why_empty() const override;
+  std::vector<FileChange> list() override;
+  Author author_of(const FileChange& change) override { return {change.exec, programs_[change.exec]}; }
+  void check_ended() const override;
+  std::optional<std::string> unfinished_undo() const override;
+
+ private:
+  void open(const std::string& run);
+  bool has_change_at(const std::string& path) const;
+  std::string nearest_with_changes() const;
+
+  Json record_;
+  std::map<std::int64_t, std::string> programs_;
+};
+
+ChangedRun::ChangedRun(const Strings& operands) : ChosenChanges(operands) {
   const std::string first = operands.empty() ? "last" : operands[0];
   const auto is_found = [this](const RunFilter& filter) {
     bool has_one = false;
@@ -62,44 +57,60 @@ ChangedRun::ChangedRun(const Strings& operands) : log(audit_directory(caller)) {
   if (names_run && !operands.empty()) paths.erase(paths.begin());
   open(resolve_run(log, names_run ? first : "last", caller));
   // An undo that has not done all of its job stands for the run that it undoes.
-  const std::string undone = names_run && first != "last" ? "" : run_undone_by(record);
+  const std::string undone = names_run && first != "last" ? "" : run_undone_by(record_);
   const auto is_changed = [this](const std::string& path) { return has_change_at(path); };
-  if (!undone.empty() && (has_failed(record) || !std::ranges::all_of(paths, is_changed))) open(undone);
+  if (!undone.empty() && (has_failed(record_) || !std::ranges::all_of(paths, is_changed))) open(undone);
 
-  if (!recording && !number_field(record, "changes") && text_field(record, "outcome") != "lost" &&
-      !is_unfinished(record))
-    throw Error(cat(names_run ? "" : cat("no run has the name ", shell_quote(first), ", and "), "run ",
-                    short_name(), " has not recorded its changes"),
+  if (!recording && !number_field(record_, "changes") && text_field(record_, "outcome") != "lost" &&
+      !is_unfinished(record_))
+    throw Error(cat(names_run ? "" : cat("no run has the name ", shell_quote(first), ", and "), title,
+                    " has not recorded its changes"),
                 "give `sbx run` --undoable, or set audit.changes" + nearest_with_changes());
   const auto unchanged = std::ranges::find_if_not(paths, is_changed);
   if (unchanged != paths.end())
-    throw Error(cat("run ", short_name(), " has not changed ", shell_quote(*unchanged),
+    throw Error(cat(title, " has not changed ", shell_quote(*unchanged),
                     names_run || unchanged != paths.begin() ? "" : ", and no run has that name"),
-                cat("`sbx audit --file ", shell_quote(escape_glob(*unchanged)), "` finds those that have"));
+                how_to_find(*unchanged));
 }
 
 void ChangedRun::open(const std::string& run) {
+  constexpr std::size_t longest = 40;
   recording.reset();
-  record = log.run(id = run);
-  workspace = text_field(record, "workspace");
-  policy = policy_for(workspace, caller);
+  record_ = log.run(id = run);
+  const std::string command = command_of_run(record_);
+  title = cat("run ", short_id(id), " (", to_utf8(command.substr(0, longest)),
+              command.size() > longest ? "...)" : ")");
+  words = {short_id(id)};
+  session = text_field(record_, "session");
+  enter(text_field(record_, "workspace"));
   recording = undo::open_recording(settings_for(id));
+  has_expired = !recording && number_field(record_, "changes").value_or(0) > 0;
+  shortfalls.clear();
+  if (recording && recording->changes.is_incomplete)
+    shortfalls.emplace_back("a process of that run could not be read");
+}
+
+std::vector<FileChange> ChangedRun::list() {
+  RunStory story(log, record_);
+  programs_ = std::move(story.programs);
+  if (recording) return undo::list_changes(recording->changes, paths);
+  std::erase_if(story.changes, [this](const FileChange& one) { return !undo::is_chosen(one.path, paths); });
+  return std::move(story.changes);
+}
+
+void ChangedRun::check_ended() const {
+  if (!is_unfinished(record_)) return;
+  throw Error(title + " has not ended",
+              cat("wait for it, or end it with `sbx ",
+                  is_sessions_own(record_) ? "session end " + session : "kill " + short_id(id), '`'));
 }
 
 bool ChangedRun::has_change_at(const std::string& path) const {
   if (!recording)
-    return std::ranges::any_of(RunStory(log, record).changes, [&path](const FileChange& one) {
+    return std::ranges::any_of(RunStory(log, record_).changes, [&path](const FileChange& one) {
       return is_within(one.path, path) || one.from == path || (one.count != 0 && is_within(path, one.path));
     });
-  const auto next = recording->changes.entries.lower_bound(path);
-  return next != recording->changes.entries.end() && is_within(next->first, path);
-}
-
-std::string ChangedRun::short_name() const {
-  constexpr std::size_t longest = 40;
-  const std::string command = shell_join(list_field(record, "argv"));
-  return cat(short_id(id), " (", to_utf8(command.substr(0, longest)),
-             command.size() > longest ? "...)" : ")");
+  return has_kept_change_at(path);
 }
 
 std::string ChangedRun::nearest_with_changes() const {
@@ -111,11 +122,10 @@ std::string ChangedRun::nearest_with_changes() const {
 }
 
 std::string ChangedRun::why_empty() const {
-  if (number_field(record, "changes").value_or(0) == 0)
-    return cat("run ", short_name(),
-               number_field(record, "changes") ? " has changed nothing" : " has recorded no change",
+  if (number_field(record_, "changes").value_or(0) == 0)
+    return cat(title, number_field(record_, "changes") ? " has changed nothing" : " has recorded no change",
                nearest_with_changes());
-  return cat("what run ", short_name(),
+  return cat("what ", title,
              " has replaced is no longer kept; undo.max_age and undo.max_size say how long it is");
 }
 
@@ -125,6 +135,12 @@ std::optional<std::string> ChangedRun::unfinished_undo() const {
     if (run_undone_by(run) == id && has_failed(run)) found = text_field(run, "id");
   });
   return found;
+}
+
+}  // namespace
+
+std::unique_ptr<ChosenChanges> changes_of_run(const Strings& operands) {
+  return std::make_unique<ChangedRun>(operands);
 }
 
 }  // namespace sbx

@@ -1,9 +1,10 @@
 #include <unistd.h>
 
+#include <nlohmann/json.hpp>
+
 #include "cli/commands.hpp"
-#include "cli/commands/audit/run_story.hpp"
 #include "cli/commands/audit/run_text.hpp"
-#include "cli/commands/changes/changed_run.hpp"
+#include "cli/commands/changes/chosen_changes.hpp"
 #include "core/base/error.hpp"
 #include "core/base/escape.hpp"
 #include "core/base/messages.hpp"
@@ -13,8 +14,13 @@
 namespace sbx {
 namespace {
 
-int print_run_patch(const ChangedRun& run) {
-  if (!run.recording && number_field(run.record, "changes").value_or(0) > 0) throw Error(run.why_empty());
+void tell_of_more_changes(const ChosenChanges& run) {
+  for (const std::string& reason : run.shortfalls) warn(reason + ", so there may be more");
+}
+
+int print_run_patch(const ChosenChanges& run) {
+  if (run.has_expired) throw Error(run.why_empty());
+  tell_of_more_changes(run);
   if (!run.recording) return exit_code::yes;
   Strings missing = undo::write_patch(*run.recording, run.paths, run.workspace,
                                       [](const std::string&, const std::string& part) {
@@ -27,7 +33,8 @@ int print_run_patch(const ChangedRun& run) {
 }
 
 std::string change_as_json(const FileChange& change, const std::string& workspace,
-                           const std::string& program) {
+                           const ChosenChanges::Author& author) {
+  const std::string& program = author.program;
   Json object;
   set_text(object, "path", undo::shown_path(change.path, workspace));
   object["change"] = change.change;
@@ -36,33 +43,29 @@ std::string change_as_json(const FileChange& change, const std::string& workspac
   object["directory"] = change.is_directory;
   object["count"] = change.count != 0 ? Json(change.count) : Json();
   object["kept"] = !change.is_lost;
-  object["exec"] = program.empty() ? Json() : Json(change.exec);
+  object["exec"] = program.empty() ? Json() : Json(author.exec);
   object["program"] = nullptr;
   if (!program.empty()) set_text(object, "program", program);
   return to_json_line(object) + '\n';
 }
 
-int print_run_changes(const ChangedRun& run, bool as_json) {
-  RunStory story(run.log, run.record);
-  std::erase_if(story.changes,
-                [&run](const FileChange& one) { return !undo::is_chosen(one.path, run.paths); });
-  const std::vector<FileChange> changes =
-      run.recording ? undo::list_changes(run.recording->changes, run.paths) : story.changes;
+int print_run_changes(ChosenChanges& run, bool as_json) {
+  const std::vector<FileChange> changes = run.list();
   std::string text;
   for (const FileChange& change : changes) {
-    const std::string& program = story.programs[change.exec];
+    const ChosenChanges::Author author = run.author_of(change);
+    const std::string& program = author.program;
     const Style style = change.change == "created"   ? Style::green
                         : change.change == "deleted" ? Style::red
                                                      : Style::yellow;
-    text += as_json ? change_as_json(change, run.workspace, program)
+    text += as_json ? change_as_json(change, run.workspace, author)
                     : cat(styled(style, padded(printable(change.change), 10)),
                           printable(change_subject(change, run.workspace)),
                           program.empty() ? "" : styled(Style::dim, "  by " + printable(program)), '\n');
   }
   print(text);
   if (changes.empty() || !run.recording) note(run.why_empty());
-  if (run.recording && run.recording->changes.is_incomplete)
-    warn("a process of that run could not be read, so there may be more");
+  tell_of_more_changes(run);
   return exit_code::yes;
 }
 
@@ -70,21 +73,22 @@ Command::Work prepare_diff(const Arguments& arguments) {
   if (arguments.has("json") && arguments.has("patch"))
     throw Error("both --json and --patch were given", "give one");
   return [arguments] {
-    const ChangedRun run(arguments.operands);
-    return arguments.has("patch") ? print_run_patch(run) : print_run_changes(run, arguments.has("json"));
+    const std::unique_ptr<ChosenChanges> run = changes_chosen_by(arguments);
+    return arguments.has("patch") ? print_run_patch(*run) : print_run_changes(*run, arguments.has("json"));
   };
 }
 
 }  // namespace
 
-const Command diff_command{
-    .name = "diff",
-    .summary = "show what a run has changed",
-    .operands = "[RUN] [PATH...]",
-    .options =
-        [] {
-          return std::vector<Option>{{"patch", "", "print a patch, as git would", 'p'}, json_option};
-        },
-    .prepare = prepare_diff};
+const Command diff_command{.name = "diff",
+                           .summary = "show what a run or a session has changed",
+                           .operands = "[RUN] [PATH...]",
+                           .options =
+                               [] {
+                                 return std::vector<Option>{{"patch", "", "print a patch, as git would", 'p'},
+                                                            session_option,
+                                                            json_option};
+                               },
+                           .prepare = prepare_diff};
 
 }  // namespace sbx

@@ -1,7 +1,7 @@
+#include <nlohmann/json.hpp>
+
 #include "cli/commands.hpp"
-#include "cli/commands/audit/run_text.hpp"
-#include "cli/commands/changes/changed_run.hpp"
-#include "core/audit/run_record.hpp"
+#include "cli/commands/changes/chosen_changes.hpp"
 #include "core/base/error.hpp"
 #include "core/base/escape.hpp"
 #include "core/base/messages.hpp"
@@ -48,7 +48,7 @@ void print_undo_steps(const undo::UndoPlan& plan, const std::string& workspace) 
   print(text);
 }
 
-void tell_refusals(const undo::UndoPlan& plan, const ChangedRun& run, bool is_dry_run) {
+void tell_refusals(const undo::UndoPlan& plan, const ChosenChanges& run, bool is_dry_run) {
   constexpr std::size_t most_lines = 50;
   std::size_t count = 0;
   bool force_would_help = false;
@@ -59,22 +59,25 @@ void tell_refusals(const undo::UndoPlan& plan, const ChangedRun& run, bool is_dr
                ": ", refusal.reason));
   }
   if (count > most_lines)
-    warn(cat("and ", count - most_lines, " more, which `sbx undo --dry-run --json ", short_id(run.id),
+    warn(cat("and ", count - most_lines, " more, which `sbx undo --dry-run --json ", shell_join(run.words),
              "` lists"));
   if (force_would_help)
-    warn(cat("`sbx undo --force ", short_id(run.id),
+    warn(cat("`sbx undo --force ", shell_join(run.words),
              "` overwrites the later work, and keeps it as far as undo.max_size allows"));
   for (const std::string& remark : plan.remarks) warn(remark);
-  if (run.recording->changes.is_incomplete)
-    warn("a process of that run could not be read, so what it has changed stays");
 }
 
-void carry_out(undo::UndoPlan& plan, const ChangedRun& run, std::optional<undo::Recording> begun,
+void carry_out(undo::UndoPlan& plan, const ChosenChanges& run, std::optional<undo::Recording> begun,
                const Arguments& arguments) {
-  RunFacts facts{.via = "undo",
+  RunFacts facts{.session = run.session,
+                 .via = "undo",
                  .place = {.directory = current_directory(), .workspace = run.workspace},
                  .argv = {"sbx", "undo", run.id},
                  .tags = {{undoes_tag, run.id}}};
+  if (arguments.has("session")) {
+    facts.argv = {"sbx", "undo", "--session", run.session};
+    facts.tags.clear();
+  }
   if (arguments.has("force")) facts.argv.emplace_back("--force");
   facts.argv.insert(facts.argv.end(), run.paths.begin(), run.paths.end());
   OwnRun own(std::move(facts), run.policy, run.caller);
@@ -88,18 +91,16 @@ void carry_out(undo::UndoPlan& plan, const ChangedRun& run, std::optional<undo::
   own.end(plan.refused.empty());
 }
 
-int undo_run(const Arguments& arguments) {
-  const ChangedRun run(arguments.operands);
-  if (is_unfinished(run.record))
-    throw Error(cat("run ", run.short_name(), " has not ended"),
-                cat("wait for it, or end it with `sbx kill ", short_id(run.id), '`'));
-  if (!run.recording && number_field(run.record, "changes").value_or(0) > 0) throw Error(run.why_empty());
+int undo_chosen(const ChosenChanges& run, const Arguments& arguments) {
+  run.check_ended();
+  if (run.has_expired) throw Error(run.why_empty());
+  for (const std::string& reason : run.shortfalls) warn(reason + ", so some changes may stay");
   if (!run.recording || run.recording->changes.entries.empty()) {
     note(run.why_empty());
-    return exit_code::yes;
+    return run.shortfalls.empty() ? exit_code::yes : exit_code::no;
   }
   if (!run.recording->is_locked)
-    throw Error(cat("another sbx is at work on the changes of run ", run.short_name()),
+    throw Error(cat("another sbx is at work on the changes of ", run.title),
                 "try again when it has finished");
   const std::optional<std::string> earlier = run.unfinished_undo();
   std::optional<undo::Recording> begun =
@@ -119,27 +120,30 @@ int undo_run(const Arguments& arguments) {
     print_undo_steps(plan, run.workspace);
   }
   if (!has_work && plan.refused.empty())
-    note(cat("what run ", run.short_name(), " has changed is already as it was before"));
+    note(cat("what ", run.title, " has changed is already as it was before"));
   if (!is_dry_run && !plan.steps.empty())
-    note(cat("put back ", with_noun(std::ssize(plan.steps), "path"), " of run ", run.short_name()));
+    note(cat("put back ", with_noun(std::ssize(plan.steps), "path"), " of ", run.title));
   tell_refusals(plan, run, is_dry_run);
-  return plan.refused.empty() && !run.recording->changes.is_incomplete ? exit_code::yes : exit_code::no;
+  return plan.refused.empty() && run.shortfalls.empty() ? exit_code::yes : exit_code::no;
 }
 
 std::vector<Option> undo_options() {
   return {{"dry-run", "", "only say what would be put back"},
           {"force", "", "also overwrite what has changed since"},
+          session_option,
           json_option};
 }
 
 }  // namespace
 
 const Command undo_command{.name = "undo",
-                           .summary = "put back what a run has changed",
+                           .summary = "put back what a run or a session has changed",
                            .operands = "[RUN] [PATH...]",
                            .options = undo_options,
                            .prepare = [](const Arguments& arguments) -> Command::Work {
-                             return [arguments] { return undo_run(arguments); };
+                             return [arguments] {
+                               return undo_chosen(*changes_chosen_by(arguments), arguments);
+                             };
                            }};
 
 }  // namespace sbx

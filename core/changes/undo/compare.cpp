@@ -143,7 +143,7 @@ bool is_as_kept(const Entry& entry, const Store& store, HostTree& host, const st
            git::staged_in(host.content(in_tree(path), largest_index).value_or(""));
   if (now.node.size != found.size) return false;
   if (entry.kept_at < 0)
-    return box::have_same_bytes(store.open_kept(entry.kept), host.open_to_read(in_tree(path)));
+    return box::have_same_bytes(store.open_kept(entry), host.open_to_read(in_tree(path)));
   const std::optional<std::string> content = host.content(in_tree(path), found.size);
   return content && content == store.kept_content(entry, found.size);
 }

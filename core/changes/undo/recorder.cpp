@@ -120,6 +120,7 @@ void Recorder::touch(const std::string& path, const Version& now, bool is_writte
           .before = first->before, .content = first->content, .kept = first->kept, .kept_at = first->kept_at};
     names.push_back(&*item);
   }
+  if (is_new) entry.noted = precise_now();
   const bool needs_saving = is_new || entry.authorship.is_settled || (is_written && !entry.is_written);
   entry.is_written = entry.is_written || is_written;
   // Who sets the mode of a file has not made it.
@@ -395,8 +396,11 @@ void note_later_work(Recording& recording) {
 std::optional<Recording> open_recording(const RecorderSettings& settings) {
   make_room(settings.state_dir, settings.limits);
   std::optional<Store> store = Store::find(settings.state_dir, settings.run);
-  if (!store) return std::nullopt;
-  Recording found{std::move(*store)};
+  return store ? std::optional(open_recording(settings, std::move(*store))) : std::nullopt;
+}
+
+Recording open_recording(const RecorderSettings& settings, Store store) {
+  Recording found{std::move(store)};
   found.is_locked = found.store.try_lock();
   if (!found.store.is_finished() && found.is_locked) {
     Recorder recorder(settings);

@@ -92,6 +92,7 @@ class Recorder final : public Service {
 
 // That of SETTINGS' run, which is finished first if it was killed. Nothing if there is none.
 std::optional<Recording> open_recording(const RecorderSettings& settings);
+Recording open_recording(const RecorderSettings& settings, Store store);
 // Marks the entries that have changed since as shared with the host.
 void note_later_work(Recording& recording);
 

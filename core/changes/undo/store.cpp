@@ -6,6 +6,7 @@
 #include <charconv>
 #include <tuple>
 
+#include <limits>
 #include "core/base/error.hpp"
 #include "core/base/time.hpp"
 
@@ -30,6 +31,8 @@ auto numbers_of(EntryType& entry) {
                                  authorship.is_shared, authorship.changed, authorship.fingerprint));
 }
 
+auto all_numbers_of(const Entry& entry) { return std::tuple_cat(numbers_of(entry), std::tie(entry.noted)); }
+
 template <typename Numbers>
 std::string record_of(const Numbers& numbers, const std::string& path, const Entry& entry) {
   std::string text;
@@ -53,13 +56,19 @@ bool take_numbers(std::string_view& line, Numbers numbers) {
   return std::apply([&take](auto&... number) { return (take(number) && ...); }, numbers);
 }
 
+// An older store lacks the last number.
+bool take_entry(std::string_view& line, Entry& entry) {
+  return take_numbers(line, numbers_of(entry)) &&
+         (line.starts_with('/') || take_numbers(line, std::tie(entry.noted))) && line.starts_with('/');
+}
+
 std::string header_of(const Changes& changes) {
   return record_of(std::tuple(store_format, changes.quiet_until, changes.is_incomplete), "", {});
 }
 
 std::string text_of(const Changes& changes) {
   std::string text = header_of(changes);
-  for (const auto& [path, entry] : changes.entries) text += record_of(numbers_of(entry), path, entry);
+  for (const auto& [path, entry] : changes.entries) text += record_of(all_numbers_of(entry), path, entry);
   return text;
 }
 
@@ -108,6 +117,12 @@ std::optional<Store> Store::at(const std::string& path) {
   return directory ? std::optional(Store(real, std::move(directory))) : std::nullopt;
 }
 
+Store Store::join(std::vector<Store> parts) {
+  Store joined({}, {});
+  joined.parts_ = std::move(parts);
+  return joined;
+}
+
 Strings Store::all_paths(const std::string& state_dir) {
   Strings paths;
   for (const DirectoryEntry& entry : list_directory(state_dir + "/undo"))
@@ -127,6 +142,12 @@ bool Store::try_lock() const { return ::flock(directory(), LOCK_EX | LOCK_NB) ==
 
 bool Store::is_finished() const { return ::faccessat(directory(), "changes", F_OK, 0) == 0; }
 
+FileTime Store::finished_at() const {
+  struct stat status {};
+  return ::fstatat(directory(), "changes", &status, 0) == 0 ? file_time(status.st_mtim)
+                                                            : std::numeric_limits<FileTime>::max();
+}
+
 Changes Store::read() const {
   const Fd file(::openat(directory(), is_finished() ? "changes" : "journal", O_RDONLY | O_CLOEXEC));
   const std::optional<std::string> text = file ? read_all(file.get(), std::size_t{4} << 30) : "";
@@ -145,7 +166,7 @@ Changes Store::read() const {
     const bool is_header = !mentions(line, "/");
     const bool is_whole =
         is_header ? take_numbers(line, std::tie(format, changes.quiet_until, changes.is_incomplete))
-                  : take_numbers(line, numbers_of(entry)) && line.starts_with('/');
+                  : take_entry(line, entry);
     if (!is_whole || format != store_format)
       throw Error(path_ + " is damaged, or from a newer version of sbx",
                   "upgrade sbx, or drop it with `sbx clean`");
@@ -166,7 +187,7 @@ bool Store::append_text(std::string_view text) {
 }
 
 bool Store::append(const std::string& path, const Entry& entry) {
-  return append_text(record_of(numbers_of(entry), path, entry));
+  return append_text(record_of(all_numbers_of(entry), path, entry));
 }
 
 bool Store::append_header(const Changes& changes) { return append_text(header_of(changes)); }
@@ -237,13 +258,15 @@ std::optional<std::string> Store::read_part(Fd& file, const char* name, std::int
 }
 
 std::optional<std::string> Store::packed(const Entry& entry) const {
-  return read_part(pack_, "pack", entry.packed_at, entry.after.node.size);
+  const Store& holder = part(entry.packed_by);
+  return holder.read_part(holder.pack_, "pack", entry.packed_at, entry.after.node.size);
 }
 
 std::optional<std::string> Store::kept_content(const Entry& entry, std::size_t most) const {
   if (entry.content != Content::kept) return std::nullopt;
-  return entry.kept_at >= 0 ? read_part(small_, "small", entry.kept_at, entry.before.node.size)
-                            : read_all(open_kept(entry.kept).get(), most);
+  const Store& holder = part(entry.kept_by);
+  return entry.kept_at >= 0 ? holder.read_part(holder.small_, "small", entry.kept_at, entry.before.node.size)
+                            : read_all(open_kept(entry).get(), most);
 }
 
 Fd Store::open_kept(std::int64_t number) const {
@@ -253,7 +276,7 @@ Fd Store::open_kept(std::int64_t number) const {
 }
 
 bool Store::write_kept(const Entry& entry, int to) const {
-  if (entry.kept_at < 0) return copy_bytes(open_kept(entry.kept).get(), to);
+  if (entry.kept_at < 0) return copy_bytes(open_kept(entry).get(), to);
   const std::optional<std::string> content = kept_content(entry, 0);
   return content && write_all(to, *content);
 }

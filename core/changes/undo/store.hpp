@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include <vector>
 #include "core/base/time.hpp"
 #include "core/changes/authorship.hpp"
 #include "core/changes/box/tree.hpp"
@@ -32,7 +33,9 @@ struct Entry {
   std::int64_t kept_at = -1;    // or else where it is among the small ones
   std::int64_t packed_at = -1;  // where the content that the run left is in the pack, if it is
   std::int64_t exec = 0;
-  bool is_written = false;    // rather than only given a mode or another name
+  FileTime noted = 0;  // when BEFORE was taken, which orders the entries of runs that overlap
+  std::size_t kept_by = 0, packed_by = 0;  // in a joined store: the parts that have the two contents
+  bool is_written = false;                 // rather than only given a mode or another name
   bool is_idle = false;       // it was found to be as before, so what happens to it next is the host's doing
   bool is_shareable = false;  // neither version holds a secret that the run knew
   Authorship authorship;
@@ -68,10 +71,14 @@ class Store {
   // Oldest first.
   static Strings all_paths(const std::string& state_dir);
   static std::optional<Store> at(const std::string& path);
+  // One that only gives contents, each from the part that its entry names.
+  static Store join(std::vector<Store> parts);
 
   // False while it is being recorded or undone.
   bool try_lock() const;
   bool is_finished() const;
+  // The end of time while it is not.
+  FileTime finished_at() const;
   const std::string& path() const { return path_; }
   int directory() const { return directory_.get(); }
 
@@ -94,11 +101,13 @@ class Store {
   // Each gives nothing if it is not there. The first is what the run left, and the others what it replaced.
   std::optional<std::string> packed(const Entry& entry) const;
   std::optional<std::string> kept_content(const Entry& entry, std::size_t most) const;
+  Fd open_kept(const Entry& entry) const { return part(entry.kept_by).open_kept(entry.kept); }
   Fd open_kept(std::int64_t number) const;
   bool write_kept(const Entry& entry, int to) const;
 
  private:
   Store(std::string path, Fd directory) : path_(std::move(path)), directory_(std::move(directory)) {}
+  const Store& part(std::size_t number) const { return parts_.empty() ? *this : parts_[number]; }
   bool append_text(std::string_view text);
   std::optional<std::string> read_part(Fd& file, const char* name, std::int64_t at, std::int64_t size) const;
   void rename(const std::string& name);
@@ -106,6 +115,7 @@ class Store {
   std::string path_;
   Fd directory_, journal_, small_writer_;
   mutable Fd pack_, small_;
+  std::vector<Store> parts_;
 };
 
 // What the name of a store says.

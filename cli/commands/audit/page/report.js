@@ -150,8 +150,8 @@ function patchLine(line) {
 
 function runDetails(run) {
   const facts = [
-    `run ${run.id}`, run.name && `named ${run.name}`, `by ${run.user}`, `in ${run.cwd}`,
-    run.backend && `under ${run.backend}`, run.risk && `${run.risk} risk`,
+    `run ${run.id}`, run.name && `named ${run.name}`, run.session && `of session ${run.session}`,
+    `by ${run.user}`, `in ${run.cwd}`, run.backend && `under ${run.backend}`, run.risk && `${run.risk} risk`,
     run.approver && `approved by ${run.approver}`, run.changes === null && 'changes not recorded', ...run.tags
   ];
   const part = (title, items, make) => items.length > 0 ? [element('h3', '', title), make()] : [];
@@ -268,9 +268,9 @@ function searchResults(query) {
                    ...(run.patch ?? '').split('\n').filter(has).map(line => () => patchLine(line))
                  ]
                }))
-          .filter(
-              ({run, lines}) => lines.length > 0 ||
-                  [run.command, run.id, run.name, run.error, ...run.attention, ...run.tags].some(has));
+          .filter(({run, lines}) => lines.length > 0 || [
+            run.command, run.id, run.name, run.session, run.error, ...run.attention, ...run.tags
+          ].some(has));
   const result = ({run, lines}) =>
       element('div', '', runLine(run), element('div', 'inside', paged(lines, make => make(), 10)));
   return [section(
