@@ -41,6 +41,19 @@ std::string sandbox_rows(const SandboxSpec& spec, const Backend& backend, const 
   return rows;
 }
 
+std::string verdict_rows(const Verdict& verdict) {
+  std::string text = question_row("risk", name_of(verdict.risk));
+  const Ruling& ruling = verdict.ruling;
+  text +=
+      question_row("because", cat(ruling.reason, " (", ruling.rule == ruling.key ? "" : ruling.rule + "; ",
+                                  ruling.key, ", ", ruling.origin.describe(), ')'));
+  // One yes covers the whole script, so every grave part is named.
+  for (const Finding& finding : verdict.findings) {
+    if (finding.level >= Risk::high) text += question_row("", cat(finding.text, ": ", finding.reason));
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string approval_question(const Verdict& verdict, const EnvPolicy& env, const SandboxSpec& spec,
@@ -51,16 +64,13 @@ std::string approval_question(const Verdict& verdict, const EnvPolicy& env, cons
   for (const auto& [name, value] : env.set) variables.push_back(name);
   if (!variables.empty()) text += question_row("sets", join(variables, " "));
   text += question_row("in", spec.start_directory());
-  text += question_row("risk", name_of(verdict.risk));
-  const Ruling& ruling = verdict.ruling;
-  text +=
-      question_row("because", cat(ruling.reason, " (", ruling.rule == ruling.key ? "" : ruling.rule + "; ",
-                                  ruling.key, ", ", ruling.origin.describe(), ')'));
-  // One yes covers the whole script, so every grave part is named.
-  for (const Finding& finding : verdict.findings) {
-    if (finding.level >= Risk::high) text += question_row("", cat(finding.text, ": ", finding.reason));
-  }
-  return text + sandbox_rows(spec, backend, gaps);
+  return text + verdict_rows(verdict) + sandbox_rows(spec, backend, gaps);
+}
+
+std::string nested_question(const Verdict& verdict, const Strings& argv, const std::string& directory,
+                            const std::string& run) {
+  return cat("sbx: this program needs approval\n", command_rows(argv), question_row("in", directory),
+             question_row("run", run), verdict_rows(verdict));
 }
 
 std::optional<bool> ask_to_run(const std::string& question) {

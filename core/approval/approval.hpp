@@ -11,6 +11,10 @@ namespace sbx {
 // What a person needs in order to decide: the whole command, why it needs approval, and what it could reach.
 std::string approval_question(const Verdict& verdict, const EnvPolicy& env, const SandboxSpec& spec,
                               const Backend& backend, const std::vector<Gap>& gaps);
+// The same for a program that RUN is about to start in DIRECTORY.
+std::string nested_question(const Verdict& verdict, const Strings& argv, const std::string& directory,
+                            const std::string& run);
+
 // On the terminal. Nothing where there is none.
 std::optional<bool> ask_to_run(const std::string& question);
 

@@ -80,15 +80,18 @@ bool Approvals::claim(const std::string& key, const std::string& own_id) const {
   });
 }
 
+Approvals::Answer Approvals::take_answer(const Ask& ask) const {
+  if (::unlink(path_of(ask.id, ".rejected").c_str()) == 0) return Answer::rejected;
+  if (!claim(ask.key, ask.id)) return Answer::none;
+  ::unlink(path_of(ask.id, ".ask").c_str());
+  return Answer::granted;
+}
+
 Approvals::Answer Approvals::await(const Ask& ask, Duration timeout, RunDriver* driver) const {
   const auto end = std::chrono::steady_clock::now() + timeout;
   const InterruptibleSleep waiter(driver);
   for (;;) {
-    if (::unlink(path_of(ask.id, ".rejected").c_str()) == 0) return Answer::rejected;
-    if (claim(ask.key, ask.id)) {
-      ::unlink(path_of(ask.id, ".ask").c_str());
-      return Answer::granted;
-    }
+    if (const Answer answer = take_answer(ask); answer != Answer::none) return answer;
     if (std::chrono::steady_clock::now() >= end) return Answer::none;
     if (waiter.sleep(Duration(50))) continue;
     // A grant for this one run must not be left for the next.

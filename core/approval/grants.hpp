@@ -8,7 +8,7 @@ namespace sbx {
 
 // A request that nobody could answer on the spot. Its text is redacted.
 struct Ask {
-  std::string id;   // its run's
+  std::string id;   // its run's, if that is what it is about
   std::string key;  // a digest of all that an approval of it is bound to
   Strings argv;
   std::string directory;
@@ -40,6 +40,8 @@ class Approvals {
   Fd store(const Ask& ask) const;
   // A grant for once to a run that still waits is for that run alone.
   bool claim(const std::string& key, const std::string& own_id = {}) const;
+  // That which has come by now, for an ASK that is stored.
+  Answer take_answer(const Ask& ask) const;
   Answer await(const Ask& ask, Duration timeout, RunDriver* driver) const;
 
   // Oldest first.
