@@ -210,6 +210,7 @@ class Landlocked final : public Launcher {
     confinement.filter.is_brokered = true;
     confinement.filter.traps_files |= !plan.caches.empty();
     confinement.filter.traps_32_bit_programs = plan.guards_files;
+    plan.sees_every_path = confinement.filter.traps_files || plan.guards_files;
   }
 
   void go_without_broker() {

@@ -257,13 +257,15 @@ void trap_sockets(Filter& filter) {
   for (const std::uint32_t family : {AF_UNIX, AF_INET, AF_INET6}) trap(SCMP_SYS(socket), int_is(0, family));
   for (const int call : {SCMP_SYS(bind), SCMP_SYS(listen), SCMP_SYS(connect)})
     filter.add(SCMP_ACT_NOTIFY, call);
-  for (const int call : {SCMP_SYS(write), SCMP_SYS(writev), SCMP_SYS(sendto), SCMP_SYS(sendmsg),
-                         SCMP_SYS(sendmmsg), SCMP_SYS(recvfrom), SCMP_SYS(recvmsg)})
+  for (const int call :
+       {SCMP_SYS(write), SCMP_SYS(writev), SCMP_SYS(sendto), SCMP_SYS(sendmsg), SCMP_SYS(sendmmsg),
+        SCMP_SYS(recvfrom), SCMP_SYS(recvmsg), SCMP_SYS(dup), SCMP_SYS(dup2), SCMP_SYS(dup3)})
     trap(call, masked_is(0, datagram_descriptor_bits, datagram_descriptor_bits));
   trap(SCMP_SYS(sendto), {4, SCMP_CMP_NE, 0, 0});
   trap(SCMP_SYS(sendmsg), masked_is(2, MSG_FASTOPEN, MSG_FASTOPEN));
   trap(SCMP_SYS(sendmmsg), masked_is(3, MSG_FASTOPEN, MSG_FASTOPEN));
-  for (const std::uint32_t level : {IPPROTO_IP, IPPROTO_IPV6}) trap(SCMP_SYS(setsockopt), int_is(1, level));
+  for (const std::uint32_t level : {IPPROTO_IP, IPPROTO_IPV6, IPPROTO_UDP})
+    trap(SCMP_SYS(setsockopt), int_is(1, level));
   for (const auto& [level, name] : {std::pair{SOL_SOCKET, SO_REUSEPORT}, {IPPROTO_TCP, TCP_FASTOPEN_CONNECT}})
     filter.add(SCMP_ACT_NOTIFY, SCMP_SYS(setsockopt), {int_is(1, level), int_is(2, name)});
 }
@@ -280,7 +282,8 @@ Program broker_filter(unsigned reach) {
   Filter filter;
   if (reach == 1) filter.trap_writes();
   for (const Handler handler : {Handler::file, Handler::metadata}) filter.trap(handler, reach < 2);
-  for (const Handler handler : {Handler::exec, Handler::pty_peer, Handler::system_v, Handler::dumpable})
+  for (const Handler handler :
+       {Handler::exec, Handler::pty_peer, Handler::system_v, Handler::dumpable, Handler::landlock})
     filter.trap(handler);
   trap_sockets(filter);
   deny_second_listener(filter);

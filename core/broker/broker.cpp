@@ -48,9 +48,10 @@ SeccompListener::Handlers Broker::handlers(Tracer& tracer, bool traces_writes) {
            }},
           {Handler::metadata, [this](Notification call) { handle_file(std::move(call)); }},
           {Handler::pty_peer, by(open_pty_peer)},
-          {Handler::socket, by([this](Notification call) { sockets_.handle(std::move(call)); })},
+          {Handler::socket, by([this](Notification call) { handle_socket(std::move(call)); })},
           {Handler::system_v, by([this](Notification call) { system_v_.handle(std::move(call)); })},
           {Handler::dumpable, [this](Notification call) { keep_readable(call); }},
+          {Handler::landlock, [this](Notification call) { inner_rules_.handle(call); }},
           {Handler::foreign, [this](Notification call) {
              run_.say(
                  {"backend-gap", cat(program_of(call.pid()), " makes 32-bit calls, which without namespaces ",
@@ -65,7 +66,7 @@ SeccompListener::Handlers Broker::handlers(Tracer& tracer, bool traces_writes) {
 void Broker::keep_readable(Notification& call) {
   const std::string name = program_of(call.pid());
   // Landlock keeps the command of an inner sbx from these.
-  if (name != "sbx" && !name.starts_with("sandbox-") && kept_readable_.size() < 100)
+  if (!name.ends_with("sbx") && !name.starts_with("sandbox-") && kept_readable_.size() < 100)
     kept_readable_.insert(name);
   call.give(0);
 }
@@ -78,10 +79,16 @@ std::optional<Notice> Broker::notice_of_readable_programs() const {
                     " could not shield its own from your other processes; the native backend allows that")};
 }
 
+void Broker::handle_socket(Notification call) {
+  const bool is_bound = inner_rules_.bind(call.pid());
+  sockets_.handle(std::move(call), is_bound);
+}
+
 void Broker::handle_file(Notification call) {
-  as_command([&] {
-    call.call().use == FileUse::connect ? sockets_.handle(std::move(call)) : files_.handle(std::move(call));
-  });
+  files_.view.take_back_links(call.pid());
+  if (call.call().use == FileUse::connect) return as_command([&] { handle_socket(std::move(call)); });
+  if (files_.is_for_kernel(call) || inner_rules_.bind(call.pid())) return call.proceed();
+  as_command([&] { files_.handle(std::move(call)); });
 }
 
 void Broker::handle_exec(Notification exec, Tracer& tracer) {
@@ -90,7 +97,7 @@ void Broker::handle_exec(Notification exec, Tracer& tracer) {
   std::optional<std::string> missed;
   if (goes_on) {
     run_.init = process_status(exec.pid()).value_or(ProcessStatus{}).parent;
-  } else {
+  } else if (!(goes_on = inner_rules_.bind(exec.pid()))) {
     as_command([&] {
       const std::optional<Location> program = files_.program_of(exec);
       if (program && (program->is_hidden || (program->is_moved && !exists(program->path))))
@@ -113,13 +120,18 @@ std::optional<struct stat> Broker::status_inside(pid_t pid, const std::string& p
 }
 
 std::optional<Duration> Broker::add_waits(std::vector<pollfd>& /*waits*/) {
-  const std::optional<Duration> calls = waiting_.time_to_look(), sockets = sockets_.held.time_to_look();
-  return calls && sockets ? std::min(calls, sockets) : calls ? calls : sockets;
+  std::optional<Duration> soonest;
+  for (const auto& left :
+       {waiting_.time_to_look(), sockets_.held.time_to_look(), files_.view.time_to_look()}) {
+    if (left && (!soonest || left < soonest)) soonest = left;
+  }
+  return soonest;
 }
 
 void Broker::work(std::span<const pollfd> /*waits*/) {
   const auto is_due = [](const std::optional<Duration>& left) { return left && left->count() <= 0; };
   if (is_due(waiting_.time_to_look())) as_command([this] { waiting_.look(); });
+  if (is_due(files_.view.time_to_look())) files_.view.take_back_links(0);
   if (is_due(sockets_.held.time_to_look())) as_command([this] { sockets_.held.release_closed(); });
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sys/resource.h>
+#include "core/broker/inner_rules.hpp"
 #include "core/broker/sockets.hpp"
 #include "core/broker/system_v.hpp"
 #include "core/model/backend.hpp"
@@ -36,10 +37,12 @@ class Broker final : public Service {
   void as_command(const Work& work);
   void handle_exec(Notification exec, Tracer& tracer);
   void handle_file(Notification call);
+  void handle_socket(Notification call);
   void keep_readable(Notification& call);
 
   rlimit descriptors_{};
   RunState run_;
+  InnerRules inner_rules_{run_};
   WaitingCalls waiting_;
   FileBroker files_;
   SocketBroker sockets_;

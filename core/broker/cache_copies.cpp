@@ -4,22 +4,24 @@
 #include <fcntl.h>
 
 #include "core/base/digest.hpp"
-#include "core/broker/run_state.hpp"
+#include "core/base/escape.hpp"
 #include "core/sys/beneath.hpp"
 
 namespace sbx::broker {
 namespace {
 
 // Another run may be looking, so it gets its name only once it is whole.
-void copy_file(const Fd& original, const struct stat& status, const Fd& directory, const std::string& name) {
+bool copy_file(const Fd& original, const struct stat& status, const Fd& directory, const std::string& name) {
   const std::string draft = ".sbx-" + random_hex(6);
   const Fd from(::open(path_through(original).c_str(), O_RDONLY | O_CLOEXEC));
   const Fd to(::openat(directory.get(), draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
   const std::array<timespec, 2> times{status.st_atim, status.st_mtim};
-  if (!copy_bytes(from.get(), to.get()) || ::fchmod(to.get(), status.st_mode & 0777) != 0 ||
-      ::futimens(to.get(), times.data()) != 0 ||
-      ::renameat(directory.get(), draft.c_str(), directory.get(), name.c_str()) != 0)
-    ::unlinkat(directory.get(), draft.c_str(), 0);
+  const bool has_failed = !copy_bytes(from.get(), to.get()) ||
+                          ::fchmod(to.get(), status.st_mode & 0777) != 0 ||
+                          ::futimens(to.get(), times.data()) != 0 ||
+                          ::renameat(directory.get(), draft.c_str(), directory.get(), name.c_str()) != 0;
+  if (has_failed) ::unlinkat(directory.get(), draft.c_str(), 0);
+  return !has_failed;
 }
 
 }  // namespace
@@ -44,7 +46,10 @@ void CacheCopies::fetch(const std::string& path) {
       file_time(ours.st_mtim) >= file_time(theirs.st_mtim))
     return;
   if (S_ISDIR(theirs.st_mode)) ::mkdirat(directory.get(), name.c_str(), (theirs.st_mode & 0777) | S_IRWXU);
-  if (S_ISREG(theirs.st_mode)) copy_file(original, theirs, directory, name);
+  if (S_ISREG(theirs.st_mode) && !copy_file(original, theirs, directory, name))
+    run_.say({"missing-cache",
+              cat("cannot copy ", shell_quote(source),
+                  " from your cache, so the command has missed it; check that the disk has room")});
   if (const auto target = S_ISLNK(theirs.st_mode) ? read_link(source) : std::nullopt)
     std::ignore = ::symlinkat(target->c_str(), directory.get(), name.c_str());
 }

@@ -2,7 +2,7 @@
 
 #include <unordered_set>
 
-#include "core/model/launch.hpp"
+#include "core/broker/run_state.hpp"
 
 namespace sbx::broker {
 
@@ -10,7 +10,7 @@ namespace sbx::broker {
 // and from then on the copy serves. So a run pays for what it uses, once for each workspace.
 class CacheCopies {
  public:
-  explicit CacheCopies(const BrokerPlan& plan) : plan_(plan) {}
+  explicit CacheCopies(RunState& run) : run_(run), plan_(run.plan) {}
 
   // Each takes a path without links, and does nothing unless it lies among the copies.
   bool holds(std::string_view path) const { return !original_of(path).empty(); }
@@ -21,6 +21,7 @@ class CacheCopies {
  private:
   std::string original_of(std::string_view path) const;
 
+  RunState& run_;
   const BrokerPlan& plan_;
   // Nothing is fetched twice, so what the command removes stays away until the run ends.
   std::unordered_set<std::string> fetched_;

@@ -61,6 +61,11 @@ struct Entry {
   std::string path;
 };
 
+// Whether the host has a directory by the name of this private one.
+bool has_twin(const Location& place) {
+  return is_directory(place.path) && real_path(place.asked) == place.shown && is_directory(place.shown);
+}
+
 void return_opened(Notification& call, const Fd& file, int flags) {
   file ? call.return_descriptor(file, (flags & O_CLOEXEC) != 0) : call.fail(errno);
 }
@@ -93,13 +98,22 @@ std::optional<Location> FileBroker::locate_argument(Notification& call, PathArgu
          "without namespaces, a pseudo-terminal cannot be opened by its name; --write /dev/pts allows that, "
          "along with your other terminals"});
   }
-  if (path && !path->empty()) {
-    if (is_guarded || kind.destination.path >= 0 || !path->starts_with('/') || !view.is_plainly_hosts(*path))
-      return locate(call.pid(), *path, follows || (path->ends_with('/') && !changes_entries(kind)), start);
-  }
+  if (path && !path->empty())
+    return locate(call.pid(), *path, follows || (path->ends_with('/') && !changes_entries(kind)), start);
   if (!is_guarded) return call.proceed(), std::nullopt;
   memory.is_forbidden() ? run_.refuse_unreadable(call) : call.fail(path ? ENOENT : EFAULT);
   return std::nullopt;
+}
+
+bool FileBroker::is_for_kernel(const Notification& call) const {
+  const TrappedCall& kind = call.call();
+  if (kind.subject.path < 0) return true;
+  if (kind.destination.path >= 0 || kind.use == FileUse::open_how ||
+      (run_.plan.guards_files && is_governed(call)) || run_.spec.run_as)
+    return false;
+  const std::optional<std::string> path =
+      ProcessMemory(call.pid()).string_at(call.argument(kind.subject.path), PATH_MAX);
+  return path && path->starts_with('/') && !path->starts_with("/dev/pts/") && view.is_plainly_hosts(*path);
 }
 
 void FileBroker::handle(Notification call) {
@@ -107,7 +121,6 @@ void FileBroker::handle(Notification call) {
   const bool is_guarded = run_.plan.guards_files && is_governed(call);
   // Its users fall back to openat.
   if (kind.use == FileUse::open_how) return call.fail(ENOSYS);
-  if (kind.subject.path < 0) return call.proceed();
   const std::optional<Location> subject = locate_argument(call, kind.subject, follows_link(call), is_guarded);
   std::optional<Location> destination;
   if (!subject || (kind.destination.path >= 0 &&
@@ -130,6 +143,8 @@ void FileBroker::handle(Notification call) {
   if (opens(kind)) {
     const int flags = open_flags_of(call);
     const auto mode = static_cast<mode_t>(call.argument(kind.flags < 0 ? 1 : kind.flags + 1));
+    // Whoever walks a path name by name gets on from the host's directory, as long as each step comes here.
+    if ((flags & O_PATH) != 0 && run_.plan.sees_every_path && has_twin(*subject)) return call.proceed();
     return open(std::move(call), *subject, flags, mode);
   }
   if (changes_entries(kind)) return change_entries(call, *subject, destination);
@@ -162,7 +177,9 @@ void FileBroker::open(Notification call, const Location& place, int flags, mode_
     return errno == ENOENT && (flags & O_CREAT) != 0 ? create(call, place, flags, mode) : call.fail(errno);
   const mode_t type = node->status.st_mode;
   if (must_be_new(flags)) return call.fail(EEXIST);
-  if (S_ISLNK(type)) return call.fail((flags & O_DIRECTORY) != 0 ? ENOTDIR : ELOOP);
+  // For lchmod(3), which would say the same of a link.
+  if (S_ISLNK(type))
+    return call.fail((flags & O_DIRECTORY) != 0 ? ENOTDIR : (flags & O_PATH) != 0 ? EOPNOTSUPP : ELOOP);
   if (!rights.may_open(node->path, node->status, rights_to_open(flags, type))) return call.fail(EACCES);
   if (S_ISCHR(type) && node->status.st_rdev == makedev(5, 0)) return open_terminal(call, flags);
 
@@ -177,7 +194,12 @@ void FileBroker::open(Notification call, const Location& place, int flags, mode_
   std::optional<BorrowedUmask> umask;
   if ((flags & O_TMPFILE) == O_TMPFILE) umask.emplace(call.pid());
   if (!call.is_waiting()) return;
-  const Fd file(::open(path_through(node->file).c_str(), again | O_NONBLOCK, mode));
+  const std::string way = path_through(node->file);
+  const bool is_lent = (flags & O_PATH) != 0 && (type & S_IRUSR) == 0 &&
+                       (rights.objection_to_entry(node->path) == 0) &&
+                       ::chmod(way.c_str(), (type & 07777) | S_IRUSR) == 0;
+  const Fd file(::open(way.c_str(), again | O_NONBLOCK, mode));
+  if (is_lent) ::chmod(way.c_str(), type & 07777);
   if (file && waits) ::fcntl(file.get(), F_SETFL, again);
   return_opened(call, file, flags);
 }
@@ -248,13 +270,11 @@ void FileBroker::act_on_node(Notification& call, const Location& place,
 
 // False if the call has been answered.
 bool FileBroker::enter(Notification& call, const Location& place) {
-  const std::optional<struct stat> status = status_of(place.path);
-  if (!status) return call.fail(errno), false;
-  // From a directory of the host's with the same name, relative paths come here again.
-  const bool has_twin =
-      S_ISDIR(status->st_mode) && real_path(place.asked) == place.shown && is_directory(place.shown);
+  if (!status_of(place.path)) return call.fail(errno), false;
+  // From a twin, relative paths come here again.
+  if (call.call().number == SYS_chdir && has_twin(place)) return true;
   // A cache's own file serves as well as its copy.
-  if (has_twin || view.lead_kernel_to(place) || (view.caches.holds(place.path) && exists(place.asked)))
+  if (view.lead_kernel_to(call.pid(), place) || (view.caches.holds(place.path) && exists(place.asked)))
     return true;
   run_.say({"backend-gap", cat("without namespaces, the private ", shell_quote(place.shown),
                                " can be read and written, but not entered, watched or executed; put it in "
@@ -271,10 +291,31 @@ std::optional<Location> FileBroker::program_of(const Notification& exec) {
   return locate(exec.pid(), *path, true, where.directory < 0 ? AT_FDCWD : exec.int_argument(where.directory));
 }
 
+// Only a script that the command could have written is likely to name a private one.
+std::optional<Location> FileBroker::interpreter_of(pid_t thread, const Location& program) {
+  const std::optional<Node> node =
+      run_.plan.files.is_writable(program.path) ? find_node(program) : std::nullopt;
+  std::array<char, 256> start{};
+  if (!node || !S_ISREG(node->status.st_mode) ||
+      ::read(Fd(::open(path_through(node->file).c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)).get(),
+             start.data(), start.size() - 1) < 3 ||
+      start[0] != '#' || start[1] != '!')
+    return std::nullopt;
+  const std::string_view line = trim(&start[2]);
+  return locate(thread, std::string(line.substr(0, line.find_first_of(" \t\n"))), true);
+}
+
+// A guard rail where it refuses: the kernel reads the path again.
 bool FileBroker::prepare_exec(Notification& exec, const Location& program) {
-  if (program.error != 0) return true;
-  if (rights.is_denied(program.path, link_status_of(program.path))) return exec.fail(EACCES), false;
-  return !program.is_moved || enter(exec, program);
+  const auto admits = [&](const Location& file) {
+    if (file.error != 0) return true;
+    if (rights.is_denied(file.path, link_status_of(file.path))) return exec.fail(EACCES), false;
+    return !file.is_moved || enter(exec, file);
+  };
+  if (!admits(program)) return false;
+  const std::optional<Location> interpreter =
+      program.error == 0 ? interpreter_of(exec.pid(), program) : std::nullopt;
+  return !interpreter || admits(*interpreter);
 }
 
 }  // namespace sbx::broker

@@ -16,6 +16,8 @@ class FileBroker {
  public:
   FileBroker(RunState& run, WaitingCalls& waiting) : view(run), rights(run), run_(run), waiting_(waiting) {}
 
+  // True for most calls, and quickly. Then handle() would let it go on.
+  bool is_for_kernel(const Notification& call) const;
   void handle(Notification call);
   // Where the program lies, if that can be told.
   std::optional<Location> program_of(const Notification& exec);
@@ -45,6 +47,7 @@ class FileBroker {
                       const std::optional<Location>& destination);
   void act_on_node(Notification& call, const Location& place, const std::optional<Location>& new_name);
   bool enter(Notification& call, const Location& place);
+  std::optional<Location> interpreter_of(pid_t thread, const Location& program);
 
   RunState& run_;
   WaitingCalls& waiting_;

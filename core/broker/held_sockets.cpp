@@ -106,18 +106,19 @@ bool covers(const net::Endpoint& bound, bool is_dual_stack, const net::Endpoint&
   return bound.address.is_v4() == destination.address.is_v4() || (is_dual_stack && !bound.address.is_v4());
 }
 
-void HeldSockets::hand_in(Notification& call, HeldSocket socket, int number) {
+int HeldSockets::hand_in(Notification& call, HeldSocket socket, int number) {
   struct stat status {};
-  if (::fstat(socket.file.get(), &status) != 0) return call.fail(errno);
+  if (::fstat(socket.file.get(), &status) != 0) return call.fail(errno), -1;
   const bool closes_at_exec = (call.int_argument(1) & SOCK_CLOEXEC) != 0;
   if (number >= 0) number = call.try_return_descriptor(socket.file, closes_at_exec, number);
   if (number < 0) number = call.try_return_descriptor(socket.file, closes_at_exec);
-  if (number < 0) return call.fail(errno);
+  if (number < 0) return call.fail(errno), -1;
   socket.inode = status.st_ino;
   socket.first_holder = cat("/proc/", call.pid(), "/fd/", number);
   if (sockets_.empty()) next_look_ = std::chrono::steady_clock::now() + std::chrono::seconds(1);
   sockets_[status.st_ino] = std::make_shared<HeldSocket>(std::move(socket));
   if (sockets_.size() >= look_at_count_ + 64) release_closed();
+  return number;
 }
 
 HeldSockets::Handle HeldSockets::find(const Notification& call) const {

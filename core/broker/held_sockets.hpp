@@ -52,8 +52,9 @@ class HeldSockets {
  public:
   using Handle = std::shared_ptr<HeldSocket>;
 
-  // Answers CALL, which is to socket(2), with SOCKET. Its number is the one given, if that is possible.
-  void hand_in(Notification& call, HeldSocket socket, int number = -1);
+  // Answers CALL, which is to socket(2), with SOCKET. Its number is the one given, if that is possible. Gives
+  // the number, or -1.
+  int hand_in(Notification& call, HeldSocket socket, int number = -1);
   // The one in CALL's first argument. Null, with errno 0 for a socket that is not held.
   Handle find(const Notification& call) const;
   void release(const HeldSocket& socket) { sockets_.erase(socket.inode); }

@@ -2,7 +2,9 @@
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <sys/un.h>
 
+#include "core/base/escape.hpp"
 #include "core/observe/process_memory.hpp"
 #include "core/sys/landlock.hpp"
 
@@ -41,9 +43,12 @@ SocketBroker::SocketBroker(RunState& run, FileBroker& files, WaitingCalls& waiti
       network_{run, held, loopback, gateway},
       tcp_(network_),
       udp_(network_),
-      unix_(run, files) {}
+      usual_unix_(run, files, run.plan.files.sockets),
+      inner_unix_(run, files, {}),
+      files_(files) {}
 
-void SocketBroker::handle(Notification call) {
+void SocketBroker::handle(Notification call, bool has_inner_rules) {
+  unix_ = has_inner_rules ? &inner_unix_ : &usual_unix_;
   const int number = call.call().number;
   if (number == SYS_socket) return make(call);
   if (number == SYS_setsockopt) return set_option(call);
@@ -51,6 +56,12 @@ void SocketBroker::handle(Notification call) {
 
   const HeldSockets::Handle socket = held.find(call);
   if (!socket) return answer_for_other_socket(call);
+  if (has_inner_rules && socket->family != AF_UNIX) {
+    run_.say_after_failure({"backend-gap",
+                            "without namespaces, a program with Landlock rules of its own gets no network; "
+                            "use the native backend"});
+    return call.fail(EACCES);
+  }
   if (number == SYS_listen) return listen(call, *socket);
   const auto size = static_cast<socklen_t>(call.argument(2));
   if (size > sizeof(sockaddr_storage)) return call.fail(EINVAL);
@@ -82,7 +93,7 @@ void SocketBroker::make(Notification& call) {
   const bool is_confined = !is_unix && !is_open_;
   if (!socket.file || (is_confined && !bind_to_loopback_device(socket))) return call.fail(errno);
   is_confined&& type == SOCK_DGRAM ? udp_.hand_in(call, std::move(socket))
-                                   : held.hand_in(call, std::move(socket));
+                                   : void(held.hand_in(call, std::move(socket)));
 }
 
 // All that counts is in registers.
@@ -99,10 +110,17 @@ void SocketBroker::answer_for_other_socket(Notification& call) const {
   const int error = errno, number = call.call().number;
   if (error == EACCES && !(is_open_ && kernel_guards_connections_)) return run_.refuse_unreadable(call);
   if (error != 0 && error != EACCES) return call.fail(error);
+  const std::string address =
+      number == SYS_listen ? ""
+                           : ProcessMemory(call.pid())
+                                 .bytes_at(call.argument(1), std::min(call.argument(2), sizeof(sockaddr_un)));
+  if (const char* path = is_of_family(address, AF_UNIX) ? address.c_str() + sizeof(sa_family_t) : "";
+      *path != '\0' && files_.locate(call.pid(), path, false).is_moved)
+    run_.say_after_failure({"backend-gap", cat("without namespaces, a socket for datagrams cannot be at ",
+                                               shell_quote(path), "; put it in $TMPDIR")});
   // No socket gets anywhere by its own address, and listen checks that.
   if (number == SYS_bind) return call.proceed();
   if (number == SYS_listen) return is_open_ ? call.proceed() : call.give(0);
-  const std::string address = ProcessMemory(call.pid()).bytes_at(call.argument(1), sizeof(sa_family_t));
   const bool is_internet = is_of_family(address, AF_INET) || is_of_family(address, AF_INET6);
   if (kernel_guards_connections_ && (is_open_ || !is_internet)) return call.proceed();
   // A netlink socket talks to the kernel anyway.
@@ -110,7 +128,7 @@ void SocketBroker::answer_for_other_socket(Notification& call) const {
 }
 
 void SocketBroker::bind(Notification& call, HeldSocket& socket, const std::string& address) {
-  if (socket.family == AF_UNIX) return unix_.bind(call, socket, address);
+  if (socket.family == AF_UNIX) return unix_->bind(call, socket, address);
   const auto as_asked = [&] {
     return ::bind(socket.file.get(), reinterpret_cast<const sockaddr*>(address.data()),
                   static_cast<socklen_t>(address.size()));
@@ -130,7 +148,7 @@ void SocketBroker::bind(Notification& call, HeldSocket& socket, const std::strin
 
 void SocketBroker::listen(Notification& call, HeldSocket& socket) {
   const int backlog = call.int_argument(1);
-  const int error = socket.family == AF_UNIX                    ? unix_.listen(socket, backlog)
+  const int error = socket.family == AF_UNIX                    ? unix_->listen(socket, backlog)
                     : socket.type != SOCK_STREAM                ? EOPNOTSUPP
                     : !is_open_                                 ? tcp_.listen(socket, backlog)
                     : ::listen(socket.file.get(), backlog) == 0 ? 0
@@ -147,7 +165,7 @@ void SocketBroker::connect(Notification call, const HeldSockets::Handle& socket,
     give_outcome(call, error);
   };
   if (socket->family == AF_UNIX) {
-    std::variant<UnixSockets::Target, int> way = unix_.route(call.pid(), address);
+    std::variant<UnixSockets::Target, int> way = unix_->route(call.pid(), address);
     return way.index() == 0 ? connect_stream(std::move(call), socket, std::get<0>(std::move(way)))
                             : finish(std::get<1>(way));
   }
@@ -201,8 +219,11 @@ void SocketBroker::transfer(Notification& call) {
   if ((flags & MSG_FASTOPEN) != 0) return call.fail(EOPNOTSUPP);
   const HeldSockets::Handle socket = held.find(call);
   if (!socket || socket->type != SOCK_DGRAM) return call.proceed();
-  if (number != SYS_recvfrom && number != SYS_recvmsg) return udp_.send(call, *socket);
-  socket->looks_names_up ? udp_.receive(call, *socket) : call.proceed();
+  if (contains(std::array{SYS_write, SYS_writev, SYS_sendto, SYS_sendmsg, SYS_sendmmsg}, number))
+    return udp_.send(call, *socket);
+  if (number != SYS_recvfrom && number != SYS_recvmsg) run_.say_after_failure(misplaced_udp_socket());
+  socket->looks_names_up && (number == SYS_recvfrom || number == SYS_recvmsg) ? udp_.receive(call, *socket)
+                                                                              : call.proceed();
 }
 
 }  // namespace sbx::broker

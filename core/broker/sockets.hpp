@@ -16,7 +16,8 @@ class SocketBroker {
   SocketBroker(RunState& run, FileBroker& files, WaitingCalls& waiting, const SharedLoopback& loopback,
                net::GatewayProcess* gateway);
 
-  void handle(Notification call);
+  // With HAS_INNER_RULES, the caller reaches only the Unix sockets of its like.
+  void handle(Notification call, bool has_inner_rules);
 
   HeldSockets held;
 
@@ -38,7 +39,9 @@ class SocketBroker {
   Network network_;
   Tcp tcp_;
   Udp udp_;
-  UnixSockets unix_;
+  UnixSockets usual_unix_, inner_unix_;
+  UnixSockets* unix_ = nullptr;  // that of the call at hand
+  FileBroker& files_;
 };
 
 }  // namespace sbx::broker

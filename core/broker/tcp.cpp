@@ -15,6 +15,8 @@ void allow_ipv4(const HeldSocket& socket) {
   if (socket.family == AF_INET6) socket.set_option(IPPROTO_IPV6, IPV6_V6ONLY, 0);
 }
 
+bool is_dual_stack(const HeldSocket& socket) { return socket.option(IPPROTO_IPV6, IPV6_V6ONLY) == 0; }
+
 bool is_local(const net::Address& address) { return address.is_loopback() || is_wildcard(address); }
 
 }  // namespace
@@ -28,13 +30,18 @@ int Tcp::bind(HeldSocket& socket, const net::Endpoint& endpoint) {
   }
   if (error == EADDRINUSE) {
     forget_closed();
-    const auto has_port = [&](const HeldSocket& other) {
-      return other.type == SOCK_STREAM && other.family == socket.family && other.shown &&
-             other.shown->port == endpoint.port;
+    const Server wanted{endpoint, endpoint, socket.family, is_dual_stack(socket)};
+    const auto is_in_the_way = [&wanted](const Server& other) {
+      const Server& six = other.family == AF_INET6 ? other : wanted;
+      return other.shown.port == wanted.shown.port &&
+             (other.family == wanted.family || (six.is_dual_stack && is_wildcard(six.shown.address)));
     };
-    if (network_.sockets.find_if(has_port) || std::ranges::any_of(servers_, [&](const auto& one) {
-          return one.second.family == socket.family && one.second.shown.port == endpoint.port;
-        }))
+    const auto holds_port = [&](const HeldSocket& other) {
+      return other.type == SOCK_STREAM && other.shown &&
+             is_in_the_way({*other.shown, *other.shown, other.family, is_dual_stack(other)});
+    };
+    if (network_.sockets.find_if(holds_port) ||
+        std::ranges::any_of(servers_, [&](const auto& one) { return is_in_the_way(one.second); }))
       return error;
     allow_ipv4(socket);
     error = socket.bind({network_.loopback.alias_for(socket.family), endpoint.port});
@@ -57,7 +64,7 @@ int Tcp::listen(HeldSocket& socket, int backlog) {
   if (::epoll_ctl(living_.get(), EPOLL_CTL_ADD, socket.file.get(), &event) != 0) return errno;
   forget_closed();
   servers_[socket.inode] = {socket.shown.value_or(real), socket.local(), socket.family,
-                            socket.option(IPPROTO_IPV6, IPV6_V6ONLY) == 0};
+                            is_dual_stack(socket)};
   return 0;
 }
 
@@ -107,6 +114,7 @@ std::variant<net::Endpoint, int> Tcp::route(HeldSocket& socket, const net::Endpo
 // secrets.
 int Tcp::carry(HeldSocket& socket, const net::Endpoint& destination) {
   constexpr int most_strangers = 256, longest_wait_ms = 500;
+  const auto deadline = std::chrono::steady_clock::now() + Duration(longest_wait_ms);
   if (!entrance_.file) {
     entrance_ = network_.loopback.bound_socket(SOCK_STREAM);
     if (::listen(entrance_.file.get(), most_strangers) != 0) return entrance_.file.reset(), ENETUNREACH;
@@ -115,7 +123,9 @@ int Tcp::carry(HeldSocket& socket, const net::Endpoint& destination) {
   const int error = socket.connect(entrance_.local());
   if (error != 0 && error != EINPROGRESS) return error;
   pollfd waiting{entrance_.file.get(), POLLIN, 0};
-  for (int count = 0; count <= most_strangers && ::poll(&waiting, 1, longest_wait_ms) > 0; ++count) {
+  // Ours is there at once, unless the host's programs have filled the queue.
+  for (bool is_late = false; !is_late && ::poll(&waiting, 1, longest_wait_ms) > 0;) {
+    is_late = std::chrono::steady_clock::now() > deadline;
     sockaddr_storage client{};
     socklen_t size = sizeof client;
     Fd accepted(

@@ -63,6 +63,17 @@ std::string address_at(ProcessMemory& memory, std::uint64_t address, std::uint64
                                                                        sizeof(sockaddr_storage)));
 }
 
+bool asks_for_segments(ProcessMemory& memory, const msghdr& header) {
+  constexpr std::size_t most_bytes = 1024;
+  for (std::size_t at = 0; at < std::min(header.msg_controllen, most_bytes);) {
+    const std::uint64_t part = address_in(header.msg_control) + at;
+    if (memory.value_at<int>(part + offsetof(cmsghdr, cmsg_level)) == IPPROTO_UDP) return true;
+    at += CMSG_ALIGN(
+        std::clamp(memory.value_at<std::size_t>(part).value_or(most_bytes), sizeof(cmsghdr), most_bytes));
+  }
+  return false;
+}
+
 template <typename Value>
 std::string_view bytes_of(const Value& value) {
   return {reinterpret_cast<const char*>(&value), sizeof value};
@@ -79,11 +90,20 @@ std::optional<net::Endpoint> endpoint_in(std::string_view bytes) {
   return is_whole ? std::optional(net::Endpoint::from(raw)) : std::nullopt;
 }
 
+Notice misplaced_udp_socket() {
+  return {"backend-gap",
+          "without namespaces, a UDP socket sends only at the descriptor that it was given, which needs "
+          "`ulimit -n` 1024; "
+          "use the native backend"};
+}
+
 void Udp::hand_in(Notification& call, HeldSocket socket) {
   // It takes effect although the socket is not connected.
   const bool is_shut = ::shutdown(socket.file.get(), SHUT_WR) == 0 || errno == ENOTCONN;
   if (!is_shut || !receive_only_from_loopback(socket)) return call.fail(errno);
-  network_.sockets.hand_in(call, std::move(socket), free_datagram_descriptor(call.pid()));
+  const int wanted = free_datagram_descriptor(call.pid());
+  if (network_.sockets.hand_in(call, std::move(socket), wanted) != wanted)
+    network_.run.say_after_failure(misplaced_udp_socket());
 }
 
 int Udp::bind(HeldSocket& socket, const net::Endpoint& endpoint) {
@@ -175,6 +195,8 @@ void Udp::send(Notification& call, HeldSocket& socket) {
   const auto send_message = [&](std::uint64_t at) -> long {
     const std::optional<msghdr> header = memory.value_at<msghdr>(at);
     if (!header) return errno = EFAULT, -1;
+    // As from a device that cannot cut it into segments, which senders then do themselves.
+    if (asks_for_segments(memory, *header)) return errno = EIO, -1;
     return send_one(socket, gather(memory, address_in(header->msg_iov), header->msg_iovlen),
                     address_at(memory, address_in(header->msg_name), header->msg_namelen));
   };

@@ -32,6 +32,9 @@ class Udp {
   const Network& network_;
 };
 
+// For one that has left its range of descriptors.
+Notice misplaced_udp_socket();
+
 // Nothing unless BYTES are a whole address of IPv4 or IPv6.
 std::optional<net::Endpoint> endpoint_in(std::string_view bytes);
 

@@ -40,8 +40,11 @@ HeldSocket new_socket_of(int type) { return {Fd(::socket(AF_UNIX, type | SOCK_CL
 
 }  // namespace
 
-UnixSockets::UnixSockets(RunState& run, FileBroker& files)
-    : run_(run), files_(files), prefix_(cat('\0', "sbx-", random_hex(6), '/')) {}
+UnixSockets::UnixSockets(RunState& run, FileBroker& files, Strings granted)
+    : run_(run),
+      files_(files),
+      granted_(std::move(granted)),
+      prefix_(cat('\0', "sbx-", random_hex(6), '/')) {}
 
 // What getsockname(2) has told is taken as it is.
 std::string UnixSockets::own_abstract_name(std::string_view name) const {
@@ -62,7 +65,8 @@ void UnixSockets::bind(Notification& call, HeldSocket& socket, const std::string
   if (!place.is_moved) return call.proceed();
   if (place.error != 0) return call.fail(place.error);
   const std::string directory(parent_path(place.path));
-  if (files_.view.lead_kernel_to(files_.locate(call.pid(), std::string(parent_path(place.asked)), true)))
+  if (files_.view.lead_kernel_to(call.pid(),
+                                 files_.locate(call.pid(), std::string(parent_path(place.asked)), true)))
     return call.proceed();
   if (const int error = files_.rights.objection_to_entry(place.path)) return call.fail(error);
   // The way to the top of a private directory cannot change, and makes a name that can be connected to.
@@ -124,7 +128,7 @@ std::variant<UnixSockets::Target, int> UnixSockets::route(pid_t thread, const st
   struct stat status {};
   if (!*file || ::fstat(file->get(), &status) != 0) return errno;
   if (!S_ISSOCK(status.st_mode)) return ECONNREFUSED;
-  if (own_.contains(id_of(status)) || contains(run_.plan.files.sockets, place.path))
+  if (own_.contains(id_of(status)) || contains(granted_, place.path))
     return Target{unix_address(path_through(*file)), file};
   // Tools clear a dead socket away. A live server does not notice this: it takes no datagrams, or gets none.
   if (connect_to(new_socket_of(SOCK_DGRAM), path_through(*file)) == ECONNREFUSED) return ECONNREFUSED;

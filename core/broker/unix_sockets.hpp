@@ -11,7 +11,7 @@ namespace sbx::broker {
 // and those that were granted.
 class UnixSockets {
  public:
-  UnixSockets(RunState& run, FileBroker& files);
+  UnixSockets(RunState& run, FileBroker& files, Strings granted);
 
   // ADDRESS is the supervisor's copy of the argument.
   void bind(Notification& call, HeldSocket& socket, const std::string& address);
@@ -30,6 +30,7 @@ class UnixSockets {
 
   RunState& run_;
   FileBroker& files_;
+  const Strings granted_;
   const std::string prefix_;  // of every abstract name
   std::map<FileId, Fd> own_;  // held, so that no socket of the host gets the id
 };

@@ -33,7 +33,7 @@ bool has_name(std::string_view path) { return path.find_first_not_of('/') != std
 
 }  // namespace
 
-View::View(const RunState& run) : caches(run.plan), run_(run), files_(run.plan.files) {
+View::View(RunState& run) : caches(run), run_(run), files_(run.plan.files) {
   for (const Link& link : files_.links) links_[link.path] = link.target;
   for (const StandInFile& file : files_.stand_ins) {
     const PathRule* rule = files_.rule_for(file.path);
@@ -133,7 +133,10 @@ std::optional<std::string> View::step(pid_t thread, Location& at, bool is_last, 
   if (status && !S_ISLNK(status->st_mode) && !S_ISDIR(status->st_mode) && (!is_last || at.ends_in_slash))
     at.error = ENOTDIR;
   if (!status || !S_ISLNK(status->st_mode)) return std::nullopt;
-  at.is_magic_link = is_last && is_within(at.path, "/proc") && parent_path(at.path) != "/proc";
+  at.is_magic_link = is_last && is_below(parent_path(at.path), "/proc");
+  const bool is_of_process = is_below(parent_path(at.path), "/proc");
+  if (is_of_process && !run_.includes(std::atoi(at.path.c_str() + at.path.find('/', 1) + 1)))
+    return at.error = EACCES, std::nullopt;
   std::optional<std::string> target = at.is_magic_link ? std::nullopt : read_link(at.path);
   if (!target && !at.is_magic_link) at.error = errno;
   return target;
@@ -162,17 +165,38 @@ Location View::locate(pid_t thread, const std::string& path, bool follows) {
   return at;
 }
 
-bool View::lead_kernel_to(const Location& place) {
+bool View::lead_kernel_to(pid_t thread, const Location& place) {
   for (const std::string& link : place.private_entries) {
     const std::string_view name = base_name(link);
     // Tools outside look for settings under such names in the directories above theirs.
-    if (name.starts_with('.') || name == "node_modules" || link_status_of(link)) continue;
-    place_link(open_without_links(AT_FDCWD, run_.plan.scratch).get(),
-               join_path(placed_links_directory, random_hex(8)), link);
-    const std::string target = join_path(run_.plan.private_directories.find(parent_path(link))->second, name);
-    if (::symlink(target.c_str(), link.c_str()) != 0) return false;
+    if (name.starts_with('.') || name == "node_modules") continue;
+    if (!placed_.contains(link)) {
+      if (link_status_of(link)) continue;
+      place_link(open_without_links(AT_FDCWD, run_.plan.scratch).get(),
+                 join_path(placed_links_directory, sha256_hex(link)), link);
+      const std::string target =
+          join_path(run_.plan.private_directories.find(parent_path(link))->second, name);
+      if (::symlink(target.c_str(), link.c_str()) != 0) return false;
+    }
+    placed_[link].users.insert(thread);
+    placed_[link].expiry = std::chrono::steady_clock::now() + std::chrono::seconds(1);
   }
   return real_path(place.asked) == place.path;
+}
+
+void View::take_back_links(pid_t thread) {
+  for (auto link = placed_.begin(); link != placed_.end();) {
+    link->second.users.erase(thread);
+    const bool is_used =
+        !link->second.users.empty() && std::chrono::steady_clock::now() < link->second.expiry;
+    if (!is_used && read_link(link->first)) ::unlink(link->first.c_str());
+    link = is_used ? std::next(link) : placed_.erase(link);
+  }
+}
+
+std::optional<Duration> View::time_to_look() const {
+  if (placed_.empty()) return std::nullopt;
+  return std::chrono::ceil<Duration>(placed_.begin()->second.expiry - std::chrono::steady_clock::now());
 }
 
 void View::note_replaced(const Location& place) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <set>
 
 #include "core/broker/cache_copies.hpp"
@@ -25,7 +26,7 @@ struct Location {
 // what the command may do there.
 class View {
  public:
-  explicit View(const RunState& run);
+  explicit View(RunState& run);
 
   // True if PATH, which is absolute, surely means to the kernel what it does here.
   bool is_plainly_hosts(const std::string& path) const;
@@ -33,7 +34,11 @@ class View {
 
   // For a call that only the command itself can make, such as chdir or exec. Puts a link into the host's /tmp
   // if it must. False if the kernel cannot be led there.
-  bool lead_kernel_to(const Location& place);
+  bool lead_kernel_to(pid_t thread, const Location& place);
+  // The host's programs would follow them too, so each goes when THREAD makes its next call, or after a
+  // second.
+  void take_back_links(pid_t thread);
+  std::optional<Duration> time_to_look() const;
 
   // What the command has made of each of the spec's git configs, where it was shown a copy.
   std::vector<std::optional<std::string>> git_configs() const;
@@ -62,6 +67,11 @@ class View {
   std::map<std::string, StandIn, TreeOrder> stand_ins_;
   std::map<std::string, std::string, TreeOrder> links_;
   std::set<std::string> made_ways_;
+  struct PlacedLink {
+    std::set<pid_t> users;
+    std::chrono::steady_clock::time_point expiry;
+  };
+  std::map<std::string, PlacedLink> placed_;
 };
 
 }  // namespace sbx::broker

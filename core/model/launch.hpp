@@ -35,7 +35,8 @@ struct BrokerPlan {
   std::string scratch;  // the command can only read it
   // Landlock cannot hide all that must be hidden, so the supervisor opens every file.
   bool guards_files = false;
-  Strings guarded;  // those paths, as far as they exist
+  bool sees_every_path = false;  // also those that start at a descriptor
+  Strings guarded;               // those paths, as far as they exist
 };
 
 // In the broker's scratch: a link to each link that it has put into a temporary directory of the host, and

@@ -33,8 +33,8 @@ class ProcessMemory {
   bool is_forbidden() const { return is_forbidden_; }
 
  private:
-  // No page is smaller, so a block is either mapped whole or not at all.
-  static constexpr std::uint64_t block_size = 4096;
+  // It divides every page, so a block is either mapped whole or not at all.
+  static constexpr std::uint64_t block_size = 1024;
 
   struct Block {
     std::optional<std::uint64_t> start;

@@ -27,7 +27,7 @@ inline constexpr std::uint32_t native_architecture = AUDIT_ARCH_PPC64LE;
 inline constexpr int fchmodat2_number = 452;
 
 // Only the broker takes the calls from `metadata` on.
-enum class Handler { exec, file, pty_peer, metadata, socket, system_v, dumpable, foreign };
+enum class Handler { exec, file, pty_peer, metadata, socket, system_v, dumpable, landlock, foreign };
 
 // The indexes of two arguments.
 struct PathArgument {
@@ -134,6 +134,7 @@ inline constexpr TrappedCall trapped_calls[] = {
     {Handler::file, SYS_symlink, {1}, FileUse::create, -1, {}, of_new_link},
     {Handler::file, SYS_link, {0}, FileUse::link, -1, {1}, on_entry},
     {Handler::file, SYS_rename, {0}, FileUse::remove, -1, {1}, on_entry},
+    {Handler::socket, SYS_dup2},
     metadata_call(SYS_readlink, {0}, {.follows = false, .output = {1}}),
     metadata_call(SYS_chown, {0}),
     metadata_call(SYS_lchown, {0}, on_entry),
@@ -165,8 +166,12 @@ inline constexpr TrappedCall trapped_calls[] = {
     {Handler::socket, SYS_writev},
     {Handler::socket, SYS_recvfrom},
     {Handler::socket, SYS_recvmsg},
+    {Handler::socket, SYS_dup},
+    {Handler::socket, SYS_dup3},
 
     {Handler::dumpable, SYS_prctl},
+    {Handler::landlock, __NR_landlock_create_ruleset},
+    {Handler::landlock, __NR_landlock_restrict_self},
 
     {Handler::system_v, SYS_shmget},
     {Handler::system_v, SYS_shmat},

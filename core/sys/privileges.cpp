@@ -58,10 +58,10 @@ namespace {
 
 bool use_capabilities(bool are_used) noexcept {
   __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
-  Capabilities sets{};
-  if (::syscall(SYS_capget, &header, sets.data()) != 0) return false;
+  static Capabilities sets{};
+  static const bool is_known = ::syscall(SYS_capget, &header, sets.data()) == 0;
   for (auto& set : sets) set.effective = are_used ? set.permitted : 0;
-  return ::syscall(SYS_capset, &header, sets.data()) == 0;
+  return is_known && ::syscall(SYS_capset, &header, sets.data()) == 0;
 }
 
 bool has_capabilities() {
@@ -74,8 +74,9 @@ bool has_capabilities() {
 
 BorrowedIdentity::BorrowedIdentity(const std::optional<Identity>& user) {
   static const bool is_privileged = has_capabilities();
-  if (!is_privileged) return;
-  own_ = {::geteuid(), ::getegid()};
+  is_borrowed_ = is_privileged;
+  if (!is_borrowed_) return;
+  if (user) own_ = {::geteuid(), ::getegid()};
   if (user && (::setgroups(0, nullptr) != 0 || ::setegid(user->gid) != 0 || ::seteuid(user->uid) != 0))
     throw cannot_become(*user, errno);
   // A change of ids resets this.
@@ -84,11 +85,11 @@ BorrowedIdentity::BorrowedIdentity(const std::optional<Identity>& user) {
 }
 
 BorrowedIdentity::~BorrowedIdentity() {
-  if (!own_) return;
+  if (!is_borrowed_) return;
   const int saved = errno;
-  if (::geteuid() != own_->uid && (::seteuid(own_->uid) != 0 || ::setegid(own_->gid) != 0)) std::abort();
+  if (own_ && (::seteuid(own_->uid) != 0 || ::setegid(own_->gid) != 0)) std::abort();
   use_capabilities(true);
-  ::prctl(PR_SET_DUMPABLE, 0);
+  if (own_) ::prctl(PR_SET_DUMPABLE, 0);
   errno = saved;
 }
 

@@ -27,7 +27,8 @@ class BorrowedIdentity {
   ~BorrowedIdentity();
 
  private:
-  std::optional<Identity> own_;
+  bool is_borrowed_ = false;
+  std::optional<Identity> own_;  // if the ids were changed
 };
 
 // Becomes USER, if there is one, and gives up all capabilities and every way to regain them.

@@ -46,6 +46,7 @@ void measure_landlock() {
   show("start-up", starts[1], "ms");
   show_at_most("over native's", starts[1] / starts[0], "", 1);
 
+  bench.root().write("home/project/.env", "");
   bench.root().write("home/project/Makefile",
                      "app: a.o b.o c.o d.o main.o\n\tc++ $^ -o $@\nCXXFLAGS = -O1\n");
   bench.root().write("home/project/main.cpp", "#include <iostream>\nint main() { std::cout << 1; }\n");

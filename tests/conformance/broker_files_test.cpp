@@ -30,6 +30,43 @@ ln $d/file $d/hard; mv $d/hard moved; cp -a $d /var/tmp/copy; ls /var/tmp/copy; 
   });
 }
 
+PROMISE(landlock_user, "archives and scripts work in /tmp and the host finds no link there meanwhile") {
+  const std::string name = cat("/tmp/", base_name(box.root));
+  box.set_up("mkdir tree; touch tree/file; ln -s file tree/link; tar -cf tree.tar tree");
+  in_both_modes(box, [&] {
+    box.prints(cat("cp /bin/echo ", name, "; echo '#!", name,
+                   " ran' >script; chmod +x script; ./script; cd /tmp; tar -xf ", box.path("tree.tar"),
+                   "; readlink tree/link"),
+               "ran ./script\nfile");
+  });
+  Process run = box.start(cat("mkdir ", name, "; cd ", name, "; test -d .; echo up; read line"));
+  run.await("up");
+  CHECK_FALSE(link_status_of(name));
+  CHECK(run.finish().code == 1);
+}
+
+PROMISE(landlock_user, "the broker overrides no Landlock rule that a program gives itself") {
+  const auto confined = [](std::string_view attempt) {
+    return python(
+        cat("from ctypes import *; from socket import *\nc = CDLL(None); s = create_server(('127.0.0.1', "
+            "0)); open('/tmp/own', 'w')\n"
+            "rules = c.syscall(444, (c_uint64 * 2)(6, 2), 16, 0); assert rules >= 0\n"
+            "if len(sys.argv) == 1: c.syscall(446, rules, 0)\n",
+            attempt));
+  };
+  for (const char* attempt :
+       {"open('/tmp/own')",
+        "os._exit(os.waitstatus_to_exitcode(os.wait()[1])) if os.fork() else open('/tmp/own')",
+        "socket().connect(s.getsockname())"}) {
+    box.allows(confined(attempt) + " unconfined");
+    CHECK(mentions(box.inside(confined(attempt)).err, "PermissionError") !=
+          mentions(box.inside(confined(attempt)).err, "FileNotFoundError"));
+  }
+  box.flags = {"--deny", box.plant("denied")};
+  CHECK(mentions(box.inside(confined("pass")).err, "python3 was told that there is no Landlock"));
+  box.prints("sbx run -- echo nested", "nested");
+}
+
 PROMISE(landlock_user, "a program in /tmp whose name the host has too is not run and a line says why") {
   const TempDir hosts("/tmp");
   box.program(hosts / "tool", "echo the hosts");

@@ -67,6 +67,8 @@ for family, host in (AF_INET, '127.0.0.1'), (AF_INET, ''), (AF_INET6, '::1'):
     server = create_server((host, 0), family=family); address = server.getsockname()
     client = socket(family); client.connect(address); client.close()
     assert server.accept()[0].recv(1) == b''
+    try: create_server(('::', address[1]), family=AF_INET6, dualstack_ipv6=True); sys.exit('two servers')
+    except OSError: pass
     server.close(); assert socket(family).connect_ex(address) != 0
     one, other = socket(family, SOCK_DGRAM), socket(family, SOCK_DGRAM)
     one.bind((host, 0)); other.sendto(b'a', one.getsockname())

@@ -19,7 +19,10 @@ std::optional<std::string> objection_to_place(std::string_view named, const Invo
   while (!exists(grant)) grant = parent_path(grant);
   const bool is_temporary = rule != nullptr && rule->access == Access::scratch && rule->path == grant &&
                             grant != spec.home.path && !named.starts_with("../");
-  if (is_temporary || is_within_any(path, spec.watched.skipped)) return std::nullopt;
+  // Without mounts, git knows a private directory by the host's name for it.
+  if (is_temporary || path.starts_with(join_path(spec.host_temp_dir, "sbx-")) ||
+      is_within_any(path, spec.watched.skipped))
+    return std::nullopt;
   return cat(shell_quote(path), " would not be on the host; add --write ", shell_quote(grant));
 }
 
