@@ -251,6 +251,7 @@ class LandlockBackend final : public Backend {
                              .has_gateway = can_have_broker(),
                              .takes_cgroup = true,
                              .sees_lookups = can_have_broker(),
+                             .hosts_sessions = true,
                              .grants_special_files = true}) {}
 
   void add_gaps(GapList& gaps, const SandboxSpec& spec) const override {

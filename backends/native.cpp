@@ -192,6 +192,7 @@ class NativeBackend final : public Backend {
                            .has_gateway = true,
                            .takes_cgroup = true,
                            .sees_lookups = true,
+                           .hosts_sessions = true,
                            .grants_special_files = true}) {}
 
   void add_gaps(GapList& gaps, const SandboxSpec& spec) const override { add_gaps_of_mounts(gaps, spec); }

@@ -4,6 +4,7 @@
 #include "core/audit/log_reader.hpp"
 #include "core/audit/run_record.hpp"
 #include "core/changes/box/box.hpp"
+#include "core/session/sessions.hpp"
 #include "core/sys/caller.hpp"
 #include "policy/config/load.hpp"
 #include "policy/config/profiles.hpp"
@@ -39,6 +40,9 @@ Strings completion_values(std::string_view placeholder) {
   }
   if (placeholder == "BOX") {
     for (const box::BoxInfo& info : box::list_boxes(current_caller().state_dir)) values.push_back(info.name);
+  }
+  if (placeholder == "SESSION") {
+    for (const auto& live : session::live_sessions(current_caller().state_dir)) values.push_back(live.name);
   }
   if (placeholder == "BACKEND") {
     values.emplace_back("auto");

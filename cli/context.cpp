@@ -3,12 +3,13 @@
 #include "backends/common/backends.hpp"
 #include "cli/gateway_program.hpp"
 #include "policy/credentials/lender.hpp"
+#include "policy/session_planner.hpp"
 
 namespace sbx {
 
 RunContext context_for(const Caller& caller, const Planner& planner) {
   static const Backends backends = all_backends();
-  return {caller, planner, backends, gateway_program(), &host_backend()};
+  return {caller, planner, backends, gateway_program(), &host_backend(), &session_planner()};
 }
 
 std::unique_ptr<Redactor> redactor_for(const Policy& policy, const Caller& caller) {

@@ -10,6 +10,7 @@
 #include "core/base/error.hpp"
 #include "core/base/escape.hpp"
 #include "core/base/messages.hpp"
+#include "core/session/spawner.hpp"
 #include "core/sys/fd.hpp"
 
 namespace sbx {
@@ -77,6 +78,7 @@ int dispatch(const Strings& words) {
       return exit_code::yes;
     }
     if (!words.empty() && words[0] == inner_init_word) run_inner_init(words);
+    if (!words.empty() && words[0] == session::spawner_word) session::run_spawner(words);
     if (command == nullptr) return without_command(words);
     work = work_for(*command, rest, command->is_default_of_group && rest.size() + 1 == words.size());
     return work();

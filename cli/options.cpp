@@ -7,6 +7,7 @@
 #include "core/base/escape.hpp"
 #include "core/base/path.hpp"
 #include "core/changes/box/box.hpp"
+#include "core/session/sessions.hpp"
 #include "core/sys/caller.hpp"
 #include "core/sys/program.hpp"
 #include "policy/config/load.hpp"
@@ -189,9 +190,10 @@ RunRequest request_from(const Arguments& arguments, const Caller& caller) {
   request.descriptors = descriptors_from(arguments);
   request.explain = arguments.has("explain");
   constexpr std::pair<const char*, const char*> contradictions[] = {
-      {"review", "box"},    {"review", "retries"},  {"host", "review"},  {"host", "box"},
-      {"host", "explain"},  {"host", "backend"},    {"host", "dry-run"}, {"fd", "detach"},
-      {"host", "undoable"}, {"undoable", "no-undo"}};
+      {"review", "box"},    {"review", "retries"},   {"host", "review"},  {"host", "box"},
+      {"host", "explain"},  {"host", "backend"},     {"host", "dry-run"}, {"fd", "detach"},
+      {"host", "undoable"}, {"undoable", "no-undo"}, {"session", "host"}, {"session", "review"},
+      {"session", "box"},   {"session", "explain"}};
   for (const auto& [one, other] : contradictions) {
     if (arguments.has(one) && arguments.has(other))
       throw Error(cat("both --", one, " and --", other, " were given"), "give one");
@@ -200,6 +202,7 @@ RunRequest request_from(const Arguments& arguments, const Caller& caller) {
     throw Error("--pty goes with --detach", "a run in the foreground has your terminal");
   request.session = arguments.value("session").value_or("");
   request.shares_sandbox = arguments.has("session");
+  if (request.shares_sandbox) check_session_name(request.session);
   request.on_host = arguments.has("host");
   request.is_background = arguments.has("detach");
   const std::int64_t retries = count_from(arguments, "retries", "give a number from 0 to 1000").value_or(0);

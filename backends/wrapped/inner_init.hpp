@@ -1,28 +1,12 @@
 #pragma once
 
-#include <sys/resource.h>
-
-#include <bitset>
-
 #include "backends/wrapped/expectation.hpp"
 #include "core/supervisor/launcher.hpp"
+#include "core/sys/inheritance.hpp"
 
 // A helper program makes the namespaces and then runs sbx again inside them, as their init. So signals,
 // limits, Landlock, the seccomp filter and the record work as they do without a helper.
 namespace sbx {
-
-// What a child gets from its parent, for a command that does not descend from its caller.
-class Inheritance {
- public:
-  static Inheritance of_this_process();
-  // Limits go no higher than this process may raise them.
-  void assume() const;
-
- private:
-  mode_t umask_ = 0;
-  std::bitset<NSIG> ignored_;
-  std::array<rlimit, RLIMIT_NLIMITS> limits_{};
-};
 
 struct InnerInitPlan {
   Launch launch;

@@ -43,8 +43,9 @@ SeccompListener::Handlers Broker::handlers(Tracer& tracer, bool traces_writes) {
   return {{Handler::exec, [this, &tracer](Notification exec) { handle_exec(std::move(exec), tracer); }},
           {Handler::file,
            [this, &tracer, traces_writes](Notification call) {
-             if (run_.spec.traces_files || (traces_writes && may_write(call))) tracer.note_file(call);
-             handle_file(std::move(call));
+             if (!run_.spec.traces_files && !(traces_writes && may_write(call)))
+               return handle_file(std::move(call));
+             tracer.handle_file(std::move(call), [this](Notification same) { handle_file(std::move(same)); });
            }},
           {Handler::metadata, [this](Notification call) { handle_file(std::move(call)); }},
           {Handler::pty_peer, by(open_pty_peer)},
@@ -139,6 +140,12 @@ void Broker::amend(Completion& completion) {
   completion.git_configs = files_.view.git_configs();
   completion.left.lacked_route = run_.has_lacked_route;
   as_command([this] { system_v_.remove_all(); });
+}
+
+void Broker::forget_notices() {
+  run_.notices.clear();
+  run_.notices_after_failure.clear();
+  kept_readable_.clear();
 }
 
 Notices Broker::notices(bool has_failed) const {

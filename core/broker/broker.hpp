@@ -31,6 +31,8 @@ class Broker final : public Service {
   void amend(Completion& completion);
   Notices notices(bool has_failed) const;
   std::optional<Notice> notice_of_readable_programs() const;
+  // So that the next run of a session hears only of its own.
+  void forget_notices();
 
  private:
   template <typename Work>

@@ -115,7 +115,8 @@ std::vector<FileAlert> ChangeInspector::inspect(const Completion& completion, bo
                                                 std::vector<FileAlert> alerts) const {
   for (const std::string& path : spec_.files.absent_protected) {
     // Git makes that one for a sparse checkout.
-    if (exists(path) && !(base_name(path) == "config.worktree" && git::has_only_plain_settings(path)))
+    if (exists(path) && !contains(spec_.made_before, path) &&
+        !(base_name(path) == "config.worktree" && git::has_only_plain_settings(path)))
       alerts.push_back(
           {"protected-path-created",
            path,

@@ -80,8 +80,10 @@ class CommandMonitor {
 
   from_init::Finished finish() {
     if (status_ && WIFEXITED(*status_) && !timed_out_ && !hit_a_limit_) await_stragglers();
-    const Strings running = status_ && has_children_ ? programs_among(tree_.members()) : Strings();
-    tree_.kill_and_reap();
+    const bool spares =
+        launch_.spares_descendants && status_ && WIFEXITED(*status_) && !timed_out_ && !was_told_to_stop_;
+    const Strings running = status_ && has_children_ && !spares ? programs_among(tree_.members()) : Strings();
+    if (!spares) tree_.kill_and_reap();
     report(watcher_.look_back(status_ != 0));
     return {status_.value_or(SIGKILL),
             reaped_usage(),
@@ -170,6 +172,7 @@ class CommandMonitor {
     const bool was_for_group = group_signals_.test(signal) ||
                                (is_for_group && (launch_.streams.has_own_terminal || launch_.is_remote));
     group_signals_.reset(signal);
+    was_told_to_stop_ = was_told_to_stop_ || means_stop(signal);
     if (status_) return;
     if (was_for_group && ::getpgid(command_) == ::getpgrp()) return;
     ::kill(was_for_group && leads_own_group() ? -command_ : command_, signal);
@@ -189,6 +192,7 @@ class CommandMonitor {
   bool has_children_ = true;
   bool timed_out_ = false;
   bool hit_a_limit_ = false;
+  bool was_told_to_stop_ = false;
   bool supervisor_lives_ = true;
 };
 

@@ -104,6 +104,7 @@ struct Abilities {
   // Not where a helper has cgroups of its own, or starts the command from a daemon.
   bool takes_cgroup = false;
   bool sees_lookups = false;
+  bool hosts_sessions = false;
   bool grants_special_files = false;  // sockets and devices
 };
 

@@ -56,6 +56,8 @@ struct ExecCall {
   Strings argv;      // empty where the process would not be read
   std::string directory;
   Duration at{};  // since the start of the run
+
+  auto fields() { return std::tie(id, parent, pid, path, file, argv, directory, at); }
 };
 
 // Why a connection or a lookup was refused.
@@ -156,6 +158,8 @@ struct FileWrite {
   std::string path, source;
   pid_t thread = 0;       // -1 for sbx beside a command, and 0 without one
   std::int64_t exec = 0;  // the id of the ExecCall whose program it is
+
+  auto fields() { return std::tie(kind, path, source, thread, exec); }
 
   bool is_rename() const { return kind >= Kind::move; }
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tuple>
 #include "core/base/text.hpp"
 #include "core/model/origin.hpp"
 #include "core/sys/files.hpp"
@@ -14,6 +15,8 @@ struct GuardedPaths {
     std::string text;
     bool denies = false;  // else it protects
     Origin origin;
+
+    auto fields() { return std::tie(text, denies, origin); }
   };
 
   std::vector<Pattern> patterns;  // wildcards, and paths that are not there yet

@@ -65,6 +65,8 @@ struct Launch {
   bool shares_network_with_gateway = false;
   bool has_private_network = false;
   bool has_own_mounts = false;
+  // In a session: what the command leaves running goes on, if it has ended by itself.
+  bool spares_descendants = false;
 
   // The rest is for the supervisor alone.
   bool needs_cgroup = false;
@@ -76,7 +78,7 @@ struct Launch {
     return std::tie(argv, environment, directory, limits.timeout.value, limits.cpu_time.value,
                     limits.memory.value, limits.file_size.value, limits.processes.value, streams, confinement,
                     watched, memory_backed_directories, disk_directories, own_session, is_remote,
-                    shares_network_with_gateway, has_private_network, has_own_mounts);
+                    shares_network_with_gateway, has_private_network, has_own_mounts, spares_descendants);
   }
 };
 

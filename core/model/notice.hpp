@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tuple>
 #include "core/base/text.hpp"
 #include "core/model/events.hpp"
 
@@ -9,6 +10,8 @@ namespace sbx {
 struct Notice {
   std::string id;  // stable: it goes into the run's attention, and sbx-audit(5) lists it
   std::string text;
+
+  auto fields() { return std::tie(id, text); }
 };
 using Notices = std::vector<Notice>;
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <tuple>
 
 #include "core/base/text.hpp"
 
@@ -15,6 +16,8 @@ struct Origin {
   std::string source;  // a profile's name, a file's path, or a flag such as "--deny"
   int line = 0;
   std::string written;  // a path, before it became one or more patterns
+
+  auto fields() { return std::tie(layer, source, line, written); }
 
   // What was asked for must be enforced or refused; anything else may become a gap.
   bool is_request() const {
@@ -32,6 +35,8 @@ template <typename Value>
 struct Setting {
   Value value{};
   Origin origin{};
+
+  auto fields() { return std::tie(value, origin); }
 };
 
 }  // namespace sbx

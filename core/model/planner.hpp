@@ -30,4 +30,16 @@ class Planner {
   virtual Notices advise(const SandboxSpec& spec, const ExecTrail& trail, bool has_failed) const = 0;
 };
 
+// What policy decides for a run that joins a sandbox which another has planned.
+class SessionPlanner {
+ public:
+  virtual ~SessionPlanner() = default;
+
+  // The values of the keys that make the sandbox, by key. The runs of a session must agree on them.
+  virtual Environment sandbox_keys(const Policy& policy) const = 0;
+  // SPEC has the session's files. Adds what is the run's own: its limits, the variables that it would get of
+  // its caller's, and git's configs as they are now.
+  virtual void complete(SandboxSpec& spec, const Policy& policy, const Caller& caller) const = 0;
+};
+
 }  // namespace sbx

@@ -17,6 +17,7 @@ struct RunRequest {
   // The name under which the log groups it, and whether those runs share one sandbox.
   std::string session;
   bool shares_sandbox = false;
+  bool keeps_session = false;  // it is the one run whose sandbox those share
   std::string via = "cli";
   std::map<std::string, std::string> tags;
   Strings options;               // as in RunFacts
@@ -47,6 +48,7 @@ struct RunContext {
   const Backends& backends;
   std::string_view gateway_program;
   const Backend* host = nullptr;
+  const SessionPlanner* sessions = nullptr;
 };
 
 struct RunResult {

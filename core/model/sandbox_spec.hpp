@@ -44,6 +44,8 @@ struct PathRule {
   bool is_directory = true;
   Origin origin;
   Overlay overlay = Overlay::none;  // only for read and protect
+
+  auto fields() { return std::tie(path, access, is_directory, origin, overlay); }
 };
 
 // Shown in place of the host's file: settings without their credentials.
@@ -53,6 +55,8 @@ struct StandInFile {
   std::string variable;      // names the file to its program, for a backend that cannot put it in place
   bool is_writable = false;  // where it lies in the private home
   bool hides_secrets = false;
+
+  auto fields() { return std::tie(path, content, variable, is_writable, hides_secrets); }
 };
 
 // A protected config of git's. A backend may give the command a copy to change, which is read back.
@@ -87,6 +91,10 @@ struct FileView {
 
   Strings sockets, devices;  // of the host, each within a rule
 
+  auto fields() {
+    return std::tie(rules, links, stand_ins, pinned, absent_protected, git_configs, sockets, devices);
+  }
+
   // The rule that decides PATH, or null where it is simply not there.
   const PathRule* rule_for(std::string_view path) const;
   // For a path that sbx has made since the view was built.
@@ -105,6 +113,8 @@ struct PrivateHome {
   std::string path;       // where it appears
   std::string store;      // the host directory that keeps it between runs; empty for a temporary one
   Strings hosts_entries;  // the names in the real one
+
+  auto fields() { return std::tie(path, store, hosts_entries); }
 };
 
 // The command's standard streams, as descriptors of the supervisor.
@@ -179,7 +189,8 @@ struct SandboxSpec {
   Strings out_of_reach;  // what no grant shows
   time_t planned_at = 0;
 
-  Strings notices;  // what was asked for and left out
+  Strings made_before;  // those of the absent protected paths that have come since its session began
+  Strings notices;      // what was asked for and left out
   std::vector<Caveat> caveats;
   Strings withheld;  // those of the caller's variables that the command may miss
 

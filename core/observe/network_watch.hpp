@@ -24,6 +24,8 @@ class NetworkWatch final : public Service {
 
   // For a command on the host's loopback, whose servers anybody can reach.
   void overlook_servers() { looks_for_servers_ = false; }
+  // So that each is named again.
+  void forget_names() { names_.clear(); }
 
   std::optional<Duration> add_waits(std::vector<pollfd>& waits) override;
   void work(std::span<const pollfd> waits) override;

@@ -41,12 +41,29 @@ std::int64_t Lineage::program_of(pid_t thread) {
 SeccompListener::Handlers Tracer::handlers() {
   return {{Handler::exec, [this](Notification exec) { handle_exec(std::move(exec)); }},
           {Handler::file, [this](Notification call) {
-             note_file(call);
-             call.proceed();
+             handle_file(std::move(call), [](Notification same) { same.proceed(); });
            }}};
 }
 
-void Tracer::note_file(const Notification& call) {
+void Tracer::hold(Notification call, Step step) {
+  if (!step(call)) held_.emplace_back(std::move(call), std::move(step));
+}
+
+void Tracer::resume() {
+  held_.remove_if([](auto& one) { return !one.first.is_waiting() || one.second(one.first); });
+  next_asking_ = std::chrono::steady_clock::now() + Duration(100);
+}
+
+std::optional<Duration> Tracer::add_waits(std::vector<pollfd>& /*waits*/) {
+  if (held_.empty()) return std::nullopt;
+  return std::chrono::ceil<Duration>(next_asking_ - std::chrono::steady_clock::now());
+}
+
+void Tracer::work(std::span<const pollfd> /*waits*/) {
+  if (!held_.empty() && std::chrono::steady_clock::now() >= next_asking_) resume();
+}
+
+void Tracer::handle_file(Notification call, const std::function<void(Notification)>& then) {
   std::vector<FileAccess> accesses = peek([&] { return tracee::accesses_of(call); });
   std::optional<FileWrite> write = peek([&] { return tracee::write_of(call, accesses); });
   // What is open already was allowed.
@@ -54,10 +71,13 @@ void Tracer::note_file(const Notification& call) {
     return (access.path.empty() && access.port == 0) || call.call().subject.path < 0;
   });
   observe(call, accesses);
-  if (write) {
-    write->exec = lineage_.program_of(call.pid());
-    observers_.write(*write);
-  }
+  if (!write) return then(std::move(call));
+  write->exec = lineage_.program_of(call.pid());
+  hold(std::move(call), [answer = observers_.write(*write), then](Notification& held) {
+    if (!answer.ask()) return false;
+    then(std::move(held));
+    return true;
+  });
 }
 
 // The observer looks at the file as the process sees it, so this cannot wait until after the answer.
@@ -68,7 +88,7 @@ void Tracer::observe(const Notification& call, const std::vector<FileAccess>& ac
 
 void Tracer::note_missed(const Notification& exec, const std::string& path) const {
   observe(exec, {{exec.pid(), FileUse::read, path}});
-  if (observers_.missed) observers_.missed(path);
+  if (observers_.missed) observers_.missed(exec.pid(), path);
 }
 
 void Tracer::handle_exec(Notification exec) {
@@ -90,7 +110,7 @@ void Tracer::handle_exec(Notification exec) {
     // We give these answers ourselves, so that no file that has appeared meanwhile runs unseen.
     const tracee::Target target = peek([&] { return tracee::look_for(pid, call.file, call.directory); });
     if (target == tracee::Target::missing && observers_.missed)
-      observers_.missed(absolute_path(*path, call.directory));
+      observers_.missed(pid, absolute_path(*path, call.directory));
     if (target != tracee::Target::present)
       return exec.fail(target == tracee::Target::missing ? ENOENT : EACCES);
     std::optional<Strings> argv = peek([&] { return tracee::argv_of(exec); });
@@ -107,10 +127,15 @@ void Tracer::decide(Notification exec, ExecCall call) {
   // An orphan's ancestors are gone, but it stems from the command.
   if (call.id > 1) call.parent = descent.parent.value_or(1);
   call.at = std::chrono::duration_cast<Duration>(std::chrono::steady_clock::now() - started_);
-  const bool is_admitted = observers_.admit(call);
-  is_admitted ? exec.proceed() : exec.fail(EACCES);
-  if (is_admitted) lineage_.note_exec(call.pid, descent, call.id);
-  observers_.record(call);
+  const Answer answer = observers_.admit(call);
+  hold(std::move(exec), [this, answer, descent, call = std::move(call)](Notification& held) {
+    const std::optional<bool> is_admitted = answer.ask();
+    if (!is_admitted) return false;
+    *is_admitted ? held.proceed() : held.fail(EACCES);
+    if (*is_admitted) lineage_.note_exec(call.pid, descent, call.id);
+    observers_.record(call);
+    return true;
+  });
 }
 
 }  // namespace sbx

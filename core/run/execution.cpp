@@ -78,6 +78,7 @@ void Execution::announce_unheeded_patterns() const {
 }
 
 void Execution::say(const Notice& notice) {
+  if (plan_.keeper != nullptr && plan_.keeper->tell(notice)) return;
   note(attempt_.recorder().redacted(notice.text));
   attempt_.recorder().queue_hint(attempt_.facts, notice);
   attention_.insert(notice.id);
@@ -90,7 +91,7 @@ void Execution::prepare_for(const ExecCall& call) {
 Tracer::Observers Execution::observers_for(ExecGate& gate) {
   const bool is_gated = spec_.traces_execs && attempt_.request.file_action.empty();
   Tracer::Observers observers;
-  observers.admit = [this, &gate, is_gated](const ExecCall& call) {
+  observers.admit = [this, &gate, is_gated](const ExecCall& call) -> Answer {
     if (explainer_) explainer_->observe_exec(call);
     if (path_watch_ && call.id > 1) path_watch_->look();
     const bool is_admitted =
@@ -103,20 +104,48 @@ Tracer::Observers Execution::observers_for(ExecGate& gate) {
     trail_.add(call);
     if (is_gated) gate.record(call);
   };
-  observers.missed = [this](const std::string& path) {
+  observers.missed = [this](pid_t, const std::string& path) {
     if (!spec_.files.shows(path)) trail_.add_missed(path);
   };
-  observers.write = [this](const FileWrite& write) {
+  observers.write = [this](const FileWrite& write) -> Answer {
     if (path_watch_) path_watch_->note(write);
     if (protected_writes_) protected_writes_->note(write);
     if (changes_) changes_->recorder.note(write);
+    return true;
   };
+  if (plan_.keeper != nullptr) pass_calls_on(observers);
   if (!explainer_) return observers;
   observers.file = [this](const FileAccess& access) {
     renames_.observe(access);
     explainer_->observe(access);
   };
   return observers;
+}
+
+// Some come first since the listener's handlers rely on what they have taken in.
+Services Execution::services_beside(SeccompListener& listener, Tracer& tracer, NetworkWatch& network) {
+  const auto address_of = [](auto& optional) -> Service* { return optional ? &*optional : nullptr; };
+  const bool watches_network =
+      is_confined() && !has_gap("loopback") && spec_.network.mode.value != NetworkMode::open;
+  if (broker_ || plan_.member || plan_.keeper != nullptr) network.overlook_servers();
+  if (changes_) changes_->recorder.meanwhile = [&listener] { listener.receive_waiting(); };
+  Services services{attempt_.request.driver,
+                    plan_.output ? &plan_.output->relay() : nullptr,
+                    address_of(plan_.gateway),
+                    plan_.lending ? plan_.lending->service() : nullptr,
+                    address_of(path_watch_),
+                    plan_.keeper,
+                    plan_.member.get(),
+                    &listener,
+                    &tracer,
+                    watches_network ? &network : nullptr,
+                    this,
+                    &*attempt_.journal,
+                    address_of(broker_),
+                    protected_writes_ ? &protected_writes_->service() : nullptr,
+                    changes_ ? &changes_->recorder : nullptr};
+  std::erase(services, nullptr);
+  return services;
 }
 
 Completion Execution::run() {
@@ -132,41 +161,28 @@ Completion Execution::run() {
   }
   if (request.explain) explainer_.emplace(spec_, static_cast<bool>(listener_file), status_inside);
 
-  record_changes(static_cast<bool>(listener_file));
+  record_changes(listener_file || (plan_.member && plan_.member->shared.is_traced));
   ExecGate gate(attempt_, [this] { return approve_nested(); });
   Tracer tracer({.path = request.argv[0], .argv = request.argv, .directory = spec_.start_directory()},
                 observers_for(gate), broker_ ? spec_.run_as : std::nullopt);
   const bool traces_writes = spec_.traces_writes() || (spec_.traces_execs && has_gap("protected-paths"));
   SeccompListener listener(std::move(listener_file),
                            broker_ ? broker_->handlers(tracer, traces_writes) : tracer.handlers());
-
-  Services services{&listener, this, &*attempt_.journal};
   NetworkWatch network(spec_, trail_,
                        broker_ && spec_.gateway.refuses_lookups ? plan_.loopback->lookups()
                                                                 : plan_.choice.sandbox->take_lookups(),
-                       {[&](const NetEvent& lookup) { recorder.queue_net(attempt_.facts, lookup); },
+                       {[this](const NetEvent& lookup) {
+                          if (plan_.keeper == nullptr || !plan_.keeper->tell(lookup))
+                            attempt_.recorder().queue_net(attempt_.facts, lookup);
+                        },
                         [this](const Notice& notice) { say(notice); }});
-  if (is_confined() && !has_gap("loopback") && spec_.network.mode.value != NetworkMode::open)
-    services.insert(services.begin() + 1, &network);
-  if (broker_) {
-    network.overlook_servers();
-    services.push_back(&*broker_);
-  }
   guard_paths();
-  if (path_watch_) services.insert(services.begin(), &*path_watch_);
-  if (protected_writes_) services.push_back(&protected_writes_->service());
-  if (changes_) {
-    services.push_back(&changes_->recorder);
-    changes_->recorder.meanwhile = [&listener] { listener.receive_waiting(); };
-  }
-  if (Service* agent = plan_.lending ? plan_.lending->service() : nullptr)
-    services.insert(services.begin(), agent);
-  if (plan_.gateway) services.insert(services.begin(), &*plan_.gateway);
-  if (plan_.output) services.insert(services.begin(), &plan_.output->relay());
-  if (request.driver != nullptr) {
+  if (plan_.keeper != nullptr) serve_members(tracer, network);
+  if (plan_.member) observe_through_keeper(observers_for(gate));
+  if (request.driver != nullptr)
     request.driver->on_input([&](Bytes length) { recorder.queue_input(attempt_.facts, length); });
-    services.insert(services.begin(), request.driver);
-  }
+  const Services services = services_beside(listener, tracer, network);
+
   inspector_.emplace(spec_);
   if (protected_writes_)
     inspector_->is_left_alike = std::bind_front(&ProtectedWrites::is_left_alike, &*protected_writes_);
@@ -181,6 +197,16 @@ Completion Execution::run() {
   if (plan_.box) plan_.box->begin(spec_);
   Completion completion = plan_.choice.sandbox->run(services);
   if (broker_) broker_->amend(completion);
+  if (plan_.member) {
+    add_notices(
+        plan_.member->leave(exit_code_of(completion.end.outcome) != 0, plan_.output->relay().take_outputs()));
+    // The broker makes the directories that lead to the host's.
+    std::erase_if(completion.left.in_scratch,
+                  [this](const std::string& path) { return spec_.files.has_rules_below(path); });
+    completion.git_configs.resize(std::min(completion.git_configs.size(), spec_.files.git_configs.size()));
+  }
+  // Each of its runs has carried its own over.
+  if (plan_.keeper != nullptr) completion.git_configs.clear();
   if (request.driver != nullptr) request.driver->on_input({});
   if (changes_) changes_->recorder.stop_watching();
   if (gate.has_let_high_risk_through()) attention_.insert("nested-high-risk");
@@ -239,7 +265,9 @@ void Execution::guard_paths() {
 
 void Execution::note_guard_event(const FileAlert& alert) {
   attempt_.recorder().queue_file(attempt_.facts, alert.action, alert.path);
-  if (alert.action == "denied-path-covered" && covered_.insert(alert.path).second) {
+  // In a session, that mostly happens between two runs.
+  if (plan_.keeper == nullptr && alert.action == "denied-path-covered" &&
+      covered_.insert(alert.path).second) {
     add_notice(
         Notice{"replaced-path", cat(shell_quote(alert.path),
                                     " was written outside during the run, and sbx hid it again; a program "
@@ -337,16 +365,17 @@ RunEnd Execution::inspect(const Completion& completion) {
   }
   // The command has run, so a failure here must not be taken for one to start it.
   try {
-    alerts_ = plan_.box ? plan_.box->conclude(spec_, completion)
-                        : inspector_->inspect(completion, has_gap("protected-paths"), is_confined(),
-                                              put_protected_back());
+    alerts_ = plan_.keeper != nullptr ? put_protected_back()
+              : plan_.box             ? plan_.box->conclude(spec_, completion)
+                          : inspector_->inspect(completion, has_gap("protected-paths"), is_confined(),
+                                                put_protected_back());
     if (explainer_) {
       const auto programs_at = std::bind_front(&Explainer::programs_at, &*explainer_);
       explanation_ = explainer_->conclude(completion, plan_.connections.denials(spec_.argv, programs_at),
                                           renames_.denials());
       recorder.queue_explanation(facts, explanation_);
     }
-    collect_notices(completion);
+    if (plan_.keeper == nullptr) collect_notices(completion);
   } catch (const std::exception& failure) {
     alerts_.push_back({.warning = cat("what the command has changed cannot be told: ", message_of(failure))});
   }

@@ -6,6 +6,7 @@
 #include "core/changes/path_watch.hpp"
 #include "core/changes/renames.hpp"
 #include "core/observe/explainer.hpp"
+#include "core/observe/network_watch.hpp"
 #include "core/observe/tracer.hpp"
 #include "core/observe/trail.hpp"
 #include "core/run/change_log.hpp"
@@ -31,10 +32,15 @@ class Execution final : Service {
   bool is_confined() const { return plan_.choice.backend->abilities.confines; }
   bool has_gap(std::string_view id) const { return contains(attempt_.facts.gaps, id); }
   bool guards_paths() const {
-    return broker_ || (is_confined() && !has_gap("protected-paths") && !has_gap("denied-paths"));
+    return broker_ || plan_.member ||
+           (is_confined() && !has_gap("protected-paths") && !has_gap("denied-paths"));
   }
   void announce_unheeded_patterns() const;
   Tracer::Observers observers_for(ExecGate& gate);
+  void pass_calls_on(Tracer::Observers& observers);
+  void serve_members(Tracer& tracer, NetworkWatch& network);
+  void observe_through_keeper(Tracer::Observers observers);
+  Services services_beside(SeccompListener& listener, Tracer& tracer, NetworkWatch& network);
   void prepare_for(const ExecCall& call);
   void record_changes(bool has_listener);
   void note_own_write(const std::string& path);

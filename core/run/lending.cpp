@@ -4,9 +4,7 @@
 #include <algorithm>
 
 namespace sbx {
-namespace {
 
-// The caller's shell may have expanded a secret's variable, and other variables may hold the same value.
 void replace_secret(SandboxSpec& draft, const std::string& value, const std::string& stand_in) {
   // A shorter value turns up in arguments by chance.
   constexpr std::size_t shortest_replaced = 8;
@@ -16,8 +14,6 @@ void replace_secret(SandboxSpec& draft, const std::string& value, const std::str
   for (std::string& word : draft.argv) word = replace_all(word, value, stand_in);
   for (auto& [name, held] : draft.environment) held = replace_all(held, value, stand_in);
 }
-
-}  // namespace
 
 Lending::Lending(Attempt& attempt, SandboxSpec& draft) : attempt_(attempt) {
   if (!attempt.policy.lends_credentials()) return;
@@ -46,6 +42,7 @@ Lending::Lending(Attempt& attempt, SandboxSpec& draft) : attempt_(attempt) {
 
 void Lending::record(const CredentialEvent& use) {
   constexpr std::size_t most_notices = 5;
+  if (passes_on && passes_on(use)) return;
   attempt_.recorder().queue_credential(attempt_.facts, use);
   if (!use.refusal.empty() && notices_.size() < most_notices &&
       std::ranges::count(notices_, use.refusal, &Notice::text) == 0)

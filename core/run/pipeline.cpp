@@ -19,7 +19,8 @@ class Run : Attempt {
 
   RunResult execute() {
     try {
-      if (!request.on_host && request.descriptors.empty() && context.planner.expects_default_sandbox())
+      if (!request.on_host && !request.shares_sandbox && request.descriptors.empty() &&
+          context.planner.expects_default_sandbox())
         head_start = context.backends.front()->start_ahead();
       assess();
       for (const std::string& notice : policy.notices) warn(recorder().redacted(notice));

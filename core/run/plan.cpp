@@ -4,6 +4,7 @@
 #include "core/net/inside_files.hpp"
 #include "core/observe/private_writes.hpp"
 #include "core/run/change_log.hpp"
+#include "core/run/session.hpp"
 #include "core/sys/files.hpp"
 
 namespace sbx {
@@ -31,7 +32,9 @@ Choice choose_for(Attempt& attempt, const SandboxSpec& spec) {
 }  // namespace
 
 Plan::Plan(Attempt& attempt, bool may_overlay)
-    : spec(draft_spec(attempt, may_overlay)), choice(choose_for(attempt, spec)) {
+    : member(may_overlay ? join_session(attempt) : nullptr),
+      spec(draft_spec(attempt, may_overlay)),
+      choice(member ? choice_in_session(attempt, *member, spec) : choose_for(attempt, spec)) {
   RunFacts& facts = attempt.facts;
   facts.backend = choice.backend->name;
   facts.gaps.clear();
@@ -43,11 +46,13 @@ Plan::Plan(Attempt& attempt, bool may_overlay)
 SandboxSpec Plan::draft_spec(Attempt& attempt, bool may_overlay) {
   const RunRequest& request = attempt.request;
   const Policy& policy = attempt.policy;
-  SandboxSpec draft =
-      attempt.context.planner.describe_sandbox(policy, attempt.facts.place, may_overlay && !request.on_host);
+  SandboxSpec draft = member ? spec_in_session(attempt, *member)
+                             : attempt.context.planner.describe_sandbox(policy, attempt.facts.place,
+                                                                        may_overlay && !request.on_host);
   draft.environment["SBX_RUN_ID"] = attempt.facts.id;
   draft.is_dry_run = request.is_dry_run;
-  if (OutputTap::is_needed(policy))
+  // In a session, what is left running must not hold the caller's streams.
+  if (member || OutputTap::is_needed(policy))
     draft.streams = output.emplace(policy, attempt.facts, attempt.recorder()).relay().streams();
   draft.streams.extra = request.descriptors;
   if (request.on_host) {
@@ -57,6 +62,12 @@ SandboxSpec Plan::draft_spec(Attempt& attempt, bool may_overlay) {
     return draft;
   }
 
+  if (member) {
+    lending.emplace(attempt);
+    choose_whether_to_record(draft, policy, attempt.verdict);
+    return draft;
+  }
+  if (request.keeps_session) make_room_for_spawner(draft, request);
   const Credentials& lent = lending.emplace(attempt, draft).credentials();
   if (const auto rules = net::plan_gateway(policy, lent, attempt.context.caller.environment, request.explain))
     start_gateway(attempt, *rules, draft);
@@ -77,6 +88,7 @@ void Plan::start_gateway(Attempt& attempt, const net::GatewayPlan& rules, Sandbo
   gateway.emplace(
       attempt.context.gateway_program, rules,
       [this, &attempt](const NetEvent& event) {
+        if (keeper != nullptr && keeper->tell(event)) return;
         attempt.recorder().queue_net(attempt.facts, event);
         connections.add(event);
       },

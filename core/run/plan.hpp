@@ -9,6 +9,8 @@
 #include "core/run/choose_backend.hpp"
 #include "core/run/lending.hpp"
 #include "core/run/output_tap.hpp"
+#include "core/session/keeper.hpp"
+#include "core/session/member.hpp"
 
 namespace sbx {
 
@@ -20,6 +22,8 @@ class Plan {
   // The last step that can fail before the start.
   void connect_gateway();
 
+  const std::unique_ptr<session::Member> member;  // for a run that has joined a session
+  session::Keeper* keeper = nullptr;              // for the session's own
   std::optional<OutputTap> output;
   net::Summary connections;
   std::optional<Lending> lending;

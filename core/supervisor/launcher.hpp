@@ -30,6 +30,9 @@ class Launcher {
   virtual std::vector<int> descriptors() const { return {}; }
   // Init waits until this has returned.
   virtual void child_started(pid_t /*child*/) {}
+  // For a sandbox whose init is not started from here.
+  virtual bool wants_id_of_init() const { return false; }
+  virtual void init_has_id(pid_t /*init*/) {}
   // Works beside the run's own.
   virtual Service* service() { return nullptr; }
 

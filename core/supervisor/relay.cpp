@@ -122,7 +122,10 @@ void StreamRelay::work(std::span<const pollfd> waits) {
 void StreamRelay::read_from(Flow& flow) {
   std::array<char, largest_read> buffer;
   const ssize_t size = ::read(flow.from, buffer.data(), buffer.size());
-  if (size > 0) {
+  // More than a pipe holds comes from a process that a session has spared.
+  constexpr Bytes most_after_end = 2 << 20;
+  if (size > 0 && has_ended_) read_after_end_ += size;
+  if (size > 0 && read_after_end_ <= most_after_end) {
     const std::string_view bytes(buffer.data(), size);
     flow.pending = &flow == &keys_ ? bytes : filter_(flow.to, bytes);
     flow.sent = 0;
@@ -146,6 +149,13 @@ void StreamRelay::write_to(Flow& flow) {
     // With our end closed, the command gets its SIGPIPE or hang-up.
     flow = {};
   }
+}
+
+std::vector<Fd> StreamRelay::take_outputs() {
+  std::vector<Fd> ends;
+  for (Flow& flow : outputs_) ends.push_back(std::move(flow.owned));
+  outputs_.clear();
+  return ends;
 }
 
 bool StreamRelay::drain() {

@@ -27,6 +27,8 @@ class StreamRelay final : public Service {
 
   // Why a file did not take some of the output, or 0.
   int write_error() const { return write_error_; }
+  // Once it is drained: the ends from which it has read.
+  std::vector<Fd> take_outputs();
   const Streams& streams() const { return streams_; }
 
   void started() override { commands_ends_.clear(); }
@@ -63,6 +65,7 @@ class StreamRelay final : public Service {
   Flow keys_;
   std::optional<termios> modes_to_restore_;
   int write_error_ = 0;
+  Bytes read_after_end_ = 0;
   bool has_ended_ = false;
   bool saw_interrupt_key_ = false;
 };

@@ -57,7 +57,7 @@ class Supervisor final : public SupervisedSandbox {
     const InheritedSignals signals;
     auto [ours, theirs] = ChannelToInit::make_pair();
     if (launch().needs_cgroup) cgroup_ = RunCgroup::make_if_delegated(launch().limits);
-    if (cgroup_) ours.identify_senders();
+    if (cgroup_ || launcher_->wants_id_of_init()) ours.identify_senders();
     {
       std::vector<int> kept = launch().streams.extra;
       kept.insert(kept.end(), {theirs.fd(), job_.terminal()});
@@ -78,7 +78,9 @@ class Supervisor final : public SupervisedSandbox {
   void await_viable() override {
     if (is_viable_) return;
     if (launch().is_remote) await_helper();
-    viable_ = await_step<from_init::Viable>(channel_, "the sandbox");
+    pid_t init = 0;
+    viable_ = await_step<from_init::Viable>(channel_, "the sandbox", &init);
+    launcher_->init_has_id(init);
     is_viable_ = true;
   }
 

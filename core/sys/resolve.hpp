@@ -5,6 +5,7 @@
 
 #include <optional>
 #include <string>
+#include <tuple>
 #include <unordered_set>
 #include <vector>
 
@@ -14,6 +15,8 @@ namespace sbx {
 struct Link {
   std::string path;
   std::string target;
+
+  auto fields() { return std::tie(path, target); }
 };
 
 struct ResolvedPath {

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "core/model/planner.hpp"
+
+namespace sbx {
+
+const SessionPlanner& session_planner();
+
+}  // namespace sbx
