@@ -94,10 +94,13 @@ Tracer::Observers Execution::observers_for(ExecGate& gate) {
   observers.admit = [this, &gate, is_gated](const ExecCall& call) -> Answer {
     if (explainer_) explainer_->observe_exec(call);
     if (path_watch_ && call.id > 1) path_watch_->look();
-    const bool is_admitted =
-        !is_gated || gate.admit(call, guards_paths() ? git::objection_to(call, spec_) : std::nullopt);
-    is_admitted ? prepare_for(call) : void(attention_.insert("nested-refused"));
-    return is_admitted;
+    const std::optional<std::string> objection =
+        is_gated && guards_paths() ? git::objection_to(call, spec_) : std::nullopt;
+    return Answer([this, &gate, is_gated, call, objection] {
+      const std::optional<bool> is_admitted = is_gated ? gate.decide(call, objection) : true;
+      if (is_admitted) *is_admitted ? prepare_for(call) : void(attention_.insert("nested-refused"));
+      return is_admitted;
+    });
   };
   observers.record = [this, &gate, is_gated](const ExecCall& call) {
     inspector_->note_exec(call);

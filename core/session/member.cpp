@@ -139,8 +139,9 @@ void Member::receive() {
   std::optional<from_keeper::Message> message = keeper_.receive();
   if (!message) {
     keeper_.close();
-    farewell_ = {{"session-ended",
-                  "the session has ended, and with it all that ran there; the next run starts it afresh"}};
+    farewell_ = Notices{
+        Notice{"session-ended",
+               "the session has ended, and with it all that ran there; the next run starts it afresh"}};
     return;
   }
   std::visit(Overloaded{[&](from_keeper::Trapped& trapped) { take(trapped); },

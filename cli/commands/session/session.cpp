@@ -1,3 +1,4 @@
+#include <nlohmann/json.hpp>
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
 #include "cli/output/print.hpp"
