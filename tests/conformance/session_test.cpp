@@ -182,7 +182,7 @@ PROMISE(self_made_sandboxes, "200 sessions with random kills leave no process or
       runs.emplace_back(box.command({"sh", "-c", "setsid sleep 600 & sleep 0.0$(($$ % 9))"}), box.launch);
     }
     for (int kills = 0; kills < at_once; ++kills) {
-      ::usleep(random() % 30'000);
+      ::usleep(static_cast<useconds_t>(random() % 30'000));
       std::vector<Descendant> all = descendants();
       // That one is what cleans up after a landlock sandbox.
       std::erase_if(all,
