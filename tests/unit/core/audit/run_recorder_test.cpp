@@ -30,7 +30,8 @@ TEST_CASE_FIXTURE(ScratchLog, "a run's record has the documented fields") {
         R"("decision":"allow","allowed":true,"approved":false,"via":"cli","approver":null,"rule":null,)"
         R"("error":null,"backend":"native","gaps":[],"policy_sha256":null,"tags":{},"outcome":"exited",)"
         R"("exit_code":0,"signal":null,"limit":null,"duration_ms":812,"cpu_ms":640,"max_rss_kb":51200,)"
-        R"("output_dropped":null,"attempt":null,"retry_of":null,"attention":[],"changes":null})");
+        R"("output_dropped":null,"attempt":null,"retry_of":null,"attention":[],"changes":null,)"
+        R"("session":null})");
   CHECK(checked_chain() == 2);
 }
 
