@@ -49,10 +49,10 @@ std::span<const Command* const> all_commands() {
                                                     &session_list_command,
                                                     &session_end_command,
                                                     &agent_command,
-                                                    &hook_command,
                                                     &hook_install_command,
                                                     &hook_remove_command,
                                                     &hook_status_command,
+                                                    &hook_command,
                                                     &mcp_command,
                                                     &clean_command,
                                                     &completions_command};

@@ -2,6 +2,7 @@
 
 #include "core/base/json.hpp"
 #include "policy/planner.hpp"
+#include "policy/tool_use.hpp"
 
 namespace sbx {
 
@@ -16,6 +17,14 @@ struct Permission {
 // IS_BOXED says that the sandbox's changes are held in a box, which those tools do not see.
 Permission judge_tool_use(std::string_view tool, const Json& input, const PlanRequest& request,
                           const Caller& caller, bool is_boxed);
+// The same for a file tool, against SPEC. It asks where the paths cannot be told. OWN_PATTERNS cover the
+// agent's own files, which only a rule of the user's keeps from it.
+Permission judge_file_use(const ToolUse& use, const SandboxSpec& spec, const Caller& caller, bool is_boxed,
+                          const Strings& own_patterns = {});
+
+// Whether the command calls sbx to get more than the policy gives, or to approve something.
+bool loosens_sbx(const Verdict& verdict);
+
 // The command or the paths that INPUT names.
 std::string subject_of_tool_use(const Json& input);
 

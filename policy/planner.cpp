@@ -8,6 +8,8 @@
 #include "policy/sandbox/describe.hpp"
 #include "policy/sandbox/place.hpp"
 #include "policy/sandbox/special_files.hpp"
+#include "policy/script_launch.hpp"
+#include "policy/tools/agent_hooks.hpp"
 
 namespace sbx {
 namespace {
@@ -53,13 +55,21 @@ Place PolicyPlanner::find_place() const {
 }
 
 Policy PolicyPlanner::load_policy(const Place& place) const {
-  const PolicyRequest request{path_given(request_.policy_file, "--policy"), request_.profile.value_or(""),
-                              request_.flags};
+  PolicyRequest request{path_given(request_.policy_file, "--policy"), request_.profile.value_or(""),
+                        request_.flags};
   if (request_.profile && request.profile.empty())
     throw Error("--profile is empty", "name a profile, or leave the option out");
-  Policy policy = sbx::load_policy(
-      request, caller_,
-      {request_.flags_directory.empty() ? place.directory : request_.flags_directory, place.workspace});
+  std::string flags_directory = request_.flags_directory.empty() ? place.directory : request_.flags_directory;
+  const bool is_hooked = !caller_.variable(hook_variable).empty();
+  if (is_hooked) {
+    // The model chooses the directory, and may be the one who types at the terminal.
+    if (!place.workspace.empty()) flags_directory = place.workspace;
+    for (const char* key : {"approval.prompt", "approval.flag"})
+      request.flags.push_back({key, "false", "sbx hook"});
+  }
+  Policy policy = sbx::load_policy(request, caller_, {flags_directory, place.workspace});
+  if (is_hooked && policy.approval.skip_undoable.origin.layer == Layer::built_in)
+    policy.approval.skip_undoable = {true, {Layer::flag, "sbx hook"}};
   check_accepted_gaps(policy.sandbox);
   return policy;
 }
@@ -92,6 +102,10 @@ SandboxSpec PolicyPlanner::describe_sandbox(const Policy& policy, const Place& p
                             {origin, may_overlay, request_.is_shell});
   home_.reset();
   spec.image.runs_script = request_.is_script;
+  if (request_.is_script) {
+    const bool tells_cd = !caller_.variable(hook_cd_variable).empty();
+    spec.argv = argv_for_script(spec.argv, tells_cd ? std::optional(hook_cd_descriptor) : std::nullopt);
+  }
   return spec;
 }
 

@@ -6,6 +6,7 @@
 #include "core/base/digest.hpp"
 #include "core/ipc/driver.hpp"
 #include "core/ipc/pack.hpp"
+#include "core/run/change_log.hpp"
 
 namespace sbx {
 
@@ -19,13 +20,17 @@ std::optional<std::string> Admission::await_approval() {
   const RunRequest& request = attempt_.request;
   const RunFacts& facts = attempt_.facts;
   const Policy& policy = attempt_.policy;
-  if (attempt_.verdict.decision == Decision::allow) return std::nullopt;
+  if (!records_changes()) attempt_.policy.approval.skip_undoable = {};
+  if (attempt_.verdict.decision == Decision::allow || skips_question()) return std::nullopt;
   // Nobody is asked, and no grant spent, for a run that cannot start.
   plan_->choice.sandbox->await_ready();
   if (request.approve && policy.approval.flag.value && !request.on_host) return take_answer(true, "flag");
 
-  const std::string question = approval_question(attempt_.verdict, policy.env, plan_->spec,
-                                                 *plan_->choice.backend, plan_->choice.gaps);
+  // The plan may hand a script to its shell in pieces.
+  SandboxSpec shown = plan_->spec;
+  shown.argv = request.argv;
+  const std::string question =
+      approval_question(attempt_.verdict, policy.env, shown, *plan_->choice.backend, plan_->choice.gaps);
   const Ask ask{facts.id, approval_key(request, facts.place, policy.sha256),
                 attempt_.recorder().redacted(facts.argv), facts.place.directory,
                 attempt_.recorder().redacted(question)};
@@ -43,11 +48,37 @@ std::optional<std::string> Admission::await_approval() {
   return objection;
 }
 
+bool Admission::records_changes() const {
+  const auto& gaps = attempt_.facts.gaps;
+  return plan_->spec.records_changes && plan_->spec.held.empty() &&
+         plan_->choice.backend->abilities.confines && !contains(gaps, "exec-trace") &&
+         !contains(gaps, "undo");
+}
+
+bool Admission::skips_question() {
+  const Policy& policy = attempt_.policy;
+  RunFacts& facts = attempt_.facts;
+  if (!attempt_.is_allowed_if_undoable) return false;
+  if (!policy.approval.skip_undoable.value || !can_keep_all_of(facts.place.workspace, policy.undo)) {
+    note(policy.approval.skip_undoable.value
+             ? "approval.skip_undoable does not apply, since the workspace holds more than undo.max_size"
+             : "approval.skip_undoable does not apply, since this run's changes would not be recorded");
+    return false;
+  }
+  facts.decision = Decision::allow;
+  facts.allowed = true;
+  facts.rule = "approval.skip_undoable";
+  return true;
+}
+
 std::string Admission::why_unanswered(const Approval& approval, const Ask& ask) const {
   const RunRequest& request = attempt_.request;
   const ApprovalPolicy& policy = attempt_.policy.approval;
   if (!approval.fault.empty())
     return "it needs approval, and the request cannot be stored: " + approval.fault;
+  if (attempt_.facts.via == "hook")
+    return cat("it needs the user's approval: ask them to run ", grant_command(ask),
+               " in a terminal of their own, and then run the same command again");
   if (policy.wait.value.count() != 0)
     return cat("nobody approved it within ", format_duration(policy.wait.value));
   if (policy.flag.value && !request.on_host && request.via != "mcp")

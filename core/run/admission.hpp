@@ -17,6 +17,9 @@ class Admission {
   std::optional<std::string> await_turn();
 
  private:
+  bool records_changes() const;
+  // Under approval.skip_undoable.
+  bool skips_question();
   std::optional<std::string> take_answer(bool is_yes, const std::string& by);
   std::string why_unanswered(const Approval& approval, const Ask& ask) const;
   void begin_waiting(std::string_view awaited);

@@ -23,7 +23,7 @@ Attempt::Attempt(const RunRequest& asked, const RunContext& given)
             .session = asked.session,
             .started = std::chrono::system_clock::now(),
             .user = user_name(given.caller.uid),
-            .via = asked.via,
+            .via = given.caller.variable("SBX_HOOK").empty() ? asked.via : "hook",
             .argv = asked.argv,
             .options = asked.options,
             .tags = asked.tags,
@@ -44,6 +44,14 @@ void Attempt::assess() {
   verdict = request.file_action.empty()
                 ? context.planner.judge(policy, facts.place)
                 : Verdict{request.file_action == "read" ? Risk::low : Risk::medium, Decision::allow};
+  // Only a plan tells whether the changes will be recorded, so until then the question stands.
+  if (verdict.decision == Decision::allow && verdict.risk == Risk::high &&
+      policy.approval.skip_undoable.value) {
+    Policy asking = policy;
+    asking.approval.skip_undoable = {};
+    verdict = context.planner.judge(asking, facts.place);
+    is_allowed_if_undoable = verdict.decision == Decision::ask;
+  }
   if (request.on_host) verdict = for_host(std::move(verdict), policy.sandbox.host_commands);
   facts.risk = verdict.risk;
   facts.decision = verdict.decision;

@@ -23,6 +23,7 @@ struct Attempt {
   RunFacts facts;
   Policy policy;
   Verdict verdict;
+  bool is_allowed_if_undoable = false;  // though the verdict asks
   Strings secret_values;
   HelperAnswers helper_answers;
   std::optional<Journal> journal;         // once the policy is loaded

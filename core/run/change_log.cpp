@@ -1,6 +1,10 @@
 #include "core/run/change_log.hpp"
 
+#include <dirent.h>
+
+#include "core/base/path.hpp"
 #include "core/changes/undo/listing.hpp"
+#include "core/sys/files.hpp"
 
 namespace sbx {
 
@@ -11,6 +15,22 @@ void choose_whether_to_record(SandboxSpec& draft, const Policy& policy, const Ve
   draft.records_changes =
       is_default ? (is_on || verdict.decision == Decision::ask) && draft.traces_execs : is_on;
   if (is_on && !is_default) draft.undo_request = origin;
+}
+
+bool can_keep_all_of(const std::string& directory, const UndoPolicy& limits) {
+  if (limits.max_size.value == 0) return true;
+  Bytes total = 0;
+  for (Strings pending{directory}; !pending.empty() && total <= limits.max_size.value;) {
+    const std::string next = std::move(pending.back());
+    pending.pop_back();
+    for (const DirectoryEntry& entry : list_directory(next)) {
+      std::string path = join_path(next, entry.name);
+      if (const auto status = entry.type == DT_REG ? link_status_of(path) : std::nullopt)
+        total += undo::room_for(status->st_size);
+      if (entry.type == DT_DIR) pending.push_back(std::move(path));
+    }
+  }
+  return total <= limits.max_size.value;
 }
 
 Notices ChangeLog::conclude(RunRecorder& log, RunEnd& end, bool names_execs) {
@@ -38,7 +58,7 @@ RunFacts completed(RunFacts facts, const Policy& policy, const Caller& caller) {
   facts.started = std::chrono::system_clock::now();
   facts.user = user_name(caller.uid);
   facts.policy_sha256 = policy.sha256;
-  facts.risk = Risk::medium;
+  facts.risk = facts.risk.value_or(Risk::medium);
   facts.decision = Decision::allow;
   facts.allowed = true;
   facts.backend = "host";
@@ -47,11 +67,26 @@ RunFacts completed(RunFacts facts, const Policy& policy, const Caller& caller) {
 
 }  // namespace
 
-OwnRun::OwnRun(RunFacts facts, const Policy& policy, const Caller& caller)
+OwnRun::OwnRun(RunFacts facts, const Policy& policy, const Caller& caller, const Strings& secrets)
     : facts_(completed(std::move(facts), policy, caller)),
       journal_(policy.audit, caller),
       changes_(facts_, policy, caller) {
+  for (const std::string& value : secrets) journal_.recorder().learn_secret(value);
   journal_.record([this](RunRecorder& log) { log.started_within(facts_, 0); });
+}
+
+void OwnRun::refuse(RunFacts facts, const std::string& rule, const std::string& message, const Policy& policy,
+                    const Caller& caller, const Strings& secrets) {
+  facts = completed(std::move(facts), policy, caller);
+  facts.decision = Decision::deny;
+  facts.allowed = false;
+  facts.rule = rule;
+  facts.backend.clear();
+  Journal(policy.audit, caller).record([&](RunRecorder& log) {
+    for (const std::string& value : secrets) log.learn_secret(value);
+    log.learn_given(values_of(policy.env.set), facts.argv);
+    log.not_started(facts, {Refused{message}});
+  });
 }
 
 void OwnRun::end(bool has_succeeded) {

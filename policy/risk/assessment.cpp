@@ -9,6 +9,7 @@
 #include "policy/risk/access.hpp"
 #include "policy/risk/decision.hpp"
 #include "policy/risk/hazards.hpp"
+#include "policy/risk/undoable.hpp"
 #include "policy/risk/variables.hpp"
 
 namespace sbx::judging {
@@ -114,6 +115,16 @@ void Assessment::add_command(const SimpleCommand& command) {
   standing.needs_listing = !opened && worst.rule != hazard::builtin.id;
   if (!opened || standing.deny != nullptr || standing.ask != nullptr) {
     Decided decided = decide(standing, policy_);
+    if (decided.decision == Decision::ask && may_skip_approval(policy_, call, findings)) {
+      const Finding ordinary{worst.rule, Risk::medium, worst.reason};
+      const Standing as_ordinary{ordinary, standing.deny, standing.ask, standing.allow,
+                                 standing.needs_listing};
+      if (decide(as_ordinary, policy_).decision == Decision::allow) {
+        decided.decision = Decision::allow;
+        decided.ruling.key = "approval.skip_undoable";
+        decided.ruling.origin = policy_.approval.skip_undoable.origin;
+      }
+    }
     keep(std::move(decided), std::move(findings));
   }
   last_allowed_by_ = cover.pattern;

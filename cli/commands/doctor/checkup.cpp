@@ -171,6 +171,10 @@ Checkup check_up(const Caller& caller, const Arguments& arguments) {
 
   checkup.log_directory = planner.fallback_audit().dir.value;
   checkup.log_fault = fault_of([&] { checkup.log = check_log(checkup.log_directory); });
+  for (const AgentHook& agent : all_agent_hooks()) {
+    if (HookHealth hook = health_of_hook(agent, caller, place); !hook.files.empty())
+      checkup.hooks.push_back(std::move(hook));
+  }
   return checkup;
 }
 

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "cli/arguments/command.hpp"
+#include "cli/commands/hook/hook_health.hpp"
 #include "core/audit/log_writer.hpp"
 #include "core/base/error.hpp"
 #include "core/model/backend.hpp"
@@ -53,9 +55,11 @@ struct Checkup {
   std::string log_directory;
   std::optional<LogState> log;
   std::optional<Error> log_fault;
+  std::vector<HookHealth> hooks;  // those that are installed
 
   bool is_healthy() const {
-    return chosen_confines && !choice_fault && !policy_fault && !log_fault && !limits.stops_runs;
+    return chosen_confines && !choice_fault && !policy_fault && !log_fault && !limits.stops_runs &&
+           std::ranges::all_of(hooks, [](const HookHealth& hook) { return hook.problems.empty(); });
   }
 };
 

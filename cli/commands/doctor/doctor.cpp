@@ -99,7 +99,9 @@ std::string checkup_as_text(const Checkup& checkup) {
   std::string text = labelled_line("kernel", cat("Linux ", printable(checkup.kernel), ", ", landlock));
   text += labelled_line("workspace", checkup.workspace.empty() ? "none: commands start in a private home"
                                                                : printable(checkup.workspace));
-  text += choice_rows(checkup) + limit_rows(checkup) + policy_rows(checkup) + log_rows(checkup) + '\n';
+  text += choice_rows(checkup) + limit_rows(checkup) + policy_rows(checkup) + log_rows(checkup);
+  for (const HookHealth& hook : checkup.hooks) text += hook.as_text();
+  text += '\n';
   for (const BackendHealth& backend : checkup.backends) text += backend_rows(backend);
   return text;
 }
@@ -157,6 +159,8 @@ std::string checkup_as_json(const Checkup& checkup) {
   set_text(object["audit"], "path", log.path);
   const std::optional<std::string> warning = network_disk_warning(checkup.log_directory);
   object["audit"]["warning"] = warning ? Json(printable(*warning)) : Json();
+  object["hooks"] = Json::array();
+  for (const HookHealth& hook : checkup.hooks) object["hooks"].push_back(hook.as_json());
   return to_json_line(object) + '\n';
 }
 

@@ -13,6 +13,7 @@ constexpr Hazard other_root{"privilege.namespace", Risk::high, "enters another r
 constexpr Hazard redefines{"shell.redefine", Risk::medium, "changes what later commands mean"};
 constexpr Hazard erases_history{"shell.history", Risk::high, "erases the shell's history"};
 constexpr Hazard loosens_sbx{"sbx.loosen", Risk::high, "grants what sbx would refuse, or drops its records"};
+constexpr Hazard widens_sbx{"sbx.widen", Risk::medium, "gives a command more than sbx's policy does"};
 
 // A file of shell code is not opened, but the script itself may have written it.
 void inspect_script_file(Call& call) {
@@ -201,7 +202,7 @@ constexpr Syntax shell_syntaxes[] = {
      "-c=script -C=directory -e|--env=assign --report=replace --policy= --profile= --workspace= --backend= "
      "--image= --read=read --write= --protect= --deny= --net= --allow-host= --publish= --secret= --timeout= "
      "--memory= --cpu-time= --processes= --file-size= --max-output= --wait-approval= --box= --name= "
-     "--retries= --tag= --dry-run --host",
+     "--retries= --tag= --session= --fd= --overlay= --login= --ssh= --socket= --device= --dry-run --host",
      "command"},
 };
 
@@ -253,7 +254,12 @@ constexpr Rule shell_rules[] = {
 
     {"sbx", "run --dry-run", hazard::dry_run, "rest"},
     {"sbx", "run|learn --host", loosens_sbx},
-    {"sbx", "run !--write|--net|--allow-host|--publish|--secret|--policy|--image", hazard::wrapper},
+    {"sbx",
+     "run|learn|shell|agent|mcp --write|--net|--allow-host|--publish|--secret|--policy|--image|--approve|"
+     "--overlay|--login|--ssh|--sign|--socket|--device|--gpu|--user-namespaces|--backend=none",
+     widens_sbx},
+    {"sbx", "run", hazard::wrapper},
+    {"sbx", "hook install|remove", loosens_sbx},
     {"sbx", "policy|approvals|audit trust|grant|prune", loosens_sbx},
     {"sbx", "check|doctor|why|ps|logs|wait|completions|help", hazard::reads},
     {"sbx", "policy|approvals|audit|box show|check|schema|list|stats|tail|replay|verify|diff", hazard::reads},
