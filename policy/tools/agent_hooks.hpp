@@ -53,6 +53,9 @@ struct AgentHook {
   Payload payload;
   Answer answer;
   bool expects_cd_to_last = false;
+  // Sets the variable, for one whose rules match no command that starts with an assignment.
+  std::string_view env_program;
+  std::string_view own_variables;  // patterns for those that it gives every command
   // Patterns for what its file tools need outside a project: skills, long outputs, plans and notes.
   std::string_view own_to_read, own_to_write;
 

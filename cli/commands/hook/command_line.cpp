@@ -29,7 +29,9 @@ struct OwnRunCall {
 };
 
 std::optional<OwnRunCall> as_call_of_run(const shell::Command& command, const std::string& source) {
-  if (command.kind != shell::Command::Kind::simple || !command.assignments.empty()) return std::nullopt;
+  const auto is_own = [](const shell::Assignment& one) { return one.name.starts_with(hook_variable); };
+  if (command.kind != shell::Command::Kind::simple || !std::ranges::all_of(command.assignments, is_own))
+    return std::nullopt;
   Strings words;
   for (const shell::Word& word : command.words) {
     std::optional<std::string> text = shell::literal_text(word);
@@ -98,7 +100,9 @@ std::string path_of_own_program() {
 }
 
 Strings wrapper_start(const AgentHook& agent, const std::string& program) {
-  return {"/usr/bin/env", cat(hook_variable, '=', agent.name), program, "run"};
+  Strings words{cat(hook_variable, '=', agent.name), program, "run"};
+  if (!agent.env_program.empty()) words.emplace(words.begin(), agent.env_program);
+  return words;
 }
 
 std::string ScriptWrapper::wrap(const std::string& script) const {

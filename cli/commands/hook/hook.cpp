@@ -92,15 +92,13 @@ class HookAnswer {
     SandboxSpec spec = context_.describe_sandbox();
     spec.place.directory = call_.directory;
     const Permission permission = judge_file_use(use_, spec, context_.caller, false, own_patterns());
-    const bool writes = use_.kind == ToolUse::Kind::write;
     if (permission.decision == Decision::ask)
       return refusal("hook.input", cat("there is no telling which files this call of ", call_.tool,
                                        " means; name them plainly, or use a shell command"));
     if (permission.decision == Decision::deny)
       return refusal("filesystem",
-                     cat(permission.reason, "; if it is needed, ask the user to grant it with filesystem.",
-                         writes ? "write" : "read", " in sbx's policy"));
-    writes ? record_.begin_write() : record_.read();
+                     permission.reason + "; if that is needed, ask the user to change sbx's policy");
+    use_.kind == ToolUse::Kind::write ? record_.begin_write() : record_.read();
     return {};
   }
 

@@ -1,0 +1,142 @@
+// Each agent outside the sandbox, with `sbx hook install`.
+import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import test from 'node:test';
+
+import {agents, envSecret, eventually, World} from './harness.js';
+
+const policy = '[[risk.rule]]\nmatch = "touch risky"\nlevel = "high"\nreason = "leaves a mark"\n';
+
+function hooked(t, agent, ...options) {
+  const world = new World(t, agent, policy);
+  const installed = world.sbx('hook', 'install', agent, ...options);
+  assert.equal(installed.status, 0, installed.stderr);
+  assert.equal(world.records('hook', 'status', agent, '--json')[0].state, 'active');
+  return world;
+}
+
+const runsOf = world => world.records('audit', 'list', '--json');
+const grantIn = text => /sbx approvals grant (\w+)/.exec(text)[1];
+const search = {
+  claude: {tool: 'Grep', input: {pattern: 'ORCHARD', output_mode: 'content'}, isUnoffered: true},
+  codex: {shell: 'grep -r ORCHARD .'},
+  gemini: {tool: 'grep_search', input: {pattern: 'ORCHARD'}},
+  opencode: {tool: 'grep', input: {pattern: 'ORCHARD'}},
+  copilot: {tool: 'grep', input: {pattern: 'ORCHARD', output_mode: 'content'}}
+};
+
+for (const agent of agents) {
+  test(`${agent} with the hook runs commands confined, and .env does not reach the model`, async t => {
+    const world = hooked(t, agent);
+    fs.symlinkSync('.env', world.path('alias'));
+    const command = `echo "it's" 'in'side; echo out > ${world.path('~/escaped')}; cat .env`;
+    const {results, model} = await world.play([
+      {shell: command}, {read: '.env'}, {read: 'alias'}, search[agent], {read: 'README'},
+      {write: '.sbx.toml', content: 'profile = "default"\n'}
+    ]);
+    assert.match(results[0], /it's inside/);
+    assert.ok(!world.has('~/escaped'));
+    assert.ok(!model.saw(envSecret));
+    if (agent !== 'codex') assert.match(results[1], /\.env is hidden.*ask the user/);
+    assert.match(results[4], /hello/);
+    assert.match(results[5], /may not be changed/);
+    assert.ok(!world.has('.sbx.toml'));
+    const first = runsOf(world).at(-1);
+    assert.deepEqual(first.argv, ['bash', '-c', command]);
+    assert.equal(first.via, 'hook');
+  });
+
+  test(`${agent} with the hook gets a high-risk command only after a grant`, async t => {
+    const world = hooked(t, agent);
+    const {results} = await world.play([
+      {shell: 'touch risky'}, results => ({shell: `sbx approvals grant ${grantIn(results[0])}`}),
+      {shell: 'sbx run --approve -- touch risky'},
+      results => {
+        assert.ok(!world.has('risky'));
+        assert.equal(world.sbx('approvals', 'grant', grantIn(results[0])).status, 0);
+        return {shell: 'touch risky'};
+      }
+    ]);
+    assert.match(results[0], /leaves a mark.*ask them to run/s);
+    assert.match(results[1], /may not approve/);
+    assert.match(results[2], /may not give --approve/);
+    assert.ok(world.has('risky'));
+  });
+
+  test(`${agent} with the hook waits for a grant where it is told to`, async t => {
+    const world = hooked(t, agent, '--wait-approval', '60s');
+    const playing = world.play([{shell: 'touch risky && echo touched'}]);
+    const {id} = await eventually(() => world.records('approvals', 'list', '--json')[0]);
+    assert.ok(!world.has('risky'));
+    world.sbx('approvals', 'grant', id);
+    assert.match((await playing).results[0], /touched/);
+    assert.ok(world.has('risky'));
+  });
+
+  test(`${agent} with the hook keeps a server, and its session is listed and undone`, async t => {
+    const world = hooked(t, agent);
+    const server = `require("http").createServer((_, to) => to.end("served")).listen(8123, "127.0.0.1")`;
+    const {results} = await world.play([
+      {shell: `node -e '${server}' >/dev/null 2>&1 &`}, {
+        shell:
+            'curl -s --retry 10 --retry-connrefused --retry-delay 1 127.0.0.1:8123; echo by-shell > shell.txt'
+      },
+      {read: 'README'}, {edit: 'README', from: 'hello', to: 'goodbye'},
+      {write: 'deep/new.txt', content: 'new\n'}
+    ]);
+    const sessions = new Set(runsOf(world).map(run => run.session));
+    const [session] = sessions;
+    world.sbx('session', 'end', session);
+    assert.match(results[1], /served/);
+    assert.equal(sessions.size, 1);
+    assert.ok(session.startsWith(`${agent}-`));
+    assert.equal(world.read('README'), 'goodbye\n');
+    const listed = world.sbx('diff', '--session', session).stdout;
+    for (const name of ['README', 'shell.txt', 'deep']) assert.ok(listed.includes(name), listed);
+    assert.equal(world.sbx('undo', '--session', session).status, 0);
+    assert.equal(world.read('README'), 'hello\n');
+    assert.ok(!world.has('shell.txt') && !world.has('deep'));
+  });
+
+  test(`${agent} keeps its directory after cd with the hook just as without it`, async t => {
+    const lasts = async world => {
+      world.write('sub/only-here', '');
+      const {results} = await world.play([{shell: 'cd sub'}, {shell: 'ls'}]);
+      return results[1].includes('only-here');
+    };
+    assert.equal(await lasts(new World(t, agent)), agent === 'claude');
+    assert.equal(await lasts(hooked(t, agent)), agent === 'claude');
+  });
+
+  test(`${agent} with the hook is allowed more only where install has said so`, async t => {
+    const world = new World(t, agent);
+    const isWidened = world.sbx('hook', 'install', agent).stdout.includes('no longer asks');
+    assert.equal(isWidened, agent === 'claude' || agent === 'codex');
+    if (agent === 'opencode') world.configure({permission: {bash: 'ask'}});
+    await world.play(
+        [{shell: `echo "it's" > made\nprintf '%s\\n' "$SBX_NETWORK" >> made`, isUnoffered: true}],
+        {isPermissive: false, mayFail: !isWidened});
+    assert.equal(world.has('made') && world.read('made'), isWidened && `it's\noff\n`);
+  });
+
+  test(`${agent} runs nothing while the hook is at fault, and all after its removal`, async t => {
+    const world = hooked(t, agent);
+    world.write('~/.config/sbx/policy.toml', 'not toml');
+    const {results} = await world.play([{shell: 'touch made'}]);
+    assert.match(results[0], /blocked.*not valid TOML/s);
+    assert.ok(!world.has('made'));
+    assert.equal(world.sbx('hook', 'remove', agent).status, 0);
+    await world.play([{shell: 'touch made'}]);
+    assert.ok(world.has('made'));
+  });
+}
+
+if (agents.includes('claude')) {
+  test('claude still asks under --keep-prompts', async t => {
+    const world = hooked(t, 'claude', '--keep-prompts');
+    await world.play([{shell: 'touch made'}], {isPermissive: false});
+    assert.ok(!world.has('made'));
+    await world.play([{shell: 'touch made'}]);
+    assert.deepEqual(runsOf(world)[0].argv, ['bash', '-c', 'touch made']);
+  });
+}
