@@ -27,17 +27,19 @@ const search = {
 
 for (const agent of agents) {
   test(`${agent} with the hook runs commands confined, and .env does not reach the model`, async t => {
-    const world = hooked(t, agent);
+    const world = hooked(t, agent, '--deny', 'diary');
     fs.symlinkSync('.env', world.path('alias'));
+    world.write('diary', envSecret);
     const command = `echo "it's" 'in'side; echo out > ${world.path('~/escaped')}; cat .env`;
     const {results, model} = await world.play([
       {shell: command}, {read: '.env'}, {read: 'alias'}, search[agent], {read: 'README'},
-      {write: '.sbx.toml', content: 'profile = "default"\n'}
+      {write: '.sbx.toml', content: 'profile = "default"\n'}, {read: 'diary'}
     ]);
     assert.match(results[0], /it's inside/);
     assert.ok(!world.has('~/escaped'));
     assert.ok(!model.saw(envSecret));
-    if (agent !== 'codex') assert.match(results[1], /\.env is hidden.*ask the user/);
+    assert.match(results[6], agent === 'codex' ? /diary is denied/ : /diary is hidden.*ask the user/);
+    assert.doesNotMatch(results[0], /does not get/);
     assert.match(results[4], /hello/);
     assert.match(results[5], /may not be changed/);
     assert.ok(!world.has('.sbx.toml'));
@@ -117,6 +119,19 @@ for (const agent of agents) {
         [{shell: `echo "it's" > made\nprintf '%s\\n' "$SBX_NETWORK" >> made`, isUnoffered: true}],
         {isPermissive: false, mayFail: !isWidened});
     assert.equal(world.has('made') && world.read('made'), isWidened && `it's\noff\n`);
+  });
+
+  test(`${agent} wraps a command once where the project has the hook too, and where only that has`, async t => {
+    const world = new World(t, agent);
+    if (agent === 'codex') world.configure({projects: {[world.cwd]: {trust_level: 'trusted'}}});
+    // Copilot CLI reads Claude Code's too.
+    for (const words of [[agent], [agent, 'claude', '--project']]) world.sbx('hook', 'install', ...words);
+    await world.play([{shell: 'true'}, {write: 'new.txt', content: 'new\n'}]);
+    assert.deepEqual(runsOf(world).map(run => [run.argv.at(-1), run.changes]), [[world.path('new.txt'), 1], ['true', 0]]);
+    world.sbx('hook', 'remove', agent);
+    const isActive = world.records('hook', 'status', agent, '--json')[0].state === 'active';
+    await world.play([{shell: 'echo again'}]);
+    assert.equal(runsOf(world)[0].argv.at(-1) === 'echo again', isActive);
   });
 
   test(`${agent} runs nothing while the hook is at fault, and all after its removal`, async t => {
