@@ -28,6 +28,34 @@ LayerStack::LayerStack(const Value& profile, const Ceiling& ceiling, const Conte
   ceiling.bound_scalars(policy_);
 }
 
+void LayerStack::add_defaults(const Statements& defaults) {
+  if (defaults.empty()) return;
+  omissions_.push_back({Layer::built_in,
+                        cat(defaults[0].origin.describe(), " goes beyond the system's ceiling"),
+                        cat("see ", context_.caller.system_policy)});
+  for (const Statement& statement : defaults) {
+    const Key& key = *statement.key;
+    if (key.is_scalar()) std::erase_if(held_, [&key](const Statement& one) { return one.key == &key; });
+    for (Value value : statement.values) {
+      // The ceiling lowers a profile's values in silence. An allowlist stays a request, so that it is never a
+      // gap.
+      if (key.is_scalar() && key.name != "network.mode")
+        value.origin = {Layer::profile, policy_.profile.value};
+      if (key.is_secret()) default_secrets_.insert(value.name);
+      const auto is_same = [&](const Value& other) { return same_value(key, value, other); };
+      if (ceiling_.objection(key, value) != nullptr) {
+        leave_out(Layer::built_in, key.name);
+      } else if (std::ranges::none_of(key.access.fetch(policy_), is_same)) {
+        key.access.store(policy_, value);
+      }
+    }
+  }
+  std::erase_if(policy_.secrets, [](const auto& secret) {
+    return secret.second.from.value.empty() || secret.second.hosts.empty();
+  });
+  ceiling_.bound_scalars(policy_);
+}
+
 void LayerStack::add_file(const FileLayer& layer) {
   const PolicyFile& file = layer.file;
   if (!file.trusted) {
@@ -72,6 +100,8 @@ Policy LayerStack::finish() && {
 
 void LayerStack::apply(const Key& key, const Value& value) {
   if (const Statement* bound = ceiling_.objection(key, value)) throw beyond_ceiling(key, value, *bound);
+  // Or its value would go to the default's hosts too.
+  if (key.is_secret() && default_secrets_.erase(value.name) > 0) policy_.secrets.erase(value.name);
   key.access.store(policy_, value);
 }
 

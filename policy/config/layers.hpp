@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include <string>
 #include <vector>
 
@@ -14,6 +16,8 @@ class LayerStack {
   // A PROFILE that a flag named holds what it restricts against every file.
   LayerStack(const Value& profile, const Ceiling& ceiling, const Context& context);
 
+  // They replace the profile's values.
+  void add_defaults(const Statements& defaults);
   // A file that is not trusted can only tighten.
   void add_file(const FileLayer& layer);
   void add_flags(const Statements& flags);
@@ -38,6 +42,7 @@ class LayerStack {
 
   Policy policy_;
   Statements held_;
+  std::set<std::string> default_secrets_;
   Statements withheld_;
   std::vector<Omission> omissions_;
   const Ceiling& ceiling_;

@@ -3,6 +3,7 @@
 #include "core/base/digest.hpp"
 #include "core/base/error.hpp"
 #include "core/base/escape.hpp"
+#include "policy/config/inside_agent.hpp"
 #include "policy/config/layers.hpp"
 #include "policy/config/sources.hpp"
 
@@ -88,6 +89,7 @@ Policy load_policy(const PolicyRequest& request, const Caller& caller, const Pla
   const config::Ceiling ceiling(sources.system ? sources.system->statements : Statements(), context);
 
   config::LayerStack stack(profile, ceiling, context);
+  stack.add_defaults(read_defaults(request, context));
   if (sources.user) stack.add_file(*sources.user);
   // Whoever names the workspace's file gets all of it, and once.
   if (sources.workspace && !(sources.named && sources.named->file.sha256 == sources.workspace->file.sha256)) {
@@ -101,6 +103,7 @@ Policy load_policy(const PolicyRequest& request, const Caller& caller, const Pla
     if (*layer) policy.files.push_back((*layer)->file);
   }
   if (policy.audit.dir.value.empty()) policy.audit.dir = {caller.state_dir};
+  if (policy.profile.value == "agent" && config::is_inside_agent()) config::leave_to_outer_run(policy);
   check_patterns_can_be_kept(policy);
   policy.sha256 = digest_of(policy);
   return policy;

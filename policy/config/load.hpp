@@ -14,6 +14,8 @@ struct FlagSetting {
   std::string key;
   std::string value;
   std::string flag;
+  // A command's own default, which gives way to every file, flag and ceiling.
+  bool is_default = false;
 };
 
 struct PolicyRequest {

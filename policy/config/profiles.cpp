@@ -20,7 +20,8 @@ constexpr std::string_view env_files =
 // By name: both systems keep tokens under the same prefixes, and GitLab's in CI_REPOSITORY_URL too.
 constexpr std::string_view github_variables =
     "GITHUB_ACTION GITHUB_ACTIONS GITHUB_ACTOR GITHUB_ACTOR_ID GITHUB_API_URL GITHUB_BASE_REF "
-    "GITHUB_EVENT_NAME GITHUB_GRAPHQL_URL GITHUB_HEAD_REF GITHUB_JOB GITHUB_OUTPUT GITHUB_REF "
+    "GITHUB_EVENT_NAME GITHUB_EVENT_PATH GITHUB_GRAPHQL_URL GITHUB_HEAD_REF GITHUB_JOB GITHUB_OUTPUT "
+    "GITHUB_REF "
     "GITHUB_REF_NAME GITHUB_REF_PROTECTED GITHUB_REF_TYPE GITHUB_REPOSITORY GITHUB_REPOSITORY_ID "
     "GITHUB_REPOSITORY_OWNER GITHUB_RUN_ATTEMPT GITHUB_RUN_ID GITHUB_RUN_NUMBER GITHUB_SERVER_URL "
     "GITHUB_SHA GITHUB_STEP_SUMMARY GITHUB_TRIGGERING_ACTOR GITHUB_WORKFLOW GITHUB_WORKFLOW_REF "
@@ -89,10 +90,26 @@ Statement step_files(const Origin& origin, const Caller& caller) {
     if (path == caller.variable("GITHUB_ENV") || path == caller.variable("GITHUB_PATH")) continue;
     statement.values.push_back({.text = escape_glob(absolute_path(path, "/")), .origin = origin});
   }
+  if (const std::string directory = job_directory(caller); !directory.empty())
+    statement.values.push_back({.text = escape_glob(directory), .origin = origin});
+  return statement;
+}
+
+Statement event_file(const Origin& origin, const Caller& caller) {
+  Statement statement{&key_named("filesystem.read"), origin};
+  const std::string path = caller.variable("GITHUB_EVENT_PATH");
+  if (const auto status = path.starts_with('/') ? link_status_of(path) : std::nullopt;
+      status && S_ISREG(status->st_mode))
+    statement.values.push_back({.text = escape_glob(absolute_path(path, "/")), .origin = origin});
   return statement;
 }
 
 }  // namespace
+
+std::string job_directory(const Caller& caller) {
+  const std::string directory = caller.variable("RUNNER_TEMP");
+  return directory.starts_with('/') ? absolute_path("sbx", absolute_path(directory, "/")) : "";
+}
 
 Statements profile_statements(std::string_view name, const Context& context) {
   const Origin origin{Layer::profile, std::string(name)};
@@ -105,7 +122,9 @@ Statements profile_statements(std::string_view name, const Context& context) {
     }
   }
   if (name == "agent") statements.push_back(agents_hook_files(origin, context));
-  if (name == "ci") statements.push_back(step_files(origin, context.caller));
+  if (name == "ci")
+    statements.insert(statements.end(),
+                      {step_files(origin, context.caller), event_file(origin, context.caller)});
   return statements;
 }
 

@@ -14,6 +14,9 @@ inline constexpr std::string_view profile_names[] = {"default",   "readonly", "s
 inline constexpr std::string_view env_templates[] = {".env.example", ".env.sample", ".env.template",
                                                      ".env.dist"};
 
+// What a step gets for $RUNNER_TEMP, which itself holds the files that steer later steps. Empty without that.
+std::string job_directory(const Caller& caller);
+
 // How the profile differs from the defaults.
 Statements profile_statements(std::string_view name, const Context& context);
 

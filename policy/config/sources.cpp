@@ -9,6 +9,7 @@
 #include "core/base/path.hpp"
 #include "core/sys/files.hpp"
 #include "policy/config/document.hpp"
+#include "policy/config/inside_agent.hpp"
 #include "policy/config/values.hpp"
 
 namespace sbx::config {
@@ -67,7 +68,8 @@ std::string layer_path(Layer layer, const PolicyRequest& request, const Context&
 }
 
 bool is_absent(Layer layer, const std::string& path, const Caller& caller) {
-  if (path.empty()) return true;
+  // The outer run hides the system's file, and keeps to it.
+  if (path.empty() || (layer == Layer::system_file && is_inside_agent())) return true;
   if (layer == Layer::named_file || exists(path)) return false;
   if (errno == ENOENT || errno == ENOTDIR) return true;
   if (errno != EACCES || layer != Layer::user_file) return false;
@@ -90,7 +92,18 @@ Statements read_flags(const PolicyRequest& request, const Context& context) {
   Statements statements;
   if (!request.profile.empty())
     statements.push_back(read_flag({"profile", request.profile, "--profile"}, context));
-  for (const FlagSetting& flag : request.flags) statements.push_back(read_flag(flag, context));
+  for (const FlagSetting& flag : request.flags) {
+    if (!flag.is_default) statements.push_back(read_flag(flag, context));
+  }
+  add_implications(statements);
+  return statements;
+}
+
+Statements read_defaults(const PolicyRequest& request, const Context& context) {
+  Statements statements;
+  for (const FlagSetting& flag : request.flags) {
+    if (flag.is_default) statements.push_back(read_flag(flag, context));
+  }
   add_implications(statements);
   return statements;
 }

@@ -30,6 +30,7 @@ bool is_absent(Layer layer, const std::string& path, const Caller& caller);
 std::optional<FileLayer> read_layer(Layer layer, const std::string& path, const Context& context);
 
 Statements read_flags(const PolicyRequest& request, const Context& context);
+Statements read_defaults(const PolicyRequest& request, const Context& context);
 
 }  // namespace sbx::config
 

@@ -6,6 +6,7 @@
 #include "core/sys/caller.hpp"
 #include "core/sys/files.hpp"
 #include "policy/sandbox/advice.hpp"
+#include "policy/sandbox/agent_files.hpp"
 #include "policy/sandbox/caches.hpp"
 #include "policy/sandbox/default_paths.hpp"
 #include "policy/sandbox/environment.hpp"
@@ -42,13 +43,14 @@ bool can_be_private(const std::string& home) {
          (is_in_scratch || !is_within_any(home, never));
 }
 
-PrivateHome private_home(const SandboxSpec& spec, HomeKind kind, const Caller& caller,
-                         const HomePaths& home) {
+PrivateHome private_home(const SandboxSpec& spec, HomeKind kind, const Caller& caller, const HomePaths& home,
+                         const tools::Agent* agent) {
   PrivateHome result{.path = can_be_private(home.real()) ? home.real() : "/home/sbx"};
   result.hosts_entries = home.entries();
   if (kind == HomeKind::kept) {
-    const std::string key =
-        spec.run_as ? cat(spec.place.workspace, '\0', spec.run_as->uid) : spec.place.workspace;
+    std::string key = spec.run_as ? cat(spec.place.workspace, '\0', spec.run_as->uid) : spec.place.workspace;
+    // Its sign-in is not for the workspace's other runs.
+    if (agent != nullptr) key += cat('\0', agent->name);
     result.store = cat(caller.state_dir, "/homes/", sha256_hex(key).substr(0, 24));
   }
   return result;
@@ -127,7 +129,7 @@ SandboxSpec describe_sandbox(const Strings& argv, const Policy& policy, const Ca
   spec.traces_execs = policy.audit.execs.value;
   spec.tool_state = tools::all<&tools::Tool::state>();
   spec.start_up_files = tools::all<&tools::Tool::start_up_files>();
-  spec.home = private_home(spec, policy.filesystem.home.value, caller, home);
+  spec.home = private_home(spec, policy.filesystem.home.value, caller, home, options.agent);
   spec.credentials = home.credentials();
   std::ranges::move(home.candidates(tools::all<&tools::Tool::delicate_directories>()),
                     std::back_inserter(spec.credentials));
@@ -143,6 +145,7 @@ SandboxSpec describe_sandbox(const Strings& argv, const Policy& policy, const Ca
   view.add_scratch(spec.home.path);
   view.add_links(view.resolve(caller.home).links);
   keep_spelling_of_directory(spec, view, caller);
+  if (policy.profile.value == "ci") make_job_directory(spec, caller, policy);
   add_policy_paths(view, policy.filesystem, spec, options.workspace_origin, home);
   const auto repository = place.workspace.empty() ? std::nullopt : git::find_repository(place.workspace);
   if (repository) {
@@ -166,6 +169,7 @@ SandboxSpec describe_sandbox(const Strings& argv, const Policy& policy, const Ca
   }
   add_settings(extras, spec, add_caches(extras, spec, policy, options.may_overlay));
   if (options.is_shell) add_start_up_files(extras, spec, policy);
+  if (options.agent != nullptr) add_agent_files(extras, spec, *options.agent);
   const SpecialFiles special = grant_special_files(extras, spec, policy);
   spec.files = view.build(spec.notices);
   special.add_to(spec.files);

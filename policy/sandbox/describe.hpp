@@ -4,11 +4,15 @@
 #include "policy/sandbox/home_paths.hpp"
 
 namespace sbx {
+namespace tools {
+struct Agent;
+}
 
 struct ViewOptions {
   Origin workspace_origin;   // whether a flag chose the workspace
   bool may_overlay = false;  // or else only the overlays that policy asks for are in the view
   bool is_shell = false;
+  const tools::Agent* agent = nullptr;  // that the command is
 };
 
 // Resolves a policy against this machine as it is now. Throws where the command would have nowhere to start.

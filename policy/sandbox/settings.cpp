@@ -34,6 +34,25 @@ std::optional<std::string> read_settings(const ViewBuilder& view, const Resolved
   return is_usable ? read_file(file.path) : std::nullopt;
 }
 
+// Such as setup-node's `//HOST/:_authToken=${NODE_AUTH_TOKEN}`, where the command has that variable or a
+// stand-in.
+std::string npm_logins_by_variable(std::string_view text, const SandboxSpec& spec, const Redactor& redactor) {
+  constexpr std::string_view mark = "/:_authToken=${";
+  std::string lines;
+  for (const std::string_view untrimmed : split(text, '\n')) {
+    const std::string_view line = trim(untrimmed);
+    const std::size_t at = line.find(mark);
+    if (at == std::string_view::npos || !line.starts_with("//") || !line.ends_with('}')) continue;
+    const std::string name(line.substr(at + mark.size(), line.size() - at - mark.size() - 1));
+    const std::string registry = cat("https:", line.substr(0, at));
+    if ((spec.environment.contains(name) || spec.secrets.contains(name)) &&
+        SettingsCleaner(redactor).clean(".npmrc", cat("registry=", registry)) ==
+            cat("registry=", registry, '\n'))
+      lines += cat(line, '\n');
+  }
+  return lines;
+}
+
 struct Cleaned {
   std::optional<std::string> text;
   bool had_secrets = false;
@@ -147,6 +166,7 @@ void add_settings(const Extras& extras, SandboxSpec& spec,
     const std::string_view line = default_line != defaults.end() ? default_line->second : std::string_view();
     if (!line.empty() && !mentions(*clean.text, line.substr(0, line.find_first_of("=:"))))
       clean.text = cat(clean.text == "{}\n" ? "" : *clean.text, line);
+    if (name == ".npmrc") *clean.text += npm_logins_by_variable(text.value_or(""), spec, redactor);
     view.offer_stand_in({.path = inside, .content = std::move(*clean.text), .is_writable = true});
   };
   for (const Tool& tool : tools::known_tools()) {

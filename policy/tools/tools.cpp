@@ -219,12 +219,15 @@ constexpr Tool tool_table[] = {
      .installations = ".sdkman/candidates/maven/*"},
     {.name = "gradle",
      .markers = "build.gradle build.gradle.kts",
-     .fetching_command = "--net open -- gradle dependencies",
+     .fetching_command = "--allow-host @gradle -- gradle dependencies",
      .publishing_commands = "gradle publish,gradlew publish",
      .suggested_variables = "GRADLE_OPTS",
      .path_variables = "GRADLE_HOME",
      .credentials = ".gradle/gradle.properties",
      .state = ".gradle",
+     .host_set = "@gradle",
+     .hosts = "services.gradle.org downloads.gradle.org plugins.gradle.org plugins-artifacts.gradle.org "
+              "repo.maven.apache.org repo1.maven.org",
      .usual_variables = "GRADLE_OPTS",
      .locations = "GRADLE_USER_HOME=.gradle",
      .cache_markers = "settings.gradle settings.gradle.kts",
@@ -361,10 +364,20 @@ constexpr Tool tool_table[] = {
      .usual_variables = "http_proxy https_proxy ftp_proxy all_proxy no_proxy HTTP_PROXY HTTPS_PROXY "
                         "FTP_PROXY ALL_PROXY NO_PROXY",
      .login_files = ".netrc"},
+    // Models' hosts, with those for signing in. agents.cpp has the agents that use them.
+    {.name = "anthropic",
+     .host_set = "@anthropic",
+     .hosts = "api.anthropic.com platform.claude.com console.anthropic.com claude.ai"},
+    {.name = "openai", .host_set = "@openai", .hosts = "api.openai.com auth.openai.com chatgpt.com"},
+    {.name = "gemini",
+     .host_set = "@gemini",
+     .hosts = "generativelanguage.googleapis.com cloudcode-pa.googleapis.com oauth2.googleapis.com"},
+    {.name = "copilot", .host_set = "@copilot", .hosts = "*.githubcopilot.com api.github.com github.com"},
     {.name = "agents",
+     .locations = "CLAUDE_CONFIG_DIR=.claude CODEX_HOME=.codex COPILOT_HOME=.copilot",
      .delicate_directories = ".claude .claude.json .codex .copilot .cursor .gemini .local/share/opencode",
      .hook_files = ".claude/settings.json .claude/hooks .codex/config.toml .codex/hooks.json .codex/rules "
-                   ".copilot/hooks "
+                   ".copilot/hooks .copilot/settings.json .config/opencode/opencode.jsonc "
                    ".copilot/mcp-config.json .cursor/hooks.json .cursor/hooks .cursor/mcp.json .gemini/hooks "
                    ".gemini/settings.json .config/opencode/opencode.json "
                    ".gemini/extensions .config/opencode/plugin .config/opencode/plugins",

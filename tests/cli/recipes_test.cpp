@@ -70,6 +70,34 @@ USE_CASE("the recipe for GitHub Actions runs a step, which cannot steer later on
   CHECK(mentions(summary, "- Attention"));
 }
 
+USE_CASE("a step on GitHub has a $RUNNER_TEMP that lasts, its event, and setup-node's registry") {
+  Environment& variables = box.launch.environment;
+  variables["RUNNER_TEMP"] = box.other;
+  variables["GITHUB_EVENT_PATH"] = box.write("../other/_github_workflow/event.json", "event\n");
+  variables["NPM_CONFIG_USERCONFIG"] =
+      box.write("../other/.npmrc",
+                "//localhost:8123/:_authToken=${NODE_AUTH_TOKEN}\nregistry=http://localhost:8123/\n");
+  variables["NODE_AUTH_TOKEN"] = canary;
+  const auto step = [&box](const std::string& script, const Strings& options = {}) {
+    return box.sbx(Strings{"run", "--profile", "ci"} + options + Strings{"-c", script});
+  };
+  CHECK(step("cp $GITHUB_EVENT_PATH $RUNNER_TEMP/kept").ok());
+  CHECK(step("cat $RUNNER_TEMP/kept").out == "event\n");
+  CHECK(box.read("../other/sbx/kept") == "event\n");
+  CHECK_FALSE(step("echo >>$GITHUB_EVENT_PATH").ok());
+  CHECK(step("echo $RUNNER_TEMP", {"-e", "RUNNER_TEMP"}).out == box.other + '\n');
+
+  CHECK(step("npm config get registry").out == "http://localhost:8123/\n");
+  const auto npmrc = [&step](const Strings& options) {
+    return step("cat ~/.npmrc", options + Strings{"--approve"}).out;
+  };
+  CHECK(npmrc({}) == "registry=http://localhost:8123/\n");
+  CHECK(npmrc({"--secret", "NODE_AUTH_TOKEN@localhost:8123"}).ends_with("/:_authToken=${NODE_AUTH_TOKEN}\n"));
+  const std::string with_login = npmrc({"--login", "localhost:8123"});
+  CHECK(mentions(with_login, "//localhost:8123/:_authToken="));
+  CHECK_FALSE(mentions(with_login, canary));
+}
+
 USE_CASE("the recipe for GitLab passes the job's description on, but not its token") {
   box.write("Makefile", "test:\n\t@echo $$CI_COMMIT_SHA$$CI_JOB_TOKEN\n");
   box.program("../home/bin/npm", "make -s test");

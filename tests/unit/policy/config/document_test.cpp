@@ -71,6 +71,7 @@ sign = true
 flag = false
 prompt = false
 wait = "5m"
+skip_undoable = true
 [limits]
 timeout = 90
 memory = "1G"
@@ -79,6 +80,7 @@ processes = 3
 file_size = "4K"
 output = 5
 background_runs = 6
+session_idle = "1m"
 [audit]
 strict = false
 durable = true
