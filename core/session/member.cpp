@@ -12,7 +12,8 @@ namespace {
 
 // What is left running must not be able to read the caller's terminal afterwards.
 Fd stream_for_session(int stream, const Streams& streams) {
-  const auto status = status_of_stream(stream);
+  const auto status =
+      stream <= STDERR_FILENO ? status_of_stream(stream) : status_of(cat("/proc/self/fd/", stream));
   const bool is_callers_terminal =
       stream == STDIN_FILENO && !streams.has_own_terminal && ::isatty(stream) != 0;
   if (is_callers_terminal)
