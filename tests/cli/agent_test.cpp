@@ -33,6 +33,8 @@ USE_CASE("an agent's run has a session, its status and its own options") {
   CHECK(result.out.starts_with("-c sandbox_mode=danger-full-access --help"));
   CHECK(result.err.ends_with("sbx undo --session work\n"));
   CHECK(box.audit().at(0)["session"] == "work");
+  box.plant(".env");
+  CHECK(mentions(as_claude(box, "cat .env 2>&1", {"--explain"}).err, ".env"));
   CHECK(box.sbx({"agent", "--session", "a/b", "codex", "true"}).code == 125);
   CHECK(box.sbx({"agent", "codex", "--sandbox=read-only", "true"}).says_once("own sandbox"));
   CHECK(box.sbx({"agent", "codex", "-s", "danger-full-access", "true"}).ok());

@@ -143,10 +143,13 @@ Command::Work prepare_agent(const Arguments& given) {
   arguments.operands = without_own_sandbox(agent, given.operands);
   arguments.options.try_emplace("profile", Strings{"agent"});
   arguments.options.try_emplace("session", Strings{cat(agent.name, '-', random_hex(4))});
+  // It goes with this session, which is only a label.
+  arguments.options.erase("explain");
 
   const Caller caller = current_caller();
   RunRequest request = request_from(arguments, caller);
   request.shares_sandbox = false;
+  request.explain = given.has("explain");
   request.is_dry_run = arguments.has("dry-run");
   PlanRequest wanted = plan_request_from(arguments, request.argv);
   std::ranges::move(defaults_for(agent, caller), std::back_inserter(wanted.flags));
