@@ -75,6 +75,7 @@ constexpr AgentHook agent_hook_table[] = {
                   .before = "preToolUse",
                   .after = "postToolUse",
                   .timeout_field = "timeoutSec",
+                  .trust = AgentHook::Trust::folder_for_projects_hooks,
                   .other_files = "@/settings.json @/config.json .github/copilot/settings.json "
                                  ".github/copilot/settings.local.json",
                   .defeated_by = "/disableAllHooks=true"},

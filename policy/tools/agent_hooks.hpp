@@ -19,7 +19,7 @@ struct AgentHook {
   // Whether a rewritten command comes with "allow", which skips the agent's own question.
   enum class Allows { never, by_default, always };
   // What the agent wants to see before it runs a hook.
-  enum class Trust { none, digest, folder };
+  enum class Trust { none, digest, folder, folder_for_projects_hooks };
 
   struct Settings {
     // Its directory is $VARIABLE/BELOW_VARIABLE, or else ~/BELOW_HOME.

@@ -24,6 +24,17 @@ const search = {
   opencode: {tool: 'grep', input: {pattern: 'ORCHARD'}},
   copilot: {tool: 'grep', input: {pattern: 'ORCHARD', output_mode: 'content'}}
 };
+const offSwitches = {
+  claude: [['.claude/settings.local.json', {disableAllHooks: true}]],
+  codex: [['~/.codex/config.toml', '[features]\nhooks = false\n']],
+  gemini: [['~/.gemini/settings.json', {hooksConfig: {enabled: false}}]],
+  opencode: [],
+  copilot: [
+    ['.github/copilot/settings.json', {disableAllHooks: true}],
+    ['~/.copilot/config.json', {disableAllHooks: true}],
+    ['~/.copilot/hooks/sbx.json', {disableAllHooks: true}]
+  ]
+};
 
 for (const agent of agents) {
   test(`${agent} with the hook runs commands confined, and .env does not reach the model`, async t => {
@@ -39,7 +50,8 @@ for (const agent of agents) {
     assert.ok(!world.has('~/escaped'));
     assert.ok(!model.saw(envSecret));
     assert.match(results[6], agent === 'codex' ? /diary is denied/ : /diary is hidden.*ask the user/);
-    assert.doesNotMatch(results[0], /does not get/);
+    // Gemini CLI has loaded .env into its own environment.
+    assert.doesNotMatch(results[0], /does not get (?!ORCHARD;)/);
     assert.match(results[4], /hello/);
     assert.match(results[5], /may not be changed/);
     assert.ok(!world.has('.sbx.toml'));
@@ -121,18 +133,34 @@ for (const agent of agents) {
     assert.equal(world.has('made') && world.read('made'), isWidened && `it's\noff\n`);
   });
 
-  test(`${agent} wraps a command once where the project has the hook too, and where only that has`, async t => {
-    const world = new World(t, agent);
-    if (agent === 'codex') world.configure({projects: {[world.cwd]: {trust_level: 'trusted'}}});
-    // Copilot CLI reads Claude Code's too.
-    for (const words of [[agent], [agent, 'claude', '--project']]) world.sbx('hook', 'install', ...words);
-    await world.play([{shell: 'true'}, {write: 'new.txt', content: 'new\n'}]);
-    assert.deepEqual(runsOf(world).map(run => [run.argv.at(-1), run.changes]), [[world.path('new.txt'), 1], ['true', 0]]);
-    world.sbx('hook', 'remove', agent);
-    const isActive = world.records('hook', 'status', agent, '--json')[0].state === 'active';
-    await world.play([{shell: 'echo again'}]);
-    assert.equal(runsOf(world)[0].argv.at(-1) === 'echo again', isActive);
-  });
+  test(
+      `${agent} wraps a command once where the project has the hook too, and where only that has`,
+      async t => {
+        const world = new World(t, agent);
+        if (agent === 'codex') world.configure({projects: {[world.cwd]: {trust_level: 'trusted'}}});
+        // Copilot CLI reads Claude Code's too.
+        for (const words of [[agent], [agent, 'claude', '--project']]) world.sbx('hook', 'install', ...words);
+        await world.play([{shell: 'true'}, {write: 'new.txt', content: 'new\n'}]);
+        assert.deepEqual(
+            runsOf(world).map(run => [run.argv.at(-1), run.changes]),
+            [[world.path('new.txt'), 1], ['true', 0]]);
+        world.sbx('hook', 'remove', agent);
+        const isActive = world.records('hook', 'status', agent, '--json')[0].state === 'active';
+        await world.play([{shell: 'echo again'}]);
+        assert.equal(runsOf(world)[0].argv.at(-1) === 'echo again', isActive);
+      });
+
+  for (const [file, content] of offSwitches[agent]) {
+    test(`${agent} skips the hook for ${file}, and status says so`, async t => {
+      const world = hooked(t, agent);
+      const isJson = typeof content !== 'string', old = world.has(file) ? world.read(file) : '';
+      world.write(file, isJson ? JSON.stringify({...JSON.parse(old || '{}'), ...content}) : old + content);
+      assert.equal(world.records('hook', 'status', agent, '--json')[0].state, 'skipped');
+      await world.play([{shell: 'touch made'}], {env: {COPILOT_ALLOW_ALL: 'true'}});
+      assert.ok(world.has('made'));
+      assert.deepEqual(runsOf(world), []);
+    });
+  }
 
   test(`${agent} runs nothing while the hook is at fault, and all after its removal`, async t => {
     const world = hooked(t, agent);

@@ -146,8 +146,10 @@ USE_CASE("a hook wraps once, and refuses what would loosen sbx") {
     CHECK(box.audit().at(0)["outcome"] == "refused");
   }
   CHECK(agent.objection("Bash", {{"command", "echo sbx approvals grant"}}) == "");
-  box.launch.environment["SBX_RUN_ID"] = "0123";
-  CHECK(agent.send(agent.payload("Bash", {{"command", "true"}}).dump()).out == "");
+  const Result inside = box.exec({"sbx", "run", "--", "sbx", "hook", "claude"},
+                                 agent.payload("Bash", {{"command", "true"}}).dump());
+  CHECK(inside.ok());
+  CHECK(inside.out == "");
 }
 
 USE_CASE("under a hook cd lasts for Claude Code, and chooses no other workspace") {

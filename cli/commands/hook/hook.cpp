@@ -1,3 +1,4 @@
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <array>
@@ -109,12 +110,17 @@ class HookAnswer {
   ToolRecord record_;
 };
 
+// The variable alone could have come from a project's .env, which some agents load.
+bool is_inside_sbx(const Caller& caller) {
+  return !caller.variable("SBX_RUN_ID").empty() && ::prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 1 &&
+         ::prctl(PR_GET_SECCOMP, 0, 0, 0, 0) > 0;
+}
+
 std::string answer_to(const AgentHook& agent, const HookCall& call, const Arguments& arguments) {
   const ToolUse use = read_tool_use(call.tool, call.input);
   if (use.kind == ToolUse::Kind::other || (call.is_over && use.kind != ToolUse::Kind::write)) return {};
   Caller caller = current_caller();
-  // The whole agent is in a sandbox already.
-  if (!caller.variable("SBX_RUN_ID").empty()) return {};
+  if (is_inside_sbx(caller)) return {};
   const std::string named = caller.variable(agent.payload.project_variable);
   const std::string project = named.starts_with('/') ? named : call.directory;
   const HookContext context(agent, std::move(caller), arguments, project);

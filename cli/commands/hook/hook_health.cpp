@@ -1,7 +1,5 @@
 #include "cli/commands/hook/hook_health.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "cli/arguments/parse.hpp"
@@ -14,7 +12,6 @@
 #include "core/base/path.hpp"
 #include "core/sys/files.hpp"
 #include "core/sys/program.hpp"
-#include "policy/tool_use.hpp"
 
 namespace sbx {
 namespace {
@@ -24,14 +21,25 @@ Json setting_at(const Json& settings, std::string_view pointer) {
   return settings.contains(place) ? settings[place] : Json();
 }
 
-// Gemini CLI runs no hook at all in a folder that it does not trust. The longest rule decides.
-bool is_folder_trusted(const HookSite& site, const Json& users_settings, const std::string& directory) {
+Json settings_of_user(const HookSite& site, std::string_view name) {
+  const std::string file = join_path(site.agent.directory(site.caller), name);
+  return parse_settings(read_settings_text(file), file, true);
+}
+
+bool copilot_trusts(const HookSite& site, const std::string& directory) {
+  return std::ranges::any_of(
+      list_field(settings_of_user(site, "config.json"), "trustedFolders"),
+      [&](const std::string& one) { return is_within(directory, real_path(one).value_or(one)); });
+}
+
+// The longest rule decides.
+bool gemini_trusts(const HookSite& site, const std::string& directory) {
   if (const std::string told = site.caller.variable("GEMINI_CLI_TRUST_WORKSPACE");
       told == "true" || told == "false")
     return told == "true";
-  if (setting_at(users_settings, "/security/folderTrust/enabled") == false) return true;
-  const std::string file = join_path(site.agent.directory(site.caller), "trustedFolders.json");
-  const Json rules = parse_settings(read_settings_text(file), file, true);
+  if (setting_at(settings_of_user(site, "settings.json"), "/security/folderTrust/enabled") == false)
+    return true;
+  const Json rules = settings_of_user(site, "trustedFolders.json");
   std::size_t longest = 0;
   bool is_trusted = false;
   for (const auto& [path, level] : rules.get_ref<const Json::object_t&>()) {
@@ -61,10 +69,6 @@ void add_objections_of_settings(const HookSite& site, const Place& place, std::v
     }
     if (mentions(setting_at(settings, "/hooksConfig/disabled").dump(), cat(" hook ", agent.name)))
       problems.emplace_back(cat(file, " names it in hooksConfig.disabled"), "take that out");
-    if (agent.settings.trust == AgentHook::Trust::folder && &file == files.data() &&
-        !is_folder_trusted(site, settings, place.directory))
-      problems.emplace_back(cat(agent.name, " does not trust this folder, and so runs no hooks here"),
-                            cat("start ", agent.name, " here, and say that you do"));
   }
 }
 
@@ -78,6 +82,12 @@ void add_problems_of(const HookSite& site, const Strings& words, const Place& pl
     problems.emplace_back(cat("it has been changed in ", site.file, ", and may miss some calls"), again);
   if (site.agent.settings.trust == AgentHook::Trust::digest)
     std::ranges::move(codex_objections(site, words), std::back_inserter(problems));
+  const AgentHook::Trust trust = site.agent.settings.trust;
+  if ((trust == AgentHook::Trust::folder && !gemini_trusts(site, place.directory)) ||
+      (trust == AgentHook::Trust::folder_for_projects_hooks && !site.project.empty() &&
+       !copilot_trusts(site, place.directory)))
+    problems.emplace_back(cat(site.agent.name, " does not trust this folder"),
+                          cat("start ", site.agent.name, " here, and say that you do"));
   add_objections_of_settings(site, place, problems);
   try {
     const HookContext context(site.agent, site.caller,
