@@ -31,7 +31,6 @@ const offSwitches = {
   opencode: [],
   copilot: [
     ['.github/copilot/settings.json', {disableAllHooks: true}],
-    ['~/.copilot/config.json', {disableAllHooks: true}],
     ['~/.copilot/hooks/sbx.json', {disableAllHooks: true}]
   ]
 };
