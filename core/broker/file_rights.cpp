@@ -4,7 +4,6 @@
 
 #include "core/sys/beneath.hpp"
 #include "core/sys/landlock.hpp"
-#include "core/sys/streams.hpp"
 
 namespace sbx::broker {
 
@@ -13,8 +12,8 @@ FileRights::FileRights(const RunState& run) : run_(run), files_(run.plan.files) 
   std::vector<int> streams = run.spec.streams.extra;
   streams.insert(streams.end(), run.spec.streams.standard.begin(), run.spec.streams.standard.end());
   for (const int stream : streams) {
-    if (const auto status = status_of_stream(stream))
-      streams_[id_of(*status)] |= landlock::rights_of_stream(stream);
+    if (struct stat status{}; ::fstat(stream, &status) == 0)
+      streams_[id_of(status)] |= landlock::rights_of_stream(stream);
   }
   for (const std::string& path : run.plan.guarded) {
     denied_.insert(path);

@@ -90,6 +90,12 @@ SandboxSpec spec_in_session(Attempt& attempt, const session::Member& member) {
   replace_secrets(spec, attempt);
   spec.environment["PWD"] = spec.start_directory();
   spec.watched = paths_to_watch(spec);
+  // What it puts into /tmp is there for the next run.
+  std::erase_if(spec.watched.paths, [&spec](const std::string& path) {
+    const std::string& top = spec.files.rule_for(path)->path;
+    return top != spec.home.path && !spec.files.has_rules_below(path) &&
+           (parent_path(path) == top || !exists(std::string(parent_path(path))));
+  });
   return spec;
 }
 

@@ -68,7 +68,7 @@ PROMISE(session_hosts, "each run of a session has its own streams and status and
               "in\n");
   CHECK(result.code == 7);
   CHECK(result.out == cat("in\n/2 ", box.workspace, "/sub\n"));
-  CHECK(result.err.starts_with("oops\n") != result.err.starts_with("sbx: stopped"));
+  CHECK(mentions(result.err, "oops\n"));
   CHECK(mentions(result.err, "stopped mkdir"));
   Strings programs;
   for (const Record& exec : events_of_type(box, "exec"))
