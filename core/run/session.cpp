@@ -29,7 +29,7 @@ std::unique_ptr<session::Member> start_and_join(Attempt& attempt, const session:
   if (!attempt.facts.backend.empty())
     throw Error("the session has ended while the run waited", "run it again");
   const std::string fate = directory.clear();
-  start_keeper(attempt, directory);
+  start_keeper(attempt, directory, lock);
   if (!fate.empty())
     warn(cat("session ", attempt.request.session,
              " starts afresh, with an empty /tmp and nothing running, since ", fate));
@@ -94,7 +94,7 @@ SandboxSpec spec_in_session(Attempt& attempt, const session::Member& member) {
   std::erase_if(spec.watched.paths, [&spec](const std::string& path) {
     const std::string& top = spec.files.rule_for(path)->path;
     return top != spec.home.path && !spec.files.has_rules_below(path) &&
-           (parent_path(path) == top || !exists(std::string(parent_path(path))));
+           (path == top || parent_path(path) == top || !exists(std::string(parent_path(path))));
   });
   return spec;
 }

@@ -46,7 +46,8 @@ std::string reason_for(const Outcome& outcome) {
 }
 
 // Returns when the session has ended.
-void keep(const Attempt& first, const session::Directory& directory, session::ChannelToMember& starter) {
+void keep(const Attempt& first, const session::Directory& directory, Fd lock,
+          session::ChannelToMember& starter) {
   auto [spawner, spawners_end] = session::ChannelToSpawner::make_pair();
   ::fcntl(spawners_end.fd(), F_SETFD, 0);
   const std::string& name = first.request.session;
@@ -88,6 +89,7 @@ void keep(const Attempt& first, const session::Directory& directory, session::Ch
   attempt.journal->record([&](RunRecorder& log) { log.started_within(attempt.facts, 0); });
   starter.send(session::from_keeper::Listening{});
   starter.close();
+  lock.reset();
   set_message_sink([&keeper](const std::string& text) { keeper.tell(Notice{"session", text}); });
   set_process_title("sbx-session");
   std::ignore = ::chdir("/");
@@ -107,14 +109,14 @@ void keep(const Attempt& first, const session::Directory& directory, session::Ch
 
 }  // namespace
 
-void start_keeper(const Attempt& first, const session::Directory& directory) {
+void start_keeper(const Attempt& first, const session::Directory& directory, const Fd& lock) {
   const std::string& wanted = first.policy.sandbox.backend.value;
   const auto named = std::ranges::find(first.context.backends, wanted, &Backend::name);
   if (named != first.context.backends.end() && !(*named)->abilities.hosts_sessions)
     throw Unavailable(cat("backend ", wanted, " has no sessions"));
 
   auto ends = session::ChannelToKeeper::make_pair();
-  const SpawnOptions apart{{-1, -1, -1}, {ends.second.fd()}, true};
+  const SpawnOptions apart{{-1, -1, -1}, {ends.second.fd(), lock.get()}, true};
   // A grandchild, since agents end a call by killing all that stems from it.
   await_child(spawn(apart, [&] {
     spawn(apart, [&] {
@@ -122,9 +124,8 @@ void start_keeper(const Attempt& first, const session::Directory& directory) {
       unblock_signals();
       set_message_sink([](const std::string&) {});
       try {
-        keep(first, directory, ends.second);
+        keep(first, directory, Fd(lock.get()), ends.second);
       } catch (const std::exception& failure) {
-        directory.close("");
         fail_set_up(ends.second, failure);
       }
     });

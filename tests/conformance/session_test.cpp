@@ -62,19 +62,18 @@ PROMISE(session_hosts, "each run of a session has its own streams and status and
   box.policy("[commands]\ndeny = ['mkdir']");
   const Session session(box, {"-e", "FIRST=1"});
   box.flags = {"--session", "work", "-e", "SECOND=2", "-C", box.enter("sub")};
-  const Result result =
-      box.run({"sh", "-c",
-               "cat; echo $FIRST/$SECOND $(pwd); echo oops >/dev/stderr; env mkdir made; env true; exit 7"},
-              "in\n");
+  box.write("sub/job",
+            "cat; echo $FIRST/$SECOND $(pwd); echo oops >/dev/stderr; env mkdir made; env true; exit 7");
+  const Result result = box.run({"sh", "job"}, "in\n");
   CHECK(result.code == 7);
   CHECK(result.out == cat("in\n/2 ", box.workspace, "/sub\n"));
   CHECK(mentions(result.err, "oops\n"));
-  CHECK(mentions(result.err, "stopped mkdir"));
+  CHECK(mentions(result.err, "stopped env mkdir"));
   Strings programs;
   for (const Record& exec : events_of_type(box, "exec"))
     programs.push_back(exec.texts("argv").at(0) + (exec["allowed"] == "true" ? "" : "!"));
   programs.erase(std::unique(programs.begin(), programs.end()), programs.end());
-  CHECK(programs == Strings{"sh", "cat", "env", "mkdir!", "env", "true"});
+  CHECK(programs == Strings{"sh", "cat", "env!", "env", "true"});
   CHECK(box.run({"no-such-program"}).code == 127);
   CHECK(Record(box.sbx({"session", "list", "--json"}).out)["runs"] == "3");
 }
