@@ -36,8 +36,18 @@ std::optional<std::string> ask_person(const ServerContext& context, const ToolCa
   return std::nullopt;
 }
 
+// They judge each call themselves. Only the server's usual name tells them from another's.
+bool is_own_tool(const std::string& name, const ServerContext& context) {
+  return std::ranges::any_of(served_tools(context),
+                             [&name](const Tool& tool) { return name == cat("mcp__sbx__", tool.name); });
+}
+
 Pending approve(ToolCall& call) {
-  call.process = std::make_shared<Process>(RunStreams::pipes({}, false), 0, [&call](RunDriver& driver) {
+  if (is_own_tool(call.text("tool_name"), call.context))
+    return at_once({{"behavior", "allow"}, {"updatedInput", call.arguments["input"]}});
+  RunRequest wrapped;
+  call.session.share(wrapped, call.context);
+  call.process = std::make_shared<Process>(RunStreams::pipes({}, false), 0, [&](RunDriver& driver) {
     const ServerContext& context = call.context;
     Json input = call.arguments["input"];
     const Permission permission =
@@ -48,7 +58,8 @@ Pending approve(ToolCall& call) {
         : permission.decision == Decision::deny ? std::optional(permission.reason)
                                                 : std::nullopt;
     const std::string subject = subject_of_tool_use(input);
-    if (!permission.script.empty()) input["command"] = context.command_line_for(permission.script);
+    wrapped.argv = {permission.script};
+    if (!permission.script.empty()) input["command"] = context.command_line_for(wrapped);
     log_decision("permission",
                  {objection ? "denied" : "allowed", call.text("tool_name"), context.redacted(subject)},
                  context.policy().audit, context.caller());

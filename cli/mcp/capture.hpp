@@ -22,6 +22,7 @@ class Capture {
 
   void append(std::string_view bytes);
   Bytes total() const { return total_; }
+  const std::string& head() const { return head_; }
   // Only where nothing has been dropped.
   std::string whole() const { return head_ + tail_; }
 

@@ -52,6 +52,7 @@ Pending run_to_end(ToolCall& call, RunRequest request) {
 Pending exec(ToolCall& call) {
   RunRequest request = call.context.request_for_script(call.text("command"));
   request.explain = call.arguments.value("explain", false);
+  if (!request.explain) call.session.share(request, call.context);
   return run_to_end(call, std::move(request));
 }
 
@@ -66,7 +67,7 @@ Pending start(ToolCall& call) {
   RunRequest request = call.context.request_for_script(call.text("command"));
   request.is_background = true;
   request.longest = call.time("timeout_seconds", 1s).value_or(0s);
-  return keep_for_client(call, request, RunStreams::pipes({}, false));
+  return keep_for_client(call, std::move(request), RunStreams::pipes({}, false));
 }
 
 Pending wait(ToolCall& call) {
@@ -116,7 +117,7 @@ std::vector<Field> state_fields(std::vector<Field> more) {
   return more;
 }
 
-Pending keep_for_client(ToolCall& call, const RunRequest& request, RunStreams streams) {
+Pending keep_for_client(ToolCall& call, RunRequest request, RunStreams streams) {
   constexpr std::size_t most_kept = 64;
   Processes& own = call.clients_own;
   if (own.size() >= most_kept) {
@@ -125,7 +126,8 @@ Pending keep_for_client(ToolCall& call, const RunRequest& request, RunStreams st
       throw Error(cat("you have ", most_kept, " processes already"), "end some with kill or pty_close");
     own.erase(oldest_ended);
   }
-  const Process& process = call.start(request, std::move(streams));
+  call.session.share(request, call.context);
+  const Process& process = call.start(std::move(request), std::move(streams));
   own.push_back(call.process);
   return [&process, &call]() -> std::optional<ToolResult> {
     if (process.id.empty() && !process.has_ended()) return std::nullopt;
@@ -143,15 +145,18 @@ std::vector<Tool> command_tools() {
        "Run a command",
        "Runs a bash script in a sandbox and waits for it. The workspace is writable; other files, "
        "credentials and the network "
-       "are there only as the user's policy allows. Each call is a new shell with no input, and nothing that "
-       "it starts outlives it. "
+       "are there only as the user's policy allows. Each call is a new shell with no input. Your commands "
+       "share /tmp and localhost, so one can reach a server that another has started. "
        "A risky command goes to the user for approval.",
        {command_field,
         cwd_field,
         timeout,
-        {"explain", "boolean", "Trace it, and report what the sandbox denied."}},
+        {"explain", "boolean", "Trace it in a sandbox of its own, and report what that denied."}},
        output_fields(),
-       exec},
+       exec,
+       Tool::Effect::changes,
+       Tool::Needs::nothing,
+       Tool::Turn::in_box},
       {"start",
        "Start a command",
        "Like exec, but returns at once with an id for wait and kill. For servers and long jobs.",

@@ -11,7 +11,7 @@ namespace {
 constexpr std::size_t most_calls = 256;
 constexpr std::chrono::minutes answer_timeout{15};
 
-constexpr std::string_view instructions =
+constexpr std::string_view usual_instructions =
     "Run commands and work on files through these tools. Each is judged by the user's policy, confined and "
     "recorded. "
     "If something is refused or blocked, tell the user what sbx says; only they can allow it.";
@@ -60,7 +60,9 @@ Json elicitation_of(const std::string& question) {
              {{"type", "object"}, {"properties", {{"approve", approve}}}, {"required", {"approve"}}}}}}};
 }
 
-bool is_yes(const Json& answer) {
+// A client that has nobody to ask cancels the question, which is no answer.
+std::optional<bool> is_yes(const Json& answer) {
+  if (answer.is_null() || member(answer, "action") == "cancel") return std::nullopt;
   return member(answer, "action") == "accept" && member(member(answer, "content"), "approve") == true;
 }
 
@@ -89,7 +91,7 @@ Json arguments_in(const Json& params) {
 
 std::vector<Tool> served_tools(const ServerContext& context) {
   std::vector<Tool> tools = command_tools();
-  for (std::vector<Tool> more : {terminal_tools(), file_tools(), std::vector{approve_tool()}})
+  for (std::vector<Tool> more : {terminal_tools(), file_tools(), search_tools(), std::vector{approve_tool()}})
     std::ranges::move(more, std::back_inserter(tools));
   const bool has_host = context.policy().sandbox.host_commands.value;
   std::erase_if(tools, [&](const Tool& tool) {
@@ -149,8 +151,12 @@ Json Server::respond(Client& client, const Json& request) const {
   const Json &id = request["id"], &method = request["method"], &params = member(request, "params");
   const Json capabilities{{"tools", Json::object()}};
   const bool stateless = is_stateless(request);
+  const std::string instructions =
+      cat(usual_instructions, context_.caveat().empty() ? "" : " Note: ", context_.caveat());
   Json result = Json::object();
+  if (stateless) client.session.introduce(meta_of(request, "clientInfo"));
   if (method == "initialize" && !stateless) {
+    client.session.introduce(member(params, "clientInfo"));
     client.can_elicit = takes_forms(member(params, "capabilities"));
     const std::string wanted = text_field(params, "protocolVersion");
     client.may_batch = wanted == batching_version;
@@ -165,7 +171,7 @@ Json Server::respond(Client& client, const Json& request) const {
   } else if (method == "tools/list") {
     if (const Json& cursor = member(params, "cursor"); !cursor.is_null() && cursor != Json(""))
       return error_response(id, fault::invalid_params, "No such cursor: the list has one page");
-    for (const Tool& tool : tools_) result["tools"].push_back(tool.definition());
+    for (const Tool& tool : tools_) result["tools"].push_back(tool.definition(client.session));
   } else if (method != "ping" || stateless) {
     return error_response(id, fault::no_such_method, "Method not found");
   }
@@ -192,11 +198,12 @@ void Server::call_tool(const std::string& client, const Json& request, const std
   if (calls_.size() >= most_calls) return refuse(fault::internal, "Too many calls at once");
   Client& known = clients_[client];
   const bool stateless = is_stateless(request);
+  known.session.introduce(meta_of(request, "clientInfo"));
   calls_.push_back({client,
                     id,
                     reply,
                     &*tool,
-                    {context_, known.processes, arguments_in(params)},
+                    {context_, known.session, known.processes, arguments_in(params)},
                     stateless,
                     stateless ? takes_forms(meta_of(request, "clientCapabilities")) : known.can_elicit});
   if (advance(calls_.back())) calls_.pop_back();
@@ -226,8 +233,7 @@ void Server::take_answer(const std::string& client, const Json& response) {
     if (call.client != client || call.is_stateless || call.question_id.empty() ||
         member(response, "id") != call.question_id)
       continue;
-    call.use.process->answer(response.contains("result") ? std::optional(is_yes(response["result"]))
-                                                         : std::nullopt);
+    call.use.process->answer(is_yes(member(response, "result")));
     call.question_id.clear();
   }
 }
@@ -243,22 +249,29 @@ void Server::cancel_if(const std::function<bool(const Call&)>& is_meant) {
 void Server::forget(const std::string& client) {
   cancel_if([&client](const Call& call) { return call.client == client; });
   for (const std::shared_ptr<Process>& process : clients_[client].processes) process->kill();
+  if (const std::shared_ptr<Process>& closer = clients_[client].session.closer) closer->kill();
   clients_.erase(client);
+}
+
+bool Server::must_wait(const Call& call) const {
+  const bool is_boxed = !context_.box().empty();
+  return call.tool->turn != Tool::Turn::none && std::ranges::any_of(calls_, [&](const Call& other) {
+           const bool both_write =
+               call.tool->turn == Tool::Turn::among_writers && other.tool->turn == call.tool->turn;
+           return other.use.process && (both_write || (is_boxed && other.tool->name != "approve"));
+         });
+}
+
+void Server::look_after(const std::shared_ptr<Process>& process) {
+  if (process && !process->is_reaped() && !contains(processes_, process)) processes_.push_back(process);
 }
 
 std::optional<ToolResult> Server::poll_tool(Call& call) {
   try {
     if (!call.pending) {
-      // A box serves one run at a time.
-      const auto is_at_work = [](const Call& other) {
-        return other.use.process && other.tool->name != "approve";
-      };
-      const bool uses_box = call.tool->needs == Tool::Needs::box ||
-                            contains(std::array{"exec", "read_file", "write_file"}, call.tool->name);
-      if (!context_.box().empty() && uses_box && std::ranges::any_of(calls_, is_at_work)) return std::nullopt;
+      if (must_wait(call)) return std::nullopt;
       call.tool->check(call.use.arguments);
       call.pending = call.tool->call(call.use);
-      if (call.use.process) processes_.push_back(call.use.process);
     }
     return call.pending();
   } catch (const std::exception& failure) {
@@ -269,6 +282,8 @@ std::optional<ToolResult> Server::poll_tool(Call& call) {
 bool Server::advance(Call& call) {
   if (!call.reply) return false;
   const std::optional<ToolResult> result = poll_tool(call);
+  look_after(call.use.process);
+  look_after(call.use.session.closer);
   if (!result) {
     if (call.use.process && call.use.process->question && call.question_id.empty()) pass_question_on(call);
     return false;
@@ -277,7 +292,8 @@ bool Server::advance(Call& call) {
   const Json text{{"type", "text"},
                   {"text", has_structure ? to_json_line(result->structured) : result->text}};
   Json answer{{"content", Json::array({text})}, {"isError", result->is_error}};
-  if (has_structure) answer["structuredContent"] = result->structured;
+  if (has_structure && call.tool->gives_structure_to(call.use.session))
+    answer["structuredContent"] = result->structured;
   call.reply->send(result_response(call.id, std::move(answer), call.is_stateless), true);
   return true;
 }

@@ -36,6 +36,7 @@ class Server {
  private:
   struct Client {
     bool can_elicit = false, may_batch = false;
+    ClientSession session;
     Processes processes;
   };
   struct Call {
@@ -60,6 +61,8 @@ class Server {
 
   // True once it has been answered.
   bool advance(Call& call);
+  bool must_wait(const Call& call) const;
+  void look_after(const std::shared_ptr<Process>& process);
   std::optional<ToolResult> poll_tool(Call& call);
   void pass_question_on(Call& call);
 
@@ -69,9 +72,6 @@ class Server {
   std::list<Call> calls_;
   Processes processes_;
 };
-
-// Those that the options and the policy allow.
-std::vector<Tool> served_tools(const ServerContext& context);
 
 // A message to a line. Returns when stdin has ended.
 void serve_stdio(Server& server);

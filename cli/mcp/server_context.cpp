@@ -6,6 +6,7 @@
 #include "core/base/path.hpp"
 #include "core/sys/caller.hpp"
 #include "core/sys/files.hpp"
+#include "core/sys/seccomp.hpp"
 
 namespace sbx::mcp {
 
@@ -27,9 +28,24 @@ ServerContext::ServerContext(Caller caller, Arguments options)
   const bool is_projects =
       profile.origin.layer == Layer::workspace_file && contains(std::array{"default", "ci"}, profile.value);
   if (profile.origin.layer == Layer::built_in || is_projects) options_.options["profile"] = {"agent"};
+  adapt_to_outer_sandbox();
   const Policy loaded = policy();
   redactor_ = redactor_for(loaded, caller_);
   for (const std::string& notice : loaded.notices) warn(redacted(notice));
+}
+
+// An allowlist needs the one listener to system calls, which the outer sandbox has taken.
+void ServerContext::adapt_to_outer_sandbox() {
+  is_inside_sbx_ = !caller_.variable("SBX_RUN_ID").empty() && !can_have_listener();
+  if (!is_inside_sbx_ || policy().network.mode.value != NetworkMode::allowlist) return;
+  const bool is_bounded = contains(std::array{"allowlist", "off"}, caller_.variable("SBX_NETWORK"));
+  options_.options.erase("allow-host");
+  options_.options["net"] = {is_bounded ? "open" : "off"};
+  caveat_ = cat(
+      "this server runs inside another sbx, where it cannot keep an allowlist of its own, so its commands ",
+      is_bounded ? "reach what the outer sandbox may" : "have no network",
+      "; give --allow-host to the outer one");
+  warn(caveat_);
 }
 
 Policy ServerContext::policy() const {
@@ -57,7 +73,7 @@ PolicyPlanner ServerContext::planner_for(const RunRequest& request, const std::s
   return {caller_, std::move(wanted)};
 }
 
-std::string ServerContext::command_line_for(const std::string& script) const {
+std::string ServerContext::command_line_for(const RunRequest& request) const {
   Strings words{real_path("/proc/self/exe").value_or("sbx"), "run"};
   // The agent's shell may have other variables than the server.
   if (const std::string file = caller_.variable("SBX_POLICY"); !file.empty() && !options_.has("policy"))
@@ -71,7 +87,9 @@ std::string ServerContext::command_line_for(const std::string& script) const {
       words.push_back(option != known.end() && option->value.empty() ? "--" + name
                                                                      : cat("--", name, '=', value));
   }
-  words.push_back("--command=" + script);
+  if (request.shares_sandbox) words.push_back("--session=" + request.session);
+  for (const auto& [name, value] : request.tags) words.push_back(cat("--tag=", name, '=', value));
+  words.push_back("--command=" + request.argv.back());
   // Plain single quotes, which every shell reads alike.
   for (std::string& word : words)
     word = shell_quote(word) == word ? word : cat('\'', replace_all(word, "'", "'\\''"), '\'');

@@ -53,12 +53,12 @@ std::shared_ptr<Process> ToolCall::own_process(bool is_terminal) const {
   return *found;
 }
 
-Process& ToolCall::start(const RunRequest& request, RunStreams streams, std::size_t kept) {
+Process& ToolCall::start(RunRequest request, RunStreams streams, std::size_t kept) {
+  session.label(request);
   process = std::make_shared<Process>(std::move(streams), kept, [&](RunDriver& driver) {
-    RunRequest driven = request;
-    driven.driver = &driver;
+    request.driver = &driver;
     const RunResult ended =
-        run_pipeline(driven, context_for(context.caller(), context.planner_for(request, text("cwd"))));
+        run_pipeline(request, context_for(context.caller(), context.planner_for(request, text("cwd"))));
     Json result = Json::parse(ended.record);
     result["status"] = ended.exit_code;
     result["wrote_to_scratch"] = ended.wrote_to_scratch;
@@ -68,20 +68,22 @@ Process& ToolCall::start(const RunRequest& request, RunStreams streams, std::siz
   return *process;
 }
 
-Json Tool::definition() const {
+Json Tool::definition(const ClientSession& session) const {
   Json input = schema_of(parameters);
   // Agents add fields of their own to a permission prompt.
   if (name != "approve") input["additionalProperties"] = false;
-  return {{"name", name},
-          {"title", title},
-          {"description", description},
-          {"inputSchema", input},
-          {"outputSchema", schema_of(results)},
-          {"annotations",
-           {{"readOnlyHint", effect == Effect::reads},
-            {"destructiveHint", effect != Effect::reads},
-            {"idempotentHint", false},
-            {"openWorldHint", effect == Effect::reaches_out}}}};
+  Json whole{{"name", name},
+             {"title", title},
+             {"description", description},
+             {"inputSchema", input},
+             {"outputSchema", schema_of(results)},
+             {"annotations",
+              {{"readOnlyHint", effect == Effect::reads},
+               {"destructiveHint", effect != Effect::reads},
+               {"idempotentHint", false},
+               {"openWorldHint", effect == Effect::reaches_out}}}};
+  if (!gives_structure_to(session)) whole.erase("outputSchema");
+  return whole;
 }
 
 void Tool::check(const Json& arguments) const {
@@ -91,7 +93,8 @@ void Tool::check(const Json& arguments) const {
     if (value == arguments.end() ? field.is_required : !has_type(*value, field.type))
       throw Error(cat(field.name, " must be given as ", field.type,
                       field.type == "number" || field.type == "integer" ? ", not below 0" : ""));
-    if (value != arguments.end() && value->is_string() && field.name != "content" && field.name != "text" &&
+    if (value != arguments.end() && value->is_string() &&
+        !contains(std::array{"content", "text", "old_text", "new_text"}, field.name) &&
         contains(value->get_ref<const std::string&>(), '\0'))
       throw Error(cat(field.name, " holds a zero byte"));
   }

@@ -55,6 +55,7 @@ export class World {
   }
   sbx(...words) { return this.run(binary, ...words); }
   records(...words) { return this.sbx(...words).stdout.split('\n').filter(Boolean).map(JSON.parse); }
+  newestRun() { return this.records('audit', 'show', 'last', '--json')[0]; }
 
   // Gives the server's process, and a function that gives its next line as JSON.
   serve(...options) {

@@ -3,7 +3,7 @@ import {execFileSync} from 'node:child_process';
 import fs from 'node:fs';
 import {test} from 'node:test';
 
-import {eventually, token, World} from './harness.js';
+import {binary, eventually, token, World} from './harness.js';
 
 const yes = {
   action: 'accept',
@@ -24,7 +24,7 @@ for (const way of [false, true].flatMap(
     const result = await call('exec', {command: 'pwd; cat leak; echo oops >&2; exit 3', cwd: 'sub'});
     assert.deepEqual(
         [result.stdout, result.stderr, result.exit_code], [`${world.path('sub')}\n[REDACTED]`, 'oops\n', 3]);
-    assert.equal(world.records('audit', '--json')[0].via, 'mcp');
+    assert.equal(world.newestRun().via, 'mcp');
     assert.match((await call('exec', {command: 'cat .env'})).messages.join(), /denied by profile agent/);
     assert.match(
         (await call('exec', {command: 'curl -s http://api.test', explain: true})).messages.join(),
@@ -60,7 +60,7 @@ for (const way of [false, true].flatMap(
     await eventually(() => world.has('up'));
     stop.abort();
     await cancelled;
-    await eventually(() => world.records('audit', '--json')[0].outcome === 'signalled');
+    await eventually(() => world.newestRun().outcome === 'signalled');
   });
 
   test(`a Python REPL, ${label}`, async t => {
@@ -141,7 +141,7 @@ for (const way of [false, true].flatMap(
         (questions.push(message), /granted|host-made|WebFetch/.test(message) ? yes : {action: 'decline'});
     const {call} = await world.connect(way, {person});
     assert.equal((await call('exec', {command: 'touch granted'})).exit_code, 0);
-    assert.equal(world.records('audit', '--json')[0].approver, 'client');
+    assert.equal(world.newestRun().approver, 'client');
     assert.equal((await call('exec', {command: 'touch declined'})).outcome, 'refused');
     assert.equal((await call('host_exec', {command: 'echo $SBX_BACKEND >../host-made'})).exit_code, 0);
     assert.deepEqual(
@@ -161,7 +161,7 @@ for (const way of [false, true].flatMap(
       ['Read', {file_path: '../host-made'}, 'deny'], ['Edit', {file_path: 'src/new'}, 'allow'],
       ['Write', {file_path: '.sbx.toml'}, 'deny'], ['Write', {file_path: '/etc/x'}, 'deny'],
       ['Grep', {pattern: 'A'}, 'deny'], ['WebFetch', {url: 'https://api.test'}, 'allow'],
-      ['Deploy', {}, 'deny']
+      ['Deploy', {}, 'deny'], ['mcp__sbx__exec', {command: 'true'}, 'allow']
     ];
     for (const [tool, input, expected] of uses)
       assert.equal((await approve(tool, input)).behavior, expected, JSON.stringify([tool, input]));
@@ -180,6 +180,44 @@ for (const way of [false, true].flatMap(
     }
   });
 
+  test(`a cancelled question waits for a grant, ${label}`, async t => {
+    const world = new World(t, asksForTouch);
+    const {call} =
+        await world.connect(way, {options: ['--wait-approval', '1m'], person: () => ({action: 'cancel'})});
+    const result = call('exec', {command: 'touch x'});
+    await eventually(() => world.records('approvals', '--json').length === 1);
+    assert(!world.has('x'));
+    world.sbx('approvals', 'grant', 'last');
+    assert.equal((await result).exit_code, 0);
+  });
+
+  test(`each client has a session of its own, ${label}`, async t => {
+    const world = new World(t);
+    const first = await world.connect(way, {name: 'My Agent'});
+    const second = await world.connect(way, {address: first.address, name: 'another'});
+    await first.call(
+        'exec', {command: 'echo kept >/tmp/note; python3 -m http.server -b 127.0.0.1 8123 &>/dev/null &'});
+    const command =
+        'cat /tmp/note; curl -s --retry 20 --retry-delay 1 --retry-connrefused 127.0.0.1:8123/README';
+    assert.equal((await first.call('exec', {command})).stdout, 'kept\nhello\n');
+    await first.call('edit_file', {path: 'README', old_text: 'hello', new_text: 'goodbye'});
+    const {session, tags} = world.newestRun();
+    assert.match(session, /^mcp-my-agent-\w+$/);
+    assert.equal(tags.client, 'My Agent');
+    assert.equal(
+        (await second.call('exec', {command: 'cat /tmp/note || curl -s 127.0.0.1:8123'})).exit_code, 7);
+    const table = world.sbx('audit', '--session', session).stdout;
+    assert.match(table, / edit_file \S+README\n/);
+    assert.match(table, /  cat \/tmp\/note; curl/);
+    assert.equal(world.sbx('undo', '--session', session).status, 0);
+    assert.equal(fs.readFileSync(world.path('README'), 'utf8'), 'hello\n');
+    if (way.isStateless && way.isHttp) return;
+    const isLive = () => world.sbx('session', 'list').stdout.includes(session);
+    assert(isLive());
+    await first.client.close();
+    await eventually(() => !isLive());
+  });
+
   test(`a client's processes are its own, and end with it, ${label}`, async t => {
     const world = new World(t);
     const first = await world.connect(way);
@@ -189,9 +227,132 @@ for (const way of [false, true].flatMap(
     for (const tool of ['pty_read', 'pty_close', 'wait']) assert((await second.call(tool, {id})).isError);
     // Stateless HTTP has no way to say goodbye.
     await (way.isStateless && way.isHttp ? first.call('pty_close', {id}) : first.client.close());
-    await eventually(() => world.records('audit', '--json')[0].outcome === 'signalled');
+    await eventually(() => world.newestRun().outcome === 'signalled');
   });
 }
+
+const overStdio = {
+  isStateless: false,
+  isHttp: false
+};
+
+test('a session ends even if its server is killed', async t => {
+  const world = new World(t);
+  const {server, next} = world.serve();
+  const params = {name: 'exec', arguments: {command: 'sleep 600 &>/dev/null &'}};
+  server.stdin.write(JSON.stringify({jsonrpc: '2.0', id: 1, method: 'tools/call', params}) + '\n');
+  await next();
+  assert.equal(world.records('session', 'list', '--json').length, 1);
+  server.kill('SIGKILL');
+  await eventually(() => world.records('session', 'list', '--json').length === 0);
+});
+
+test('approve gives Claude Code text alone, and others the structure too', async t => {
+  const world = new World(t);
+  for (const name of ['claude-code', 'another']) {
+    const {call, client} = await world.connect(overStdio, {name});
+    const answer = await call('approve', {tool_name: 'Read', input: {file_path: 'README'}});
+    assert.equal(JSON.parse(answer.text).behavior, 'allow');
+    assert.equal('behavior' in answer, name === 'another');
+    const {outputSchema} = (await client.listTools()).tools.find(tool => tool.name === 'approve');
+    assert.equal(outputSchema !== undefined, name === 'another');
+  }
+});
+
+test('a file of any size is read by lines', async t => {
+  const world = new World(t);
+  world.write('long', Array.from({length: 300000}, (_, i) => `line ${i + 1}`).join('\n'));
+  world.write('wide', 'x'.repeat(70000));
+  world.write('leak', `a\n${token}\n`);
+  world.write('.env', 'A=hidden');
+  const {call} = await world.connect(overStdio);
+  const read = async input => {
+    const {content, lines, next} = await call('read_lines', {path: 'long', ...input});
+    return [content, lines, next];
+  };
+  assert.deepEqual(await read({first: 200000, count: 2}), ['line 200000\nline 200001\n', 2, 200002]);
+  assert.deepEqual(await read({first: 300000}), ['line 300000', 1, null]);
+  assert.deepEqual(await read({first: 300001}), ['', 0, null]);
+  assert.deepEqual(await read({path: 'leak'}), ['a\n[REDACTED]\n', 2, null]);
+  const [content, lines, next] = await read({count: 1e9});
+  assert(content.length <= 65536 && content.endsWith(`line ${lines}\n`) && next === lines + 1);
+  for (const input
+           of [{path: '.env'}, {path: 'missing'}, {path: '.'}, {path: 'wide'}, {path: 'long', first: 0}])
+    assert((await call('read_lines', input)).isError, JSON.stringify(input));
+});
+
+test('an edit changes just its text, or nothing', async t => {
+  const world = new World(t);
+  const text = `key = ${token}\ntwice twice\n0 1 2 3 4 5\n`;
+  world.write('code', text);
+  world.write('.env', 'A=hidden');
+  world.write('.mcp.json', '{}');
+  const {call} = await world.connect(overStdio);
+  const edit = (path, old_text, new_text, all) => call('edit_file', {path, old_text, new_text, all});
+  const faults = [
+    [['code', 'twice', 'once'], /2 times/], [['code', 'absent', ''], /does not hold/],
+    [['code', '', 'new'], /not/], [['code', 'key = [REDACTED]', ''], /redacted part/],
+    [['code', 'key', '[REDACTED]'], /redacted part/], [['missing', 'a', 'b'], /No such file/],
+    [['.env', 'A', 'B'], /denied/], [['.mcp.json', '{}', ''], /Read-only|denied/]
+  ];
+  for (const [input, message] of faults) {
+    const result = await edit(...input);
+    assert(result.isError);
+    assert.match(result.text, message);
+  }
+  assert.equal(fs.readFileSync(world.path('code'), 'utf8'), text);
+  assert.equal((await edit('code', 'twice', '$& \\1', true)).replaced, 2);
+  await Promise.all([0, 2, 3, 4].map(digit => edit('code', `${digit} `, `<${digit}>`)));
+  assert.equal(
+      fs.readFileSync(world.path('code'), 'utf8'), `key = ${token}\n$& \\1 $& \\1\n<0>1 <2><3><4>5\n`);
+  await edit('new/file', '', 'made');
+  assert.equal(fs.readFileSync(world.path('new/file'), 'utf8'), 'made');
+});
+
+test('files are found and searched, with git and without', async t => {
+  const world = new World(t);
+  for (const name of ['a.py', 'src/-b c.py', 'src/deep/d.js', 'build/e.py', '.env', '../other/f.py'])
+    world.write(name, `x\nNeedle ${token}\n`);
+  const {call} = await world.connect(overStdio);
+  const find = async input => (await call('find_files', input)).found;
+  assert.equal(await find({glob: '*.py'}), 'a.py\nbuild/e.py\nsrc/-b c.py\n');
+  world.run('git', 'init', '-q');
+  world.write('.gitignore', 'build');
+  assert.equal(await find({glob: '*.py'}), 'a.py\nsrc/-b c.py\n');
+  assert.equal(await find({glob: 'src/**/*.{py,js}'}), 'src/-b c.py\nsrc/deep/d.js\n');
+  assert.equal(await find({path: 'build'}), 'e.py\n');
+  const search = input => call('search_files', {pattern: 'Ne+dle', ...input});
+  const all = await search({});
+  assert.equal(
+      all.found,
+      ['a.py', 'src/-b c.py', 'src/deep/d.js'].map(name => `${name}:2:Needle [REDACTED]\n`).join(''));
+  assert.match(all.skipped, /\.env/);
+  assert.deepEqual([all.truncated, (await search({limit: 2})).truncated], [false, true]);
+  assert.equal((await search({pattern: 'needle'})).found, '');
+  assert.match(
+      (await search({pattern: 'needle', ignore_case: true, path: 'src', glob: '*.py'})).found,
+      /^-b c.py:2:.*\n$/);
+  assert.match((await search({path: 'a.py'})).found, /a.py:2:/);
+  assert.equal((await search({pattern: `$(touch ran)'; touch ran`})).found, '');
+  assert(!world.has('ran'));
+  for (const input of [{pattern: 'a('}, {path: '../other'}, {path: 'missing'}, {glob: '/etc/*'}])
+    assert((await search(input)).isError, JSON.stringify(input));
+});
+
+test('inside another sbx, a server with an allowlist works and says what it has instead', async t => {
+  const world = new World(t);
+  fs.copyFileSync(binary, world.path('sbx'));
+  const params = {name: 'exec', arguments: {command: 'echo $SBX_NETWORK'}};
+  world.write('request', JSON.stringify({jsonrpc: '2.0', id: 1, method: 'tools/call', params}));
+  for (const [outer, network, words] of [
+           ['--allow-host=api.test', 'open', /what the outer sandbox may/],
+           ['--net=open', 'off', /no network/]]) {
+    const {stdout, stderr} = world.sbx(
+        'run', '--profile=agent', outer, '-c', '(cat request; echo; sleep 2) | ./sbx mcp --allow-host @npm');
+    assert.equal(JSON.parse(stdout).result.structuredContent.stdout, `${network}\n`);
+    assert.match(stderr, words);
+  }
+});
 
 test('source files of the standard libraries come back as they are', async t => {
   const world = new World(t);
