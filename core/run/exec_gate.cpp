@@ -1,11 +1,11 @@
 #include "core/run/exec_gate.hpp"
 
 #include <algorithm>
-#include <thread>
 #include "core/base/escape.hpp"
 #include "core/base/messages.hpp"
 #include "core/base/path.hpp"
 #include "core/changes/git/invocation.hpp"
+#include "core/run/change_log.hpp"
 
 namespace sbx {
 namespace {
@@ -61,6 +61,11 @@ Verdict ExecGate::judge(const ExecCall& call) {
   if (verdict.decision == Decision::deny || !has_open_risk(call, verdict)) return verdict;
   if (!high_risk_policy_) high_risk_policy_ = narrowed_to_high_risk(policy_);
   verdict = planner_.judge_exec(call, *high_risk_policy_, facts_.place);
+  if (verdict.ruling.key == "approval.skip_undoable" &&
+      !can_keep_all_of(facts_.place.workspace, policy_.undo)) {
+    high_risk_policy_->approval.skip_undoable = {};
+    verdict = planner_.judge_exec(call, *high_risk_policy_, facts_.place);
+  }
   // The judge lets a nested program of high risk through, but tells which setting has the say.
   if (verdict.ruling.key == "risk.high")
     verdict.decision = std::max(verdict.decision, policy_.risk.action_for(Risk::high).value);
@@ -83,12 +88,6 @@ std::optional<bool> ExecGate::decide(const ExecCall& call, const std::optional<s
   is_last_admitted_ = answer.is_yes && !objection;
   is_last_admitted_ ? note_admitted(call, is_asked_about) : tell(call, last_, answer.why_not);
   return is_last_admitted_;
-}
-
-bool ExecGate::admit(const ExecCall& call, const std::optional<std::string>& objection) {
-  for (;; std::this_thread::sleep_for(Duration(100))) {
-    if (const std::optional<bool> is_admitted = decide(call, objection)) return *is_admitted;
-  }
 }
 
 void ExecGate::note_admitted(const ExecCall& call, bool was_asked_about) {

@@ -26,8 +26,6 @@ class ExecGate {
   // OBJECTION is the sandbox's own reason to stop it, with the cure. Gives nothing while the exec must wait
   // for an answer: ask again with the same call.
   std::optional<bool> decide(const ExecCall& call, const std::optional<std::string>& objection);
-  // The same, but it blocks meanwhile.
-  bool admit(const ExecCall& call, const std::optional<std::string>& objection);
   // The one that has just been decided.
   void record(const ExecCall& call);
   // Whether something has run that nobody was asked about, though the command would have needed that.

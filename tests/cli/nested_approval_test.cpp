@@ -65,8 +65,37 @@ USE_CASE("a nested program is not asked about under another profile, if allowed,
   CHECK(box.exec(as_agent("./release")).ok());
 }
 
+USE_CASE("what only loses files of the workspace is not asked about while it can be undone") {
+  // The judge goes by the name, so a stand-in will do.
+  box.program("stand-ins/git", "rm draft");
+  box.program("tidy", "stand-ins/git clean -fdq");
+  box.write("draft", std::string(100'000, 'x'));
+  CHECK(mentions(box.exec(as_agent("./tidy")).err, "needs approval"));
+  box.write(box.user_policy, "approval.skip_undoable = true\nundo.max_size = '50K'");
+  CHECK(mentions(box.exec(as_agent("./tidy")).err, "needs approval"));
+  box.write(box.user_policy, "approval.skip_undoable = true");
+  CHECK(mentions(box.sbx({"run", "--profile", "agent", "--no-undo", "--", "./tidy"}).err, "needs approval"));
+  CHECK(box.has("draft"));
+  CHECK(box.exec(as_agent("./tidy")).ok());
+  CHECK_FALSE(box.has("draft"));
+  CHECK(box.sbx({"undo"}).ok());
+  CHECK(box.has("draft"));
+}
+
+USE_CASE("the rest of a run goes on while a program waits") {
+  hide_high_risk(box);
+  Process run(as_agent("./release & read -r line; /bin/echo meanwhile; wait", "1m"), box.launch);
+  const Record request = waiting_request(box);
+  run.send("go\n");
+  run.await("meanwhile");
+  CHECK(box.sbx({"approvals", "grant", request["id"]}).ok());
+  CHECK(run.finish().ok());
+  CHECK(box.has("ran"));
+}
+
 USE_CASE("the steps of git's own commands, and paths that are only unknown, are not asked about") {
-  box.write("Makefile", "clean:\n\tmkdir -p build; echo build | xargs rm -rf\n");
+  box.write("Makefile", "clean:\n\tmkdir -p build; echo build | xargs stand-ins/rm -rf\n");
+  box.program("stand-ins/rm", "rmdir build");
   box.repository();
   const Result result = box.exec(
       as_agent("make clean && echo >>Makefile && git stash -u && git worktree add -q second && git gc -q"));

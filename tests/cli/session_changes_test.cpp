@@ -73,6 +73,20 @@ USE_CASE("a session's net effect is listed, undone, and done again") {
   CHECK(tree_of(box) == before);
 }
 
+USE_CASE("what leftover processes write is undone once the session has ended") {
+  run_each(box,
+           {"touch own; (until test -e go; do sleep 0.02; done; touch late; sleep 600) >/dev/null 2>&1 &"});
+  box.write("go", "");
+  REQUIRE(eventually([&] { return box.has("late"); }));
+  CHECK(box.sbx({"undo", "--session", "work"}).ok());
+  CHECK_FALSE(box.has("own"));
+  CHECK(box.has("late"));
+  CHECK(box.sbx({"session", "end", "work"}).ok());
+  CHECK(net_changes(box) == Strings{"created late"});
+  CHECK(box.sbx({"undo", "--session", "work"}).ok());
+  CHECK_FALSE(box.has("late"));
+}
+
 USE_CASE("an edit between two runs of a session is not lost without --force") {
   box.write("notes", "old\n");
   run_each(box, {"echo first >>notes; echo >made"});
@@ -120,7 +134,8 @@ USE_CASE("random runs of a session are undone exactly") {
     CAPTURE(seed);
     std::mt19937 random(seed);
     const auto pick = [&random](const Strings& list) { return list[random() % list.size()]; };
-    box.set_up("rm -rf ./*; mkdir d; for name in a b d/e d/f; do echo old $name >$name; done");
+    box.enter(cat(box.root, "/project", seed));
+    box.set_up("mkdir d; for name in a b d/e d/f; do echo old $name >$name; done");
     const std::string before = tree_of(box), session = cat("s", seed);
     for (int run = 0; run < 5; ++run) {
       std::string script;

@@ -1,6 +1,7 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <functional>
 #include <nlohmann/json.hpp>
 
 #include "cli/commands/audit/filters.hpp"
@@ -98,7 +99,7 @@ class ChangedSession final : public ChosenChanges {
         unrecorded.push_back(short_id(run_id));
       }
     }
-    if (unrecorded.size() == runs_.size())
+    if (found.empty() && std::ssize(unrecorded) == std::ranges::count_if(runs_, std::not_fn(is_sessions_own)))
       throw Error(title + " has not recorded its changes", "give `sbx run` --undoable, or set audit.changes");
     has_expired = found.empty() && !expired.empty();
     if (!found.empty()) recording = undo::join_recordings(std::move(found));
