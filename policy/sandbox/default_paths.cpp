@@ -7,8 +7,6 @@
 #include "core/sys/caller.hpp"
 #include "core/sys/files.hpp"
 #include "core/sys/program.hpp"
-#include "policy/config/profiles.hpp"
-#include "policy/sandbox/environment.hpp"
 #include "policy/sandbox/extras.hpp"
 #include "policy/sandbox/settings.hpp"
 #include "policy/tools/system.hpp"
@@ -126,16 +124,6 @@ void add_step_script(ViewBuilder& view, const Strings& argv, const Caller& calle
         parent_path(word) == absolute_path(directory, "/") ? link_status_of(word) : std::nullopt;
     if (status && S_ISREG(status->st_mode)) offer_unless_sensitive(view, word, home);
   }
-}
-
-void make_job_directory(SandboxSpec& spec, const Caller& caller, const Policy& policy) {
-  const std::string directory = config::job_directory(caller);
-  if (!contains(values_of(policy.filesystem.write), escape_glob(directory))) return;
-  if (::mkdir(directory.c_str(), 0700) == 0 && spec.run_as &&
-      ::lchown(directory.c_str(), spec.run_as->uid, spec.run_as->gid) != 0)
-    throw system_error(cat("give ", directory, " to user ", spec.run_as->uid), errno, "run sbx as that user");
-  if (is_directory(directory) && !is_kept_out("RUNNER_TEMP", policy))
-    spec.environment.try_emplace("RUNNER_TEMP", directory);
 }
 
 void add_own_paths(ViewBuilder& view, const Caller& caller, const Policy& policy, const Place& place) {

@@ -14,8 +14,6 @@ void add_home_paths(ViewBuilder& view, const HomePaths& home);
 void add_program_paths(ViewBuilder& view, const SandboxSpec& spec, const HomePaths& home);
 // GitHub's runner writes a step's script to a file in $RUNNER_TEMP, and names that in ARGV.
 void add_step_script(ViewBuilder& view, const Strings& argv, const Caller& caller, const HomePaths& home);
-// Makes the directory that the ci profile grants for $RUNNER_TEMP, and points that variable at it.
-void make_job_directory(SandboxSpec& spec, const Caller& caller, const Policy& policy);
 // sbx's state, configuration and policy files, and the sources of secrets.
 void add_own_paths(ViewBuilder& view, const Caller& caller, const Policy& policy, const Place& place);
 

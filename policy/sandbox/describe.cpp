@@ -13,6 +13,7 @@
 #include "policy/sandbox/git_paths.hpp"
 #include "policy/sandbox/image.hpp"
 #include "policy/sandbox/installations.hpp"
+#include "policy/sandbox/job_directory.hpp"
 #include "policy/sandbox/policy_paths.hpp"
 #include "policy/sandbox/settings.hpp"
 #include "policy/sandbox/special_files.hpp"

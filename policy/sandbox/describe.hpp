@@ -2,11 +2,9 @@
 
 #include "core/model/sandbox_spec.hpp"
 #include "policy/sandbox/home_paths.hpp"
+#include "policy/tools/agents.hpp"
 
 namespace sbx {
-namespace tools {
-struct Agent;
-}
 
 struct ViewOptions {
   Origin workspace_origin;   // whether a flag chose the workspace
