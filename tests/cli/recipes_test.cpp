@@ -20,7 +20,7 @@ Strings lines_after(const std::string& document, std::string_view start) {
 
 USE_CASE("the README's examples work") {
   box.repository();
-  box.write("Makefile", "all test check:\n\t@echo made\n");
+  box.write("Makefile", "all test check serve:\n\t@echo made\n");
   box.write("../home/data/input", "");
   for (const char* name : {"job.sh", "codemod.sh", "../home/bin/npm", "../home/bin/gh"})
     box.program(name, "true");
@@ -29,9 +29,9 @@ USE_CASE("the README's examples work") {
   const Strings examples = lines_after("README.md", "sbx ");
   int tried = 0;
   for (const std::string& example : examples) {
-    // The conformance tests have the engines and the servers that these need.
+    // Other suites have the engines, the servers and the agents that these need.
     if (example.starts_with("runs ") || mentions(example, "--image") || mentions(example, "--ssh") ||
-        mentions(example, "--socket"))
+        mentions(example, "--socket") || example.starts_with("agent ") || example.starts_with("hook "))
       continue;
     CAPTURE(example);
     // Whatever port is free.
