@@ -7,6 +7,7 @@
 #include "core/sys/caller.hpp"
 #include "core/sys/files.hpp"
 #include "core/sys/seccomp.hpp"
+#include "policy/config/inside_agent.hpp"
 
 namespace sbx::mcp {
 
@@ -36,7 +37,8 @@ ServerContext::ServerContext(Caller caller, Arguments options)
 
 // An allowlist needs the one listener to system calls, which the outer sandbox has taken.
 void ServerContext::adapt_to_outer_sandbox() {
-  is_inside_sbx_ = !caller_.variable("SBX_RUN_ID").empty() && !can_have_listener();
+  is_inside_sbx_ =
+      config::is_inside_agent() || (!caller_.variable("SBX_RUN_ID").empty() && !can_have_listener());
   if (!is_inside_sbx_ || policy().network.mode.value != NetworkMode::allowlist) return;
   const bool is_bounded = contains(std::array{"allowlist", "off"}, caller_.variable("SBX_NETWORK"));
   options_.options.erase("allow-host");
