@@ -95,6 +95,14 @@ for (const agent of agents) {
   });
 }
 
+for (const agent of agents.filter(agent => ['claude', 'gemini'].includes(agent))) {
+  test(`the log shows the model's command without ${agent}'s wrapper`, async t => {
+    const world = new World(t, agent);
+    await world.play([{shell: `echo "it's" | cat`}], {prefix: ['sbx', 'agent']});
+    assert.match(world.sbx('audit', 'show', 'last').stdout, /\(wrapped\) echo "it's" \| cat\n/);
+  });
+}
+
 if (agents.includes('copilot')) {
   test('copilot -p answers a question with a no', async t => {
     const world = new World(t, 'copilot', policy);
