@@ -9,7 +9,7 @@ void measure_hook() {
   const Workbench bench;
   const std::string file = bench.workspace() + "/edited";
   const auto payload_for = [&bench](const std::string& tool, const std::string& input) {
-    const std::string path = bench.root() / tool;
+    std::string path = bench.root() / tool;
     replace_file(path, cat(R"({"session_id":"bench","cwd":")", bench.workspace(), R"(","tool_name":")", tool,
                            R"(","tool_input":)", input, '}'));
     return path;
