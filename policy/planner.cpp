@@ -2,13 +2,13 @@
 
 #include "core/base/path.hpp"
 #include "core/model/backend.hpp"
+#include "policy/command_launch.hpp"
 #include "policy/credentials/lender.hpp"
 #include "policy/risk/judge.hpp"
 #include "policy/sandbox/advice.hpp"
 #include "policy/sandbox/describe.hpp"
 #include "policy/sandbox/place.hpp"
 #include "policy/sandbox/special_files.hpp"
-#include "policy/script_launch.hpp"
 #include "policy/tools/agent_hooks.hpp"
 
 namespace sbx {
@@ -102,16 +102,7 @@ SandboxSpec PolicyPlanner::describe_sandbox(const Policy& policy, const Place& p
                             {origin, may_overlay, request_.is_shell});
   home_.reset();
   spec.image.runs_script = request_.is_script;
-  if (const std::string agent = caller_.variable(hook_variable); !agent.empty()) {
-    // Nobody would miss these, and a line about them would go to the model.
-    for (const std::string_view pattern : split(agent_hook_named(agent).own_variables, ' '))
-      std::erase_if(spec.withheld,
-                    [pattern](const std::string& name) { return glob_matches(pattern, name); });
-  }
-  if (request_.is_script) {
-    const bool tells_cd = !caller_.variable(hook_cd_variable).empty();
-    spec.argv = argv_for_script(spec.argv, tells_cd ? std::optional(hook_cd_descriptor) : std::nullopt);
-  }
+  prepare_launch(spec, caller_);
   return spec;
 }
 
