@@ -7,15 +7,25 @@ import {agents, envSecret, eventually, World} from './harness.js';
 
 const policy = '[[risk.rule]]\nmatch = "touch risky"\nlevel = "high"\nreason = "leaves a mark"\n';
 
-function hooked(t, agent, ...options) {
+// Its sessions end before its home goes.
+function newWorld(t, agent) {
+  t.after(() => {
+    for (const {name} of world.records('session', 'list', '--json')) world.sbx('session', 'end', name);
+  });
   const world = new World(t, agent, policy);
+  return world;
+}
+
+function hooked(t, agent, ...options) {
+  const world = newWorld(t, agent);
   const installed = world.sbx('hook', 'install', agent, ...options);
   assert.equal(installed.status, 0, installed.stderr);
   assert.equal(world.records('hook', 'status', agent, '--json')[0].state, 'active');
   return world;
 }
 
-const runsOf = world => world.records('audit', 'list', '--json');
+// Without the one that keeps the session.
+const runsOf = world => world.records('audit', 'list', '--json').filter(run => run.argv[0] !== 'sbx');
 const grantIn = text => /sbx approvals grant (\w+)/.exec(text)[1];
 const search = {
   claude: {tool: 'Grep', input: {pattern: 'ORCHARD', output_mode: 'content'}, isUnoffered: true},
@@ -99,7 +109,6 @@ for (const agent of agents) {
     ]);
     const sessions = new Set(runsOf(world).map(run => run.session));
     const [session] = sessions;
-    world.sbx('session', 'end', session);
     assert.match(results[1], /served/);
     assert.equal(sessions.size, 1);
     assert.ok(session.startsWith(`${agent}-`));
@@ -117,12 +126,12 @@ for (const agent of agents) {
       const {results} = await world.play([{shell: 'cd sub'}, {shell: 'ls'}]);
       return results[1].includes('only-here');
     };
-    assert.equal(await lasts(new World(t, agent)), agent === 'claude');
+    assert.equal(await lasts(newWorld(t, agent)), agent === 'claude');
     assert.equal(await lasts(hooked(t, agent)), agent === 'claude');
   });
 
   test(`${agent} with the hook is allowed more only where install has said so`, async t => {
-    const world = new World(t, agent);
+    const world = newWorld(t, agent);
     const isWidened = world.sbx('hook', 'install', agent).stdout.includes('no longer asks');
     assert.equal(isWidened, agent === 'claude' || agent === 'codex');
     if (agent === 'opencode') world.configure({permission: {bash: 'ask'}});
@@ -135,7 +144,7 @@ for (const agent of agents) {
   test(
       `${agent} wraps a command once where the project has the hook too, and where only that has`,
       async t => {
-        const world = new World(t, agent);
+        const world = newWorld(t, agent);
         if (agent === 'codex') world.configure({projects: {[world.cwd]: {trust_level: 'trusted'}}});
         // Copilot CLI reads Claude Code's too.
         for (const words of [[agent], [agent, 'claude', '--project']]) world.sbx('hook', 'install', ...words);
@@ -174,6 +183,28 @@ for (const agent of agents) {
 }
 
 if (agents.includes('claude')) {
+  test(
+      'claude with the hook searches where nothing is hidden, and reads the output that it has saved',
+      async t => {
+        const world = hooked(t, 'claude');
+        world.write('src/a', 'needle\n');
+        const {results} = await world.play(
+            [
+              {tool: 'Grep', input: {pattern: 'ORCHARD'}},
+              {tool: 'Grep', input: {pattern: 'needle', path: 'src'}},
+              {tool: 'Bash', input: {command: 'echo in-back; touch done', run_in_background: true}},
+              {shell: 'until test -e done; do sleep 0.1; done; seq 100000'},
+              results => ({read: /\/\S+\.output/.exec(results[2])[0]}),
+              results => (
+                  {tool: 'Read', input: {file_path: /\/\S+\.txt/.exec(results[3])[0], offset: 777, limit: 1}})
+            ],
+            {args: ['--tools', 'Bash,Read,Grep']});
+        assert.match(results[0], /search a narrower path/);
+        assert.match(results[1], /src\/a/);
+        assert.match(results[4], /in-back/);
+        assert.match(results[5], /777\s+777/);
+      });
+
   test('claude still asks under --keep-prompts', async t => {
     const world = hooked(t, 'claude', '--keep-prompts');
     await world.play([{shell: 'touch made'}], {isPermissive: false});
