@@ -1,6 +1,7 @@
 #include "policy/session_planner.hpp"
 
 #include "core/changes/git/config.hpp"
+#include "policy/command_launch.hpp"
 #include "policy/config/keys.hpp"
 #include "policy/sandbox/environment.hpp"
 #include "policy/settings/clean_settings.hpp"
@@ -72,6 +73,7 @@ class PolicySessionPlanner final : public SessionPlanner {
       if (const git::Config clean = SettingsCleaner(redactor).clean(whole); clean != whole)
         config.shown = git::format_config(clean);
     }
+    prepare_launch(spec, caller);
   }
 };
 

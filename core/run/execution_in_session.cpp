@@ -38,6 +38,11 @@ void Execution::serve_members(Tracer& tracer, NetworkWatch& network) {
 }
 
 void Execution::observe_through_keeper(Tracer::Observers observers) {
+  // As outside a session, the command is recorded as it was given: a script may have been launched in pieces.
+  observers.record = [this, record = observers.record](ExecCall call) {
+    if (call.id == 1) call.argv = attempt_.request.argv;
+    record(call);
+  };
   plan_.member->observers = {std::move(observers),
                              [this](const NetEvent& event) {
                                attempt_.recorder().queue_net(attempt_.facts, event);
