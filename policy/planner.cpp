@@ -1,7 +1,12 @@
 #include "policy/planner.hpp"
 
+#include <re2/re2.h>
+
+#include <algorithm>
+
 #include "core/base/path.hpp"
 #include "core/model/backend.hpp"
+#include "core/sys/files.hpp"
 #include "policy/command_launch.hpp"
 #include "policy/credentials/lender.hpp"
 #include "policy/risk/judge.hpp"
@@ -91,7 +96,17 @@ Verdict PolicyPlanner::judge(const Policy& policy, const Place& place) const {
 }
 
 Verdict PolicyPlanner::judge_exec(const ExecCall& call, const Policy& policy, const Place& place) const {
-  return sbx::judge_exec(call, policy, caller_, place);
+  // Without mounts the private home lies in sbx's state, where any write would be high risk.
+  const auto as_at_home = [this](std::string& text) {
+    if (text.find("/homes/") == std::string::npos) return;
+    const std::string state = real_path(caller_.state_dir).value_or(caller_.state_dir);
+    re2::RE2::GlobalReplace(&text, re2::RE2::QuoteMeta(state) + R"(/homes/[0-9a-f]+/linked\b)",
+                            replace_all(caller_.home, "\\", "\\\\"));
+  };
+  ExecCall at_home = call;
+  as_at_home(at_home.directory);
+  std::ranges::for_each(at_home.argv, as_at_home);
+  return sbx::judge_exec(at_home, policy, caller_, place);
 }
 
 SandboxSpec PolicyPlanner::describe_sandbox(const Policy& policy, const Place& place,

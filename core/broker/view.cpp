@@ -24,7 +24,7 @@ bool is_kernels(std::string_view path) {
 // Takes the first name off PATH.
 std::string take_name(std::string& path) {
   path.erase(0, path.find_first_not_of('/'));
-  const std::string name = path.substr(0, path.find('/'));
+  std::string name = path.substr(0, path.find('/'));
   path.erase(0, name.size());
   return name;
 }

@@ -23,7 +23,7 @@ Attempt::Attempt(const RunRequest& asked, const RunContext& given)
             .session = asked.session,
             .started = std::chrono::system_clock::now(),
             .user = user_name(given.caller.uid),
-            .via = given.caller.variable("SBX_HOOK").empty() ? asked.via : "hook",
+            .via = asked.via == "cli" && !given.caller.variable("SBX_HOOK").empty() ? "hook" : asked.via,
             .argv = asked.argv,
             .options = asked.options,
             .tags = asked.tags,

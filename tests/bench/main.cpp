@@ -5,12 +5,18 @@
 
 int main(int argc, char** argv) try {
   using namespace sbx;
-  const std::vector<const bench::Benchmark*> all{
-      &bench::startup,    &bench::bubblewrap,      &bench::peers,        &bench::inside, &bench::firejail,
-      &bench::container,  &bench::check,           &bench::execs,        &bench::audit,  &bench::audit_stress,
-      &bench::network,    &bench::review,          &bench::explain,      &bench::mcp,    &bench::hook,
-      &bench::undo_start, &bench::undo_build,      &bench::undo_install, &bench::undo,   &bench::eintr,
-      &bench::landlock,   &bench::landlock_network};
+  const std::vector<const bench::Benchmark*> all{&bench::startup,    &bench::bubblewrap,
+                                                 &bench::peers,      &bench::inside,
+                                                 &bench::firejail,   &bench::container,
+                                                 &bench::check,      &bench::execs,
+                                                 &bench::audit,      &bench::audit_stress,
+                                                 &bench::network,    &bench::review,
+                                                 &bench::explain,    &bench::mcp,
+                                                 &bench::hook,       &bench::undo_start,
+                                                 &bench::undo_build, &bench::undo_install,
+                                                 &bench::undo,       &bench::eintr,
+                                                 &bench::landlock,   &bench::landlock_network,
+                                                 &bench::session};
   Strings names;
   for (const auto* benchmark : all) names.emplace_back(benchmark->name);
   for (const std::string& name : argc > 1 ? Strings(argv + 1, argv + argc) : names) {

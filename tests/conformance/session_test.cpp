@@ -134,6 +134,22 @@ PROMISE(session_hosts, "what a run in a session changes or reaches is its own to
     CHECK(box.inside("curl -s http://other.test/").says_once("--allow-host other.test"));
 }
 
+PROMISE(session_hosts, "what a session has left running writes is named at once and listed at its end") {
+  const Session session(box, {"--profile", "agent"});
+  box.allows("echo a >by-run; (until [ -e go ]; do sleep 0.05; done; echo b >by-leftover) &");
+  const Strings diff{"diff", "--session", "work"};
+  CHECK(box.sbx(diff).messages().empty());
+  CHECK(box.outside("touch go; until [ -s by-leftover ]; do sleep 0.05; done").ok());
+  CHECK(box.sbx(diff).says_once("has left running has written files"));
+  CHECK(box.sbx({"session", "end", "work"}).ok());
+  CHECK(box.sbx(diff).out.find("by-leftover") != std::string::npos);
+}
+
+PROMISE(session_hosts, "a write to the private home is no write to the state of sbx") {
+  const Session session(box, {"--profile", "agent"});
+  box.prints("touch ~/made && ls ~/made >/dev/null && echo made", "made");
+}
+
 PROMISE(session_hosts, "a run in a session has the terminal and what it leaves does not") {
   const Session session(box);
   box.launch.terminal = true;

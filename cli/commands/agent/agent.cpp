@@ -46,16 +46,6 @@ class AgentPlanner : public PolicyPlanner {
     return spec;
   }
 
-  // Without mounts the private home lies in sbx's state, where any write would be high risk.
-  Verdict judge_exec(const ExecCall& call, const Policy& policy, const Place& place) const override {
-    if (home_store_.empty()) return PolicyPlanner::judge_exec(call, policy, place);
-    const std::string home = join_path(real_path(home_store_).value_or(home_store_), "linked");
-    ExecCall at_home = call;
-    at_home.directory = replace_all(call.directory, home, caller_.home);
-    for (std::string& word : at_home.argv) word = replace_all(word, home, caller_.home);
-    return PolicyPlanner::judge_exec(at_home, policy, place);
-  }
-
   bool records_changes() const { return records_changes_; }
 
   void keep_sign_in() const try { sign_in_.take_back(home_store_); } catch (const Error& failure) {

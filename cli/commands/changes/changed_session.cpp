@@ -85,14 +85,22 @@ class ChangedSession final : public ChosenChanges {
     std::vector<undo::Recording> found;
     Strings expired, unrecorded;
     for (const Json& run : runs_) {
-      if (is_sessions_own(run) && is_unfinished(run)) continue;
       const std::string run_id = text_field(run, "id");
       const std::optional<std::int64_t> count = number_field(run, "changes");
       if (std::optional<undo::Store> store =
               stores.contains(run_id) ? undo::Store::at(stores[run_id]) : std::nullopt) {
-        number_execs(
-            run, found.emplace_back(undo::open_recording(settings_for(run_id), std::move(*store))).changes);
-        if (is_unfinished(run) && !found.back().is_locked) writing_.push_back(short_id(run_id));
+        undo::Recording one = undo::open_recording(settings_for(run_id), std::move(*store));
+        if (is_unfinished(run) && !one.is_locked) {
+          if (is_sessions_own(run)) {
+            if (!one.changes.entries.empty())
+              shortfalls.push_back(cat("what ", title,
+                                       " has left running has written files, which count once `",
+                                       "sbx session end ", session, "` has ended it"));
+            continue;
+          }
+          writing_.push_back(short_id(run_id));
+        }
+        number_execs(run, found.emplace_back(std::move(one)).changes);
       } else if (count.value_or(0) > 0 && text_field(run, "via") != "undo") {
         expired.push_back(short_id(run_id));
       } else if (!count && has_run_a_command(run)) {
