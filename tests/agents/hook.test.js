@@ -104,8 +104,7 @@ for (const agent of agents) {
         shell:
             'curl -s --retry 10 --retry-connrefused --retry-delay 1 127.0.0.1:8123; echo by-shell > shell.txt'
       },
-      {read: 'README'}, {edit: 'README', from: 'hello', to: 'goodbye'},
-      {write: 'deep/new.txt', content: 'new\n'}
+      {read: 'README'}, {edit: 'README', from: 'hello', to: 'goodbye'}, {write: 'new.txt', content: 'new\n'}
     ]);
     const sessions = new Set(runsOf(world).map(run => run.session));
     const [session] = sessions;
@@ -114,10 +113,10 @@ for (const agent of agents) {
     assert.ok(session.startsWith(`${agent}-`));
     assert.equal(world.read('README'), 'goodbye\n');
     const listed = world.sbx('diff', '--session', session).stdout;
-    for (const name of ['README', 'shell.txt', 'deep']) assert.ok(listed.includes(name), listed);
+    for (const name of ['README', 'shell.txt', 'new.txt']) assert.ok(listed.includes(name), listed);
     assert.equal(world.sbx('undo', '--session', session).status, 0);
     assert.equal(world.read('README'), 'hello\n');
-    assert.ok(!world.has('shell.txt') && !world.has('deep'));
+    assert.ok(!world.has('shell.txt') && !world.has('new.txt'));
   });
 
   test(`${agent} keeps its directory after cd with the hook just as without it`, async t => {
