@@ -239,9 +239,11 @@ void FileBroker::change_entries(Notification& call, const Location& subject,
   if (error != 0) return call.fail(error);
   std::optional<BorrowedUmask> umask;
   if (!removes) umask.emplace(call.pid());
+  // Once the call is answered the command may end, and its private files go.
+  const Fd moved = destination ? open_without_links(AT_FDCWD, subject.path) : Fd();
   if (!replay(call, from.path, to.path)) return;
   rights.note_made(destination.value_or(subject).path);
-  if (destination) view.note_replaced(*destination);
+  if (destination) view.note_replaced(*destination, moved);
 }
 
 void FileBroker::act_on_node(Notification& call, const Location& place,

@@ -74,7 +74,7 @@ void View::place_stand_in(Location& at, StandIn& file) {
   at.path = join_path(run_.plan.scratch, file.copy);
   if (std::exchange(file.is_made, true)) return;
   place_file(open_without_links(AT_FDCWD, run_.plan.scratch).get(), file.copy, *file.content);
-  note_replaced(at);
+  note_replaced(at, open_without_links(AT_FDCWD, at.path));
 }
 
 void View::place_private(Location& at, const std::string& top, const std::string& backing, bool is_last) {
@@ -199,10 +199,9 @@ std::optional<Duration> View::time_to_look() const {
   return std::chrono::ceil<Duration>(placed_.begin()->second.expiry - std::chrono::steady_clock::now());
 }
 
-void View::note_replaced(const Location& place) {
+void View::note_replaced(const Location& place, const Fd& node) {
   const auto file = stand_ins_.find(place.shown);
   if (file == stand_ins_.end() || !file->second.copy.starts_with(git_configs_directory)) return;
-  const Fd node = open_without_links(AT_FDCWD, place.path);
   if (struct stat status{}; ::fstat(node.get(), &status) == 0 && S_ISREG(status.st_mode))
     file->second.latest = Fd(::open(path_through(node).c_str(), O_RDONLY | O_CLOEXEC));
 }

@@ -42,8 +42,8 @@ class View {
 
   // What the command has made of each of the spec's git configs, where it was shown a copy.
   std::vector<std::optional<std::string>> git_configs() const;
-  // After a rename to PLACE.
-  void note_replaced(const Location& place);
+  // After NODE has been renamed to PLACE.
+  void note_replaced(const Location& place, const Fd& node);
 
   CacheCopies caches;
 

@@ -93,7 +93,10 @@ PROMISE(built_in_sandboxes,
 PROMISE(self_made_sandboxes,
         "a lookup with the network off fails at once and is named while the command runs") {
   box.warm_up();
-  box.program("job", "! getent ahostsv4 registry.test; getent ahostsv4 localhost; getent ahosts $(uname -n)");
+  // A container with no interface but the loopback is not asked for the addresses of one family.
+  const char* database = std::getenv("SBX_TEST_IN_DOCKER") != nullptr ? "hosts" : "ahostsv4";
+  box.program("job", cat("! getent ", database, " registry.test; getent ", database,
+                         " localhost; getent ahosts $(uname -n)"));
   const Result result = box.run({"./job", "http://registry.test:4873/"});
   CHECK(result.ok());
   CHECK(result.says_once("--allow-host registry.test:4873"));

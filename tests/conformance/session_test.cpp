@@ -159,8 +159,9 @@ PROMISE(session_hosts, "a run in a session has the terminal and what it leaves d
   run.send("yes\r");
   run.await("got yes");
   CHECK(run.finish().ok());
-  Process interrupted = box.start("echo up; sleep 600");
-  interrupted.await("up");
+  Process interrupted = box.start("sleep 600");
+  // A shell that is on its way into exec would take the signal with it.
+  CHECK(eventually([] { return is_running("sleep"); }));
   interrupted.send("\x03");
   CHECK(interrupted.finish().code == 130);
   box.launch.terminal = false;
