@@ -27,7 +27,10 @@ USE_CASE("of 300 runs, just the four odd ones need attention") {
       {280, {"dropped-setting", "git config core.pager cat"}}};
   for (int i = 0; i < 300; ++i) {
     const auto found = odd.find(i);
-    box.sbx({"run", "--profile", "agent", "--name", found != odd.end() ? found->second.first : "usual", "-c",
+    // Under the agent's profile, that script would be stopped for an approval.
+    const bool is_release = found != odd.end() && found->second.second == "./release";
+    box.sbx({"run", is_release ? "--undoable" : "--profile=agent", "--name",
+             found != odd.end() ? found->second.first : "usual", "-c",
              found != odd.end() ? found->second.second : usual[i % usual.size()]});
   }
   const std::vector<Record> listed = Record::lines(box.sbx({"audit", "--attention", "--json"}).out);

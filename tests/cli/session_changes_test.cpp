@@ -78,7 +78,9 @@ USE_CASE("what leftover processes write is undone once the session has ended") {
            {"touch own; (until test -e go; do sleep 0.02; done; touch late; sleep 600) >/dev/null 2>&1 &"});
   box.write("go", "");
   REQUIRE(eventually([&] { return box.has("late"); }));
-  CHECK(box.sbx({"undo", "--session", "work"}).ok());
+  const Result partly = box.sbx({"undo", "--session", "work"});
+  CHECK(partly.code == 1);
+  CHECK(mentions(partly.err, "`sbx session end work`"));
   CHECK_FALSE(box.has("own"));
   CHECK(box.has("late"));
   CHECK(box.sbx({"session", "end", "work"}).ok());
