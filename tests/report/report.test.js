@@ -57,7 +57,8 @@ before(async () => {
   agent(`sed -i s/int/long/ a.c; echo pass''word: hunter2hunter2 >>settings.yml; echo ${token.slice(0, 9)}''${
       token.slice(9)} >notes`);
   agent('getent hosts registry.test');
-  agent('make release');
+  // Under the agent's profile it would be stopped for an approval.
+  sbx('run', '--undoable', '-c', 'make release');
   agent(`echo '${markup}' >'<b>bold\u202e'`);
   const executablePath = execFileSync('sh', ['-c', 'command -v chromium'], {encoding: 'utf8'}).trim();
   browser = await chromium.launch(
