@@ -59,6 +59,8 @@ TEST_CASE("the manual's table of gaps is what the backends declare" *
   declared.merge(declared_by(box, {"sbx", "run", "--", "sbx"}, {"--undoable"}));
   box.set_up("touch real; ln -s real secret; " +
              python("import socket\nsocket.socket(socket.AF_UNIX).bind('../other/server')"));
+  declared.merge(declared_by(box, {"sbx", "run", "--", "sbx"},
+                             {"--deny", "real", "--allow-host", "example.test", "--publish", "3000"}));
   box.write(box.user_policy,
             "[audit]\nchanges = true\n[sandbox]\nsockets = '../other/server'\nimage = "
             "'localhost/any'\n[filesystem]\ndeny = ['secret', '/sys/kernel']\nread = "
@@ -77,6 +79,8 @@ TEST_CASE("the manual's table of gaps is what the backends declare" *
   if (contains(box.audit().at(0).texts("gaps"), "box-path")) declared.insert("landlock box-path");
   // systems_test.cpp has the case for this one, which needs root.
   declared.insert({"landlock account", "firejail account"});
+  // This one needs both an older kernel and no listener.
+  if (kernel_landlock_abi() >= 9) declared.insert("landlock unix-sockets");
   // Doctor takes no --fd. Each engine's own suite has the case.
   declared.insert({"firejail descriptors", "docker descriptors", "podman descriptors"});
   CHECK(only_in(marked_in(manual, {"yes", "some"}), declared) == Strings{});

@@ -62,8 +62,10 @@ PROMISE(sandboxes, "the host's netlink sockets are out of reach") {
 PROMISE(sandboxes, "loopback inside the sandbox works") {
   box.allows(talk_to_itself("AF_INET", "('127.0.0.1', 0)"));
   box.allows(talk_to_itself("AF_INET", "('localhost', 0)"));
-  box.allows(python(R"(from socket import *
-for family, host in (AF_INET, '127.0.0.1'), (AF_INET, ''), (AF_INET6, '::1'):
+  // Docker gives a container without a network no IPv6.
+  const char* ipv6 = box.backend.name == "docker" ? "" : "(AF_INET6, '::1')";
+  box.allows(python(
+      cat("from socket import *\nfor family, host in (AF_INET, '127.0.0.1'), (AF_INET, ''), ", ipv6, R"(:
     server = create_server((host, 0), family=family); address = server.getsockname()
     client = socket(family); client.connect(address); client.close()
     assert server.accept()[0].recv(1) == b''
@@ -79,7 +81,7 @@ for family, host in (AF_INET, '127.0.0.1'), (AF_INET, ''), (AF_INET6, '::1'):
         probe = socket(family, kind); probe.bind((host, 0)); address = probe.getsockname()
         try: socket(family, kind).bind(address); sys.exit('bound twice')
         except OSError: probe.close()
-        again = socket(family, kind); again.bind(address); assert again.getsockname() == address)"));
+        again = socket(family, kind); again.bind(address); assert again.getsockname() == address)")));
 }
 
 PROMISE(sandboxes, "the command's own Unix sockets work") {
