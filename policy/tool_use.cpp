@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <nlohmann/json.hpp>
 
 #include "core/base/path.hpp"
+#include "core/base/escape.hpp"
 
 namespace sbx {
 namespace {
@@ -83,19 +83,6 @@ void narrow_to_patterns(const Strings& patterns, ToolUse& use) {
   }
 }
 
-std::string without_percent_escapes(std::string_view text) {
-  std::string plain;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    unsigned char byte = 0;
-    const bool is_escape =
-        text[at] == '%' && at + 2 < text.size() &&
-        std::from_chars(&text[at + 1], &text[at + 1] + 2, byte, 16).ptr == &text[at + 1] + 2;
-    if (!is_escape || byte != 0) plain += is_escape ? static_cast<char>(byte) : text[at];
-    if (is_escape) at += 2;
-  }
-  return plain;
-}
-
 }  // namespace
 
 std::string agents_text(const Json& object, std::string_view key) {
@@ -147,7 +134,7 @@ Strings readings_of_path(const std::string& path) {
     if (bare.starts_with(prefix)) bare.remove_prefix(prefix.size());
   }
   if (bare.size() < path.size() && !may_be_blank(path.front())) add(bare);
-  if (mentions(bare, "%")) add(without_percent_escapes(bare));
+  if (mentions(bare, "%")) add(percent_decoded(replace_all(bare, "%00", "")));
   return readings;
 }
 

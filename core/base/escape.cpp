@@ -2,6 +2,7 @@
 
 #include <boost/locale/utf.hpp>
 #include <nlohmann/json.hpp>
+#include <charconv>
 
 #include "core/base/digest.hpp"
 
@@ -81,6 +82,19 @@ std::string shell_quote(std::string_view word) {
   if (!word.empty() && word.find_first_not_of(plain) == std::string_view::npos) return std::string(word);
   if (printable(word) == word) return cat('\'', replace_all(word, "'", R"('\'')"), '\'');
   return cat("$'", printable(replace_all(replace_all(word, "\\", "\\\\"), "'", "\\'")), '\'');
+}
+
+std::string percent_decoded(std::string_view text) {
+  std::string plain;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    unsigned char byte = 0;
+    const bool is_escape =
+        text[at] == '%' && at + 2 < text.size() &&
+        std::from_chars(&text[at + 1], &text[at + 1] + 2, byte, 16).ptr == &text[at + 1] + 2;
+    plain += is_escape ? static_cast<char>(byte) : text[at];
+    if (is_escape) at += 2;
+  }
+  return plain;
 }
 
 std::string toml_string(std::string_view bytes) {

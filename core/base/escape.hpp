@@ -20,6 +20,9 @@ std::string printable(std::string_view bytes);
 // The same, but line ends and tabs stay.
 std::string printable_lines(std::string_view bytes);
 
+// With each %XX of a URL as its byte. Any other % stays.
+std::string percent_decoded(std::string_view text);
+
 // Printable, and read back by TOML as the same text.
 std::string toml_string(std::string_view bytes);
 // Printable, and read back by bash as the same bytes.

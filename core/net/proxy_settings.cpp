@@ -1,10 +1,10 @@
 #include "core/net/proxy_settings.hpp"
 
-#include <charconv>
 
 #include "core/base/digest.hpp"
 #include "core/base/error.hpp"
 #include "core/net/host_rules.hpp"
+#include "core/base/escape.hpp"
 
 namespace sbx::net {
 namespace {
@@ -16,19 +16,6 @@ const Environment::value_type* first_set(const Environment& variables,
     if (found != variables.end() && !trim(found->second).empty()) return &*found;
   }
   return nullptr;
-}
-
-std::string percent_decoded(std::string_view text) {
-  std::string plain;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    unsigned char byte = 0;
-    const bool is_escape =
-        text[at] == '%' && at + 2 < text.size() &&
-        std::from_chars(&text[at + 1], &text[at + 1] + 2, byte, 16).ptr == &text[at + 1] + 2;
-    plain += is_escape ? static_cast<char>(byte) : text[at];
-    if (is_escape) at += 2;
-  }
-  return plain;
 }
 
 // The value may hold a password, so errors name only the variable.

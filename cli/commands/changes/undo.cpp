@@ -8,6 +8,7 @@
 #include "core/changes/undo/listing.hpp"
 #include "core/changes/undo/restore.hpp"
 #include "core/run/change_log.hpp"
+#include "cli/output/print.hpp"
 
 namespace sbx {
 namespace {
