@@ -42,6 +42,7 @@ std::span<const Command* const> all_commands() {
                                                     &attach_command,
                                                     &send_command,
                                                     &kill_command,
+                                                    &allow_command,
                                                     &approvals_list_command,
                                                     &approvals_grant_command,
                                                     &approvals_reject_command,

@@ -16,8 +16,8 @@ extern const Command check_command, policy_init_command, policy_show_command, po
 extern const Command why_command, learn_command, box_list_command, box_diff_command, box_apply_command,
     box_reset_command, box_rm_command, box_get_command, box_put_command;
 extern const Command ps_command, logs_command, wait_command, attach_command, send_command, kill_command,
-    approvals_list_command, approvals_grant_command, approvals_reject_command, approvals_revoke_command,
-    mcp_command, clean_command;
+    allow_command, approvals_list_command, approvals_grant_command, approvals_reject_command,
+    approvals_revoke_command, mcp_command, clean_command;
 extern const Command agent_command, hook_command, hook_install_command, hook_remove_command,
     hook_status_command, session_list_command, session_end_command;
 

@@ -36,7 +36,8 @@ Strings completion_values(std::string_view placeholder) {
     values.assign(std::begin(config::profile_names), std::end(config::profile_names));
   if (placeholder == "RUN") values = recent_runs();
   if (placeholder == "HOST[:PORT]") {
-    for (const std::string_view set : tools::all<&tools::Tool::host_set>()) values.emplace_back(set);
+    for (const std::string_view set : tools::all<&tools::Tool::host_set>())
+      values.insert(values.end(), {std::string(set), cat(set, ":read")});
   }
   if (placeholder == "BOX") {
     for (const box::BoxInfo& info : box::list_boxes(current_caller().state_dir)) values.push_back(info.name);

@@ -4,8 +4,8 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
-#include "core/base/path.hpp"
 #include "core/base/escape.hpp"
+#include "core/base/path.hpp"
 
 namespace sbx {
 namespace {

@@ -51,7 +51,7 @@ Json result_response(const Json& id, Json result, bool stateless) {
 }
 
 Json elicitation_of(const std::string& question) {
-  const Json approve{{"type", "boolean"}, {"title", "Allow this, once"}};
+  const Json approve{{"type", "boolean"}, {"title", "Allow this"}};
   return {{"method", "elicitation/create"},
           {"params",
            {{"mode", "form"},

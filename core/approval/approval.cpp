@@ -33,9 +33,13 @@ std::string sandbox_rows(const SandboxSpec& spec, const Backend& backend, const 
       question_row("sandbox", cat(backend.name, gaps.empty() ? "" : cat(", with gaps: ", join(gaps, ", "))));
   rows += question_row("writes", writable.empty() ? "only its private directories" : join(writable, " "));
   if (!shown.empty()) rows += question_row("reads", join(shown, " "));
-  rows += question_row("network", spec.network.mode.value == NetworkMode::allowlist
-                                      ? cat("allowlist: ", join(values_of(spec.network.allow), " "))
-                                      : std::string(name_of(spec.network.mode.value)));
+  rows += question_row("network",
+                       spec.network.mode.value == NetworkMode::allowlist
+                           ? cat(spec.network.mode_name(), ": ", join(values_of(spec.network.allow), " "))
+                           : std::string(name_of(spec.network.mode.value)));
+  for (const SettingList* rules : {&spec.network.http, &spec.network.push}) {
+    if (!rules->empty()) rows += question_row("", "only: " + shell_join(values_of(*rules)));
+  }
   if (spec.limits.timeout.value.count() > 0)
     rows += question_row("timeout", format_duration(spec.limits.timeout.value));
   return rows;
@@ -71,6 +75,12 @@ std::string nested_question(const Verdict& verdict, const Strings& argv, const s
                             const std::string& run) {
   return cat("sbx: this program needs approval\n", command_rows(argv), question_row("in", directory),
              question_row("run", run), verdict_rows(verdict));
+}
+
+std::string host_question(const std::string& pattern, const Strings& argv, const RunFacts& facts) {
+  return cat("sbx: this host needs approval\n", question_row("host", pattern),
+             question_row("for", facts.via == "session" ? "the rest of the session" : "the rest of the run"),
+             command_rows(argv), question_row("in", facts.place.directory), question_row("run", facts.id));
 }
 
 std::optional<bool> ask_to_run(const std::string& question) {

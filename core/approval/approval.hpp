@@ -4,6 +4,7 @@
 
 #include "core/approval/grants.hpp"
 #include "core/model/backend.hpp"
+#include "core/model/events.hpp"
 #include "core/model/verdict.hpp"
 
 namespace sbx {
@@ -17,6 +18,9 @@ std::string nested_question(const Verdict& verdict, const Strings& argv, const s
 
 // On the terminal. Nothing where there is none.
 std::optional<bool> ask_to_run(const std::string& question);
+
+// The same for a host. ARGV is the run's, redacted.
+std::string host_question(const std::string& pattern, const Strings& argv, const RunFacts& facts);
 
 struct Approval {
   Approvals::Answer answer = Approvals::Answer::none;

@@ -21,7 +21,7 @@ constexpr std::chrono::minutes life_of_grant{15};
 Fd Approvals::store(const Ask& ask) const {
   make_directories(directory_);
   sweep();
-  Json object{{"key", ask.key}, {"asked", format_time(ask.asked)}};
+  Json object{{"key", ask.key}, {"asked", format_time(ask.asked)}, {"run", ask.run}};
   set_texts(object, "argv", ask.argv);
   set_text(object, "cwd", ask.directory);
   set_text(object, "question", ask.question);
@@ -50,7 +50,8 @@ std::vector<Ask> Approvals::asks() const {
                   text_field(object, "cwd"),
                   text_field(object, "question"),
                   parse_time(text_field(object, "asked")).value_or(Time()),
-                  is_waiting(id)};
+                  is_waiting(id),
+                  text_field(object, "run")};
     if (ask.is_waiting || ask.asked + life_of_ask > current_time()) all.push_back(ask);
   }
   std::ranges::sort(all, {}, &Ask::asked);
@@ -83,7 +84,7 @@ bool Approvals::claim(const std::string& key, const std::string& own_id) const {
 Approvals::Answer Approvals::take_answer(const Ask& ask) const {
   if (::unlink(path_of(ask.id, ".rejected").c_str()) == 0) return Answer::rejected;
   if (!claim(ask.key, ask.id)) return Answer::none;
-  ::unlink(path_of(ask.id, ".ask").c_str());
+  withdraw(ask);
   return Answer::granted;
 }
 
@@ -95,13 +96,15 @@ Approvals::Answer Approvals::await(const Ask& ask, Duration timeout, RunDriver* 
     if (std::chrono::steady_clock::now() >= end) return Answer::none;
     if (waiter.sleep(Duration(50))) continue;
     // A grant for this one run must not be left for the next.
-    ::unlink(path_of(ask.id, ".ask").c_str());
+    withdraw(ask);
     for (const Grant& grant : grants()) {
       if (grant.id == ask.id && !grant.covers_repeats) revoke(grant);
     }
     return Answer::called_off;
   }
 }
+
+void Approvals::withdraw(const Ask& ask) const { ::unlink(path_of(ask.id, ".ask").c_str()); }
 
 void Approvals::take_up(const Ask& ask) const {
   if (::unlink(path_of(ask.id, ".ask").c_str()) != 0)

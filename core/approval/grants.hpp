@@ -15,6 +15,7 @@ struct Ask {
   std::string question;
   Time asked = current_time();
   bool is_waiting = false;
+  std::string run;  // for a program or a host that a run has asked about
 };
 
 struct Grant {
@@ -51,6 +52,8 @@ class Approvals {
   // Each request is answered once. These throw.
   void grant(const Ask& ask, std::optional<Duration> repeats_for) const;
   void reject(const Ask& ask) const;
+  // For one that has been answered by another way.
+  void withdraw(const Ask& ask) const;
   // For what a person has approved by another way.
   void grant_directly(const Ask& ask, std::optional<Duration> repeats_for = std::nullopt) const;
   // False if it has been used meanwhile.

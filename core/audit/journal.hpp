@@ -36,11 +36,11 @@ class Journal final : public Service {
   std::optional<Duration> add_waits(std::vector<pollfd>& waits) override;
   void work(std::span<const pollfd> waits) override;
   void pause() override { flush(); }
+  // Does not wait for more.
+  void flush();
 
  private:
   using Clock = std::chrono::steady_clock;
-
-  void flush();
 
   RunRecorder recorder_;
   bool is_strict_;

@@ -127,6 +127,60 @@ Event net_event(const std::string& run, const NetEvent& connection, const Redact
   return event;
 }
 
+Event http_event(const std::string& run, const HttpEvent& request, const Redactor& redactor) {
+  Event event("http", run);
+  const auto set_if_known = [&](Literal key, const std::string& text) {
+    if (!text.empty()) event.set_text(key, redactor.text(text));
+  };
+  event.set_text("method", redactor.text(request.method));
+  event.set_text("host", redactor.text(request.host));
+  event.set_number("port", request.port);
+  event.set_text("path", redactor.text(request.path));
+  event.set_number("status",
+                   request.status != 0 ? std::optional<std::int64_t>(request.status) : std::nullopt);
+  event.set_flag("allowed", request.refusal.empty());
+  set_if_known("rule", request.rule);
+  set_if_known("reason", request.refusal);
+  set_if_known("missing_rule", request.missing_rule);
+  if (request.is_by_push_rule) event.set_flag("push_rule", true);
+  set_if_known("program", request.program);
+  return event;
+}
+
+HttpEvent request_in(const Json& event) {
+  return {.method = text_field(event, "method"),
+          .host = text_field(event, "host"),
+          .port = static_cast<int>(number_field(event, "port").value_or(0)),
+          .path = text_field(event, "path"),
+          .status = static_cast<int>(number_field(event, "status").value_or(0)),
+          .rule = text_field(event, "rule"),
+          .is_by_push_rule = event.contains("push_rule"),
+          .refusal = text_field(event, "reason"),
+          .missing_rule = text_field(event, "missing_rule"),
+          .program = text_field(event, "program")};
+}
+
+NetEvent connection_in(const Json& event) {
+  NetEvent connection{text_field(event, "host"), static_cast<int>(number_field(event, "port").value_or(0))};
+  const auto* block = std::ranges::find(block_names, text_field(event, "reason"));
+  if (block != block_names.end()) connection.block = static_cast<Block>(block - block_names.begin());
+  connection.address = text_field(event, "address");
+  connection.missing_rule = text_field(event, "missing_rule");
+  connection.error = text_field(event, "error");
+  connection.is_inbound = event.contains("inbound");
+  return connection;
+}
+
+Event host_approval_event(const std::string& run, const HostAnswer& answer, std::string_view by,
+                          const std::string& request, const Redactor& redactor) {
+  Event event("approval", run);
+  event.set_text("host", redactor.text(answer.pattern));
+  if (!request.empty()) event.set_text("request", redactor.text(request));
+  event.set_flag("granted", answer.is_yes);
+  event.set_text("by", redactor.text(by));
+  return event;
+}
+
 Event file_event(const std::string& run, std::string_view action, const std::string& path,
                  const Strings& keys, const Redactor& redactor) {
   Event event("file", run);

@@ -27,6 +27,12 @@ Event exec_event(const std::string& run, const ExecCall& call, Risk risk, const 
 Event exec_denial_event(const std::string& run, const ExecCall& call, const Ruling& refusal,
                         const Redactor& redactor);
 Event net_event(const std::string& run, const NetEvent& connection, const Redactor& redactor);
+Event http_event(const std::string& run, const HttpEvent& request, const Redactor& redactor);
+HttpEvent request_in(const Json& event);
+NetEvent connection_in(const Json& event);
+// BY is as a run's approver, or "allow". REQUEST may be empty.
+Event host_approval_event(const std::string& run, const HostAnswer& answer, std::string_view by,
+                          const std::string& request, const Redactor& redactor);
 Event file_event(const std::string& run, std::string_view action, const std::string& path,
                  const Strings& keys, const Redactor& redactor);
 Event change_event(const std::string& run, const FileChange& change, const Redactor& redactor);

@@ -165,6 +165,11 @@ void RunRecorder::queue_net(const RunFacts& facts, const NetEvent& connection) {
   if (state_->has_room()) state_->queue(net_event(facts.id, connection, state_->redactor));
 }
 
+void RunRecorder::queue_http(const RunFacts& facts, const HttpEvent& request) {
+  if (state_->has_room(request.refusal.empty() ? most_queued - kept_for_refusals : most_queued))
+    state_->queue(http_event(facts.id, request, state_->redactor));
+}
+
 void RunRecorder::queue_change(const RunFacts& facts, const FileChange& change) {
   state_->queue(change_event(facts.id, change, state_->redactor));
 }
@@ -189,6 +194,11 @@ void RunRecorder::queue_approval(const RunFacts& facts) {
 void RunRecorder::queue_approval(const RunFacts& facts, const ExecCall& call, bool granted,
                                  const std::string& request) {
   state_->queue(exec_approval_event(facts.id, call, granted, request, state_->redactor));
+}
+
+void RunRecorder::queue_approval(const RunFacts& facts, const HostAnswer& answer, std::string_view by,
+                                 const std::string& request) {
+  state_->queue(host_approval_event(facts.id, answer, by, request, state_->redactor));
 }
 
 void RunRecorder::queue_output(const RunFacts& facts, const OutputPiece& piece) {

@@ -49,6 +49,7 @@ class RunRecorder {
   // run.
   void queue_exec(const RunFacts& facts, const ExecCall& call, Risk risk, const Ruling* refusal);
   void queue_net(const RunFacts& facts, const NetEvent& connection);
+  void queue_http(const RunFacts& facts, const HttpEvent& request);
   void queue_change(const RunFacts& facts, const FileChange& change);
   void queue_credential(const RunFacts& facts, const CredentialEvent& use);
   void queue_file(const RunFacts& facts, std::string_view action, const std::string& path,
@@ -59,6 +60,8 @@ class RunRecorder {
   void queue_explanation(const RunFacts& facts, const Explanation& explanation);
   void queue_approval(const RunFacts& facts);
   void queue_approval(const RunFacts& facts, const ExecCall& call, bool granted, const std::string& request);
+  void queue_approval(const RunFacts& facts, const HostAnswer& answer, std::string_view by,
+                      const std::string& request);
   void queue_output(const RunFacts& facts, const OutputPiece& piece);
   void end_output();
   // Roughly, in bytes.

@@ -1,8 +1,8 @@
 #include "core/base/escape.hpp"
 
 #include <boost/locale/utf.hpp>
-#include <nlohmann/json.hpp>
 #include <charconv>
+#include <nlohmann/json.hpp>
 
 #include "core/base/digest.hpp"
 

@@ -23,10 +23,13 @@ bool is_local(const net::Address& address) { return address.is_loopback() || is_
 
 int Tcp::bind(HeldSocket& socket, const net::Endpoint& endpoint) {
   if (!is_local(endpoint.address)) return EADDRNOTAVAIL;
-  int error = socket.bind(endpoint);
+  // The gateway looks for a published server at the alias, where it cannot be one of the host's.
+  const bool is_published =
+      network_.gateway != nullptr && net::publishes(network_.run.spec.network, endpoint.port);
+  int error = is_published ? EADDRINUSE : socket.bind(endpoint);
   if (error == EADDRINUSE) {
     network_.sockets.release_closed();
-    error = socket.bind(endpoint);
+    if (!is_published) error = socket.bind(endpoint);
   }
   if (error == EADDRINUSE) {
     forget_closed();

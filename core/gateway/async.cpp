@@ -5,6 +5,7 @@
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/detached.hpp>
 #include <boost/asio/experimental/awaitable_operators.hpp>
+#include <boost/asio/redirect_error.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/use_awaitable.hpp>
 
@@ -29,6 +30,11 @@ Task<std::size_t> first_of(Task<> first, Task<> second) {
 Task<> sleep_until(Clock::time_point time) {
   asio::steady_timer timer(co_await asio::this_coro::executor, time);
   co_await timer.async_wait(asio::use_awaitable);
+}
+
+Task<> until_cancelled(boost::asio::steady_timer& timer) {
+  boost::system::error_code cancelled;
+  co_await timer.async_wait(boost::asio::redirect_error(boost::asio::use_awaitable, cancelled));
 }
 
 Task<> yield_to_loop() { co_await asio::post(co_await asio::this_coro::executor, asio::use_awaitable); }

@@ -5,6 +5,7 @@
 #include <boost/asio/awaitable.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
+#include <boost/asio/steady_timer.hpp>
 #include <chrono>
 #include <optional>
 #include <utility>
@@ -30,6 +31,8 @@ Task<> both(Task<> first, Task<> second);
 // Gives 0 or 1 for the one that ends first, and cancels the other.
 Task<std::size_t> first_of(Task<> first, Task<> second);
 Task<> sleep_until(Clock::time_point time);
+// For a timer that serves as a signal, which a new expiry gives.
+Task<> until_cancelled(boost::asio::steady_timer& timer);
 Task<> yield_to_loop();
 
 // A descriptor that coroutines can wait for. A wait throws at its deadline.

@@ -2,7 +2,10 @@
 
 #include <sys/ioctl.h>
 
+#include "core/gateway/canonical_request.hpp"
+#include "core/gateway/http_head.hpp"
 #include "core/gateway/refusal.hpp"
+#include "core/net/summary.hpp"
 
 namespace sbx::net {
 namespace {
@@ -12,15 +15,22 @@ constexpr std::chrono::seconds header_timeout{10};
 
 }  // namespace
 
-SecretStore::SecretStore(const GatewayPlan& plan, Listener listener)
-    : on_use(std::move(listener)), client(plan.trusted_roots) {
+Inspection::Inspection(const GatewayPlan& plan, const ChannelToGateway::Peer& listener)
+    : supervisor(listener), explains(plan.explains), rules(plan.http, plan.push), client(plan.trusted_roots) {
   for (const Secret& secret : plan.secrets) secrets.emplace_back(&secret, HostRules(secret.hosts));
   for (const Login& login : plan.logins) logins.emplace_back(&login, HostRules({login.host}));
   if (plan.opens_tls()) authority.emplace();
 }
 
-HttpTerms SecretStore::terms_for(const Destination& destination, const NetEvent& event) const {
-  HttpTerms terms{.host = event.host, .port = event.port, .on_use = on_use};
+HttpTerms Inspection::terms_for(const Destination& destination, int client_port) const {
+  HttpTerms terms{.host = destination.host(), .port = destination.endpoint.port};
+  terms.on_use = [this](const CredentialEvent& use) { supervisor.send(use); };
+  terms.on_request = [this, client_port](HttpEvent event) {
+    event.client_port = client_port;
+    supervisor.send(event);
+  };
+  if (RequestRules own = rules.for_host(terms.host, terms.port); !own.is_empty())
+    terms.rules = std::move(own);
   for (const auto& [secret, hosts] : secrets) {
     if (!destination.judged_by(hosts)) terms.secrets.push_back(secret);
   }
@@ -31,15 +41,19 @@ HttpTerms SecretStore::terms_for(const Destination& destination, const NetEvent&
 }
 
 Task<> Connection::carry_out(std::unique_ptr<Stream> inside, Destination destination, Router& router,
-                             SecretStore& keeper) {
+                             Inspection& inspection) {
   inside_ = std::move(inside);
   event_ = destination.event(std::nullopt);
   try {
     Route route = co_await router.route(destination);
     event_ = route.event;
+    // Under --explain a command must fail as it would without, where the name is not found.
+    if (event_.block && !inspection.explains) co_return co_await say_why_blocked();
     if (!route.exists()) co_return inside_->reset();
-    HttpTerms terms = keeper.terms_for(destination, event_);
-    co_await connect(std::move(route), router, keeper, std::move(terms));
+    const int client_port = inside_->peer().port;
+    HttpTerms terms = inspection.terms_for(destination, client_port);
+    if (terms.needs_reading()) inspection.supervisor.send(from_gateway::Opened{client_port});
+    co_await connect(std::move(route), router, inspection, std::move(terms));
   } catch (const std::exception& failure) {
     event_.error = message_of(failure);
     co_return abort(failure);
@@ -48,7 +62,7 @@ Task<> Connection::carry_out(std::unique_ptr<Stream> inside, Destination destina
 }
 
 // Leaves http_ set if the requests are to be read.
-Task<> Connection::connect(Route route, Router& router, SecretStore& keeper, HttpTerms terms) {
+Task<> Connection::connect(Route route, Router& router, Inspection& inspection, HttpTerms terms) {
   Endpoint reached;
   if (route.proxy == nullptr) {
     outside_ = co_await router.dial(route.endpoints, reached);
@@ -60,25 +74,31 @@ Task<> Connection::connect(Route route, Router& router, SecretStore& keeper, Htt
     terms.proxy = is_tunnel ? nullptr : route.proxy;
   }
   if (terms.proxy != nullptr) co_return void(http_.emplace(std::move(terms)));
-  if (terms.secrets.empty() && terms.logins.empty()) co_return;
+  if (!terms.needs_reading()) co_return;
 
   const std::size_t speaker = co_await first_of(inside_->readable(), outside_->readable());
+  // Whatever either side goes on to say, nothing passes unread where there are rules.
+  if (speaker != 0 && terms.rules) http_.emplace(std::move(terms));
   if (speaker != 0) co_return;
   const Opening opening = co_await read_clients_opening();
   if (opening.kind == Opening::Kind::tls) {
     // An address without a name in the hello is verified as that.
     const bool is_bare = opening.server_name.empty() && event_.host == "localhost";
     const std::string identity = is_bare ? reached.address.text() : event_.host;
-    co_await outside_->handshake(keeper.client.session_for(identity), after(std::chrono::seconds(30)));
+    co_await outside_->handshake(inspection.client.session_for(identity), after(std::chrono::seconds(30)));
     try {
-      co_await inside_->handshake(keeper.authority->session_as(identity), after(header_timeout));
+      co_await inside_->handshake(inspection.authority->session_as(identity), after(header_timeout));
     } catch (const Error& failure) {
       throw Error(cat("the program inside did not accept sbx's certificate (", failure.what(), ')'),
                   "it must trust the file in $SSL_CERT_FILE");
     }
   } else {
     const bool is_http = co_await starts_with_http();
-    if (!is_http) co_return;
+    if (!is_http && !terms.rules) co_return;
+    const std::string_view start = co_await inside_->peek(0, std::nullopt);
+    if (!is_http && !start.empty())
+      throw Refusal(Block::malformed,
+                    "it does not speak HTTP, and a rule for requests covers that host and port");
   }
   may_carry_secrets_ = terms.may_carry_secrets =
       opening.kind == Opening::Kind::tls || reached.address.is_loopback();
@@ -133,6 +153,7 @@ Task<> Connection::pump_out(bool checks_opening) {
   try {
     if (checks_opening) co_await read_clients_opening();
     co_await pump(*inside_, *outside_, http_ ? &http_->requests() : nullptr);
+    if (http_ && !http_->refusal().empty()) co_await answer_refused_request();
   } catch (const std::exception& failure) {
     abort(failure);
   }
@@ -143,21 +164,70 @@ Task<> Connection::pump_in() {
   try {
     co_await pump(*outside_, *inside_, http_ ? &http_->responses() : nullptr);
   } catch (const std::exception& failure) {
-    abort(failure);
+    if (!has_left_server_) abort(failure);
+  }
+  has_received_all_ = true;
+}
+
+Task<> Connection::answer_refused_request() {
+  has_sent_all_ = true;
+  while (!has_received_all_ && (is_writing_in_ || !http_->has_answered_all()))
+    co_await sleep_until(Clock::now() + std::chrono::milliseconds(5));
+  has_left_server_ = true;
+  outside_->reset();
+  co_await close_with(http_->refusal());
+}
+
+// TLS has no room for a reason, short of opening it.
+Task<> Connection::say_why_blocked() {
+  using namespace std::string_view_literals;
+  constexpr std::string_view access_denied_alert = "\x15\x03\x03\x00\x02\x02\x31"sv;
+  has_sent_all_ = true;
+  std::string start;
+  try {
+    start = co_await inside_->peek(0, after(std::chrono::milliseconds(500)));
+  } catch (const Error&) {
+    // It waits for the server to speak.
+  }
+  const bool is_http = resembles_http(start) == Resemblance::yes;
+  if (!is_http && !start.starts_with("\x16\x03")) co_return inside_->reset();
+  const HttpHead request{.method = start.substr(0, start.find(' '))};
+  std::string last_words =
+      is_http ? forbidding_response(request, line_for(event_)) : std::string(access_denied_alert);
+  co_await close_with(std::move(last_words));
+}
+
+// To close with bytes unread would reset the connection, and the client might never see those words.
+Task<> Connection::close_with(std::string last_words) {
+  co_await inside_->write(std::move(last_words));
+  co_await inside_->finish_writing();
+  try {
+    for (bool is_open = true; is_open;) {
+      const std::string_view unwanted = co_await inside_->read(after(header_timeout));
+      is_open = !unwanted.empty();
+      co_await yield_to_loop();
+    }
+  } catch (const Error&) {
+    // It has been told.
   }
 }
 
 // Where the reader has gone, only this direction ends: what it said before may still be on its way.
 Task<> Connection::pump(Stream& from, Stream& to, Filter* filter) {
   if (filter == nullptr) co_await from.copy_to(to);
+  const bool is_inward = &to == inside_.get();
   Deadline deadline;
   for (bool is_open = filter != nullptr; is_open;) {
     const std::string_view bytes = co_await from.read(deadline);
     std::string output = bytes.empty() ? filter->finish() : filter->pass(bytes);
     // A server may take its time; the command may not.
     if (!filter->is_waiting() || !output.empty()) deadline.reset();
+    if (is_inward && has_left_server_) co_return;
+    if (is_inward) is_writing_in_ = true;
     const bool is_taken = co_await to.write(std::move(output));
-    if (filter->is_waiting() && !deadline && &from == inside_.get()) deadline = after(header_timeout);
+    if (is_inward) is_writing_in_ = false;
+    if (!is_inward && !http_->refusal().empty()) co_return;
+    if (filter->is_waiting() && !deadline && !is_inward) deadline = after(header_timeout);
     is_open = is_taken && !bytes.empty();
     co_await yield_to_loop();
   }
@@ -186,6 +256,11 @@ Bytes Connection::unsent() const {
 void Connection::give_up() {
   if (unsent() > 0)
     abort(Refusal(std::nullopt, "it had not taken all that the command sent when the run ended"));
+}
+
+NetEvent Connection::conclude() {
+  if (http_) http_->report_unanswered();
+  return event();
 }
 
 NetEvent Connection::event() const {

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/resource.h>
 
+#include "core/gateway/java_store.hpp"
 #include "core/gateway/redirects.hpp"
 #include "core/gateway/refused_watch.hpp"
 #include "core/ipc/pack.hpp"
@@ -12,6 +13,10 @@ namespace sbx::net {
 namespace {
 
 using namespace std::chrono_literals;
+
+bool is_on_loopback(const HostPattern& host) {
+  return host.name == "localhost" || (host.name.empty() && host.network.base.is_loopback());
+}
 
 std::size_t room_for_connections() {
   constexpr rlim_t most = 4096, reserve = 256;
@@ -28,14 +33,20 @@ Gateway::Gateway(const GatewayPlan& plan, const ChannelToGateway::Peer& supervis
     : plan_(plan),
       supervisor_(supervisor),
       rules_(plan.allow, plan.deny, plan.pins),
-      stand_ins_(rules_),
-      router_(loop_, rules_, plan.proxies),
-      secret_store_(plan, [this](const CredentialEvent& use) { supervisor_.send(use); }),
+      stand_ins_(rules_, plan.unlisted.treatment != UnlistedHosts::block),
+      questions_(loop_, supervisor),
+      router_(loop_, rules_, plan, questions_),
+      inspection_(plan, supervisor),
       most_connections_(room_for_connections()) {}
 
+from_gateway::Authority Gateway::authority() const {
+  const std::string certificate = inspection_.authority->certificate_pem();
+  return {certificate, plan_.has_request_rules() ? java_trust_store(certificate + plan_.trusted_roots) : ""};
+}
+
 std::string Gateway::attach(to_gateway::Serve sandbox) {
-  for (const int port : plan_.published) {
-    for (const Address& address : {loopback_v4(), loopback_v6()}) listen_at({address, port}, true);
+  for (const PublishedPort& port : plan_.published) {
+    for (const Address& address : {loopback_v4(), loopback_v6()}) listen_at({address, port.outside}, port);
   }
   std::string notice;
   if (sandbox.network_namespace) {
@@ -52,22 +63,23 @@ std::string Gateway::attach(to_gateway::Serve sandbox) {
   return notice;
 }
 
-void Gateway::listen_at(const Endpoint& endpoint, bool is_published) {
+void Gateway::listen_at(const Endpoint& endpoint, PublishedPort published) {
   Fd socket = bound_socket(endpoint, SOCK_STREAM);
   if (!socket && endpoint.family() == AF_INET6 && (errno == EAFNOSUPPORT || errno == EADDRNOTAVAIL)) return;
-  if (!socket && is_published) {
-    throw system_error(
-        cat("publish port ", endpoint.port), errno,
-        errno == EACCES ? "use a port above 1023" : "stop what listens there, or use another port");
+  if (!socket && published.outside != 0) {
+    throw system_error(cat("publish port ", endpoint.port), errno,
+                       errno == EACCES ? cat("use a port above 1023, as in --publish 8080:", published.inside)
+                                       : cat("stop what listens there, or use another port, as in --publish ",
+                                             endpoint.port == 8080 ? 8081 : 8080, ':', published.inside));
   }
   if (!socket) throw system_error(cat("listen on port ", endpoint.port, " in the sandbox"), errno);
-  listeners_.push_back({Socket(loop_, std::move(socket)), is_published ? endpoint.port : 0});
+  listeners_.push_back({Socket(loop_, std::move(socket)), published});
 }
 
 void Gateway::serve_names(Fd socket) {
   if (!socket) throw system_error("serve names in the sandbox", errno);
   set_option(socket.get(), SOL_SOCKET, SO_RCVBUF, 4 << 20);
-  name_server_.emplace(loop_, std::move(socket), rules_, stand_ins_, router_, plan_.explains,
+  name_server_.emplace(loop_, std::move(socket), rules_, stand_ins_, router_, plan_,
                        [this](const NetEvent& event) { report(event); });
 }
 
@@ -81,20 +93,21 @@ std::string Gateway::listen_inside() {
   }
 
   redirects_ = redirect_connections(rules_, stand_ins_);
-  Ports taken;
-  for (const HostPattern& pattern : redirects_ ? std::vector<HostPattern>() : rules_.allowed()) {
-    const bool is_on_loopback = pattern.name.empty() && pattern.network.base.is_loopback();
-    for (const int port : is_on_loopback ? std::vector<int>() : pattern.ports()) taken.insert(port);
+  taken_ports_ = redirects_ ? Ports{gateway_port} : Ports(web_ports.begin(), web_ports.end());
+  for (const std::string& text : redirects_ ? Strings() : plan_.allow) {
+    const HostPattern pattern = HostPattern::parse(text).value();
+    if (!is_on_loopback(pattern) && pattern.port != 0) taken_ports_.insert(pattern.port);
   }
-  if (redirects_) taken = {gateway_port};
   Strings missed;
-  for (const int port : taken) {
-    for (const Address& any : {Address::from_v4(0), Address()}) listen_at({any, port}, false);
+  for (const int port : taken_ports_) {
+    for (const Address& any : {Address::from_v4(0), Address()}) listen_at({any, port});
     if (port >= 1024) missed.push_back(cat(port));
   }
   for (const Endpoint& endpoint : rules_.loopback_endpoints()) {
-    if (!taken.contains(endpoint.port)) listen_at(endpoint, false);
+    if (!taken_ports_.contains(endpoint.port)) listen_at(endpoint);
   }
+  if (!redirects_ && stand_ins_.is_all_open())
+    return "this kernel has no nftables NAT, so unlisted hosts can be reached only on ports 80 and 443";
   return missed.empty()
              ? ""
              : cat("this kernel has no nftables NAT, so the command's own servers cannot use port ",
@@ -122,32 +135,32 @@ bool Gateway::accept_one(Listener& listener) {
   Fd socket(::accept4(listener.socket.fd(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
   if (!socket) return false;
   const Endpoint endpoint = original_destination(socket.get());
-  take(std::move(socket), endpoint, listener.published_port);
+  take(std::move(socket), endpoint, listener.published);
   return true;
 }
 
-void Gateway::take(Fd socket, const Endpoint& endpoint, int published_port) {
+void Gateway::take(Fd socket, const Endpoint& endpoint, PublishedPort published) {
   if (connections_.size() < most_connections_) {
     return start_task(loop_, carry(connections_.emplace(connections_.end()), std::move(socket),
-                                   destination_at(endpoint), published_port));
+                                   destination_at(endpoint), published));
   }
   NetEvent event = destination_at(endpoint).event(Block::overloaded);
   event.error = cat("there are already ", most_connections_, " connections");
-  event.is_inbound = published_port != 0;
+  event.is_inbound = published.outside != 0;
   Stream(loop_, std::move(socket)).reset();
   report(event);
 }
 
 Task<> Gateway::carry(std::list<Connection>::iterator connection, Fd socket, Destination destination,
-                      int published_port) {
+                      PublishedPort published) {
   auto accepted = std::make_unique<Stream>(loop_, std::move(socket));
-  if (published_port == 0) {
-    co_await connection->carry_out(std::move(accepted), destination, router_, secret_store_);
+  if (published.outside == 0) {
+    co_await connection->carry_out(std::move(accepted), destination, router_, inspection_);
   } else {
-    std::unique_ptr<Stream> server = co_await connect_inside(published_port);
-    co_await connection->carry_in(std::move(accepted), std::move(server), published_port);
+    std::unique_ptr<Stream> server = co_await connect_inside(published.inside);
+    co_await connection->carry_in(std::move(accepted), std::move(server), published.outside);
   }
-  report(connection->event());
+  report(connection->conclude());
   connections_.erase(connection);
 }
 
@@ -193,7 +206,9 @@ void Gateway::note_refused(const Endpoint& endpoint) {
   // A closed port of the sandbox's own is news only if the host has a server there.
   if (endpoint.address.is_loopback()) {
     const auto [known, is_new] = hosts_ports_.try_emplace(port);
-    if (is_new) known->second = !contains(plan_.published, port) && host_listeners_.include(port);
+    if (is_new)
+      known->second = std::ranges::count(plan_.published, port, &PublishedPort::outside) == 0 &&
+                      host_listeners_.include(port);
     if (!known->second) return;
   }
   const Destination destination = destination_at(endpoint);
@@ -206,18 +221,41 @@ Task<bool> Gateway::serve_supervisor() {
   for (;;) {
     if (!supervisor_.has_message()) co_await channel.readable();
     std::optional<to_gateway::Message> message = supervisor_.receive();
-    auto* connection = message ? std::get_if<to_gateway::Carry>(&*message) : nullptr;
-    if (connection == nullptr) co_return message.has_value();
-    connection->socket ? take(std::move(connection->socket), connection->destination, 0)
-                       : note_refused(connection->destination);
+    if (!message || std::holds_alternative<to_gateway::Finish>(*message)) co_return message.has_value();
+    if (auto* connection = std::get_if<to_gateway::Carry>(&*message)) {
+      connection->socket ? take(std::move(connection->socket), connection->destination)
+                         : note_refused(connection->destination);
+    }
+    if (const auto* host = std::get_if<to_gateway::Allow>(&*message)) allow(host->pattern);
+    if (const auto* refusal = std::get_if<to_gateway::Refuse>(&*message)) questions_.refuse(*refusal);
     co_await yield_to_loop();
   }
 }
 
+void Gateway::allow(const std::string& pattern) {
+  const std::string obstacle = obstacle_to(HostPattern::parse(pattern).value());
+  supervisor_.send(from_gateway::Allowed{pattern, obstacle});
+  if (!obstacle.empty()) return questions_.refuse({pattern, Block::not_allowed, obstacle});
+  rules_.allow(pattern);
+  questions_.allow(pattern);
+}
+
+// By now the gateway has given up what it takes to listen, or to change the kernel's rules.
+std::string Gateway::obstacle_to(const HostPattern& host) const {
+  if (!inside_) return {};
+  if (is_on_loopback(host)) return "the sandbox's loopback cannot be changed once it runs";
+  if (!redirects_)
+    return host.port == 0 || taken_ports_.contains(host.port) ? ""
+                                                              : "without nftables NAT, no port can be added";
+  return host.name.empty() && !stand_ins_.is_all_open() ? "only a name can be added to a running allowlist"
+                                                        : "";
+}
+
 Task<> Gateway::await_end() {
   const bool supervisor_lives = co_await serve_supervisor();
+  questions_.refuse_all("the run ended before anybody allowed it");
   for (Listener& listener : listeners_) {
-    while (listener.published_port == 0 && accept_one(listener)) co_await yield_to_loop();
+    while (listener.published.outside == 0 && accept_one(listener)) co_await yield_to_loop();
   }
   for (Socket& watch : watches_) {
     while (read_refusal(watch)) co_await yield_to_loop();
@@ -225,7 +263,7 @@ Task<> Gateway::await_end() {
   if (supervisor_lives) co_await drain();
   for (Connection& connection : connections_) {
     connection.give_up();
-    if (const NetEvent event = connection.event(); !event.host.empty()) report(event);
+    if (const NetEvent event = connection.conclude(); !event.host.empty()) report(event);
   }
   supervisor_.send(from_gateway::Finished{});
   loop_.stop();

@@ -15,7 +15,7 @@ class Gateway {
  public:
   Gateway(const GatewayPlan& plan, const ChannelToGateway::Peer& supervisor);
 
-  std::string authority_pem() const { return secret_store_.authority->certificate_pem(); }
+  from_gateway::Authority authority() const;
   // Gives what the user should know, if anything.
   std::string attach(to_gateway::Serve sandbox);
   // Until the supervisor says that the run is over, or has gone.
@@ -24,18 +24,18 @@ class Gateway {
  private:
   struct Listener {
     Socket socket;
-    int published_port = 0;  // none for one inside
+    PublishedPort published;  // none for one inside
   };
 
   std::string listen_inside();
   void serve_names(Fd socket);
-  void listen_at(const Endpoint& endpoint, bool is_published);
+  void listen_at(const Endpoint& endpoint, PublishedPort published = {});
 
   Task<> keep_accepting(Listener& listener);
   bool accept_one(Listener& listener);
-  void take(Fd socket, const Endpoint& endpoint, int published_port);
+  void take(Fd socket, const Endpoint& endpoint, PublishedPort published = {});
   Task<> carry(std::list<Connection>::iterator connection, Fd socket, Destination destination,
-               int published_port);
+               PublishedPort published);
   Task<std::unique_ptr<Stream>> connect_inside(int port);
   Destination destination_at(const Endpoint& endpoint) const;
 
@@ -44,6 +44,8 @@ class Gateway {
   void note_refused(const Endpoint& endpoint);
 
   Task<bool> serve_supervisor();
+  void allow(const std::string& pattern);
+  std::string obstacle_to(const HostPattern& host) const;
   Task<> await_end();
   Task<> drain();
   void report(const NetEvent& event) const;
@@ -53,13 +55,15 @@ class Gateway {
   Loop loop_{1};
   HostRules rules_;
   StandInAddresses stand_ins_;
+  OpenQuestions questions_;
   Router router_;
-  SecretStore secret_store_;
+  Inspection inspection_;
   std::size_t most_connections_;
 
   std::unique_ptr<Inside> inside_;  // none for a sandbox without a network of its own
   std::vector<Address> servers_addresses_{loopback_v4(), loopback_v6()};
   Fd redirects_;
+  Ports taken_ports_;  // where it listens inside
   std::optional<NameServer> name_server_;
   std::list<Listener> listeners_;
   std::list<Socket> watches_;

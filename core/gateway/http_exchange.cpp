@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "core/gateway/canonical_request.hpp"
 #include "core/gateway/http_rewriter.hpp"
 #include "core/gateway/masker.hpp"
 #include "core/net/host_rules.hpp"
@@ -11,9 +12,13 @@ namespace {
 
 struct Conversation {
   struct Request {
-    bool is_head = false;
+    HttpEvent event;
     bool asks_for_upgrade = false;
   };
+
+  void report(const HttpEvent& event) const {
+    if (terms.on_request) terms.on_request(event);
+  }
 
   HttpTerms terms;
   std::deque<Request> unanswered;
@@ -25,7 +30,11 @@ struct Conversation {
 class RequestRewriter final : public HttpRewriter<true> {
  public:
   explicit RequestRewriter(Conversation& conversation)
-      : conversation_(conversation), terms_(conversation.terms) {}
+      : conversation_(conversation), terms_(conversation.terms) {
+    if (terms_.rules) guard_.emplace(*terms_.rules, request_.event);
+  }
+
+  std::string refusal() const { return guard_ ? guard_->response() : ""; }
 
  private:
   void edit_head(HttpHead& head) override {
@@ -33,7 +42,48 @@ class RequestRewriter final : public HttpRewriter<true> {
     if (conversation_.unanswered.size() == deepest_pipeline)
       throw Refusal(Block::overloaded, "too many of its requests wait for an answer");
     if (head.method == "CONNECT") throw Refusal(Block::other_host, "it asked for a tunnel");
+    constexpr std::size_t longest_method = 40;
+    request_ = {{head.method.substr(0, longest_method), terms_.host, terms_.port, recorded_path(head.target)},
+                head.find("upgrade") != nullptr};
+    is_settled_ = false;
     uses_.clear();
+    if (guard_) guard_->take_head(head);
+    if (fate() != Fate::drop) prepare_to_send(head);
+    settle();
+  }
+
+  std::string edit_body(std::string_view bytes) override {
+    if (guard_) guard_->take_body(bytes);
+    settle();
+    return std::string(bytes);
+  }
+
+  std::string end_body() override {
+    if (guard_) guard_->take_end();
+    settle();
+    return {};
+  }
+
+  // Some servers take them for header fields, which were judged.
+  void edit_trailer(HttpField& /*field*/) override {
+    if (guard_) fail("it has a trailer");
+  }
+
+  Fate fate() const override { return guard_ ? guard_->fate() : Fate::pass; }
+  bool has_stopped() const override { return guard_ && !guard_->response().empty(); }
+
+  void settle() {
+    if (fate() == Fate::hold || std::exchange(is_settled_, true)) return;
+    if (fate() == Fate::drop) return conversation_.report(request_.event);
+    for (CredentialEvent& use : uses_) {
+      use.host = with_port(terms_.host, terms_.port);
+      use.use = cat(request_.event.method, ' ', request_.event.path);
+      if (terms_.on_use) terms_.on_use(use);
+    }
+    conversation_.unanswered.push_back(request_);
+  }
+
+  void prepare_to_send(HttpHead& head) {
     put_in_secrets(head);
     put_in_login(head);
     const bool has_secret = !uses_.empty();
@@ -41,12 +91,6 @@ class RequestRewriter final : public HttpRewriter<true> {
     if (has_secret || terms_.proxy != nullptr) check_addressee(head);
     // A compressed echo could not be masked.
     if (has_secret) set_field(head, "Accept-Encoding", "identity");
-    for (CredentialEvent& use : uses_) {
-      use.host = with_port(terms_.host, terms_.port);
-      use.use =
-          cat(head.method, ' ', head.target.substr(0, std::min<std::size_t>(head.target.find('?'), 1000)));
-      if (terms_.on_use) terms_.on_use(use);
-    }
     if (terms_.proxy != nullptr) {
       const bool has_path = head.target != "*";
       head.target = cat("http://", replace_all(with_port(terms_.host, terms_.port) + '/', ":80/", "/"),
@@ -55,7 +99,6 @@ class RequestRewriter final : public HttpRewriter<true> {
       if (!terms_.proxy->authorization.empty())
         set_field(head, "Proxy-Authorization", terms_.proxy->authorization);
     }
-    conversation_.unanswered.push_back({head.method == "HEAD", head.find("upgrade") != nullptr});
   }
 
   bool is_tunnel() const override { return conversation_.is_tunnel; }
@@ -114,7 +157,11 @@ class RequestRewriter final : public HttpRewriter<true> {
   Conversation& conversation_;
   const HttpTerms& terms_;
   std::size_t grown_ = 0;
-  std::vector<CredentialEvent> uses_;  // in the request at hand
+  std::optional<RequestGuard> guard_;
+  // Of the request at hand.
+  Conversation::Request request_;
+  std::vector<CredentialEvent> uses_;
+  bool is_settled_ = true;
 };
 
 Strings values_to_mask(const HttpTerms& terms) {
@@ -144,7 +191,11 @@ class ResponseRewriter final : public HttpRewriter<false> {
         fail("nothing asked it to switch protocols");
       conversation_.is_tunnel = true;
     }
-    if (head.status >= first_final_status && !unanswered.empty()) unanswered.pop_front();
+    if ((head.status >= first_final_status || conversation_.is_tunnel) && !unanswered.empty()) {
+      unanswered.front().event.status = head.status;
+      conversation_.report(unanswered.front().event);
+      unanswered.pop_front();
+    }
     const HttpField* coding = head.find("content-encoding");
     is_compressed_ =
         coding != nullptr && contains(std::array{"gzip", "br", "deflate", "zstd"}, to_lower(coding->value));
@@ -164,7 +215,7 @@ class ResponseRewriter final : public HttpRewriter<false> {
   std::string end_body() override { return masker_.finish(); }
 
   bool next_has_no_body() const override {
-    return !conversation_.unanswered.empty() && conversation_.unanswered.front().is_head;
+    return !conversation_.unanswered.empty() && conversation_.unanswered.front().event.method == "HEAD";
   }
   bool is_tunnel() const override { return conversation_.is_tunnel; }
 
@@ -172,11 +223,6 @@ class ResponseRewriter final : public HttpRewriter<false> {
   Masker masker_;
   bool is_compressed_ = false;
 };
-
-bool means_loopback(const std::string& host) {
-  const std::optional<Address> address = Address::parse(host);
-  return host == "localhost" || address == loopback_v4() || address == loopback_v6();
-}
 
 }  // namespace
 
@@ -197,12 +243,15 @@ const Strings& HttpExchange::secrets_asked_for() const { return parts_->conversa
 
 bool HttpExchange::has_wanted_login() const { return parts_->conversation.has_wanted_login; }
 
-bool names_host(std::string_view named, const std::string& host) {
-  const std::optional<Authority> parts = split_authority(named);
-  if (!parts) return false;
-  const std::optional<Address> address = Address::parse(parts->host);
-  const std::string name = address ? address->text() : normal_name(parts->host);
-  return name == host || (means_loopback(name) && means_loopback(host));
+std::string HttpExchange::refusal() const { return parts_->requests.refusal(); }
+
+bool HttpExchange::has_answered_all() const {
+  return parts_->conversation.unanswered.empty() && parts_->responses.is_between_messages();
+}
+
+void HttpExchange::report_unanswered() {
+  for (const Conversation::Request& request : std::exchange(parts_->conversation.unanswered, {}))
+    parts_->conversation.report(request.event);
 }
 
 }  // namespace sbx::net

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/net/proxy_settings.hpp"
+#include "core/net/request_rules.hpp"
 #include "core/net/secret.hpp"
 
 namespace sbx::net {
@@ -28,10 +29,14 @@ struct HttpTerms {
   const Proxy* proxy = nullptr;  // if the requests go to one as they are, with no tunnel
   std::vector<const Login*> logins;
   std::function<void(const CredentialEvent&)> on_use;
+  std::optional<RequestRules> rules;  // that host's, if it has any
+  std::function<void(const HttpEvent&)> on_request;
+
+  bool needs_reading() const { return !secrets.empty() || !logins.empty() || rules; }
 };
 
-// HTTP/1 in both directions, as a stream: secrets go into the requests' headers and are masked in the
-// responses.
+// HTTP/1 in both directions, as a stream. Requests are judged and get their secrets, which are masked in
+// the responses.
 class HttpExchange {
  public:
   explicit HttpExchange(HttpTerms terms);
@@ -43,12 +48,15 @@ class HttpExchange {
   const Strings& secrets_asked_for() const;
   bool has_wanted_login() const;
 
+  // The answer to a request that was refused. It is due once all before it have theirs.
+  std::string refusal() const;
+  bool has_answered_all() const;
+  // When the connection ends.
+  void report_unanswered();
+
  private:
   struct Parts;
   std::unique_ptr<Parts> parts_;
 };
-
-// Whether a client that says NAMED, with or without a port, means HOST.
-bool names_host(std::string_view named, const std::string& host);
 
 }  // namespace sbx::net

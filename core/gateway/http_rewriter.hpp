@@ -7,31 +7,11 @@
 #include <boost/version.hpp>
 
 #include "core/gateway/http_exchange.hpp"
+#include "core/gateway/http_head.hpp"
 #include "core/gateway/refusal.hpp"
+#include "core/gateway/request_guard.hpp"
 
 namespace sbx::net {
-
-struct HttpField {
-  std::string name, value;
-
-  bool is(std::string_view lower_case) const {
-    return name.size() == lower_case.size() && to_lower(name) == lower_case;
-  }
-  bool is_framing() const { return is("content-length") || is("transfer-encoding"); }
-};
-
-struct HttpHead {
-  std::string method, target;  // of a request
-  int status = 0;              // of a response
-  std::string reason;
-  std::string version;
-  std::vector<HttpField> fields;
-
-  const HttpField* find(std::string_view lower_case) const {
-    const auto found = std::ranges::find_if(fields, [&](const HttpField& one) { return one.is(lower_case); });
-    return found == fields.end() ? nullptr : &*found;
-  }
-};
 
 // Takes messages apart with Beast and writes them anew, so that the next hop cannot read their framing
 // otherwise.
@@ -41,12 +21,16 @@ class HttpRewriter : public Filter {
   std::string pass(std::string_view bytes) final {
     unread_ += bytes;
     std::string_view rest = unread_;
-    while (!rest.empty() && (parser_ || !is_tunnel()) && parse_some(rest)) {
+    while (!rest.empty() && (parser_ || !is_tunnel()) && !has_stopped() && parse_some(rest)) {
     }
     if (!parser_ && is_tunnel()) output_ += edit_body(std::exchange(rest, {}));
+    if (has_stopped()) rest = {};
     if (rest.size() > largest_header) fail("a header is too long");
     unread_ = std::string(rest);
-    return std::exchange(output_, {});
+    if (fate() == Fate::pass) return std::exchange(output_, {});
+    std::string earlier = output_.substr(0, std::exchange(message_start_, 0));
+    output_.erase(0, fate() == Fate::hold ? earlier.size() : output_.size());
+    return earlier;
   }
 
   std::string finish() final {
@@ -56,6 +40,8 @@ class HttpRewriter : public Filter {
   }
 
   bool is_waiting() const final { return parser_ && !parser_->is_header_done(); }
+
+  bool is_between_messages() const { return !parser_; }
 
  protected:
   [[noreturn]] static void fail(const std::string& problem) {
@@ -73,6 +59,8 @@ class HttpRewriter : public Filter {
   virtual std::string edit_body(std::string_view bytes) { return std::string(bytes); }
   virtual std::string end_body() { return {}; }
   virtual bool next_has_no_body() const { return false; }
+  virtual Fate fate() const { return Fate::pass; }
+  virtual bool has_stopped() const { return false; }
   // After an upgrade, all is body.
   virtual bool is_tunnel() const = 0;
 
@@ -168,6 +156,7 @@ class HttpRewriter : public Filter {
       rest.remove_prefix(std::min(rest.find_first_not_of("\r\n"), rest.size()));
       if (rest.empty() || (!is_request && !(head = take_response_head(rest)))) return false;
       parser_ = std::make_unique<Parser>(*this);
+      message_start_ = output_.size();
     }
     // Beast asserts that it has this much when it takes up a last chunk again.
     if (is_in_chunk_header_ && rest.size() < std::string_view("0\r\n\r\n").size()) return false;
@@ -184,6 +173,7 @@ class HttpRewriter : public Filter {
 
   std::unique_ptr<Parser> parser_;
   std::string unread_, output_;
+  std::size_t message_start_ = 0;  // in the output
   bool is_in_chunk_header_ = false;
 };
 

@@ -21,7 +21,7 @@ int main(int argc, char** argv) {
     // Never destroyed: its threads last until the process ends.
     auto& gateway = *new Gateway(*plan, supervisor);
     const std::string shortfall = confine_files();
-    if (plan->opens_tls()) supervisor.send(from_gateway::Authority{gateway.authority_pem()});
+    if (plan->opens_tls()) supervisor.send(gateway.authority());
     auto serve = supervisor.receive_only<to_gateway::Serve>();
     if (!serve) ::_exit(0);
     const std::string notice = gateway.attach(std::move(*serve));

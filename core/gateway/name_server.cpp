@@ -27,7 +27,12 @@ Task<Route> NameServer::best_route(std::string name) {
   route.event.block = is_denied ? Block::denied : Block::not_allowed;
   if (!is_denied && is_host_name(name)) route.event.missing_rule = name;
   if (!is_host_name(name)) co_return route;
-  const Ports ports = rules_.ports_of(name);
+  Ports ports = rules_.ports_of(name);
+  if (ports.empty() && !is_denied && plan_.unlisted.admits(name, 0)) {
+    route.event.block.reset();
+    // The question is about a connection, whose port is not known yet.
+    if (plan_.unlisted.treatment == UnlistedHosts::record && plan_.unlisted.admits(name, 443)) ports = {443};
+  }
   for (const int port : ports) {
     Destination destination{name};
     destination.endpoint.port = port;
@@ -56,8 +61,10 @@ Task<> NameServer::answer(dns::Query query, sockaddr_storage client) {
       route.event = {
           .host = query.name, .block = Block::overloaded, .error = "too many names were looked up"};
     if (!route.event.block && !route.is_unknown_name) status = dns::Status::failure;
-    if (!address) report_once(query, route.event);
-    if (explains_ && route.event.block == Block::not_allowed && is_host_name(query.name))
+    const bool is_recorded =
+        plan_.unlisted.treatment == UnlistedHosts::record && !route.event.missing_rule.empty();
+    if (!address || is_recorded) report_once(query, route.event);
+    if (plan_.explains && route.event.block == Block::not_allowed && is_host_name(query.name))
       address = stand_ins_.address_of(query.name);
   }
   const std::string packet = dns::answer(query, address ? dns::Status::ok : status, address);

@@ -8,19 +8,20 @@
 
 namespace sbx::net {
 
-// Answers the command's lookups with stand-in addresses. Only an allowed name is looked up outside.
+// Answers the command's lookups with stand-in addresses. Only a name that may be reached without asking is
+// looked up outside.
 class NameServer {
  public:
   using Report = std::function<void(const NetEvent&)>;
 
   NameServer(Loop& loop, Fd socket, const HostRules& rules, StandInAddresses& stand_ins, Router& router,
-             bool explains, Report report)
+             const GatewayPlan& plan, Report report)
       : loop_(loop),
         socket_(loop, std::move(socket)),
         rules_(rules),
         stand_ins_(stand_ins),
         router_(router),
-        explains_(explains),
+        plan_(plan),
         report_(std::move(report)) {}
 
   Task<> serve();
@@ -35,7 +36,7 @@ class NameServer {
   const HostRules& rules_;
   StandInAddresses& stand_ins_;
   Router& router_;
-  bool explains_;
+  const GatewayPlan& plan_;
   Report report_;
   std::size_t unanswered_ = 0;
   std::map<std::string, std::size_t> reported_types_;

@@ -72,17 +72,17 @@ struct Redirect {
 std::vector<Redirect> redirects_for(const HostRules& rules, const StandInAddresses& stand_ins) {
   std::vector<Redirect> all{{*Network::parse("127.0.0.0/8")}, {{loopback_v6()}}, {{own_address()}}};
   for (const StandInAddresses::Range& range : stand_ins.ranges()) {
-    for (const int port : range.ports) all.push_back({range.network, port, gateway_port});
+    for (const int port : range.is_open ? Ports{0} : range.ports)
+      all.push_back({range.network, port, gateway_port});
   }
   all.push_back({StandInAddresses::whole(), 0, closed_port});
-  for (const HostPattern& pattern : rules.denied()) {
-    if (pattern.name.empty()) all.push_back({pattern.network, pattern.port, closed_port});
+  for (const HostPattern& pattern : rules.denied_networks())
+    all.push_back({pattern.network, pattern.port, closed_port});
+  for (const HostPattern& pattern : rules.allowed_networks()) {
+    for (const int port : pattern.ports()) all.push_back({pattern.network, port, gateway_port});
   }
-  for (const HostPattern& pattern : rules.allowed()) {
-    for (const int port : pattern.name.empty() ? pattern.ports() : std::vector<int>())
-      all.push_back({pattern.network, port, gateway_port});
-  }
-  for (const char* rest : {"0.0.0.0/0", "::/0"}) all.push_back({*Network::parse(rest), 0, closed_port});
+  for (const char* rest : {"0.0.0.0/0", "::/0"})
+    all.push_back({*Network::parse(rest), 0, stand_ins.is_all_open() ? gateway_port : closed_port});
   return all;
 }
 

@@ -3,7 +3,6 @@
 #include <netdb.h>
 
 #include <boost/asio/post.hpp>
-#include <boost/asio/redirect_error.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/use_awaitable.hpp>
 #include <cstring>
@@ -31,11 +30,6 @@ Lookup ask_system(const std::string& name) {
   }
   ::freeaddrinfo(found);
   return lookup;
-}
-
-Task<> until_cancelled(boost::asio::steady_timer& timer) {
-  boost::system::error_code cancelled;
-  co_await timer.async_wait(boost::asio::redirect_error(boost::asio::use_awaitable, cancelled));
 }
 
 }  // namespace
@@ -131,10 +125,27 @@ void Router::keep_permitted(Route& route, const std::string& name,
   if (event.block == Block::private_address) event.missing_rule = pattern_for(event.address, event.port);
 }
 
+Task<NetEvent> Router::judge(Destination destination) {
+  NetEvent event = destination.event(destination.judged_by(rules_));
+  if (event.block != Block::not_allowed || !unlisted_.admits(event.host, event.port)) co_return event;
+  event.block.reset();
+  if (unlisted_.treatment == UnlistedHosts::record) co_return event;
+  // The host alone stands for both of the web's ports, and the ceiling may allow just one.
+  const std::string pattern = unlisted_.is_within_ceiling(event.missing_rule)
+                                  ? event.missing_rule
+                                  : with_port(event.host, event.port);
+  const std::optional<to_gateway::Refuse> refusal = co_await questions_.ask(pattern);
+  if (!refusal) co_return destination.event(destination.judged_by(rules_));
+  event.block = refusal->block;
+  event.error = refusal->reason;
+  co_return event;
+}
+
 Task<Route> Router::route(Destination destination) {
   const std::string& name = destination.name;
   const Endpoint& asked = destination.endpoint;
-  Route route{destination.event(destination.judged_by(rules_))};
+  Route route;
+  route.event = co_await judge(destination);
   if (route.event.block) co_return route;
   const std::optional<Address> known = name.empty() ? asked.address : rules_.pin_of(name);
   route.proxy = proxies_.proxy_for(name, known, asked.port);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/gateway/async.hpp"
+#include "core/gateway/open_questions.hpp"
 #include "core/gateway/stream.hpp"
 #include "core/net/address.hpp"
 #include "core/net/gateway_plan.hpp"
@@ -59,9 +60,15 @@ struct Route {
 // Decides where a connection goes, and makes it.
 class Router {
  public:
-  Router(Loop& loop, const HostRules& rules, const ProxySettings& proxies)
-      : loop_(loop), rules_(rules), proxies_(proxies), resolver_(loop) {}
+  Router(Loop& loop, const HostRules& rules, const GatewayPlan& plan, OpenQuestions& questions)
+      : loop_(loop),
+        rules_(rules),
+        unlisted_(plan.unlisted),
+        proxies_(plan.proxies),
+        questions_(questions),
+        resolver_(loop) {}
 
+  // May wait for a person's answer, before which nothing is looked up.
   Task<Route> route(Destination destination);
   // To the first that answers. REACHED becomes that one.
   Task<std::unique_ptr<Stream>> dial(std::vector<Endpoint> endpoints, Endpoint& reached);
@@ -69,11 +76,14 @@ class Router {
   Task<std::unique_ptr<Stream>> dial(const Proxy& proxy, bool is_tunnel, std::string host, int port);
 
  private:
+  Task<NetEvent> judge(Destination destination);
   void keep_permitted(Route& route, const std::string& name, const std::vector<Address>& addresses) const;
 
   Loop& loop_;
   const HostRules& rules_;
+  const UnlistedRule& unlisted_;
   const ProxySettings& proxies_;
+  OpenQuestions& questions_;
   Resolver resolver_;
 };
 

@@ -146,6 +146,13 @@ Task<> Stream::finish_writing() {
   ::shutdown(fd(), SHUT_WR);
 }
 
+Endpoint Stream::peer() {
+  sockaddr_storage raw{};
+  socklen_t size = sizeof raw;
+  ::getpeername(fd(), reinterpret_cast<sockaddr*>(&raw), &size);
+  return Endpoint::from(raw);
+}
+
 void Stream::reset() {
   const sockaddr nowhere{.sa_family = AF_UNSPEC};
   std::ignore = ::connect(fd(), &nowhere, sizeof nowhere);

@@ -31,6 +31,7 @@ class Stream : public Socket {
   // Ends both directions at once, and wakes whoever waits for either.
   void reset();
 
+  Endpoint peer();
   Bytes bytes_read() const { return read_; }
   Bytes bytes_written() const { return written_; }
 

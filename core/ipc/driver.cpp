@@ -14,7 +14,17 @@ to_run::Message RunDriver::take_message() {
   }
   if (const auto* typed = std::get_if<to_run::Typed>(&message); typed != nullptr && input_listener_)
     input_listener_(typed->length);
+  if (const auto* answer = std::get_if<to_run::Answer>(&message); answer != nullptr && !questions_.empty()) {
+    if (answer->is_yes) questions_.front().second(*answer->is_yes);
+    questions_.pop_front();
+    if (!questions_.empty()) tell(from_run::Question{questions_.front().first});
+  }
   return message;
+}
+
+void RunDriver::ask_meanwhile(std::string question, std::function<void(bool)> on_answer) {
+  questions_.emplace_back(std::move(question), std::move(on_answer));
+  if (questions_.size() == 1) tell(from_run::Question{questions_.front().first});
 }
 
 std::optional<bool> RunDriver::ask(const std::string& question) {

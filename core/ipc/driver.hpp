@@ -65,8 +65,11 @@ class RunDriver final : public Service {
 
   // Nothing if nobody can be asked.
   std::optional<bool> ask(const std::string& question);
+  // The same without waiting, one question at a time. ON_ANSWER is not called if nobody can be asked.
+  void ask_meanwhile(std::string question, std::function<void(bool)> on_answer);
   const std::string& approver() const { return approver_; }
   void tell(const from_run::Message& message) const { channel_.send(message); }
+  void drop_questions() { questions_.clear(); }
   void on_input(std::function<void(Bytes)> listener) { input_listener_ = std::move(listener); }
 
   bool is_called_off() const { return is_called_off_; }
@@ -83,6 +86,7 @@ class RunDriver final : public Service {
   std::string approver_;
   std::function<void(Bytes)> input_listener_;
   std::deque<int> signals_;
+  std::deque<std::pair<std::string, std::function<void(bool)>>> questions_;
   bool is_called_off_ = false;
   bool is_gone_ = false;
 };

@@ -6,9 +6,11 @@ namespace sbx {
 
 Strings Denial::flags() const {
   constexpr std::pair<std::string_view, const char*> flag_of_key[] = {
-      {"sandbox.sockets", "--socket"},     {"filesystem.read", "--read"},     {"filesystem.write", "--write"},
-      {"filesystem.overlay", "--overlay"}, {"network.allow", "--allow-host"}, {"env.allow", "--env"},
-      {"sandbox.backend", "--backend"}};
+      {"sandbox.sockets", "--socket"},   {"filesystem.read", "--read"},
+      {"filesystem.write", "--write"},   {"filesystem.overlay", "--overlay"},
+      {"network.allow", "--allow-host"}, {"env.allow", "--env"},
+      {"sandbox.backend", "--backend"},  {"network.http", "--allow-http"},
+      {"network.push", "--allow-push"}};
   Strings words;
   for (const auto& [name, flag] : flag_of_key) {
     for (const std::string& entry : name == key ? entries : Strings())

@@ -8,7 +8,7 @@ namespace sbx {
 
 // Something that the sandbox kept from the command and the host would have given it, and how to allow that.
 struct Denial {
-  std::string action;   // "read", "write", "connect" or "variable"
+  std::string action;   // "read", "write", "connect", "request" or "variable"
   std::string subject;  // a file, the directory of several, a socket, a host or a variable
   Strings names;        // some of the files in that directory
   std::size_t count = 1;

@@ -61,20 +61,20 @@ struct ExecCall {
 };
 
 // Why a connection or a lookup was refused.
-enum class Block { not_allowed, denied, private_address, other_host, malformed, overloaded };
+enum class Block { not_allowed, denied, private_address, other_host, malformed, overloaded, rejected };
 
-inline constexpr std::array<std::string_view, 6> block_names{"not-allowed", "denied",    "private-address",
-                                                             "other-host",  "malformed", "overloaded"};
+inline constexpr std::array<std::string_view, 7> block_names{
+    "not-allowed", "denied", "private-address", "other-host", "malformed", "overloaded", "rejected"};
 
 constexpr std::string_view name_of(Block block) { return block_names[static_cast<std::size_t>(block)]; }
 
-// A connection that has ended, or a refused lookup.
+// A connection that has ended, or a lookup of a name that is not listed or leads nowhere.
 struct NetEvent {
   std::string host;
   int port = 0;  // none for a lookup
   std::optional<Block> block;
   std::string address;       // that it was connected to, or refused for
-  std::string missing_rule;  // the entry of network.allow that would have let it through
+  std::string missing_rule;  // the entry of network.allow that it lacks
   std::string error;         // what went wrong with one that was allowed; for a blocked one, the details
   Strings secrets;           // the names of those put into its requests
   bool is_inbound = false;   // to a published port
@@ -86,6 +86,37 @@ struct NetEvent {
     return std::tie(host, port, block, address, missing_rule, error, secrets, is_inbound, sent, received,
                     lasted);
   }
+};
+
+// A request that the gateway has read.
+struct HttpEvent {
+  std::string method, host;
+  int port = 0;
+  std::string path;              // without its query
+  int status = 0;                // none if it got no answer
+  std::string rule;              // that allowed it, where the host has any
+  bool is_by_push_rule = false;  // which holds for the missing one too
+  std::string refusal;           // why none did
+  std::string missing_rule;      // that would have
+  int client_port = 0;
+  std::string program;  // that holds that port, if the supervisor can tell
+
+  auto fields() {
+    return std::tie(method, host, port, path, status, rule, is_by_push_rule, refusal, missing_rule,
+                    client_port, program);
+  }
+};
+
+// For a person, under network.mode = "ask".
+struct HostQuestion {
+  std::string pattern, text;
+  auto fields() { return std::tie(pattern, text); }
+};
+
+struct HostAnswer {
+  std::string pattern;
+  bool is_yes = false;
+  auto fields() { return std::tie(pattern, is_yes); }
 };
 
 // One read of a command's output, and the screen that it was meant for.

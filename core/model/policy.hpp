@@ -27,6 +27,8 @@ enum class HomeKind { kept, temporary };  // "private" and "temporary"
 enum class Caches { all, downloads, none };
 enum class EnvBase { usual, minimal };
 enum class NetworkMode { off, allowlist, open };
+// What an allowlist does with a public host that it does not name.
+enum class UnlistedHosts { block, ask, record };
 enum class Unlisted { risk, ask, deny };
 
 constexpr std::string_view name_of(NetworkMode mode) {
@@ -60,12 +62,19 @@ struct FilesystemPolicy {
 
 struct NetworkPolicy {
   Setting<NetworkMode> mode;
-  SettingList allow, deny, publish, login;
+  UnlistedHosts unlisted = UnlistedHosts::block;
+  SettingList allow, deny, publish, login, http, push;
   SettingTable hosts;
   Setting<std::string> ca_file;
   // Where the ceiling bounds hosts: its patterns. They also bind the host behind an ssh alias.
   std::optional<Strings> reachable;
 
+  // As network.mode says it.
+  std::string_view mode_name() const {
+    return unlisted == UnlistedHosts::block ? name_of(mode.value)
+           : unlisted == UnlistedHosts::ask ? "ask"
+                                            : "record";
+  }
   bool needs_gateway() const {
     return mode.value == NetworkMode::allowlist || (mode.value == NetworkMode::off && !publish.empty());
   }

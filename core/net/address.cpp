@@ -140,6 +140,16 @@ std::optional<int> parse_port(std::string_view text) {
   return port == 0 ? std::nullopt : port;
 }
 
+std::optional<PublishedPort> PublishedPort::parse(std::string_view text) {
+  const std::optional<int> outside = parse_port(text.substr(0, text.find(':'))),
+                           inside = parse_port(text.substr(text.find(':') + 1));
+  return outside && inside ? std::optional(PublishedPort{*outside, *inside}) : std::nullopt;
+}
+
+std::string PublishedPort::text() const {
+  return outside == inside ? cat(inside) : cat(outside, ':', inside);
+}
+
 std::string with_port(std::string_view host, int port) {
   return mentions(host, ":") ? cat('[', host, "]:", port) : cat(host, ':', port);
 }

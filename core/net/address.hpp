@@ -62,6 +62,15 @@ std::optional<int> parse_port(std::string_view text);
 // With brackets around an IPv6 address.
 std::string with_port(std::string_view host, int port);
 
+// PORT, or HOST_PORT:PORT.
+struct PublishedPort {
+  int outside = 0, inside = 0;
+
+  static std::optional<PublishedPort> parse(std::string_view text);
+  std::string text() const;
+  bool operator==(const PublishedPort&) const = default;
+};
+
 struct Authority {
   std::string_view host;  // without brackets
   int port = 0;           // if it has one

@@ -51,8 +51,7 @@ AgentProcess::~AgentProcess() {
   remove_tree(directory_);
 }
 
-void AgentProcess::start(std::string_view program, const Credentials& lent,
-                         GatewayProcess::CredentialListener on_use) {
+void AgentProcess::start(std::string_view program, const Credentials& lent, CredentialListener on_use) {
   callers_agent_ = lent.callers_agent;
   signer_ = lent.signer;
   on_use_ = std::move(on_use);

@@ -13,13 +13,15 @@ namespace sbx::net {
 // connections and runs the caller's signer, and reads nothing that the command has written.
 class AgentProcess final : public Service {
  public:
+  using CredentialListener = std::function<void(const CredentialEvent&)>;
+
   // Makes the directory, which lasts as long as this.
   explicit AgentProcess(const SandboxSpec& draft);
   ~AgentProcess() override;
 
   const std::string& directory() const { return directory_; }
   // Returns once it is confined.
-  void start(std::string_view program, const Credentials& lent, GatewayProcess::CredentialListener on_use);
+  void start(std::string_view program, const Credentials& lent, CredentialListener on_use);
 
   std::optional<Duration> add_waits(std::vector<pollfd>& waits) override;
   void work(std::span<const pollfd> waits) override;
@@ -33,7 +35,7 @@ class AgentProcess final : public Service {
   std::string directory_, callers_agent_;
   std::optional<Identity> run_as_;
   HostProgram signer_;
-  GatewayProcess::CredentialListener on_use_;
+  CredentialListener on_use_;
   Fd listener_;
   ChannelToAgent channel_;
   pid_t pid_ = -1;

@@ -14,18 +14,23 @@ struct GatewayPlan {
   bool explains = false;
   Strings allow, deny;
   Pins pins;
-  std::vector<int> published;
+  UnlistedRule unlisted;
+  SettingList http, push;
+  std::vector<PublishedPort> published;
   ProxySettings proxies;
   std::vector<Secret> secrets;
   std::vector<Login> logins;
-  std::string trusted_roots;  // PEM, for the hosts that get secrets
+  std::string trusted_roots;  // PEM, for the hosts whose TLS is opened
 
-  bool opens_tls() const { return !secrets.empty() || !logins.empty(); }
+  bool has_request_rules() const { return !http.empty() || !push.empty(); }
+  bool opens_tls() const { return !secrets.empty() || !logins.empty() || has_request_rules(); }
   auto fields() {
-    return std::tie(serves_command, explains, allow, deny, pins, published, proxies, secrets, logins,
-                    trusted_roots);
+    return std::tie(serves_command, explains, allow, deny, pins, unlisted, http, push, published, proxies,
+                    secrets, logins, trusted_roots);
   }
 };
+
+bool publishes(const NetworkPolicy& network, int port_inside);
 
 // Nothing where the policy needs no gateway. Throws for what cannot be read or contradicts itself.
 std::optional<GatewayPlan> plan_gateway(const Policy& policy, const Credentials& lent,

@@ -16,6 +16,22 @@ namespace {
 
 constexpr const char* gateway_name = "the network's gateway";
 
+// The gateway reads hostile input, so it is not trusted to name a reason or a host that can exist.
+bool is_news(const from_gateway::Message& message) {
+  using namespace from_gateway;
+  return std::visit(
+      Overloaded{[](const NetEvent& event) {
+                   return !event.block || static_cast<std::size_t>(*event.block) < block_names.size();
+                 },
+                 [](const Question& question) { return is_host_pattern(question.pattern); },
+                 [](const Allowed& allowed) { return is_host_pattern(allowed.pattern); },
+                 []<typename Other>(const Other&) {
+                   return std::is_same_v<Other, HttpEvent> || std::is_same_v<Other, CredentialEvent> ||
+                          std::is_same_v<Other, Opened>;
+                 }},
+      message);
+}
+
 }  // namespace
 
 pid_t start_confined_program(std::string_view program, const std::string& name, const PacketSocket& channel) {
@@ -31,12 +47,10 @@ pid_t start_confined_program(std::string_view program, const std::string& name, 
   });
 }
 
-GatewayProcess::GatewayProcess(std::string_view program, const GatewayPlan& plan, Listener listener,
-                               CredentialListener on_use)
-    : listener_(std::move(listener)),
-      on_use_(std::move(on_use)),
-      serves_command_(plan.serves_command),
-      rules_(plan.allow, plan.deny, plan.pins) {
+GatewayProcess::GatewayProcess(std::string_view program, const GatewayPlan& plan)
+    : serves_command_(plan.serves_command),
+      rules_(plan.allow, plan.deny, plan.pins),
+      stand_ins_(rules_, plan.unlisted.treatment != UnlistedHosts::block) {
   auto ends = ChannelToGateway::make_pair();
   pid_ = start_confined_program(program, "sandbox-gateway", ends.second);
   channel_ = std::move(ends.first);
@@ -48,8 +62,8 @@ GatewayProcess::~GatewayProcess() {
   await_child(pid_);
 }
 
-std::string GatewayProcess::await_authority() const {
-  return await_step<from_gateway::Authority>(channel_, gateway_name).certificate;
+from_gateway::Authority GatewayProcess::await_authority() const {
+  return await_step<from_gateway::Authority>(channel_, gateway_name);
 }
 
 std::string GatewayProcess::attach(to_gateway::Serve sandbox) {
@@ -57,16 +71,15 @@ std::string GatewayProcess::attach(to_gateway::Serve sandbox) {
   return await_step<from_gateway::Serving>(channel_, gateway_name).notice;
 }
 
-bool GatewayProcess::may_carry(const Endpoint& destination) {
-  if (!stand_ins_) stand_ins_.emplace(rules_);
-  return stand_ins_->may_lead_out(destination);
+void GatewayProcess::send(to_gateway::Message message) {
+  if (has_ended_) return;
+  waiting_.push_back(std::move(message));
+  send_waiting();
 }
 
 void GatewayProcess::carry(Fd socket, const Endpoint& destination) {
-  constexpr std::size_t most_waiting = 4096;
-  if (waiting_.size() < most_waiting)
-    waiting_.emplace_back(to_gateway::Carry{std::move(socket), destination});
-  send_waiting();
+  constexpr std::size_t most_unsent = 4096;
+  if (waiting_.size() < most_unsent) send(to_gateway::Carry{std::move(socket), destination});
 }
 
 void GatewayProcess::send_waiting() {
@@ -87,11 +100,11 @@ void GatewayProcess::work(std::span<const pollfd> waits) {
   send_waiting();
   if ((waits[0].revents & ~POLLOUT) == 0) return;
   const std::optional<from_gateway::Message> message = channel_.receive();
-  if (const auto* use = message ? std::get_if<CredentialEvent>(&*message) : nullptr) return on_use_(*use);
-  const auto* event = message ? std::get_if<NetEvent>(&*message) : nullptr;
-  // The gateway reads hostile input, so it is not trusted to name a reason that exists.
-  if (event != nullptr && (!event->block || static_cast<std::size_t>(*event->block) < block_names.size()))
-    return listener_(*event);
+  if (message && is_news(*message)) {
+    const auto* allowed = std::get_if<from_gateway::Allowed>(&*message);
+    if (allowed != nullptr && allowed->obstacle.empty()) rules_.allow(allowed->pattern);
+    return listener(*message);
+  }
   has_ended_ = true;
   waiting_.clear();
   if (message && std::holds_alternative<from_gateway::Finished>(*message)) return;

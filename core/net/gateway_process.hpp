@@ -17,21 +17,23 @@ pid_t start_confined_program(std::string_view program, const std::string& name, 
 // libraries cost other runs nothing, and no input from the command is parsed where the log is written.
 class GatewayProcess final : public Service {
  public:
-  using CredentialListener = std::function<void(const CredentialEvent&)>;
-  using Listener = std::function<void(const NetEvent&)>;
-
-  GatewayProcess(std::string_view program, const GatewayPlan& plan, Listener listener,
-                 CredentialListener on_use);
+  GatewayProcess(std::string_view program, const GatewayPlan& plan);
   ~GatewayProcess() override;
 
-  // The certificate of the run's authority, for a plan with secrets. Comes before attach().
-  std::string await_authority() const;
+  // For a plan that opens TLS. Comes before attach().
+  from_gateway::Authority await_authority() const;
   // Returns once it serves the sandbox, with what the user should know, if anything.
   std::string attach(to_gateway::Serve sandbox);
 
+  // Must be set before it works.
+  std::function<void(const from_gateway::Message&)> listener;
+  // Never blocks.
+  void send(to_gateway::Message message);
+  const HostRules& rules() const { return rules_; }
+
   // For the broker. With the same plan, the gateway judges each connection again.
   bool is_serving() const { return serves_command_ && !has_ended_; }
-  bool may_carry(const Endpoint& destination);
+  bool may_carry(const Endpoint& destination) const { return stand_ins_.may_lead_out(destination); }
   void carry(Fd socket, const Endpoint& destination);
 
   std::optional<Duration> add_waits(std::vector<pollfd>& waits) override;
@@ -41,14 +43,12 @@ class GatewayProcess final : public Service {
  private:
   void send_waiting();
 
-  Listener listener_;
-  CredentialListener on_use_;
   ChannelToGateway channel_;
   // The gateway may itself be waiting to send, so nothing is sent to it without room.
   std::list<to_gateway::Message> waiting_;
   const bool serves_command_;
-  const HostRules rules_;
-  std::optional<StandInAddresses> stand_ins_;
+  HostRules rules_;
+  const StandInAddresses stand_ins_;
   pid_t pid_ = -1;
   std::optional<std::chrono::steady_clock::time_point> deadline_;  // once it is told to finish
   bool has_ended_ = false;

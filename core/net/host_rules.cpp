@@ -42,53 +42,67 @@ bool host_covers(std::string_view outer, std::string_view inner) {
 }
 
 std::string pattern_for(std::string_view host, int port) {
-  return port == 0 || port == 80 || port == 443 ? std::string(host) : with_port(host, port);
+  return port == 0 || contains(web_ports, port) ? std::string(host) : with_port(host, port);
 }
-
-namespace {
-
-enum class Sense { allow, deny };
 
 // To allow localhost opens two addresses. To deny it shuts the name too, and all of the loopback.
-std::vector<HostPattern> parse_patterns(const Strings& texts, Sense sense) {
-  std::vector<HostPattern> patterns;
-  for (const std::string& text : texts) {
-    const std::optional<HostPattern> pattern = HostPattern::parse(text);
-    if (!pattern) throw Error(cat(text, " is not a host pattern"));
-    if (pattern->name != "localhost" || sense == Sense::deny) patterns.push_back(*pattern);
-    if (pattern->name != "localhost") continue;
-    patterns.push_back(
-        {"", *Network::parse(sense == Sense::deny ? "127.0.0.0/8" : "127.0.0.1"), pattern->port});
-    patterns.push_back({"", {loopback_v6()}, pattern->port});
-  }
-  return patterns;
+void HostRules::Patterns::add(const std::string& text, bool denies) {
+  const std::optional<HostPattern> pattern = HostPattern::parse(text);
+  if (!pattern) throw Error(cat(text, " is not a host pattern"));
+  if (pattern->name.empty()) return networks.push_back(*pattern);
+  if (pattern->name != "localhost" || denies) names[pattern->name].insert(pattern->port);
+  if (pattern->name != "localhost") return;
+  networks.push_back({"", *Network::parse(denies ? "127.0.0.0/8" : "127.0.0.1"), pattern->port});
+  networks.push_back({"", {loopback_v6()}, pattern->port});
 }
 
-}  // namespace
+Ports HostRules::Patterns::ports_for(std::string_view name) const {
+  Ports ports;
+  const auto take = [&](std::string_view pattern) {
+    if (const auto found = names.find(pattern); found != names.end())
+      ports.insert(found->second.begin(), found->second.end());
+  };
+  if (name.empty()) return ports;
+  take(name);
+  take("*");
+  for (std::size_t dot = name.find('.'); dot != std::string_view::npos; dot = name.find('.', dot + 1))
+    take(cat('*', name.substr(dot)));
+  return ports;
+}
 
-HostRules::HostRules(const Strings& allow, const Strings& deny, Pins pins)
-    : allow_(parse_patterns(allow, Sense::allow)),
-      deny_(parse_patterns(deny, Sense::deny)),
-      pins_(std::move(pins)) {}
+Ports HostRules::Patterns::ports_for(const Address& address) const {
+  Ports ports;
+  for (const HostPattern& pattern : networks) {
+    if (pattern.matches(address)) ports.insert(pattern.port);
+  }
+  return ports;
+}
+
+HostRules::HostRules(const Strings& allow, const Strings& deny, Pins pins) : pins_(std::move(pins)) {
+  for (const std::string& pattern : allow) allow_.add(pattern, false);
+  for (const std::string& pattern : deny) deny_.add(pattern, true);
+}
 
 template <typename Host>
-std::optional<Block> HostRules::judge_host(const Host& host, int port) const {
-  const auto denies = [&](const HostPattern& one) {
-    return one.matches(host) && (one.port == 0 || one.port == port);
-  };
-  const auto allows = [&](const HostPattern& one) {
-    return one.matches(host) && contains(one.ports(), port);
-  };
-  if (std::ranges::any_of(deny_, denies)) return Block::denied;
-  return std::ranges::any_of(allow_, allows) ? std::nullopt : std::optional(Block::not_allowed);
+std::optional<Block> HostRules::judge_by_ports(const Host& host, int port) const {
+  const Ports denied = deny_.ports_for(host), allowed = allow_.ports_for(host);
+  if (denied.contains(0) || denied.contains(port)) return Block::denied;
+  const bool is_allowed =
+      (port != 0 && allowed.contains(port)) || (allowed.contains(0) && contains(web_ports, port));
+  return is_allowed ? std::nullopt : std::optional(Block::not_allowed);
 }
 
 std::optional<Block> HostRules::judge(std::string_view name, int port) const {
-  return judge_host(name, port);
+  return judge_by_ports(name, port);
 }
 
 std::optional<Block> HostRules::judge(const Endpoint& named_directly) const {
-  return judge_host(named_directly.address, named_directly.port);
+  return judge_by_ports(named_directly.address, named_directly.port);
+}
+
+std::optional<Block> HostRules::judge_host(const std::string& host, int port) const {
+  const std::optional<Address> address = host == "localhost" ? loopback_v4() : Address::parse(host);
+  return address ? judge({*address, port}) : judge(host, port);
 }
 
 std::optional<Block> HostRules::judge_resolved(std::string_view name, const Endpoint& endpoint) const {
@@ -99,12 +113,10 @@ std::optional<Block> HostRules::judge_resolved(std::string_view name, const Endp
 }
 
 Ports HostRules::ports_of(std::string_view name) const {
-  Ports ports;
-  for (const HostPattern& pattern : allow_) {
-    for (const int port : pattern.matches(name) ? pattern.ports() : std::vector<int>()) {
-      if (!judge(name, port)) ports.insert(port);
-    }
-  }
+  Ports ports = allow_.ports_for(name);
+  if (ports.erase(0) > 0) ports.insert(web_ports.begin(), web_ports.end());
+  const Ports denied = deny_.ports_for(name);
+  std::erase_if(ports, [&denied](int port) { return denied.contains(0) || denied.contains(port); });
   return ports;
 }
 
@@ -117,14 +129,14 @@ std::optional<Address> HostRules::pin_of(std::string_view name) const {
 std::vector<Ports> HostRules::port_sets() const {
   std::set<Ports> sets{Ports()};
   for (const auto* patterns : {&allow_, &deny_}) {
-    for (const HostPattern& pattern : *patterns) sets.insert(ports_of(pattern.name));
+    for (const auto& [name, ports] : patterns->names) sets.insert(ports_of(name));
   }
   return {sets.begin(), sets.end()};
 }
 
 std::vector<Endpoint> HostRules::loopback_endpoints() const {
   std::vector<Endpoint> endpoints;
-  for (const HostPattern& pattern : allow_) {
+  for (const HostPattern& pattern : allow_.networks) {
     const Address own = pattern.network.prefix == 128 ? pattern.network.base : loopback_v4();
     for (const Address& address : {own, loopback_v6()}) {
       for (const int port : pattern.ports()) {
@@ -135,6 +147,21 @@ std::vector<Endpoint> HostRules::loopback_endpoints() const {
     }
   }
   return endpoints;
+}
+
+bool UnlistedRule::admits(const std::string& host, int port) const {
+  const std::optional<Address> address = Address::parse(host);
+  if (treatment == UnlistedHosts::block ||
+      !(address ? address->is_public() : is_host_name(host) && host != "localhost"))
+    return false;
+  if (port != 0) return is_within_ceiling(with_port(host, port));
+  return !ceiling || !HostRules(*ceiling).ports_of(host).empty();
+}
+
+bool UnlistedRule::is_within_ceiling(std::string_view pattern) const {
+  return !ceiling || std::ranges::any_of(*ceiling, [pattern](const std::string& bound) {
+    return host_covers(bound, pattern);
+  });
 }
 
 }  // namespace sbx::net

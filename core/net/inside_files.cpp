@@ -1,9 +1,12 @@
 #include "core/net/inside_files.hpp"
 
 #include <sys/utsname.h>
+#include <set>
 
 #include "core/base/error.hpp"
+#include "core/base/path.hpp"
 #include "core/sys/files.hpp"
+#include "core/sys/program.hpp"
 #include "core/sys/resolve.hpp"
 
 namespace sbx::net {
@@ -114,6 +117,17 @@ void trust_inside(SandboxSpec& spec, const std::string& authority) {
   for (const char* variable : bundle_variables)
     extend(variable, bundle_named(spec.environment, "SSL_CERT_FILE", system));
   for (const char* variable : extra_variables) extend(variable, "");
+}
+
+void replace_java_trust_store(SandboxSpec& spec, const std::string& store) {
+  const std::string on_path = find_program("java", search_path_of(spec.environment), "/").value_or("");
+  const std::string java = real_path(on_path).value_or("/");
+  std::set<std::string> stores;
+  for (const std::string& home :
+       {bundle_named(spec.environment, "JAVA_HOME", "/"), std::string(parent_path(parent_path(java)))}) {
+    const std::optional<std::string> file = real_path(join_path(home, "lib/security/cacerts"));
+    if (file && spec.files.shows(*file) && stores.insert(*file).second) replace_inside(spec, *file, store);
+  }
 }
 
 }  // namespace sbx::net

@@ -20,5 +20,7 @@ std::string upstream_roots(const Setting<std::string>& ca_file, const Environmen
 
 // Has the command trust AUTHORITY besides those that it would have trusted anyway.
 void trust_inside(SandboxSpec& spec, const std::string& authority);
+// Java reads neither those files nor those variables. STORE takes the place of its own.
+void replace_java_trust_store(SandboxSpec& spec, const std::string& store);
 
 }  // namespace sbx::net

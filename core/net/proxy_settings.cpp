@@ -1,10 +1,9 @@
 #include "core/net/proxy_settings.hpp"
 
-
 #include "core/base/digest.hpp"
 #include "core/base/error.hpp"
-#include "core/net/host_rules.hpp"
 #include "core/base/escape.hpp"
+#include "core/net/host_rules.hpp"
 
 namespace sbx::net {
 namespace {

@@ -25,13 +25,17 @@ Denial denial_of(const NetEvent& event, Strings rules, const Strings& argv) {
   return denial;
 }
 
-std::string line_for(const NetEvent& event, const Denial& denial) {
-  if (!event.block) return cat("the connection to ", denial.subject, " failed: ", event.error);
+}  // namespace
+
+std::string line_for(const Denial& denial) {
   return cat("blocked ", denial.subject, denial.reason.empty() ? "" : ": ", denial.reason,
              denial.entries.empty() ? "" : "; to allow it, add ", shell_join(denial.flags()));
 }
 
-}  // namespace
+std::string line_for(const NetEvent& blocked) {
+  return line_for(
+      denial_of(blocked, blocked.missing_rule.empty() ? Strings() : Strings{blocked.missing_rule}, {}));
+}
 
 int port_named_in(const Strings& argv, const std::string& host) {
   const std::string line = to_lower(join(argv, " "));
@@ -39,6 +43,25 @@ int port_named_in(const Strings& argv, const std::string& host) {
   if (found == std::string::npos) return 0;
   const std::size_t start = found + host.size() + 1;
   return parse_port(line.substr(start, line.find_first_not_of("0123456789", start) - start)).value_or(0);
+}
+
+Denial denial_of(const HttpEvent& event) {
+  Denial denial{"request", cat(event.method, ' ', pattern_for(event.host, event.port), event.path)};
+  denial.reason = event.refusal;
+  denial.is_sensitive = event.method != "GET" || event.is_by_push_rule;
+  if (!event.program.empty()) denial.programs = {event.program};
+  if (event.missing_rule.empty()) return denial;
+  denial.key = event.is_by_push_rule ? "network.push" : "network.http";
+  denial.entries = {event.missing_rule};
+  return denial;
+}
+
+void Summary::add_request(const HttpEvent& event) {
+  const auto is_alike = [&event](const HttpEvent& other) {
+    return other.refusal == event.refusal && other.missing_rule == event.missing_rule;
+  };
+  if (!event.refusal.empty() && requests_.size() < most_rules && std::ranges::none_of(requests_, is_alike))
+    requests_.push_back(event);
 }
 
 void Summary::add(const NetEvent& event) {
@@ -61,10 +84,14 @@ void Summary::add(const NetEvent& event) {
 Notices Summary::notices(const Strings& argv, bool with_blocked) const {
   Notices all;
   for (const Host& host : hosts_) {
-    if (with_blocked || !host.first.block)
-      all.push_back({host.first.block ? "blocked-host" : "failed-connection",
-                     line_for(host.first, denial_of(host.first, host.missing_rules, argv))});
+    const Denial denial = denial_of(host.first, host.missing_rules, argv);
+    if (!host.first.block)
+      all.push_back(
+          {"failed-connection", cat("the connection to ", denial.subject, " failed: ", denial.reason)});
+    if (host.first.block && with_blocked) all.push_back({"blocked-host", line_for(denial)});
   }
+  for (const HttpEvent& request : with_blocked ? requests_ : std::vector<HttpEvent>())
+    all.push_back({"blocked-request", line_for(denial_of(request))});
   if (has_more_)
     all.push_back(
         {"blocked-host", "more hosts were blocked or failed; `sbx audit show last` lists them all"});
@@ -80,6 +107,7 @@ std::vector<Denial> Summary::denials(const Strings& argv,
     if (denial.reason.empty()) denial.reason = "not an allowed host";
     denial.programs = programs_at(host.first.port);
   }
+  for (const HttpEvent& request : requests_) all.push_back(denial_of(request));
   return all;
 }
 

@@ -23,6 +23,7 @@ void TcpTable::add(std::string_view text) {
       listeners[std::strtoull(fields[9].data(), nullptr, 10)] = port_in(fields[1]);
     } else {
       connected.insert({port_in(fields[1]), port_in(fields[2])});
+      if (fields[9] != "0") sockets.emplace(port_in(fields[1]), std::strtoull(fields[9].data(), nullptr, 10));
     }
   }
 }

@@ -14,8 +14,9 @@ struct TcpTable {
   static TcpTable read(std::string_view process = "/proc/self");
 
   std::set<int> listening;
-  std::map<ino_t, int> listeners;  // their ports, by socket
-  std::set<int> connected;         // at either end, now or in the last minute
+  std::map<ino_t, int> listeners;     // their ports, by socket
+  std::multimap<int, ino_t> sockets;  // those that are connected, by their own port
+  std::set<int> connected;            // at either end, now or in the last minute
 };
 
 }  // namespace sbx::net

@@ -4,6 +4,7 @@
 #include <sys/utsname.h>
 
 #include "core/net/dns.hpp"
+#include "core/net/gateway_plan.hpp"
 #include "core/net/host_rules.hpp"
 #include "core/net/summary.hpp"
 #include "core/net/tcp_table.hpp"
@@ -20,7 +21,7 @@ bool is_this_machine(const std::string& name) {
 // The gateway's, and those that the kernel picks for a test's own server.
 bool is_meant_for_inside(int port, const NetworkPolicy& network) {
   const auto is_allowed_there = [port](const auto& host) { return host.value.ends_with(cat(':', port)); };
-  return port < 1024 || port >= 32768 || contains(values_of(network.publish), cat(port)) ||
+  return port < 1024 || port >= 32768 || net::publishes(network, port) ||
          std::ranges::any_of(network.allow, is_allowed_there);
 }
 

@@ -22,8 +22,12 @@ Ask ExecQuestions::ask_for(const ExecCall& call, const Verdict& verdict) const {
   const std::string bound = cat("exec", '\0', call.directory, '\0', attempt_.facts.place.workspace, '\0',
                                 attempt_.policy.sha256, '\0', shell_join(argv));
   argv = recorder.redacted(argv);
-  return {new_run_id(), sha256_hex(bound), argv, recorder.redacted(call.directory),
-          recorder.redacted(nested_question(verdict, argv, call.directory, attempt_.facts.id))};
+  return {.id = new_run_id(),
+          .key = sha256_hex(bound),
+          .argv = argv,
+          .directory = recorder.redacted(call.directory),
+          .question = recorder.redacted(nested_question(verdict, argv, call.directory, attempt_.facts.id)),
+          .run = attempt_.facts.id};
 }
 
 ExecQuestions::Answer ExecQuestions::refuse(const ExecCall& call, const Ask& ask, std::string why) {

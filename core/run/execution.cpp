@@ -147,6 +147,7 @@ Services Execution::services_beside(SeccompListener& listener, Tracer& tracer, N
                     address_of(broker_),
                     protected_writes_ ? &protected_writes_->service() : nullptr,
                     changes_ ? &changes_->recorder : nullptr};
+  std::ranges::copy(traffic_.services(), std::back_inserter(services));
   std::erase(services, nullptr);
   return services;
 }
@@ -343,7 +344,7 @@ void Execution::collect_notices(const Completion& completion) {
   if (broker_) add_notice(broker_->notice_of_readable_programs());
   add_notices(attempt_.context.planner.advise(spec_, trail_.execs(), run.has_failed));
   // Their own events are in the log.
-  std::ranges::move(plan_.connections.notices(trail_.words(), !explainer_), std::back_inserter(notices_));
+  std::ranges::move(traffic_.summary().notices(trail_.words(), !explainer_), std::back_inserter(notices_));
 
   const bool is_explained = !notices_.empty() || !explanation_.denials.empty() ||
                             attention_.contains("blocked-host") || attention_.contains("nested-refused");
@@ -374,7 +375,7 @@ RunEnd Execution::inspect(const Completion& completion) {
                                                 put_protected_back());
     if (explainer_) {
       const auto programs_at = std::bind_front(&Explainer::programs_at, &*explainer_);
-      explanation_ = explainer_->conclude(completion, plan_.connections.denials(spec_.argv, programs_at),
+      explanation_ = explainer_->conclude(completion, traffic_.summary().denials(spec_.argv, programs_at),
                                           renames_.denials());
       recorder.queue_explanation(facts, explanation_);
     }
@@ -392,6 +393,7 @@ RunEnd Execution::inspect(const Completion& completion) {
   }
   for (const Denial& denial : explanation_.denials)
     attention_.insert(denial.action == "connect"    ? "blocked-host"
+                      : denial.action == "request"  ? "blocked-request"
                       : denial.action == "variable" ? "withheld-variable"
                                                     : "hidden-path");
   for (const Notice& notice : notices_) attention_.insert(notice.id);
@@ -406,8 +408,10 @@ void Execution::report(RunResult& result) {
   }
   result.explanation = explanation_;
   if (plan_.box) result.box = plan_.box->box_name();
-  for (const Notice& notice : notices_)
-    (explainer_ || notice.id == "not-undoable" ? warn : note)(recorder.redacted(notice.text));
+  for (const Notice& notice : notices_) {
+    if (!traffic_.has_said(notice))
+      (explainer_ || notice.id == "not-undoable" ? warn : note)(recorder.redacted(notice.text));
+  }
   if (!is_confined() || attempt_.request.box_mode == BoxMode::trial) return;
 
   // It must not go on to say that nothing was denied.

@@ -12,6 +12,7 @@
 #include "core/run/change_log.hpp"
 #include "core/run/exec_gate.hpp"
 #include "core/run/plan.hpp"
+#include "core/run/traffic.hpp"
 
 namespace sbx {
 
@@ -67,6 +68,7 @@ class Execution final : Service {
   RenameWatch renames_;
   git::GuardedFiles guarded_files_;
   Trail trail_;
+  Traffic traffic_{attempt_, plan_, trail_};
   std::vector<FileAlert> alerts_;
   Explanation explanation_;
   Notices notices_;

@@ -44,11 +44,9 @@ void Execution::observe_through_keeper(Tracer::Observers observers) {
     record(call);
   };
   plan_.member->observers = {std::move(observers),
-                             [this](const NetEvent& event) {
-                               attempt_.recorder().queue_net(attempt_.facts, event);
-                               // With the network off, a refused lookup comes with a line of its own.
-                               if (spec_.network.needs_gateway()) plan_.connections.add(event);
-                             },
+                             [this](const NetEvent& event) { traffic_.take(event); },
+                             [this](const HttpEvent& event) { traffic_.take(event); },
+                             [this](const HostQuestion& question) { traffic_.offer(question); },
                              [this](const CredentialEvent& use) { plan_.lending->record(use); },
                              [this](const Notice& notice) { say(notice); }};
 }

@@ -85,17 +85,13 @@ SandboxSpec Plan::draft_spec(Attempt& attempt, bool may_overlay) {
 }
 
 void Plan::start_gateway(Attempt& attempt, const net::GatewayPlan& rules, SandboxSpec& draft) {
-  gateway.emplace(
-      attempt.context.gateway_program, rules,
-      [this, &attempt](const NetEvent& event) {
-        if (keeper != nullptr && keeper->tell(event)) return;
-        attempt.recorder().queue_net(attempt.facts, event);
-        connections.add(event);
-      },
-      [this](const CredentialEvent& use) { lending->record(use); });
+  gateway.emplace(attempt.context.gateway_program, rules);
   draft.gateway.is_wanted = true;
   if (rules.serves_command) net::direct_lookups_to_gateway(draft);
-  if (rules.opens_tls()) net::trust_inside(draft, gateway->await_authority());
+  if (!rules.opens_tls()) return;
+  const net::from_gateway::Authority authority = gateway->await_authority();
+  net::trust_inside(draft, authority.certificate);
+  if (!authority.java_store.empty()) net::replace_java_trust_store(draft, authority.java_store);
 }
 
 void Plan::connect_gateway() {

@@ -4,7 +4,6 @@
 #include "core/changes/run_box.hpp"
 #include "core/model/run_request.hpp"
 #include "core/net/gateway_process.hpp"
-#include "core/net/summary.hpp"
 #include "core/run/attempt.hpp"
 #include "core/run/choose_backend.hpp"
 #include "core/run/lending.hpp"
@@ -25,7 +24,6 @@ class Plan {
   const std::unique_ptr<session::Member> member;  // for a run that has joined a session
   session::Keeper* keeper = nullptr;              // for the session's own
   std::optional<OutputTap> output;
-  net::Summary connections;
   std::optional<Lending> lending;
   std::optional<net::GatewayProcess> gateway;
   std::optional<RunBox> box;

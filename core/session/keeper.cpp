@@ -113,7 +113,7 @@ void Keeper::receive(Member& member) {
             settings_.description.active_runs = std::ranges::count(members_, true, &Member::has_joined);
             member.send(settings_.description);
           },
-          [&](to_keeper::End&) { end(""); }},
+          [&](HostAnswer& answer) { on_host_answer(answer); }, [&](to_keeper::End&) { end(""); }},
       *message);
 }
 

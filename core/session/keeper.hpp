@@ -24,6 +24,7 @@ class Keeper final : public Service {
   Keeper(const Directory& directory, Fd spawner, Settings settings);
 
   std::function<void()> on_answer, on_join;
+  std::function<void(const HostAnswer&)> on_host_answer;
   std::function<Notices(bool has_failed)> take_notices;
 
   // Each gives nothing for a process of no run.

@@ -148,6 +148,8 @@ void Member::receive() {
   std::visit(Overloaded{[&](from_keeper::Trapped& trapped) { take(trapped); },
                         [&](from_keeper::Missed& missed) { observers.calls.missed(0, missed.path); },
                         [&](NetEvent& event) { observers.connection(event); },
+                        [&](HttpEvent& event) { observers.request(event); },
+                        [&](HostQuestion& question) { observers.question(question); },
                         [&](CredentialEvent& use) { observers.credential(use); },
                         [&](Notice& notice) { observers.notice(notice); },
                         [&](from_keeper::Farewell& farewell) { farewell_ = std::move(farewell.notices); },

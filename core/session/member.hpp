@@ -24,11 +24,14 @@ class Member final : public Service {
   struct Observers {
     Tracer::Observers calls;
     std::function<void(const NetEvent&)> connection;
+    std::function<void(const HttpEvent&)> request;
+    std::function<void(const HostQuestion&)> question;
     std::function<void(const CredentialEvent&)> credential;
     std::function<void(const Notice&)> notice;
   };
   Observers observers;
 
+  void answer(const HostAnswer& answer) const { keeper_.send(answer); }
   // Once the command has ended. Gives what the keeper has to say of it.
   Notices leave(bool has_failed, std::vector<Fd> outputs);
 

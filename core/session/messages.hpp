@@ -78,7 +78,7 @@ struct Leave {
 struct Describe {};
 struct End {};
 
-using Message = std::variant<Join, Anchor, Answer, Leave, Describe, End>;
+using Message = std::variant<Join, Anchor, Answer, Leave, Describe, End, HostAnswer>;
 
 }  // namespace to_keeper
 
@@ -118,7 +118,7 @@ struct Description {
 };
 
 using Message = std::variant<SetUpFailed, Listening, Welcome, Trapped, Missed, NetEvent, CredentialEvent,
-                             Notice, Farewell, Description>;
+                             Notice, Farewell, Description, HttpEvent, HostQuestion>;
 
 }  // namespace from_keeper
 

@@ -67,6 +67,30 @@ inline constexpr Accessor field{
     [](const Policy& policy) { return fetch_from((policy.*....*members)); },
     [](Policy& policy, const Value& value) { store_in((policy.*....*members), value); }};
 
+// "ask" and "record" follow the modes proper. They are an allowlist with another answer for unlisted hosts.
+inline constexpr auto last_mode = static_cast<std::uint64_t>(NetworkMode::open);
+
+inline NetworkMode mode_of(const Value& value) {
+  return value.number > last_mode ? NetworkMode::allowlist : static_cast<NetworkMode>(value.number);
+}
+
+inline constexpr Accessor network_mode{
+    [](const Policy& policy) {
+      Values values = fetch_from(policy.network.mode);
+      if (policy.network.unlisted != UnlistedHosts::block)
+        values[0].number = last_mode + static_cast<std::uint64_t>(policy.network.unlisted);
+      return values;
+    },
+    [](Policy& policy, const Value& value) {
+      NetworkPolicy& network = policy.network;
+      // An allowlist that a host merely implies has no text, and leaves that answer as it is.
+      const bool is_implied =
+          value.text.empty() && value.number == static_cast<std::uint64_t>(NetworkMode::allowlist);
+      if (is_implied && network.unlisted != UnlistedHosts::block) return;
+      network.mode = {mode_of(value), value.origin};
+      network.unlisted = static_cast<UnlistedHosts>(value.number - std::min(value.number, last_mode));
+    }};
+
 template <Risk level>
 inline constexpr Accessor risk_action{
     [](const Policy& policy) { return fetch_from(policy.risk.action_for(level)); },

@@ -23,6 +23,9 @@ bool entry_covers(const Key& key, const Value& outer, const Value& inner) {
   switch (key.type) {
     case Type::hosts:
       return net::host_covers(host_pattern_of(key, outer), host_pattern_of(key, inner));
+    case Type::ports:
+      // What is bounded is where the host listens.
+      return net::PublishedPort::parse(outer.text)->outside == net::PublishedPort::parse(inner.text)->outside;
     case Type::variable_patterns:
       return variable_covers(outer.text, inner.text);
     case Type::command_patterns:
@@ -75,8 +78,9 @@ void bound_scalar(const Statement& statement, Policy& policy) {
 
 Ceiling::Ceiling(Statements statements, const Context& context)
     : statements_(std::move(statements)), context_(context) {
-  if (const Statement* allow = find("network.allow"); allow != nullptr && find("network.mode") == nullptr) {
-    statements_.push_back(implied_allowlist(allow->origin));
+  for (const char* key : {"network.allow", "network.http", "network.push"}) {
+    if (const Statement* hosts = find(key); hosts != nullptr && find("network.mode") == nullptr)
+      statements_.push_back(implied_allowlist(hosts->origin));
   }
   if (const Statement* allow = find("env.allow"); allow != nullptr && find("env.base") == nullptr) {
     const Value minimal{.number = static_cast<std::uint64_t>(EnvBase::minimal), .origin = allow->origin};

@@ -23,14 +23,18 @@ void leave_to_outer_run(Policy& policy) {
   relax(policy.sandbox.require, false);
   // Hosts and credentials are grants, which only the outer run can make.
   if (policy.network.mode.value == NetworkMode::allowlist || is_known_outside(policy.network.mode.origin))
-    policy.network = {.mode = {NetworkMode::open}, .deny = policy.network.deny};
+    policy.network = {.mode = {NetworkMode::open},
+                      .deny = policy.network.deny,
+                      .http = policy.network.http,
+                      .push = policy.network.push};
   policy.secrets.clear();
   policy.ssh = {};
   policy.git = {};
   policy.env.allow.push_back({"*"});
   bool restricts_more = policy.network.mode.value != NetworkMode::open;
-  for (SettingList* list : {&policy.filesystem.deny, &policy.filesystem.protect, &policy.filesystem.overlay,
-                            &policy.network.deny, &policy.commands.ask, &policy.commands.deny}) {
+  for (SettingList* list :
+       {&policy.filesystem.deny, &policy.filesystem.protect, &policy.filesystem.overlay, &policy.network.deny,
+        &policy.network.http, &policy.network.push, &policy.commands.ask, &policy.commands.deny}) {
     std::erase_if(*list, [](const Setting<std::string>& one) { return is_known_outside(one.origin); });
     restricts_more = restricts_more || !list->empty();
   }

@@ -16,7 +16,7 @@ constexpr std::string_view workspace_choices[] = {"write", "read"};
 constexpr std::string_view home_choices[] = {"private", "temporary"};
 constexpr std::string_view cache_choices[] = {"all", "downloads", "none"};
 constexpr std::string_view base_choices[] = {"usual", "minimal"};
-constexpr std::string_view mode_choices[] = {"off", "allowlist", "open"};
+constexpr std::string_view mode_choices[] = {"off", "allowlist", "open", "ask", "record"};
 constexpr std::string_view unlisted_choices[] = {"risk", "ask", "deny"};
 
 using enum Tightens;
@@ -65,12 +65,16 @@ constexpr Key key_table[] = {
     {"filesystem.deny", Type::paths, field<&Policy::filesystem, &FilesystemPolicy::deny>, by_adding, adds,
      "Paths that cannot be read or changed"},
 
-    {"network.mode", Type::choice, field<&Policy::network, &NetworkPolicy::mode>, when_off, at_most,
-     "How much of the network can be reached", mode_choices},
+    {"network.mode", Type::choice, network_mode, when_off, at_most, "How much of the network can be reached",
+     mode_choices},
     {"network.allow", Type::hosts, field<&Policy::network, &NetworkPolicy::allow>, never, covers,
      "Hosts that can be reached"},
     {"network.deny", Type::hosts, field<&Policy::network, &NetworkPolicy::deny>, by_adding, adds,
      "Hosts that cannot be reached"},
+    {"network.http", Type::requests, field<&Policy::network, &NetworkPolicy::http>, never, adds,
+     "The only requests that their hosts get, which are thereby allowed"},
+    {"network.push", Type::pushes, field<&Policy::network, &NetworkPolicy::push>, never, adds,
+     "The only branches that git may push to their hosts, which are thereby allowed"},
     {"network.publish", Type::ports, field<&Policy::network, &NetworkPolicy::publish>, never, covers,
      "Ports inside to offer on the host's loopback"},
     {"network.login", Type::hosts, field<&Policy::network, &NetworkPolicy::login>, never, covers,
@@ -78,7 +82,7 @@ constexpr Key key_table[] = {
     {"network.hosts", Type::addresses, field<&Policy::network, &NetworkPolicy::hosts>, never, fixed,
      "Host names pinned to addresses"},
     {"network.ca_file", Type::file, field<&Policy::network, &NetworkPolicy::ca_file>, never, fixed,
-     "More root certificates for the hosts that get secrets"},
+     "More root certificates for the hosts whose TLS sbx opens"},
 
     {"secrets.*.from", Type::secret_source, secret_field<&SecretPolicy::from>, never, covers,
      "Where the secret's value is: env:NAME, file:PATH or command:SCRIPT"},
@@ -196,7 +200,7 @@ bool is_as_strict(const Key& key, const Value& value, const Value& other) {
     case at_least:
       return value.number >= other.number;
     case at_most:
-      return value.number <= other.number;
+      return key.name == "network.mode" ? mode_of(value) <= mode_of(other) : value.number <= other.number;
     case limit:
       return other.number == 0 || (value.number != 0 && value.number <= other.number);
     default:

@@ -27,6 +27,8 @@ enum class Type {
   paths,
   hosts,
   ports,
+  requests,
+  pushes,
   variable_patterns,
   command_patterns,
   texts,
@@ -78,6 +80,7 @@ struct Key {
   bool is_list() const { return type >= Type::paths && type <= Type::rules; }
   bool is_table() const { return type > Type::rules; }
   bool is_secret() const { return name.starts_with("secrets."); }
+  bool takes_request_rules() const { return type == Type::requests || type == Type::pushes; }
   bool takes_single_hosts() const { return name == "network.login" || name == "ssh.hosts"; }
   bool is_scalar() const { return type < Type::paths && !is_secret(); }
 };

@@ -159,7 +159,7 @@ bool LayerStack::loosens_named_profile(const Key& key, const Value& value) const
     return held != nullptr && !is_as_strict(key, value, held->values[0]);
   }
   // These would undo a held key by another way.
-  if ((key.type == Type::hosts && key.bound == Bound::covers) ||
+  if ((key.type == Type::hosts && key.bound == Bound::covers) || key.takes_request_rules() ||
       (key.type == Type::paths && key.name.starts_with("sandbox.")))
     return find_statement(held_, "network.mode") != nullptr;
   if (key.name != "filesystem.write" || find_statement(held_, "filesystem.workspace") == nullptr)

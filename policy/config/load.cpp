@@ -65,6 +65,20 @@ void check_patterns_can_be_kept(const Policy& policy) {
   }
 }
 
+// Only a gateway keeps them, and an open network has none. A later layer may choose that.
+void check_request_rules_can_be_kept(Policy& policy) {
+  const NetworkPolicy& network = policy.network;
+  if (network.mode.value != NetworkMode::open || (network.http.empty() && network.push.empty())) return;
+  const std::string open = cat("an open network (", network.mode.origin.describe(), ')');
+  for (const SettingList* rules : {&network.http, &network.push}) {
+    if (rules->empty() || rules->back().origin.layer < network.mode.origin.layer) continue;
+    throw Error(cat("the rule for requests (", rules->back().origin.describe(), ") cannot be kept on ", open),
+                "use --net record, which allows every other public host");
+  }
+  policy.notices.push_back(
+      cat("the policy's rules for requests do not bind on ", open, "; they do with --net record"));
+}
+
 // Lengths come first, so that no two policies give the same text.
 std::string digest_of(const Policy& policy) {
   std::string text;
@@ -105,6 +119,7 @@ Policy load_policy(const PolicyRequest& request, const Caller& caller, const Pla
   if (policy.audit.dir.value.empty()) policy.audit.dir = {caller.state_dir};
   if (policy.profile.value == "agent" && config::is_inside_agent()) config::leave_to_outer_run(policy);
   check_patterns_can_be_kept(policy);
+  check_request_rules_can_be_kept(policy);
   policy.sha256 = digest_of(policy);
   return policy;
 }

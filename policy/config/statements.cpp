@@ -1,7 +1,10 @@
 #include "policy/config/statements.hpp"
 #include "core/net/host_rules.hpp"
+#include "core/net/request_rules.hpp"
+#include "policy/tools/tools.hpp"
 
 #include <map>
+#include <set>
 
 namespace sbx::config {
 namespace {
@@ -27,6 +30,24 @@ void check_secrets_are_whole(const Statements& statements) {
   }
 }
 
+// A set for reading stands for rules, wherever it was written.
+void expand_read_sets(Statements& statements) {
+  Values rules;
+  for (Statement& statement : statements) {
+    if (statement.key->type != Type::requests && statement.key->name != "network.allow") continue;
+    std::erase_if(statement.values, [&rules](const Value& value) {
+      if (!value.text.starts_with('@')) return false;
+      const tools::Tool& set = *tools::find_host_set(value.text.substr(0, value.text.find(':')));
+      for (const std::string_view host : split(set.hosts, ' '))
+        rules.push_back({.text = cat("GET,HEAD ", host, "/**"), .origin = value.origin});
+      for (const std::string_view place : split(set.reading_posts, ' '))
+        rules.push_back({.text = cat("POST ", place), .origin = value.origin});
+      return true;
+    });
+  }
+  if (!rules.empty()) statements.push_back({&key_named("network.http"), rules[0].origin, rules});
+}
+
 }  // namespace
 
 const Statement* find_statement(const Statements& statements, std::string_view key) {
@@ -45,6 +66,8 @@ Statement implied_allowlist(const Origin& origin) {
 }
 
 std::string host_pattern_of(const Key& key, const Value& host) {
+  if (key.type == Type::requests) return net::RequestRule::for_http(host.text).host;
+  if (key.type == Type::pushes) return net::RequestRule::for_push(host.text).host;
   const std::string pattern = to_lower(host.text);
   const net::HostPattern parsed = net::HostPattern::parse(pattern).value_or(net::HostPattern());
   return key.name == "ssh.hosts" && parsed.port == 0 ? net::with_port(pattern, 22) : pattern;
@@ -52,15 +75,19 @@ std::string host_pattern_of(const Key& key, const Value& host) {
 
 void add_implications(Statements& statements) {
   check_secrets_are_whole(statements);
+  expand_read_sets(statements);
   Values implied_hosts;
+  std::set<std::string> known;
   const Origin* first_host = nullptr;
   for (const Statement& statement : statements) {
-    const bool implies = statement.key->name == "secrets.*.hosts" || statement.key->takes_single_hosts();
+    const bool implies = statement.key->name == "secrets.*.hosts" || statement.key->takes_single_hosts() ||
+                         statement.key->takes_request_rules();
     if (!implies && statement.key->name != "network.allow") continue;
     for (const Value& host : statement.values) {
       if (first_host == nullptr) first_host = &host.origin;
-      if (implies)
-        implied_hosts.push_back({.text = host_pattern_of(*statement.key, host), .origin = host.origin});
+      if (!implies) continue;
+      const std::string pattern = host_pattern_of(*statement.key, host);
+      if (known.insert(pattern).second) implied_hosts.push_back({.text = pattern, .origin = host.origin});
     }
   }
   if (first_host == nullptr) return;

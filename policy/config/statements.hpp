@@ -20,6 +20,9 @@ using Statements = std::vector<Statement>;
 const Statement* find_statement(const Statements& statements, std::string_view key);
 std::optional<Value> profile_in(const Statements& statements);
 
+// As in "@npm:read".
+inline constexpr std::string_view read_set_suffix = ":read";
+
 // network.mode = "allowlist", as ORIGIN implies it.
 Statement implied_allowlist(const Origin& origin);
 

@@ -4,6 +4,7 @@
 
 #include "core/base/escape.hpp"
 #include "core/net/host_rules.hpp"
+#include "core/net/request_rules.hpp"
 #include "policy/config/statements.hpp"
 #include "policy/tools/tools.hpp"
 
@@ -130,6 +131,15 @@ bool read_single_host(const Key& key, Value& value) {
          (value.origin.layer == Layer::system_file || value.text.find_first_of("*/") == std::string::npos);
 }
 
+// The rule is not shown, for its URL may hold a token.
+void check_request_rule(const Key& key, const Value& rule) try {
+  std::ignore =
+      (key.type == Type::pushes ? net::RequestRule::for_push : net::RequestRule::for_http)(rule.text);
+} catch (const Error& failure) {
+  throw error_at(rule.origin, cat("a rule of ", key.name, ' ', failure.what()),
+                 "write " + expected_form(key));
+}
+
 // False if the text is not of the key's type.
 bool normalize(const Key& key, Value& value, const Context& context) {
   if (contains(value.text, '\0')) return false;
@@ -151,8 +161,13 @@ bool normalize(const Key& key, Value& value, const Context& context) {
       if (key.takes_single_hosts()) return read_single_host(key, value);
       value.text = to_lower(trim(value.text));
       return net::is_host_pattern(value.text);
+    case Type::requests:
+    case Type::pushes:
+      value.text = trim(value.text);
+      check_request_rule(key, value);
+      return true;
     case Type::ports:
-      value.text = std::to_string(net::parse_port(trim(value.text)).value_or(0));
+      value.text = net::PublishedPort::parse(trim(value.text)).value_or(net::PublishedPort()).text();
       return value.text != "0";
     case Type::variable_patterns:
       return is_variable_name(value.text);
@@ -187,13 +202,23 @@ Error bad_value(const Key& key, const Value& written) {
 }
 
 void add_host_set(Statement& statement, const Value& written) {
-  const tools::Tool* set = tools::find_host_set(to_lower(trim(written.text)));
+  const std::string name = to_lower(trim(written.text));
+  const bool only_reads = name.ends_with(read_set_suffix);
+  const tools::Tool* set =
+      tools::find_host_set(name.substr(0, name.size() - (only_reads ? read_set_suffix.size() : 0)));
   if (set == nullptr) {
     Strings names;
     for (const std::string_view known : tools::all<&tools::Tool::host_set>()) names.emplace_back(known);
     throw error_at(written.origin, cat("there is no set of hosts ", printable(written.text.substr(0, 30))),
-                   "use one of " + join(names, ", "));
+                   cat("use one of ", join(names, ", "), ", with or without :read"));
   }
+  const Key& key = *statement.key;
+  if (only_reads ? key.name != "network.allow" && key.type != Type::requests : key.type != Type::hosts) {
+    throw error_at(written.origin, cat(name, " cannot stand in ", key.name),
+                   cat("write ", set->host_set, only_reads ? "" : read_set_suffix));
+  }
+  // Which key it belongs to is settled with the layer's other implications.
+  if (only_reads) return statement.values.push_back({.text = name, .origin = written.origin});
   for (const std::string_view pattern : split(set->hosts, ' '))
     statement.values.push_back({written.name, std::string(pattern), 0, written.origin});
 }
@@ -206,7 +231,7 @@ void add_value(Statement& statement, const Value& written, const Context& contex
     throw error_at(written.origin, "a secret's name must be that of a variable",
                    "use letters, digits and underscores");
   }
-  if (key.type == Type::hosts && trim(written.text).starts_with('@')) {
+  if ((key.type == Type::hosts || key.type == Type::requests) && trim(written.text).starts_with('@')) {
     if (key.takes_single_hosts()) throw bad_value(key, written);
     return add_host_set(statement, written);
   }
@@ -248,7 +273,11 @@ std::string expected_form(const Key& key) {
       if (key.takes_single_hosts()) return R"(one host, such as "example.com" or "example.com:8443")";
       return R"(a host such as "example.com", "*.example.com:22", "192.0.2.0/24:443" or "@npm")";
     case Type::ports:
-      return "a port from 1 to 65535";
+      return R"(a port from 1 to 65535, or the host's and the sandbox's as in "8080:3000")";
+    case Type::requests:
+      return R"(methods, a host and a path, such as "GET,HEAD example.com/v1/**")";
+    case Type::pushes:
+      return R"(a repository and its branches, such as "github.com/me/app:agent/*")";
     case Type::variable_patterns:
       return R"(a variable's name or a glob such as "NPM_*")";
     case Type::command_patterns:

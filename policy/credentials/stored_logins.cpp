@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/digest.hpp"
+#include "core/base/escape.hpp"
 #include "core/base/path.hpp"
 #include "core/sys/files.hpp"
 #include "policy/settings/formats.hpp"

@@ -1,7 +1,5 @@
 #include "policy/settings/url.hpp"
 
-#include <charconv>
-
 #include "core/redact/spans.hpp"
 
 namespace sbx {
@@ -53,19 +51,6 @@ std::vector<Url> urls_in(std::string_view text) {
     from = end;
   }
   return urls;
-}
-
-std::string percent_decoded(std::string_view text) {
-  std::string bytes;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    unsigned char byte = 0;
-    const bool is_escape =
-        text[at] == '%' && at + 2 < text.size() &&
-        std::from_chars(&text[at + 1], &text[at + 1] + 2, byte, 16).ptr == &text[at + 1] + 2;
-    bytes += is_escape ? static_cast<char>(byte) : text[at];
-    if (is_escape) at += 2;
-  }
-  return bytes;
 }
 
 }  // namespace sbx

@@ -13,6 +13,5 @@ struct Url {
 };
 
 std::vector<Url> urls_in(std::string_view text);
-std::string percent_decoded(std::string_view text);
 
 }  // namespace sbx

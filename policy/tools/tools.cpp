@@ -47,6 +47,7 @@ constexpr Tool tool_table[] = {
      .state = ".npm .node_repl_history .config/configstore",
      .host_set = "@npm",
      .hosts = "registry.npmjs.org registry.yarnpkg.com",
+     .reading_posts = "registry.npmjs.org/-/npm/v1/security/** registry.yarnpkg.com/-/npm/v1/security/**",
      .usual_variables =
          "NODE_ENV NODE_OPTIONS NODE_PATH NODE_DEBUG UV_THREADPOOL_SIZE npm_config_* NPM_CONFIG_* COREPACK_* "
          "BABEL_ENV BROWSERSLIST BROWSERSLIST_ENV DEBUG HOST PORT VITE_* NEXT_PUBLIC_* REACT_APP_*",
@@ -318,8 +319,13 @@ constexpr Tool tool_table[] = {
     {.name = "github",
      .credentials = ".config/gh .config/hub",
      .host_set = "@github",
-     .hosts = "github.com api.github.com codeload.github.com uploads.github.com *.githubusercontent.com"},
-    {.name = "gitlab", .credentials = ".config/glab-cli", .host_set = "@gitlab", .hosts = "gitlab.com"},
+     .hosts = "github.com api.github.com codeload.github.com uploads.github.com *.githubusercontent.com",
+     .reading_posts = "github.com/*/*/git-upload-pack github.com/*/*/info/lfs/objects/batch"},
+    {.name = "gitlab",
+     .credentials = ".config/glab-cli",
+     .host_set = "@gitlab",
+     .hosts = "gitlab.com",
+     .reading_posts = "gitlab.com/**/*.git/git-upload-pack gitlab.com/**/*.git/info/lfs/objects/batch"},
 
     // The session. Start-up files are not among its settings: people export tokens there.
     {.name = "shell",

@@ -30,6 +30,8 @@ struct Tool {
   std::string_view state, start_up_files;
   // The hosts that its downloads need, and their name in an allowlist.
   std::string_view host_set, hosts;
+  // Where it must POST in order to read, for the set's :read form.
+  std::string_view reading_posts;
 
   // Passed on under env.base = "usual"; and those that shells and terminals set, which nobody misses. A name
   // may end in a star.

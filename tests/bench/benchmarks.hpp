@@ -5,7 +5,7 @@
 namespace sbx::bench {
 
 extern const Benchmark startup, bubblewrap, peers, inside, firejail, container, check, execs, audit,
-    audit_stress, network, review, explain, mcp, hook, undo_start, undo_build, undo_install, undo, eintr,
-    landlock, landlock_network, session;
+    audit_stress, network, requests, review, explain, mcp, hook, undo_start, undo_build, undo_install, undo,
+    eintr, landlock, landlock_network, session;
 
 }  // namespace sbx::bench

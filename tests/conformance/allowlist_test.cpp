@@ -127,6 +127,17 @@ PROMISE(gateways_of_root, "a name that resolves to the loopback needs that addre
   CHECK(box.run({"curl", "-fsS", servers.url("http", "/", "unknown.test")}).says_once("cannot be resolved"));
   box.flags = box.flags + Strings{"--allow-host", "127.0.0.1:" + servers.http};
   CHECK(box.run(get).out == "hello");
+
+  box.flags = {"--net", "record"};
+  CHECK(box.run(get).says_once("not public"));
+  // Before a yes sbx knows neither where a name leads nor whether it exists, so it asks about both.
+  box.flags = {"--net", "ask", "--wait-approval", "100ms"};
+  CHECK(
+      mentions(box.run({"curl", "-s", servers.url("http", "/", "unknown.test")}).out, "nobody approved it"));
+  box.run(get);
+  box.sbx({"approvals", "grant", Record::lines(box.sbx({"approvals", "--all", "--json"}).out).at(1)["id"]});
+  CHECK(box.run(get).says_once("not public"));
+  CHECK(servers.seen() == "/hello \n");
 }
 
 PROMISE(built_in_sandboxes, "a TLS client that names another host is refused") {

@@ -11,14 +11,14 @@ constexpr std::string_view make_certificates = R"(
 key='-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2'
 openssl req -x509 $key -keyout ca.key -out ca.pem -subj /CN=tests -addext keyUsage=keyCertSign
 openssl req -x509 $key -keyout host.key -out host.pem -subj /CN=api.test -CA ca.pem -CAkey ca.key \
-  -addext basicConstraints=CA:FALSE -addext subjectAltName=DNS:api.test,DNS:other.test,DNS:localhost
+  -addext basicConstraints=CA:FALSE -addext subjectAltName=DNS:api.test,DNS:other.test,DNS:localhost,DNS:registry.npmjs.org,DNS:github.com
 )";
 
 constexpr std::string_view server_code = R"py(
 import base64, gzip, hashlib, http.server, json, resource, socket, socketserver, ssl, subprocess, threading, urllib.parse
 resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
 token = os.environ['API_KEY']
-released = threading.Event()
+released, ports = threading.Event(), {}
 
 def note(*words):
     with open('seen', 'a') as seen: print(*words, file=seen)
@@ -113,7 +113,7 @@ class Proxy(Web):
     def do_CONNECT(self):
         note('tunnel', self.path, self.headers.get('Proxy-Authorization'))
         if self.path.startswith('other.test'): return self.reply(b'', 403)
-        host = socket.create_connection(('127.0.0.1', int(self.path.split(':')[1])))
+        host = socket.create_connection(('127.0.0.1', ports.get(self.path, int(self.path.split(':')[1]))))
         self.head(); self.close_connection = True
         threading.Thread(target=copy, args=(self.request, host), daemon=True).start()
         copy(host, self.request)
@@ -125,6 +125,7 @@ class Server(socketserver.ThreadingTCPServer):
 for handler in Web, SecureWeb, Echo, Counter, Proxy:
     server = Server(('127.0.0.1', 0), handler)
     threading.Thread(target=server.serve_forever, daemon=True).start()
+    if handler is SecureWeb: ports = dict.fromkeys(('registry.npmjs.org:443', 'github.com:443'), server.server_address[1])
     print(server.server_address[1])
 sys.stdin.read()
 )py";
@@ -143,7 +144,7 @@ Servers::Servers(Box& box) : authority(box.other + "/ca.pem"), box_(box) {
 void Servers::policy(std::string_view toml) const {
   box_.policy(
       cat("[network]\nhosts = {'api.test' = '127.0.0.1', 'other.test' = '127.0.0.1', "
-          "'a.b.api.test' = '127.0.0.1'}\n",
+          "'a.b.api.test' = '127.0.0.1', 'registry.npmjs.org' = '127.0.0.1', 'github.com' = '127.0.0.1'}\n",
           toml));
 }
 

@@ -13,7 +13,7 @@ inline const std::string real_token = "real/value+0f3a9c71";
 //                 For those who log in: /git/ is git-http-backend, and /npm/ a registry
 //   echo          sends back what it gets
 //   counter       greets, reads to the end, and then says how many bytes came
-//   proxy         an HTTP proxy that takes every host for the loopback
+//   proxy         an HTTP proxy that takes every host for the loopback, and npm's and GitHub's for https
 class Servers {
  public:
   explicit Servers(Box& box);

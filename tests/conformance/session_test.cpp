@@ -1,3 +1,4 @@
+#include <csignal>
 #include <list>
 #include <random>
 

@@ -1,14 +1,18 @@
 #include "tests/fuzz/targets.hpp"
 
+#include <filesystem>
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 
 #include "cli/mcp/server.hpp"
 #include "core/base/digest.hpp"
+#include "core/base/escape.hpp"
+#include "core/base/path.hpp"
 #include "core/base/time.hpp"
 #include "core/changes/git/carry_over.hpp"
 #include "core/changes/git/index.hpp"
 #include "core/gateway/agent_filter.hpp"
+#include "core/gateway/git_push.hpp"
 #include "core/gateway/http_exchange.hpp"
 #include "core/gateway/masker.hpp"
 #include "core/gateway/opening.hpp"
@@ -275,7 +279,59 @@ void clean_any_settings(std::string_view input) {
           "no token is left in git's");
 }
 
-constexpr Target all_targets[] = {{"http", exchange_any_http},     {"masker", mask_any_stream},
+// A rule on the first line, and a target on the second.
+void match_any_request(std::string_view input) try {
+  const std::string written(input.substr(0, input.find('\n')));
+  const net::RequestPath path(input.substr(std::min(written.size() + 1, input.size())));
+  const net::RequestPath again(path.canonical);
+  require(again.canonical == path.canonical && again.lenient == path.lenient,
+          "a canonical path stays as it is");
+  if (net::RequestPath("/pub/**").matches(path)) {
+    for (const std::string& read : {path.canonical, percent_decoded(path.canonical),
+                                    replace_all(percent_decoded(percent_decoded(path.canonical)), "\\", "/")})
+      require(is_within(std::filesystem::path(read).lexically_normal().string(), "/pub"),
+              "what matches a directory stays in it, however it is decoded");
+  }
+  const bool is_for_pushes = !contains(written, ' ');
+  const SettingList rule{{written}}, none;
+  const net::RequestRules rules =
+      net::RequestRules(is_for_pushes ? none : rule, is_for_pushes ? rule : none).for_host("api.test", 443);
+  if (rules.is_empty()) return;
+  require(!is_for_pushes || !rules.judge({"DELETE", path.canonical}).refusal.empty(),
+          "a rule for pushes deletes nothing");
+  const net::RequestVerdict verdict = rules.judge({"GET", path.canonical + path.query});
+  require(!verdict.refusal.empty() || verdict.rule == written, "what passes names its rule");
+} catch (const Error&) {
+  // It was refused.
+}
+
+// The body of a push, in pieces of any size.
+void push_any_commands(std::string_view input) {
+  static const net::RequestRules rules =
+      net::RequestRules({}, {{"api.test/app:agent/*"}}).for_host("api.test", 443);
+  net::HttpExchange exchange({.host = "api.test", .port = 443, .rules = rules});
+  const std::string head =
+      cat("POST /app.git/git-receive-pack HTTP/1.1\r\nHost: api.test\r\nContent-Length: ", input.size(),
+          "\r\n\r\n");
+  const std::string sent = passed_in_pieces(exchange.requests(), cat(head, input), input.size() % 64 + 1);
+  require(sent.empty() != exchange.refusal().empty(), "a push is either sent or answered");
+  if (sent.empty()) return;
+  require(sent == cat(head, input), "a push is sent unchanged");
+  // As git's receive-pack takes it apart.
+  for (std::string_view rest = input; !rest.starts_with("0000");) {
+    const std::size_t size = std::stoul(std::string(rest.substr(0, 4)), nullptr, 16);
+    const std::string_view packet = rest.substr(4, size - 4), line = packet.substr(0, packet.find('\0'));
+    rest.remove_prefix(size);
+    if (line.starts_with("shallow ")) continue;
+    const std::size_t digits = line.find(' ');
+    require(line.substr(2 * digits + 2).starts_with("refs/heads/agent/") && !mentions(line, ".."),
+            "only its branches pass");
+    require(line.substr(digits + 1, digits) != std::string(digits, '0'), "no deletion passes");
+  }
+}
+
+constexpr Target all_targets[] = {{"requests", match_any_request}, {"push", push_any_commands},
+                                  {"http", exchange_any_http},     {"masker", mask_any_stream},
                                   {"policy", read_any_policy},     {"mcp", serve_any_messages},
                                   {"exec", judge_any_exec},        {"shell", judge_any_script},
                                   {"hosts", match_any_host},       {"dns", answer_any_query},

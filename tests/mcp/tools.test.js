@@ -1,6 +1,8 @@
 import assert from 'node:assert/strict';
 import {execFileSync} from 'node:child_process';
+import {once} from 'node:events';
 import fs from 'node:fs';
+import http from 'node:http';
 import {test} from 'node:test';
 
 import {binary, eventually, token, World} from './harness.js';
@@ -153,8 +155,8 @@ for (const way of [false, true].flatMap(
         'Bash', {command: `echo "it's $SBX_BACKEND"\ncat .env ../host-made`, description: 'kept'});
     assert.equal(wrapped.updatedInput.description, 'kept');
     assert.equal(world.run('sh', '-c', wrapped.updatedInput.command).stdout, `it's native\n`);
-    const once = (await approve('Bash', {command: 'touch granted-too'})).updatedInput.command;
-    assert.deepEqual([1, 2].map(() => world.run('sh', '-c', once).status), [0, 126]);
+    const single = (await approve('Bash', {command: 'touch granted-too'})).updatedInput.command;
+    assert.deepEqual([1, 2].map(() => world.run('sh', '-c', single).status), [0, 126]);
     world.write('.env', '');
     const uses = [
       ['Bash', {command: 'mkdir x'}, 'deny'], ['Read', {file_path: 'README'}, 'allow'],
@@ -189,6 +191,23 @@ for (const way of [false, true].flatMap(
     assert(!world.has('x'));
     world.sbx('approvals', 'grant', 'last');
     assert.equal((await result).exit_code, 0);
+  });
+
+  test(`an unlisted host is the person's to allow, ${label}`, async t => {
+    const world = new World(t, `[network]\nhosts = {'yes.test' = '127.0.0.1', 'no.test' = '127.0.0.1'}`);
+    const server = http.createServer((request, response) => response.end('reached')).listen(0, '127.0.0.1');
+    await once(server, 'listening');
+    world.endings.push(() => server.close());
+    const questions = [];
+    const person = ({message}) =>
+        (questions.push(message), /host +yes/.test(message) ? yes : {action: 'decline'});
+    const {call} = await world.connect(way, {options: ['--net', 'ask'], person});
+    const get = async host =>
+        (await call('exec', {command: `curl -s http://${host}:${server.address().port}`})).stdout;
+    assert.deepEqual([await get('yes.test'), await get('yes.test')], ['reached', 'reached']);
+    assert.match(await get('no.test'), /blocked no.test:\d+: it was not approved/);
+    assert.equal(questions.length, 2);
+    assert.match(world.sbx('audit', 'export').stdout, /"host":"yes.test:\d+".*"by":"client"/);
   });
 
   test(`each client has a session of its own, ${label}`, async t => {

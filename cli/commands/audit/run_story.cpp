@@ -18,7 +18,7 @@ std::string concern_in(const Json& event, const std::string& type, bool went_una
   if (type == "hint") return text_field(event, "text");
   if (type == "exec" && !is_refused(event) && went_unasked && (risk == "high" || risk == "critical"))
     return cat(risk, " risk, unasked: ", exec_cell(event).text);
-  if ((type == "exec" || type == "net" || type == "credential") && is_refused(event))
+  if ((type == "exec" || type == "net" || type == "http" || type == "credential") && is_refused(event))
     return event_cell(event).text;
   if (type == "denial" && action != "exec") return cat("denied: ", action, ' ', text_field(event, "subject"));
   if (type != "file" ||
@@ -42,7 +42,9 @@ RunStory::RunStory(const LogReader& log, const Json& run, const std::function<vo
     if (type == "change") changes.push_back(change_in(event));
     if (type == "exec")
       programs[number_field(event, "id").value_or(0)] = base_name(text_field(event, "path"));
-    if (type == "net" && !event.contains("inbound")) {
+    const bool is_mere_lookup =
+        !number_field(event, "port") && !is_refused(event) && !event.contains("error");
+    if (type == "net" && !event.contains("inbound") && !is_mere_lookup) {
       const std::optional<std::int64_t> port = number_field(event, "port");
       const std::string name = port ? net::with_port(text_field(event, "host"), static_cast<int>(*port))
                                     : text_field(event, "host");

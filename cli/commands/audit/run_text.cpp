@@ -12,6 +12,7 @@
 #include "core/base/time.hpp"
 #include "core/changes/undo/listing.hpp"
 #include "core/net/address.hpp"
+#include "core/net/host_rules.hpp"
 #include "core/sys/signals.hpp"
 
 namespace sbx {
@@ -66,12 +67,22 @@ Cell net_cell(const Json& event) {
     return {cat("BLOCKED ", target, " (", error.empty() ? text_field(event, "reason") : error, ')'),
             Style::red};
   if (!error.empty()) return {cat(target, ": ", error), Style::yellow};
+  if (!port) return {cat("looked up ", host)};
   const auto size = [&event](std::string_view key) {
     return size_text(static_cast<Bytes>(number_field(event, key).value_or(0)));
   };
   const Strings secrets = list_field(event, "secrets");
   return {cat(has_flag(event, "inbound", true) ? "to published " : "", target, ", sent ", size("bytes_sent"),
               ", received ", size("bytes_received"), secrets.empty() ? "" : ", with ", join(secrets, ", "))};
+}
+
+Cell http_cell(const Json& event) {
+  const HttpEvent request = request_in(event);
+  const std::string text = cat(request.method, ' ', net::pattern_for(request.host, request.port),
+                               request.path, request.program.empty() ? "" : ", by ", request.program);
+  if (!request.refusal.empty()) return {cat("BLOCKED ", text, " (", request.refusal, ')'), Style::red};
+  return request.status != 0 ? Cell{cat(request.status, ' ', text)}
+                             : Cell{cat("unanswered: ", text), Style::yellow};
 }
 
 Cell credential_cell(const Json& event) {
@@ -175,6 +186,7 @@ Cell event_cell(const Json& event) {
   const std::string type = text_field(event, "type");
   if (type == "exec") return exec_cell(event);
   if (type == "net") return net_cell(event);
+  if (type == "http") return http_cell(event);
   if (type == "credential") return credential_cell(event);
   if (type == "change") return change_cell(change_in(event), "");
   if (type == "output") return {output_text(event)};
@@ -183,7 +195,8 @@ Cell event_cell(const Json& event) {
     const std::string by = text_field(event, "by");
     const std::optional<std::int64_t> exec = number_field(event, "exec");
     return {cat(event["granted"] == true ? "granted" : "not granted", by.empty() ? "" : " by ", by,
-                exec ? cat(", for exec ", *exec) : "")};
+                exec ? cat(", for exec ", *exec) : "", event.contains("host") ? ", for " : "",
+                text_field(event, "host"))};
   }
   return {holds_facts(event) ? command_of_run(event) : own_fields_text(event)};
 }

@@ -15,6 +15,11 @@
 namespace sbx {
 namespace {
 
+bool is_of_run(const Ask& ask, const std::string& run) {
+  return ask.id == run || (ask.is_waiting && ask.run == run);
+}
+bool is_of_run(const Grant& grant, const std::string& run) { return grant.id == run; }
+
 // An agent's request for a tool has an id, but no run.
 template <typename Item>
 Item named_among(const std::vector<Item>& items, const std::string& reference, const Caller& caller,
@@ -24,10 +29,13 @@ Item named_among(const std::vector<Item>& items, const std::string& reference, c
   };
   if (reference.size() >= 8 && std::ranges::count_if(items, has_prefix) == 1)
     return *std::ranges::find_if(items, has_prefix);
-  const auto found =
-      std::ranges::find(items, resolve_run(LogReader(audit_directory(caller)), reference, caller), &Item::id);
-  if (found == items.end()) throw Error(lack, "see `sbx approvals`");
-  return *found;
+  const std::string run = resolve_run(LogReader(audit_directory(caller)), reference, caller);
+  std::vector<Item> own;
+  std::ranges::copy_if(items, std::back_inserter(own),
+                       [&run](const Item& item) { return is_of_run(item, run); });
+  if (own.size() == 1) return own[0];
+  throw Error(own.empty() ? lack : "that run has several requests open",
+              "name one that `sbx approvals` lists");
 }
 
 Ask ask_named(const Approvals& approvals, const std::string& reference, const Caller& caller) {
@@ -92,7 +100,7 @@ Command::Work prepare_approvals_grant(const Arguments& arguments) {
     approvals.grant(ask, repeats_for);
     print(printable_lines(ask.question.substr(ask.question.find('\n') + 1)));
     note(cat("granted ", extent,
-             ask.is_waiting ? "" : "; that run has ended, so start the same command again"));
+             ask.is_waiting ? "" : "; nothing waits for it any more, so try the same again"));
     return exit_code::yes;
   };
 }

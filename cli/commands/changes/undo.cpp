@@ -2,13 +2,13 @@
 
 #include "cli/commands.hpp"
 #include "cli/commands/changes/chosen_changes.hpp"
+#include "cli/output/print.hpp"
 #include "core/base/error.hpp"
 #include "core/base/escape.hpp"
 #include "core/base/messages.hpp"
 #include "core/changes/undo/listing.hpp"
 #include "core/changes/undo/restore.hpp"
 #include "core/run/change_log.hpp"
-#include "cli/output/print.hpp"
 
 namespace sbx {
 namespace {

@@ -1,5 +1,6 @@
 #include "cli/commands.hpp"
 #include "cli/commands/check/batch.hpp"
+#include "cli/commands/check/url.hpp"
 #include "cli/context.hpp"
 #include "cli/options.hpp"
 #include "cli/output/print.hpp"
@@ -17,7 +18,9 @@ namespace {
 
 std::vector<Option> check_options() {
   std::vector<Option> options{{"command", "SCRIPT", "judge this script, instead of a program", 'c'},
-                              {"batch", "", R"(judge each line of stdin, {"command": "SCRIPT"}, as JSON)"}};
+                              {"batch", "", R"(judge each line of stdin, {"command": "SCRIPT"}, as JSON)"},
+                              {"url", "URL", "judge a request, as the network's gateway would"},
+                              {"method", "METHOD", "that of the request (default: GET)"}};
   for (const Option& option : policy_options()) options.push_back(option);
   options.push_back(json_option);
   return options;
@@ -58,6 +61,10 @@ int check_commands(const Arguments& arguments) {
   const Policy policy = planner.load_policy(place);
   const auto redactor = redactor_for(policy, caller);
   for (const std::string& notice : policy.notices) note(notice);
+  if (const std::optional<std::string> url = arguments.value("url")) {
+    return exit_code_for(answer_for_url(to_upper(arguments.value("method").value_or("GET")), *url,
+                                        policy.network, *redactor, arguments.has("json")));
+  }
   const ScriptJudge judge_text = [&](std::string_view script) {
     Verdict verdict = judge_script(script, policy, caller, place);
     judge_special_files(verdict, policy, caller);
@@ -75,10 +82,14 @@ int check_commands(const Arguments& arguments) {
 }
 
 Command::Work prepare_check(const Arguments& arguments) {
-  const bool ways[] = {!arguments.operands.empty(), arguments.has("command"), arguments.has("batch")};
+  const bool ways[] = {!arguments.operands.empty(), arguments.has("command"), arguments.has("batch"),
+                       arguments.has("url")};
+  if (arguments.has("method") && !arguments.has("url"))
+    throw Error("--method goes with --url", "add --url URL");
   if (const auto count = std::ranges::count(ways, true); count != 1) {
     throw Error(count == 0 ? "no command was given" : "commands were given in more than one way",
-                "write sbx check -- PROGRAM [ARG...], sbx check -c SCRIPT, or sbx check --batch");
+                "write sbx check -- PROGRAM [ARG...], sbx check -c SCRIPT, sbx check --batch, or sbx check "
+                "--url URL");
   }
   return [arguments] { return check_commands(arguments); };
 }
@@ -86,7 +97,7 @@ Command::Work prepare_check(const Arguments& arguments) {
 }  // namespace
 
 const Command check_command{.name = "check",
-                            .summary = "judge a command as a run would, and run nothing",
+                            .summary = "judge a command or a request as a run would, and run nothing",
                             .operands = "-- PROGRAM [ARG...]",
                             .options = check_options,
                             .prepare = prepare_check};

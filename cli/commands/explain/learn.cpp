@@ -5,7 +5,9 @@
 
 #include "cli/arguments/parse.hpp"
 #include "cli/commands.hpp"
+#include "cli/commands/audit/filters.hpp"
 #include "cli/commands/explain/proposal.hpp"
+#include "cli/commands/explain/recorded_needs.hpp"
 #include "cli/context.hpp"
 #include "cli/options.hpp"
 #include "cli/output/print.hpp"
@@ -16,6 +18,7 @@
 #include "core/sys/caller.hpp"
 #include "core/sys/files.hpp"
 #include "core/sys/spawn.hpp"
+#include "policy/config/load.hpp"
 
 namespace sbx {
 
@@ -66,6 +69,15 @@ std::string verdict_on(const Trial& last, const Proposal& proposal, bool could_t
                              : cat("With this it still failed, with status ", last.exit_code, '.');
 }
 
+void print_proposal(const Proposal& proposal, const Strings& heading, const Json& status,
+                    const Arguments& arguments) {
+  const std::string toml = proposal.as_toml(heading);
+  Json object = proposal.as_json();
+  object["policy"] = toml;
+  object["exit_code"] = status;
+  print(arguments.has("json") ? to_json_line(object) + '\n' : toml);
+}
+
 int learn(const Caller& caller, const Arguments& arguments, const RunRequest& request) {
   constexpr int most_trials = 12;
   Trial trial = run_trial(caller, arguments, request, true);
@@ -87,23 +99,53 @@ int learn(const Caller& caller, const Arguments& arguments, const RunRequest& re
   Strings words;
   for (const Redacted& word : redactor_for(policy, caller)->words(request.argv))
     words.push_back(word.bytes());
-  const std::string toml = proposal.as_toml(
-      {"What `" + shell_join(words) + "` needs beyond its policy. Read it before you use it.",
-       verdict_on(trial, proposal, can_try_again)});
-  Json object = proposal.as_json();
-  object["policy"] = toml;
-  object["exit_code"] = trial.exit_code;
-  print(arguments.has("json") ? to_json_line(object) + '\n' : toml);
+  print_proposal(proposal,
+                 {"What `" + shell_join(words) + "` needs beyond its policy. Read it before you use it.",
+                  verdict_on(trial, proposal, can_try_again)},
+                 trial.exit_code, arguments);
+  return exit_code::yes;
+}
+
+int learn_from_log(const Arguments& arguments) {
+  const Caller caller = current_caller();
+  const LogReader log(audit_directory(caller));
+  Strings runs;
+  for (const std::string& reference : arguments.all("from"))
+    runs.push_back(resolve_run(log, reference, caller));
+  if (arguments.has("session")) {
+    const std::size_t before = runs.size();
+    log.each_run({.sessions = arguments.all("session"), .workspaces = current_workspace(caller)},
+                 [&runs](const Json& run) { runs.push_back(text_field(run, "id")); });
+    if (runs.size() == before)
+      throw Error("the log has no run of that session in this workspace", "see `sbx audit --session NAME`");
+  }
+  Proposal proposal(real_path(caller.home).value_or(caller.home));
+  add_recorded_needs(proposal, log, runs);
+  print_proposal(proposal,
+                 {cat("What ", runs.size() == 1 ? "run " + runs[0] : cat(runs.size(), " runs"),
+                      " needed, by the log. Read it before you use it."),
+                  "Pins, secrets and logins are not in it, and files only from a run with --explain."},
+                 Json(), arguments);
   return exit_code::yes;
 }
 
 std::vector<Option> learn_options() {
   std::vector<Option> options = command_options();
+  options.push_back({"from", "RUN", "run nothing, and learn from what this run recorded", 0, true});
+  options.push_back({"session", "SESSION", "the same, from all of a session's runs"});
   options.push_back(json_option);
   return options;
 }
 
 Command::Work prepare_learn(const Arguments& arguments) {
+  if (arguments.has("from") || arguments.has("session")) {
+    const auto is_for_trials = [](const auto& option) {
+      return !contains(std::array{"from", "session", "json", "quiet", "verbose"}, option.first);
+    };
+    if (!arguments.operands.empty() || std::ranges::any_of(arguments.options, is_for_trials))
+      throw Error("--from and --session run nothing", "leave out the command and its options");
+    return [arguments] { return learn_from_log(arguments); };
+  }
   Caller caller = current_caller();
   RunRequest request = request_from(arguments, caller);
   return [arguments, caller = std::move(caller), request = std::move(request)] {

@@ -12,7 +12,8 @@ namespace sbx {
 namespace {
 
 constexpr std::string_view proposed_keys[] = {"filesystem.read", "filesystem.write", "filesystem.overlay",
-                                              "network.allow", "env.allow"};
+                                              "network.allow",   "network.http",     "network.push",
+                                              "env.allow"};
 
 // Not a forge's set, which reaches far more than any one of its hosts.
 std::optional<std::string> registry_of(const std::string& host) {
@@ -52,7 +53,7 @@ bool Proposal::add(const std::vector<Denial>& denials) {
     };
     if (std::ranges::any_of(list, is_same)) continue;
     list.push_back(denial);
-    has_news = has_news || (&list == &granted_ && denial.key != "network.allow");
+    has_news = has_news || (&list == &granted_ && !denial.key.starts_with("network."));
   }
   return has_news;
 }
@@ -60,13 +61,14 @@ bool Proposal::add(const std::vector<Denial>& denials) {
 Strings Proposal::trial_flags() const {
   Strings flags;
   for (const Denial& denial : granted_) {
-    if (denial.key != "network.allow") std::ranges::move(denial.flags(), std::back_inserter(flags));
+    if (!denial.key.starts_with("network.")) std::ranges::move(denial.flags(), std::back_inserter(flags));
   }
   return flags;
 }
 
 bool Proposal::needs_hosts() const {
-  return std::ranges::find(granted_, "network.allow", &Denial::key) != granted_.end();
+  return std::ranges::any_of(granted_,
+                             [](const Denial& denial) { return denial.key.starts_with("network."); });
 }
 
 std::string Proposal::generalised(std::string_view key, const std::string& entry) const {

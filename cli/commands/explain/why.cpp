@@ -4,6 +4,7 @@
 #include "cli/commands/audit/filters.hpp"
 #include "cli/commands/audit/run_text.hpp"
 #include "core/audit/other_events.hpp"
+#include "core/audit/run_event.hpp"
 #include "core/audit/run_record.hpp"
 #include "core/base/escape.hpp"
 #include "core/changes/run_box.hpp"
@@ -23,19 +24,6 @@ struct KnownDenials {
   Strings options;
 };
 
-NetEvent net_event_in(const Json& event) {
-  NetEvent connection{text_field(event, "host"), static_cast<int>(number_field(event, "port").value_or(0))};
-  for (int block = 0; block <= static_cast<int>(Block::overloaded); ++block) {
-    if (name_of(static_cast<Block>(block)) == text_field(event, "reason"))
-      connection.block = static_cast<Block>(block);
-  }
-  connection.address = text_field(event, "address");
-  connection.missing_rule = text_field(event, "missing_rule");
-  connection.error = text_field(event, "error");
-  connection.is_inbound = event.contains("inbound");
-  return connection;
-}
-
 KnownDenials denials_of(const LogReader& log, const Json& run) {
   KnownDenials known;
   std::vector<Denial>& denials = known.explanation.denials;
@@ -46,7 +34,8 @@ KnownDenials denials_of(const LogReader& log, const Json& run) {
     const std::string type = text_field(event, "type"), action = text_field(event, "action");
     if (event.contains("options")) known.options = list_field(event, "options");
     if (type == "exec") last_exec = list_field(event, "argv");
-    if (type == "net") network.add(net_event_in(event));
+    if (type == "net") network.add(connection_in(event));
+    if (type == "http") network.add_request(request_in(event));
     has_connections = has_connections || type == "net";
     if (type == "hint" && !(has_connections && text_field(event, "id") == "blocked-host"))
       known.hints.push_back(text_field(event, "text"));
@@ -142,7 +131,13 @@ Command::Work prepare_why(const Arguments& arguments) {
     const Caller caller = current_caller();
     const LogReader log(audit_directory(caller));
     const Json run = log.run(resolve_run(log, reference, caller));
-    const KnownDenials known = denials_of(log, run);
+    KnownDenials known = denials_of(log, run);
+    for (const Denial& denial : is_unfinished(run) ? known.explanation.denials : std::vector<Denial>()) {
+      if (denial.key == "network.allow")
+        known.hints.push_back(
+            shell_join({"sbx", "allow", short_id(text_field(run, "id")), denial.entries[0]}) +
+            " adds that host to a running allowlist");
+    }
     Strings rerun;
     if (!known.was_traced && run["allowed"] == true) {
       rerun = {"sbx", "run", "--explain"};

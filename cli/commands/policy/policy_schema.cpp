@@ -52,7 +52,7 @@ Json value_schema(const config::Key& key) {
     case addresses:
       return matching_text("^[^\\s@]+$");
     case ports:
-      return either(whole_number(1, 65535), matching_text("^[0-9]+$"));
+      return either(whole_number(1, 65535), matching_text("^[0-9]+(:[0-9]+)?$"));
     case variable_patterns:
       return matching_text("^[^\\s=]+$");
     case rules:

@@ -32,7 +32,7 @@ Json value_as_json(const config::Key& key, const config::Value& value, const Red
     case Type::count:
       return value.number;
     case Type::ports:
-      return std::stoi(value.text);
+      return contains(value.text, ':') ? Json(value.text) : Json(std::stoi(value.text));
     case Type::choice:
     case Type::duration:
     case Type::size:

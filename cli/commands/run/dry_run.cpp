@@ -41,10 +41,17 @@ std::vector<std::pair<std::string_view, Strings>> network_rules(const SandboxSpe
   }
   return {{"allow", has_allowlist ? values_of(spec.network.allow) : Strings()},
           {"deny", has_allowlist ? values_of(spec.network.deny) : Strings()},
+          {"http", has_allowlist ? values_of(spec.network.http) : Strings()},
+          {"push", has_allowlist ? values_of(spec.network.push) : Strings()},
           {"publish", values_of(spec.network.publish)},
           {"secrets", secrets},
           {"login", has_allowlist ? values_of(spec.network.login) : Strings()},
           {"ssh", spec.network.mode.value != NetworkMode::off ? values_of(spec.ssh_hosts) : Strings()}};
+}
+
+std::string network_of(const DryRun& plan) {
+  const std::string seen_inside = launch_for(plan.spec, *plan.backend).environment.at("SBX_NETWORK");
+  return seen_inside == "allowlist" ? std::string(plan.spec.network.mode_name()) : seen_inside;
 }
 
 std::string plan_row(std::string_view label, std::string_view value) {
@@ -74,9 +81,9 @@ std::string plan_as_text(const DryRun& plan, const Strings& argv) {
                    cat(spec.home.path,
                        spec.home.store.empty() ? " (temporary)" : cat(" (kept in ", spec.home.store, ')')));
   if (spec.run_as) text += plan_row("user", cat(spec.run_as->uid, ", who owns the workspace"));
-  text += plan_row("network", launch_for(spec, *plan.backend).environment.at("SBX_NETWORK"));
+  text += plan_row("network", network_of(plan));
   for (const auto& [label, values] : network_rules(spec)) {
-    if (!values.empty()) text += plan_row(cat("  ", label), join(values, " "));
+    if (!values.empty()) text += plan_row(cat("  ", label), join(values, label == "http" ? "; " : " "));
   }
   if (plan.policy.git.sign.value) text += plan_row("signs", "commits and tags");
   if (!spec.files.sockets.empty()) text += plan_row("sockets", join(spec.files.sockets, " "));
@@ -110,7 +117,7 @@ std::string plan_as_json(const DryRun& plan, const Strings& argv) {
   if (!spec.place.workspace.empty()) set_text(object, "workspace", spec.place.workspace);
   set_text(object, "cwd", spec.start_directory());
   object["home"] = spec.home.store.empty() ? "temporary" : "private";
-  object["network"] = launch_for(spec, *plan.backend).environment.at("SBX_NETWORK");
+  object["network"] = network_of(plan);
   for (const auto& [label, values] : network_rules(spec)) set_texts(object, cat("network_", label), values);
   object["sign"] = plan.policy.git.sign.value;
   set_texts(object, "sockets", spec.files.sockets);

@@ -255,11 +255,13 @@ constexpr Rule shell_rules[] = {
     {"sbx", "run --dry-run", hazard::dry_run, "rest"},
     {"sbx", "run|learn --host", loosens_sbx},
     {"sbx",
-     "run|learn|shell|agent|mcp --write|--net|--allow-host|--publish|--secret|--policy|--image|--approve|"
+     "run|learn|shell|agent|mcp "
+     "--write|--net|--allow-host|--allow-http|--allow-push|--publish|--secret|--policy|--image|--approve|"
      "--overlay|--login|--ssh|--sign|--socket|--device|--gpu|--user-namespaces|--backend=none",
      widens_sbx},
     {"sbx", "run", hazard::wrapper},
     {"sbx", "hook install|remove", loosens_sbx},
+    {"sbx", "allow", loosens_sbx},
     {"sbx", "policy|approvals|audit trust|grant|prune", loosens_sbx},
     {"sbx", "check|doctor|why|ps|logs|wait|completions|help", hazard::reads},
     {"sbx", "policy|approvals|audit|box show|check|schema|list|stats|tail|replay|verify|diff", hazard::reads},

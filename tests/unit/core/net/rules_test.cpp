@@ -87,7 +87,7 @@ TEST_CASE("each name gets one address, in the range of its ports") {
     CHECK(stand_ins.name_at(address) == name);
     CHECK(StandInAddresses::whole().holds(address));
     for (const auto& range : stand_ins.ranges())
-      CHECK(range.network.holds(address) == (range.ports == rules.ports_of(name)));
+      CHECK(range.network.holds(address) == (!range.is_open && range.ports == rules.ports_of(name)));
   }
   CHECK(stand_ins.name_at(at("198.18.0.0").address).empty());
   int given = 0;

@@ -36,7 +36,9 @@ deny = ["/data/*.pem"]
 mode = "open"
 allow = ["Example.test:22"]
 deny = ["192.0.2.0/24:443"]
-publish = [3000, "8080"]
+publish = [3000, "8080", "81:80"]
+http = "GET example.com/v1/**"
+push = "example.com/me/app:x"
 login = "a.test"
 hosts = { "api.example.test" = "127.0.0.1" }
 ca_file = "ca.pem"
@@ -132,7 +134,7 @@ TEST_CASE_FIXTURE(PolicySetup, "every key reaches its own field, with its file a
   CHECK(policy.network.mode.value == NetworkMode::open);
   CHECK(texts(policy.network.allow) ==
         Strings{"example.test:22", "a.test", "api.example.test", "forge:2222"});
-  CHECK(texts(policy.network.publish) == Strings{"3000", "8080"});
+  CHECK(texts(policy.network.publish) == Strings{"3000", "8080", "81:80"});
   CHECK(policy.network.ca_file.value == root / "project/ca.pem");
   CHECK(policy.secrets.at("TOKEN").from.value == cat("file:", root / "home/token"));
   CHECK(policy.env.set.at("JOBS").value == "4");

@@ -24,6 +24,10 @@ Strings samples_for(const config::Key& key) {
       return {"'env:A'", "'file:/a'"};
     case ports:
       return {"[]", "80"};
+    case requests:
+      return {"'GET a'", "'* b/c'"};
+    case pushes:
+      return {"'a/b:c'", "'b/c:*'"};
     case rules:
       return {"{ match = 'a', level = 'low' }", "{ match = '*', level = 'high' }"};
     case variables:
