@@ -87,20 +87,10 @@ class ChangedSession final : public ChosenChanges {
     for (const Json& run : runs_) {
       const std::string run_id = text_field(run, "id");
       const std::optional<std::int64_t> count = number_field(run, "changes");
-      if (std::optional<undo::Store> store =
-              stores.contains(run_id) ? undo::Store::at(stores[run_id]) : std::nullopt) {
-        undo::Recording one = undo::open_recording(settings_for(run_id), std::move(*store));
-        if (is_unfinished(run) && !one.is_locked) {
-          if (is_sessions_own(run)) {
-            if (!one.changes.entries.empty())
-              shortfalls.push_back(cat("what ", title,
-                                       " has left running has written files, which count once `",
-                                       "sbx session end ", session, "` has ended it"));
-            continue;
-          }
-          writing_.push_back(short_id(run_id));
-        }
-        number_execs(run, found.emplace_back(std::move(one)).changes);
+      std::optional<undo::Store> store =
+          stores.contains(run_id) ? undo::Store::at(stores[run_id]) : std::nullopt;
+      if (store) {
+        add_recording(run, std::move(*store), found);
       } else if (count.value_or(0) > 0 && text_field(run, "via") != "undo") {
         expired.push_back(short_id(run_id));
       } else if (!count && has_run_a_command(run)) {
@@ -117,6 +107,20 @@ class ChangedSession final : public ChosenChanges {
       shortfalls.push_back(cat("run ", some_of(unrecorded), " did not record changes"));
     if (recording && recording->changes.is_incomplete)
       shortfalls.emplace_back("a process of that session could not be read");
+  }
+
+  void add_recording(const Json& run, undo::Store store, std::vector<undo::Recording>& found) {
+    const std::string run_id = text_field(run, "id");
+    undo::Recording one = undo::open_recording(settings_for(run_id), std::move(store));
+    const bool is_live = is_unfinished(run) && !one.is_locked;
+    if (is_live && is_sessions_own(run)) {
+      if (!one.changes.entries.empty())
+        shortfalls.push_back(cat("what ", title, " has left running has written files, which count once `",
+                                 "sbx session end ", session, "` has ended it"));
+      return;
+    }
+    if (is_live) writing_.push_back(short_id(run_id));
+    number_execs(run, found.emplace_back(std::move(one)).changes);
   }
 
   static bool has_run_a_command(const Json& run) {
