@@ -7,12 +7,20 @@
 #include "core/base/path.hpp"
 #include "core/base/text.hpp"
 #include "core/changes/git/index.hpp"
+#include "core/sys/beneath.hpp"
 #include "core/sys/procfs.hpp"
 
 namespace sbx {
 namespace {
 
 constexpr Duration shortest_pause{20}, longest_pause{1000};
+
+// Where a link has taken a directory's place, what lies behind it is written under another path.
+std::optional<struct stat> status_without_links(const std::string& path) {
+  const Fd node = open_without_links(AT_FDCWD, path);
+  struct stat status {};
+  return node && ::fstat(node.get(), &status) == 0 ? std::optional(status) : std::nullopt;
+}
 
 Fd open_to_compare(const std::string& path) {
   return Fd(::open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
@@ -42,7 +50,7 @@ bool is_closed(const std::string& path) {
 
 bool Authorship::includes_host(const std::string& path) const {
   if (is_shared || !is_settled) return is_shared;
-  const auto status = link_status_of(path);
+  const auto status = status_without_links(path);
   if (status ? file_time(status->st_ctim) == changed : errno == EACCES) return false;
   return fingerprint_of(path, status) != fingerprint;
 }
@@ -74,7 +82,7 @@ void Settler::work(std::span<const pollfd> /*waits*/) {
     const bool has_returned =
         now >= write.when + shortest_pause &&
         (!thread || !thread->is_busy || thread->user_time >= *write.user_time + shortest_pause);
-    const auto status = has_returned ? link_status_of(path) : std::nullopt;
+    const auto status = has_returned ? status_without_links(path) : std::nullopt;
     const bool is_done = !status ? has_returned && errno != EACCES
                                  : !S_ISREG(status->st_mode) || (status->st_nlink == 1 && is_closed(path));
     if (!is_done) {

@@ -196,6 +196,16 @@ PROMISE(native_user,
   CHECK(box.outside("sbx undo moved/file; cat dir/file").out == "old\n");
 }
 
+PROMISE(self_made_sandboxes, "a link in a directory's place does not pass for the host's work") {
+  box.repository();
+  for (const char* name : {"current/file", "next/file"}) box.write(name, name);
+  // In each pause, the removed file is settled.
+  check_is_undone(box, "rm -r current; sleep 0.3; ln -s next current");
+  check_is_undone(box,
+                  "python3 -c \"import os; os.rename('current', 'old'); os.symlink('next', 'current')\"; "
+                  "sleep 0.3; echo new >next/file");
+}
+
 PROMISE(native_user, "a file with two names gets its content back under both") {
   box.write("one", "old\n");
   box.set_up("ln one two; sbx run --undoable -c 'echo new >one'; sbx undo");
