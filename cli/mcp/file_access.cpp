@@ -25,8 +25,12 @@ const Process& access_file(ToolCall& call, FileJob job) {
 }
 
 void check_success(const Process& process, const ToolCall& call) {
-  if (number_field(process.result, "status") == 0 && process.result["output_dropped"].is_null() &&
-      process.result["wrote_to_scratch"] == false)
+  // A write to git's config, or to another protected path, can succeed and then be taken back.
+  const Strings attention = list_field(process.result, "attention");
+  const bool is_taken_back = contains(attention, "protected-path") ||
+                             (contains(attention, "dropped-setting") && mentions(path_in(call), "/.git/"));
+  if (number_field(process.result, "status") == 0 && !is_taken_back &&
+      process.result["output_dropped"].is_null() && process.result["wrote_to_scratch"] == false)
     return;
   Strings reasons = process.messages;
   if (process.err.total() > 0)

@@ -17,9 +17,9 @@ git check-ignore -q . 2>/dev/null || test $? != 1 || exec git ls-files -zco --ex
 find . -name .git -prune -o ! -type d -print0 || :)";
 
 // The first grep fails for a pattern that is not valid.
-constexpr const char* grep_script = R"(grep -E -e "$2" /dev/null || test $? = 1
+constexpr const char* grep_script = R"(grep -P -e "$2" /dev/null || test $? = 1
 test ! -d "$1" || cd -- "$1"
-xargs -0r grep -rHnIE -D skip $3 -e "$2" -- | head -n "$4")";
+xargs -0r grep -rHnIP -D skip $3 -e "$2" -- | head -n "$4")";
 
 std::size_t limit_in(const ToolCall& call) {
   const auto limit = call.arguments.value<std::uint64_t>("limit", 200);
@@ -63,9 +63,10 @@ ToolResult found_lines(const std::vector<std::string_view>& lines, bool has_more
     const std::string line = redactor.source_code(lines[count]).bytes();
     text += cat(to_utf8(line.substr(0, longest_line)), line.size() > longest_line ? "...\n" : "\n");
   }
-  return {{{"found", text},
-           {"truncated", has_more || count < lines.size()},
-           {"skipped", call.process->err.show(redactor).text}}};
+  // grep is cut short once there are enough.
+  const std::string skipped =
+      replace_all(call.process->err.show(redactor).text, "xargs: grep: terminated by signal 13\n", "");
+  return {{{"found", text}, {"truncated", has_more || count < lines.size()}, {"skipped", skipped}}};
 }
 
 void list_files(ToolCall& call) {
@@ -132,12 +133,12 @@ std::vector<Tool> search_tools() {
           {"search_files",
            "Search files",
            "Searches the text files that find_files would list and a sandboxed command could read.",
-           {{"pattern", "string", "A regular expression, as for grep -E.", true},
+           {{"pattern", "string", "A regular expression, as for grep -P.", true},
             path,
             glob,
             {"ignore_case", "boolean", "Default: false."},
             limit},
-           results("FILE:LINE:TEXT for each match, with FILE relative to path."),
+           results("FILE:LINE:TEXT for each match, with FILE relative to path if that is a directory."),
            search_files,
            Tool::Effect::reads,
            Tool::Needs::nothing,

@@ -120,6 +120,8 @@ Event net_event(const std::string& run, const NetEvent& connection, const Redact
   if (!connection.error.empty()) event.set_text("error", redactor.text(connection.error));
   if (connection.is_inbound) event.set_flag("inbound", true);
   if (!connection.secrets.empty()) event.set_list("secrets", redactor.each(connection.secrets));
+  if (!connection.http_rules.empty()) event.set_list("http_rules", redactor.each(connection.http_rules));
+  if (!connection.push_rules.empty()) event.set_list("push_rules", redactor.each(connection.push_rules));
   event.set_number("bytes", static_cast<std::int64_t>(connection.sent + connection.received));
   event.set_number("bytes_sent", static_cast<std::int64_t>(connection.sent));
   event.set_number("bytes_received", static_cast<std::int64_t>(connection.received));
@@ -168,6 +170,8 @@ NetEvent connection_in(const Json& event) {
   connection.missing_rule = text_field(event, "missing_rule");
   connection.error = text_field(event, "error");
   connection.is_inbound = event.contains("inbound");
+  connection.http_rules = list_field(event, "http_rules");
+  connection.push_rules = list_field(event, "push_rules");
   return connection;
 }
 

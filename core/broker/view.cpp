@@ -53,10 +53,13 @@ bool View::leads_on(const std::string& path) const {
 bool View::is_plainly_hosts(const std::string& path) const {
   const std::string normal = absolute_path(path, "/");
   const PathRule* rule = files_.rule_for(normal);
-  // The command has made no links there, but those in /etc often lead to a file that is replaced.
+  const auto is_namesake = [&normal](const auto& file) { return base_name(file.first) == base_name(normal); };
+  // The command has made no links there, but one in /etc, or of its name, often leads to a file that is
+  // replaced.
   return is_kernels(normal) ||
          (rule != nullptr && rule->access == Access::read && rule->overlay == Overlay::none &&
-          !stand_ins_.contains(normal) && !path.starts_with("/etc/") && !mentions(path, "/.."));
+          std::ranges::none_of(stand_ins_, is_namesake) && !path.starts_with("/etc/") &&
+          !mentions(path, "/.."));
 }
 
 // One system call tells whether there is a link on the way.

@@ -36,6 +36,15 @@ bool check_framing(const HttpHead& head) {
                            : head.find("transfer-encoding") != nullptr;
 }
 
+// Java's client offers it with each request, and goes on without.
+void decline_http_2(HttpHead& head) {
+  if (std::erase_if(head.fields,
+                    [](const HttpField& field) { return field.is("upgrade") && field.value == "h2c"; }) > 0)
+    std::erase_if(head.fields, [](const HttpField& field) {
+      return field.is("connection") || field.is("http2-settings");
+    });
+}
+
 void add_overrides(HttpRequest& request, const HttpHead& head) {
   constexpr std::string_view of_method[] = {"x-http-method-override", "x-http-method", "x-method-override"};
   constexpr std::string_view of_target[] = {"x-original-url",       "x-original-uri",   "x-rewrite-url",
@@ -44,7 +53,7 @@ void add_overrides(HttpRequest& request, const HttpHead& head) {
   for (const HttpField& field : head.fields) {
     const std::string name = loose_name(field), value = to_lower(field.value);
     if (contains(of_target, name)) throw Error(cat("its field ", field.name, " could redirect it"));
-    if (contains(of_method, name)) request.methods.push_back(to_upper(value));
+    if (contains(of_method, name)) request.count_as(value);
     if (name != "upgrade") continue;
     if (mentions(value, "h2") || mentions(value, "http") || mentions(value, "tls"))
       throw Error("it asks for a protocol in which sbx could not read its requests");
@@ -70,6 +79,7 @@ HttpRequest make_canonical(HttpHead& head, const std::string& host, int port) {
   // A server that expects none may take the body for the next request.
   if (check_framing(head) && contains(std::array{"GET", "HEAD", "OPTIONS", "TRACE"}, head.method))
     request.methods.emplace_back("POST");
+  decline_http_2(head);
   add_overrides(request, head);
   return request;
 }

@@ -52,6 +52,7 @@ Task<> Connection::carry_out(std::unique_ptr<Stream> inside, Destination destina
     if (!route.exists()) co_return inside_->reset();
     const int client_port = inside_->peer().port;
     HttpTerms terms = inspection.terms_for(destination, client_port);
+    if (terms.rules) terms.rules->name_in(event_);
     if (terms.needs_reading()) inspection.supervisor.send(from_gateway::Opened{client_port});
     co_await connect(std::move(route), router, inspection, std::move(terms));
   } catch (const std::exception& failure) {

@@ -43,11 +43,13 @@ class RequestRewriter final : public HttpRewriter<true> {
       throw Refusal(Block::overloaded, "too many of its requests wait for an answer");
     if (head.method == "CONNECT") throw Refusal(Block::other_host, "it asked for a tunnel");
     constexpr std::size_t longest_method = 40;
-    request_ = {{head.method.substr(0, longest_method), terms_.host, terms_.port, recorded_path(head.target)},
-                head.find("upgrade") != nullptr};
+    request_ = {
+        {head.method.substr(0, longest_method), terms_.host, terms_.port, recorded_path(head.target)}};
+    request_.event.written_path = request_.event.path;
     is_settled_ = false;
     uses_.clear();
     if (guard_) guard_->take_head(head);
+    request_.asks_for_upgrade = head.find("upgrade") != nullptr;
     if (fate() != Fate::drop) prepare_to_send(head);
     settle();
   }
@@ -77,7 +79,7 @@ class RequestRewriter final : public HttpRewriter<true> {
     if (fate() == Fate::drop) return conversation_.report(request_.event);
     for (CredentialEvent& use : uses_) {
       use.host = with_port(terms_.host, terms_.port);
-      use.use = cat(request_.event.method, ' ', request_.event.path);
+      use.use = cat(request_.event.method, ' ', request_.event.written_path);
       if (terms_.on_use) terms_.on_use(use);
     }
     conversation_.unanswered.push_back(request_);

@@ -81,10 +81,11 @@ struct NetEvent {
   Bytes sent = 0;            // by the command
   Bytes received = 0;
   Duration lasted{};
+  Strings http_rules, push_rules;  // that bind its host, but for the ceiling's
 
   auto fields() {
     return std::tie(host, port, block, address, missing_rule, error, secrets, is_inbound, sent, received,
-                    lasted);
+                    lasted, http_rules, push_rules);
   }
 };
 
@@ -98,12 +99,13 @@ struct HttpEvent {
   bool is_by_push_rule = false;  // which holds for the missing one too
   std::string refusal;           // why none did
   std::string missing_rule;      // that would have
+  std::string written_path;      // before it was made canonical, which a secret in it may not survive
   int client_port = 0;
   std::string program;  // that holds that port, if the supervisor can tell
 
   auto fields() {
     return std::tie(method, host, port, path, status, rule, is_by_push_rule, refusal, missing_rule,
-                    client_port, program);
+                    written_path, client_port, program);
   }
 };
 

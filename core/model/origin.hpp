@@ -15,7 +15,7 @@ struct Origin {
   Layer layer = Layer::built_in;
   std::string source;  // a profile's name, a file's path, or a flag such as "--deny"
   int line = 0;
-  std::string written;  // a path, before it became one or more patterns
+  std::string written;  // a path or a set of hosts, before it became one or more patterns
 
   auto fields() { return std::tie(layer, source, line, written); }
 

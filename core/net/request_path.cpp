@@ -98,9 +98,11 @@ RequestPath::RequestPath(std::string_view target) {
   for (const std::string_view segment : split(normal, '/')) {
     is_directory = segment.empty() || segment == "." || segment == "..";
     if (segment == ".." && !segments.empty()) segments.pop_back();
-    if (!is_directory) segments.emplace_back(segment);
+    // Further in, a doubled slash may be part of a name. At the start, some servers take what follows for a
+    // host.
+    if (segment.empty() ? !segments.empty() : !is_directory) segments.emplace_back(segment);
   }
-  if (is_directory) segments.emplace_back();
+  if (segments.empty() || (is_directory && !normal.ends_with('/'))) segments.emplace_back();
   canonical = '/' + join(segments, "/");
   for (const std::string& segment : segments) literal.push_back(percent_decoded(segment));
   lenient = lenient_segments(canonical);

@@ -15,10 +15,12 @@ struct RequestPath {
   // In this one, * stands for part of a segment, and ** for any number of segments.
   bool matches(const RequestPath& request) const;
 
-  std::string canonical;  // with no dot segment, doubled slash or needless escape: this is sent on
-  std::string query;      // with its question mark
-  Strings literal;        // the segments of that, decoded once
-  // Decoded as often as they change, with \ for a slash, and without ;parameters or what follows a ? or #.
+  std::string
+      canonical;      // with no dot segment, needless escape or second slash at its start: this is sent on
+  std::string query;  // with its question mark
+  Strings literal;    // the segments of that, decoded once
+  // Decoded as often as they change, with \ for a slash, and without empty segments, ;parameters or what
+  // follows a ? or #.
   Strings lenient;
 };
 

@@ -13,21 +13,20 @@ constexpr std::string_view receive_pack = "git-receive-pack", branch_prefix = "r
 
 // [https://]HOST[:PORT][/PATH]
 void read_place(RequestRule& rule, std::string_view place) {
-  int schemes_port = 0;
   for (const auto& [scheme, port] : {std::pair<std::string_view, int>{"https://", 443}, {"http://", 80}}) {
     if (!place.starts_with(scheme)) continue;
     place.remove_prefix(scheme.size());
-    schemes_port = port;
+    rule.schemes_port = port;
   }
   const std::size_t slash = std::min(place.find('/'), place.size());
   rule.host = to_lower(place.substr(0, slash));
   const std::optional<HostPattern> host = HostPattern::parse(rule.host);
   if (!host) throw Error("does not name a host");
-  if (host->port == 0 && schemes_port != 0) rule.host += cat(':', schemes_port);
+  if (host->port != 0) rule.schemes_port = 0;
   rule.path = place.substr(slash);
   if (rule.path.find_first_of("?#") != std::string::npos) throw Error("has a query, which no rule can match");
-  if (rule.path.find_first_of("{} \t") != std::string::npos)
-    throw Error("has braces or a space in its path, where only * and ** are special");
+  if (rule.path.find_first_of("{} \t") != std::string::npos || mentions(to_lower(rule.path), "%2a"))
+    throw Error("has braces, a space or an escaped star in its path, where only * and ** are special");
   for (const std::string_view segment : split(rule.path, '/')) {
     if (segment != "**" && mentions(segment, "**")) throw Error("has a ** that is not a whole segment");
   }
@@ -38,8 +37,9 @@ void read_place(RequestRule& rule, std::string_view place) {
   }
 }
 
-bool has_method(const Strings& methods, const std::string& method) {
-  return contains(methods, method) || (contains(methods, "*") && method != upgrade_method);
+bool is_method(std::string_view text) {
+  return !text.empty() && text.size() <= 20 &&
+         text.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ-") == text.npos;
 }
 
 // Wherever it stands and however it is spelt, since a server may route it leniently.
@@ -62,11 +62,20 @@ std::string repository_of(std::string_view path) {
   return std::string(path);
 }
 
+bool is_exact_rule(const RequestVerdict& verdict) try {
+  std::ignore = (verdict.is_by_push_rule ? RequestRule::for_push : RequestRule::for_http)(verdict.rule);
+  return !contains(verdict.rule, '*');
+} catch (const Error&) {
+  return false;
+}
+
 template <typename Rules>
 std::string only_these(const Rules& rules) {
   Strings names;
   for (const auto& rule : rules) {
-    const std::string name = cat('\'', rule->written.value, "' (", rule->written.origin.describe(), ')');
+    const Origin& origin = rule->written.origin;
+    const std::string name = cat('\'', rule->written.value, "' (", origin.written,
+                                 origin.written.empty() ? "" : " in ", origin.describe(), ')');
     if (!contains(names, name)) names.push_back(name);
   }
   return cat(names.size() == 1 ? "the rule allows only " : "the rules allow only ", some_of(names, 4));
@@ -80,8 +89,7 @@ RequestRule RequestRule::for_http(std::string_view text) {
   RequestRule rule;
   for (const std::string_view spaced : split(text.substr(0, space), ',')) {
     const std::string_view method = trim(spaced);
-    if (method != "*" &&
-        (method.empty() || method.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ-") != method.npos))
+    if (method != "*" && !is_method(method))
       throw Error("has methods that are not in capitals and apart by commas");
     rule.methods.emplace_back(method);
   }
@@ -100,7 +108,7 @@ RequestRule RequestRule::for_push(std::string_view text) {
   std::string_view branches = text.substr(colon + 1);
   if (branches.starts_with(branch_prefix)) branches.remove_prefix(branch_prefix.size());
   if (branches.empty() || branches.starts_with("refs/") ||
-      branches.find_first_of(" \t?[\\^~{") != branches.npos)
+      branches.find_first_of(" \t?[\\^~{,") != branches.npos)
     throw Error("does not end in a branch's name, in which only * is special");
   rule.branches = branches;
   return rule;
@@ -108,13 +116,17 @@ RequestRule RequestRule::for_push(std::string_view text) {
 
 // Web frameworks take the method from this parameter.
 HttpRequest::HttpRequest(const std::string& method, std::string_view target) : methods{method}, path(target) {
-  constexpr std::string_view parameter = "_METHOD=";
-  const std::string query = to_upper(percent_decoded(path.query));
-  for (std::size_t at = query.find(parameter); at != std::string::npos; at = query.find(parameter, at + 1)) {
-    const std::size_t start = at + parameter.size();
-    if (contains(std::string_view("?&;"), query[at - 1]))
-      methods.push_back(query.substr(start, query.find_first_of("&;", start) - start));
+  constexpr std::string_view name = "_method=";
+  const std::string query = replace_all(path.query.substr(path.query.empty() ? 0 : 1), ";", "&");
+  for (const std::string_view written : split(query, '&')) {
+    const std::string parameter = to_lower(percent_decoded(written));
+    if (parameter.starts_with(name)) count_as(parameter.substr(name.size()));
   }
+}
+
+void HttpRequest::count_as(std::string_view method) {
+  methods.push_back(to_upper(method));
+  if (!is_method(methods.back())) throw Error("it overrides its method with something that is none");
 }
 
 std::string RequestVerdict::cure() const {
@@ -127,24 +139,42 @@ RequestRules::RequestRules(const SettingList& http, const SettingList& push) {
   for (const Setting<std::string>& written : push) {
     const RequestRule rule = RequestRule::for_push(written.value);
     for (const std::string& repository : {rule.path, rule.path + (rule.path.ends_with('*') ? "" : ".git")}) {
-      add(written, {{"GET"}, rule.host, repository + "/info/refs"}, true);
-      add(written, {{"POST"}, rule.host, repository + "/git-upload-pack"}, true);
-      add(written, {{"POST"}, rule.host, cat(repository, '/', receive_pack), rule.branches}, true);
+      add(written, {{"GET"}, rule.host, repository + "/info/refs", "", rule.schemes_port}, true);
+      add(written, {{"POST"}, rule.host, repository + "/git-upload-pack", "", rule.schemes_port}, true);
+      add(written,
+          {{"POST"}, rule.host, cat(repository, '/', receive_pack), rule.branches, rule.schemes_port}, true);
     }
   }
 }
 
 void RequestRules::add(const Setting<std::string>& written, const RequestRule& rule, bool is_push_rule) {
-  rules_.push_back(std::make_shared<Rule>(Rule{written, is_push_rule, HostRules({}, {rule.host}),
-                                               rule.methods, RequestPath(rule.path), rule.branches}));
+  rules_.push_back(
+      std::make_shared<Rule>(Rule{written, is_push_rule, HostRules({}, {rule.host}), rule.methods,
+                                  RequestPath(rule.path), rule.branches, rule.schemes_port}));
 }
 
 RequestRules RequestRules::for_host(const std::string& host, int port) const {
   RequestRules own;
+  own.port_ = port;
   own.host_ = contains(host, ':') ? with_port(host, port) : pattern_for(host, port);
   std::ranges::copy_if(rules_, std::back_inserter(own.rules_),
                        [&](const auto& rule) { return rule->hosts.judge_host(host, port) == Block::denied; });
   return own;
+}
+
+void RequestRules::name_in(NetEvent& connection) const {
+  for (const auto& rule : rules_) {
+    Strings& names = rule->is_push_rule ? connection.push_rules : connection.http_rules;
+    if (rule->written.origin.layer != Layer::system_file && !contains(names, rule->written.value))
+      names.push_back(rule->written.value);
+  }
+}
+
+bool RequestRules::allows(const Rule& rule, const std::string& method, const RequestPath& path) const {
+  const bool has_method =
+      contains(rule.methods, method) || (contains(rule.methods, "*") && method != upgrade_method);
+  return has_method && method != "CONNECT" && contains(std::array{0, port_}, rule.only_port) &&
+         rule.path.matches(path);
 }
 
 RequestVerdict RequestRules::judge(const HttpRequest& request, const RefUpdate* update) const {
@@ -156,6 +186,8 @@ RequestVerdict RequestRules::judge(const HttpRequest& request, const RefUpdate* 
   if (!bound.refusal.empty()) return {.refusal = bound.refusal};
   if (others.empty()) return bound;
   RequestVerdict verdict = judge_by(others, request, update);
+  // The command must not choose a wildcard, or what is no rule at all.
+  if (!verdict.refusal.empty() && !is_exact_rule(verdict)) verdict.rule.clear();
   verdict.depends_on_refs = verdict.depends_on_refs || bound.depends_on_refs;
   return verdict;
 }
@@ -176,9 +208,8 @@ RequestVerdict RequestRules::judge_by(const Rules& rules, const HttpRequest& req
     if (!verdict.refusal.empty()) return verdict;
   }
   for (const std::string& method : request.methods) {
-    const auto found = std::ranges::find_if(rules, [&](const auto& rule) {
-      return has_method(rule->methods, method) && rule->path.matches(request.path);
-    });
+    const auto found =
+        std::ranges::find_if(rules, [&](const auto& rule) { return allows(*rule, method, request.path); });
     if (found == rules.end()) {
       return {.rule = cat(method, ' ', host_, request.path.canonical),
               .refusal = cat(method == request.methods[0] ? "" : cat("it counts as ", method, " too, and "),
@@ -204,7 +235,7 @@ RequestVerdict RequestRules::judge_push(const Rules& rules, const RequestPath& p
                            only_these(deciding))};
   }
   const auto found = std::ranges::find_if(deciding, [&](const auto& rule) {
-    return has_method(rule->methods, "POST") && rule->path.matches(path) &&
+    return allows(*rule, "POST", path) &&
            (!is_by_refs || update == nullptr || wildcard_matches(rule->branches, branch));
   });
   if (found != deciding.end()) return {(*found)->written.value, is_by_refs, "", is_by_refs};

@@ -18,11 +18,15 @@ struct RequestRule {
   std::string host;  // a pattern
   std::string path;
   std::string branches;  // only for pushes
+  int schemes_port = 0;  // it allows only that one, but binds all like any rule without a port
+
+  std::string allowed_host() const { return schemes_port == 0 ? host : cat(host, ':', schemes_port); }
 };
 
 struct HttpRequest {
   // Throws as RequestPath does.
   HttpRequest(const std::string& method, std::string_view target);
+  void count_as(std::string_view method);
 
   Strings methods;  // its own first, and then all that a server could take it for
   RequestPath path;
@@ -52,6 +56,7 @@ class RequestRules {
   // Those that bind HOST, which is as for HostRules::judge_host(). A rule without a port binds every port.
   RequestRules for_host(const std::string& host, int port) const;
   bool is_empty() const { return rules_.empty(); }
+  void name_in(NetEvent& connection) const;
   // After for_host(). For a verdict that depends on refs, ask again with each UPDATE.
   RequestVerdict judge(const HttpRequest& request, const RefUpdate* update = nullptr) const;
 
@@ -63,16 +68,19 @@ class RequestRules {
     Strings methods;
     RequestPath path;
     std::string branches;  // of the request that pushes
+    int only_port = 0;
   };
   using Rules = std::vector<std::shared_ptr<const Rule>>;
 
   RequestRules() = default;
   void add(const Setting<std::string>& written, const RequestRule& rule, bool is_push_rule);
+  bool allows(const Rule& rule, const std::string& method, const RequestPath& path) const;
   RequestVerdict judge_by(const Rules& rules, const HttpRequest& request, const RefUpdate* update) const;
   RequestVerdict judge_push(const Rules& rules, const RequestPath& path, const RefUpdate* update) const;
 
   Rules rules_;
   std::string host_;  // as a rule would name it
+  int port_ = 0;
 };
 
 }  // namespace sbx::net

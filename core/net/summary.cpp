@@ -60,8 +60,8 @@ void Summary::add_request(const HttpEvent& event) {
   const auto is_alike = [&event](const HttpEvent& other) {
     return other.refusal == event.refusal && other.missing_rule == event.missing_rule;
   };
-  if (!event.refusal.empty() && requests_.size() < most_rules && std::ranges::none_of(requests_, is_alike))
-    requests_.push_back(event);
+  if (event.refusal.empty() || std::ranges::any_of(requests_, is_alike)) return;
+  requests_.size() < most_rules ? requests_.push_back(event) : void(has_more_requests_ = true);
 }
 
 void Summary::add(const NetEvent& event) {
@@ -92,6 +92,8 @@ Notices Summary::notices(const Strings& argv, bool with_blocked) const {
   }
   for (const HttpEvent& request : with_blocked ? requests_ : std::vector<HttpEvent>())
     all.push_back({"blocked-request", line_for(denial_of(request))});
+  if (has_more_requests_)
+    all.push_back({"blocked-request", "more requests were blocked; `sbx audit show last` lists them all"});
   if (has_more_)
     all.push_back(
         {"blocked-host", "more hosts were blocked or failed; `sbx audit show last` lists them all"});

@@ -36,7 +36,7 @@ class Summary {
 
   std::vector<Host> hosts_;
   std::vector<HttpEvent> requests_;
-  bool has_more_ = false;
+  bool has_more_ = false, has_more_requests_ = false;
 };
 
 }  // namespace sbx::net

@@ -155,6 +155,7 @@ class NameScanner {
     // Docker's and Podman's way to name a file, and sbx's own advice.
     const std::string_view next = text_.substr(std::min(at_ + 1, text_.size()));
     if (name == "--secret" && (next.starts_with("id=") || next.starts_with("NAME@"))) return Secrecy::none;
+    if (name == "--session" && earlier_name_ == "sbx") return Secrecy::none;
     const bool is_setting = name.size() > 8 && is_listed(previous_name_, "set config --global --local");
     if (name.starts_with('-') || is_setting ||
         is_listed(name, "_authToken _auth _password requirepass masterauth"))

@@ -45,7 +45,7 @@ void Execution::observe_through_keeper(Tracer::Observers observers) {
   };
   plan_.member->observers = {std::move(observers),
                              [this](const NetEvent& event) { traffic_.take(event); },
-                             [this](const HttpEvent& event) { traffic_.take(event); },
+                             [this](const HttpEvent& event) { traffic_.take_request(event); },
                              [this](const HostQuestion& question) { traffic_.offer(question); },
                              [this](const CredentialEvent& use) { plan_.lending->record(use); },
                              [this](const Notice& notice) { say(notice); }};

@@ -3,6 +3,7 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "core/base/escape.hpp"
 #include "core/base/messages.hpp"
 
 namespace sbx {
@@ -39,7 +40,7 @@ void Traffic::take_from_gateway(const net::from_gateway::Message& message) {
   std::visit(Overloaded{[this](const NetEvent& event) { take(event); },
                         [this](HttpEvent event) {
                           event.program = owners_.program_at(event.client_port);
-                          take(event);
+                          take_request(std::move(event));
                         },
                         [this](const Opened& opened) { owners_.look_for(opened.client_port, trail_); },
                         [this](const CredentialEvent& use) { plan_.lending->record(use); },
@@ -62,7 +63,13 @@ void Traffic::take(const NetEvent& event) {
   if (event.block) say_soon();
 }
 
-void Traffic::take(const HttpEvent& event) {
+void Traffic::take_request(HttpEvent event) {
+  for (const std::string& path : {event.written_path, percent_decoded(event.written_path)}) {
+    if (std::string shown = attempt_.recorder().redacted(path); shown != path) {
+      event.path = std::move(shown);
+      event.missing_rule.clear();
+    }
+  }
   if (plan_.keeper != nullptr && plan_.keeper->tell(event)) return;
   attempt_.recorder().queue_http(attempt_.facts, event);
   summary_.add_request(event);

@@ -15,7 +15,7 @@ class Traffic final : public Service {
   ~Traffic() override;
 
   void take(const NetEvent& event);
-  void take(const HttpEvent& event);
+  void take_request(HttpEvent event);
   // To the run's MCP client, if it has one.
   void offer(const HostQuestion& question);
   Services services();

@@ -79,6 +79,15 @@ void check_request_rules_can_be_kept(Policy& policy) {
       cat("the policy's rules for requests do not bind on ", open, "; they do with --net record"));
 }
 
+void note_ports_that_stay(Policy& policy) {
+  for (const auto& [port, origin] :
+       policy.network.mode.value == NetworkMode::open ? policy.network.publish : SettingList()) {
+    if (contains(port, ':'))
+      policy.notices.push_back(cat("on an open network a server keeps its own port, so ", port, " (",
+                                   origin.describe(), ") has no effect; it has with --net record"));
+  }
+}
+
 // Lengths come first, so that no two policies give the same text.
 std::string digest_of(const Policy& policy) {
   std::string text;
@@ -120,6 +129,7 @@ Policy load_policy(const PolicyRequest& request, const Caller& caller, const Pla
   if (policy.profile.value == "agent" && config::is_inside_agent()) config::leave_to_outer_run(policy);
   check_patterns_can_be_kept(policy);
   check_request_rules_can_be_kept(policy);
+  note_ports_that_stay(policy);
   policy.sha256 = digest_of(policy);
   return policy;
 }

@@ -38,10 +38,12 @@ void expand_read_sets(Statements& statements) {
     std::erase_if(statement.values, [&rules](const Value& value) {
       if (!value.text.starts_with('@')) return false;
       const tools::Tool& set = *tools::find_host_set(value.text.substr(0, value.text.find(':')));
+      Origin origin = value.origin;
+      origin.written = value.text;
       for (const std::string_view host : split(set.hosts, ' '))
-        rules.push_back({.text = cat("GET,HEAD ", host, "/**"), .origin = value.origin});
+        rules.push_back({.text = cat("GET,HEAD ", host, "/**"), .origin = origin});
       for (const std::string_view place : split(set.reading_posts, ' '))
-        rules.push_back({.text = cat("POST ", place), .origin = value.origin});
+        rules.push_back({.text = cat("POST ", place), .origin = origin});
       return true;
     });
   }
@@ -66,8 +68,8 @@ Statement implied_allowlist(const Origin& origin) {
 }
 
 std::string host_pattern_of(const Key& key, const Value& host) {
-  if (key.type == Type::requests) return net::RequestRule::for_http(host.text).host;
-  if (key.type == Type::pushes) return net::RequestRule::for_push(host.text).host;
+  if (key.type == Type::requests) return net::RequestRule::for_http(host.text).allowed_host();
+  if (key.type == Type::pushes) return net::RequestRule::for_push(host.text).allowed_host();
   const std::string pattern = to_lower(host.text);
   const net::HostPattern parsed = net::HostPattern::parse(pattern).value_or(net::HostPattern());
   return key.name == "ssh.hosts" && parsed.port == 0 ? net::with_port(pattern, 22) : pattern;

@@ -131,13 +131,16 @@ bool read_single_host(const Key& key, Value& value) {
          (value.origin.layer == Layer::system_file || value.text.find_first_of("*/") == std::string::npos);
 }
 
-// The rule is not shown, for its URL may hold a token.
 void check_request_rule(const Key& key, const Value& rule) try {
   std::ignore =
       (key.type == Type::pushes ? net::RequestRule::for_push : net::RequestRule::for_http)(rule.text);
 } catch (const Error& failure) {
-  throw error_at(rule.origin, cat("a rule of ", key.name, ' ', failure.what()),
-                 "write " + expected_form(key));
+  // A URL may carry a password or a token.
+  const bool is_shown = rule.text.size() <= 80 && rule.text.find_first_of("@?") == std::string::npos;
+  throw error_at(
+      rule.origin,
+      cat(is_shown ? toml_string(rule.text) + " in " : "a rule of ", key.name, ' ', failure.what()),
+      "write " + expected_form(key));
 }
 
 // False if the text is not of the key's type.

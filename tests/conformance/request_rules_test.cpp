@@ -47,6 +47,12 @@ PROMISE(built_in_sandboxes,
     CHECK(mentions(box.sbx(view).out, "BLOCKED GET"));
   CHECK(mentions(box.sbx({"why"}).out, cat("--allow-http 'GET ", servers.host, "/echo'")));
 
+  box.launch.environment["MY_TOKEN"] = "5be1c0de/./{secret";
+  box.flags = box.flags + Strings{"-e", "MY_TOKEN"};
+  box.inside("curl -gs --path-as-is " + servers.url("https", "/$MY_TOKEN"));
+  CHECK(events_of_type(box, "http").at(0)["path"] == "/[REDACTED]");
+  CHECK_FALSE(mentions(box.sbx({"audit", "export"}).out, "5be1c0de"));
+
   box.flags = {"--allow-http", cat("GET ", servers.host, "/echo")};
   box.prints(status_of_curl(servers.url("https", "/echo")), "200");
 }
@@ -102,6 +108,7 @@ PROMISE(self_made_sandboxes, "only HTTP passes a host with rules, and only its T
       servers.http,
       R"(GET /hello HTTP/1.1\r\nHost: api.test\r\n\r\nGET /echo HTTP/1.1\r\nHost: api.test\r\n\r\n)"));
   CHECK(mentions(in_order.out, "helloHTTP/1.1 403"));
+  box.prints("curl -fsS --http2 " + servers.url("http", "/hello"), "hello");
 
   box.prints("curl -fsS --cacert ca.pem --capath /none " + servers.url("https", "/hello", "other.test"),
              "hello");
@@ -139,9 +146,9 @@ PROMISE(self_made_sandboxes, "under a set for reading npm installs and git clone
   const std::string before = box.snapshot("../other/app.git");
   const Result published = box.inside("npm publish 2>&1"), pushed = box.inside("git -C app push 2>&1");
   CHECK(mentions(published.out, "E403"));
-  CHECK(mentions(published.out, "'GET,HEAD registry.npmjs.org/**' (--allow-host)"));
+  CHECK(mentions(published.out, "'GET,HEAD registry.npmjs.org/**' (@npm:read in --allow-host)"));
   CHECK(mentions(pushed.out, "error: 403"));
-  CHECK(mentions(pushed.out, "'GET,HEAD github.com/**' (--allow-http)"));
+  CHECK(mentions(pushed.out, "'GET,HEAD github.com/**' (@github:read in --allow-http)"));
   CHECK(pushed.says_once("add --allow-push github.com/git/app:BRANCH"));
   CHECK_FALSE(mentions(servers.seen(), "published"));
   CHECK(box.snapshot("../other/app.git") == before);
@@ -189,7 +196,7 @@ PROMISE(built_in_sandboxes, "a rule for pushes lets its branches through, and no
   box.allows("git -C app push -q origin HEAD:refs/heads/release v1 :agent/old");
 }
 
-PROMISE(native_user, "Java trusts the gateway for a host with rules") {
+PROMISE(self_made_sandboxes, "Java trusts the gateway for a host with rules") {
   const RuledServers servers(box);
   box.write("Get.java", R"(class Get { public static void main(String[] words) throws Exception {
     new java.net.URL(words[0]).openStream().transferTo(System.out); } })");

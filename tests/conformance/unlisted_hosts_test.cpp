@@ -133,13 +133,14 @@ PROMISE(built_in_sandboxes,
                               servers.url("https", "/hello", "other.test"), " && curl -fsS ",
                               servers.url("http", "/hello", "a.b.api.test"));
   CHECK_FALSE(box.inside(job).ok());
-  box.flags = {"--net", "record", "--allow-http", rule};
+  box.flags = {"--net", "record", "--allow-http", rule, "--allow-push", "a.b.api.test/unused:x"};
   const Result recorded = box.inside(job);
   CHECK(recorded.out == "hellohellohello");
   CHECK(recorded.messages().empty());
   const Record learned(box.sbx({"learn", "--from", "last", "--json"}).out);
   CHECK(learned.texts("network.allow") == Strings{"api.test:" + servers.http, "other.test:" + servers.https});
   CHECK(learned.texts("network.http") == Strings{rule});
+  CHECK(learned.texts("network.push") == Strings{"a.b.api.test/unused:x"});
   // The host's own services stay shut.
   CHECK_FALSE(box.inside("curl -fsS " + servers.url("http", "/hello", "127.0.0.1")).ok());
 

@@ -354,6 +354,12 @@ test('files are found and searched, with git and without', async t => {
   assert.match((await search({path: 'a.py'})).found, /a.py:2:/);
   assert.equal((await search({pattern: `$(touch ran)'; touch ran`})).found, '');
   assert(!world.has('ran'));
+  world.write('numbers', Array.from({length: 90000}, (_, i) => i).join('\n'));
+  const numbers = await search({pattern: '^\\d{4}$', glob: 'numbers', limit: 1});
+  assert.deepEqual([numbers.found, numbers.skipped], ['numbers:1001:1000\n', '']);
+  const edit =
+      await call('edit_file', {path: '.git/config', old_text: '[core]', new_text: '[core]\n\tpager = less'});
+  assert(edit.isError && edit.text.includes('core.pager'), edit.text);
   for (const input of [{pattern: 'a('}, {path: '../other'}, {path: 'missing'}, {glob: '/etc/*'}])
     assert((await search(input)).isError, JSON.stringify(input));
 });

@@ -4,6 +4,7 @@
 #include "core/audit/other_events.hpp"
 #include "core/audit/run_event.hpp"
 #include "core/net/host_rules.hpp"
+#include "core/net/request_rules.hpp"
 #include "core/net/summary.hpp"
 
 namespace sbx {
@@ -22,9 +23,7 @@ class RecordedNeeds {
   std::vector<Denial> all() const {
     std::vector<Denial> needs = others_;
     for (const auto& [subject, need] : hosts_) {
-      // A host's own entry would allow more than its rules do, once they are left out.
-      if (!ruled_hosts_.contains(subject) && !(need.was_only_sought && connected_.contains(subject)))
-        needs.push_back(need);
+      if (!(need.was_only_sought && connected_.contains(subject))) needs.push_back(need);
     }
     for (const auto& [rule, need] : rules_) needs.push_back(need);
     return needs;
@@ -46,26 +45,41 @@ class RecordedNeeds {
       need.key = "network.allow";
       need.entries = {pattern};
     }
+    if (keep_rules(event, pattern)) return;
     const auto [known, is_new] = hosts_.try_emplace(pattern, need);
     if (known->second.was_only_sought || known->second.entries.empty()) known->second = need;
   }
 
-  void add_request(const HttpEvent& event) {
-    if (event.rule.empty() && event.refusal.empty()) return;
-    ruled_hosts_.insert(net::pattern_for(event.host, event.port));
-    Denial need = net::denial_of(event);
-    need.is_sensitive = !event.refusal.empty();
-    if (event.refusal.empty()) {
-      need.reason = "allowed";
-      need.key = event.is_by_push_rule ? "network.push" : "network.http";
-      need.entries = {event.rule};
+  // All of them, used or not: without one, the policy could allow more than the run's. True if they allow the
+  // host.
+  bool keep_rules(const NetEvent& event, const std::string& pattern) {
+    bool allow_host = false;
+    for (const bool is_push : {false, true}) {
+      for (const std::string& rule : is_push ? event.push_rules : event.http_rules) {
+        rules_[rule] = {.action = "connect",
+                        .subject = pattern,
+                        .reason = "reached under this rule",
+                        .key = is_push ? "network.push" : "network.http",
+                        .entries = {rule}};
+        const std::string host =
+            (is_push ? net::RequestRule::for_push : net::RequestRule::for_http)(rule).allowed_host();
+        allow_host = allow_host || net::host_covers(host, net::with_port(event.host, event.port));
+      }
     }
-    rules_.try_emplace(need.entries.empty() ? need.subject : need.entries[0], need);
+    return allow_host;
+  }
+
+  void add_request(const HttpEvent& event) {
+    if (event.refusal.empty()) return;
+    Denial refusal = net::denial_of(event);
+    refusal.is_sensitive = true;
+    rules_.try_emplace("refused " + (refusal.entries.empty() ? refusal.subject : refusal.entries[0]),
+                       refusal);
   }
 
   std::vector<Denial> others_;
   std::map<std::string, Denial> hosts_, rules_;
-  std::set<std::string> connected_, ruled_hosts_;
+  std::set<std::string> connected_;
 };
 
 }  // namespace

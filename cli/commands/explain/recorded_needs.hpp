@@ -5,8 +5,8 @@
 
 namespace sbx {
 
-// Adds what the log knows that RUNS needed: the hosts that they reached or were kept from, the rules that
-// their requests passed, and what --explain found.
+// Adds what the log knows that RUNS needed: the hosts that they reached or were kept from, the rules of
+// those, and what --explain found.
 void add_recorded_needs(Proposal& proposal, const LogReader& log, const Strings& runs);
 
 }  // namespace sbx

@@ -14,23 +14,47 @@ bool request_passes(const NetworkPolicy& network, const std::string& method, con
   return false;
 }
 
-TEST_CASE("a path is sent on without dot segments, doubled slashes or needless escapes") {
-  const std::pair<const char*, const char*> cases[] = {
-      {"/a//b/./c/../%64?x=/../", "/a/b/d"}, {"/../a/..", "/"},   {"/a/%2E%2e/b/", "/b/"},
-      {"/@me%2fpkg", "/@me%2fpkg"},          {"/a\\b", "/a%5cb"}, {"/é", "/%c3%a9"}};
+TEST_CASE("a path is sent on without dot segments or needless escapes") {
+  const std::pair<const char*, const char*> cases[] = {{"//a//b/./c/../%64?x=/../", "/a//b/d"},
+                                                       {"/a/..//b//", "/b//"},
+                                                       {"/../a/..", "/"},
+                                                       {"/a/%2E%2e/b/", "/b/"},
+                                                       {"/@me%2fpkg", "/@me%2fpkg"},
+                                                       {"/a\\b", "/a%5cb"},
+                                                       {"/é", "/%c3%a9"}};
   for (const auto& [target, canonical] : cases) CHECK(net::RequestPath(target).canonical == canonical);
 }
 
 TEST_CASE("a rule's path must match both ways of reading a request's") {
-  const std::tuple<const char*, const char*, bool> cases[] = {
-      {"/v1/**", "/v1", true},         {"/v1/**", "/v1/a/b/", true},     {"/v1/**", "/v10", false},
-      {"/v1/*", "/v1/", false},        {"/v1/*", "/v1/a/b", false},      {"/v1/*", "/v1/a%2fb", false},
-      {"/**", "/@me%2fpkg", true},     {"/@me%2f*", "/@me%2Fpkg", true}, {"/@me%2f*", "/@me%2fa%2fb", false},
-      {"/**/*.tgz", "/a/b.tgz", true}, {"/**/*.tgz", "/a;.tgz", false},  {"/**/*.tgz", "/a%3f/b.tgz", false},
-      {"/**", "/a/..%5cb", false},     {"/**", "/a%00", false},          {"/**", "/a...b/100%25", true}};
+  const std::tuple<const char*, const char*, bool> cases[] = {{"/v1/**", "/v1", true},
+                                                              {"/v1/**", "/v1/a/b/", true},
+                                                              {"/v1/**", "/v10", false},
+                                                              {"/v1/*", "/v1/", false},
+                                                              {"/v1/*", "/v1/a/b", false},
+                                                              {"/v1/*", "/v1/a%2fb", false},
+                                                              {"/**", "/@me%2fpkg", true},
+                                                              {"/@me%2f*", "/@me%2Fpkg", true},
+                                                              {"/@me%2f*", "/@me%2fa%2fb", false},
+                                                              {"/**/*.tgz", "/a/b.tgz", true},
+                                                              {"/**/*.tgz", "/a;.tgz", false},
+                                                              {"/**/*.tgz", "/a%3f/b.tgz", false},
+                                                              {"/**", "/a/..%5cb", false},
+                                                              {"/**", "/a%00", false},
+                                                              {"/*/*/*", "/a//b", false},
+                                                              {"/**", "/a?b=%3F_method%3Dput", true},
+                                                              {"/**", "/a...b/100%25", true}};
   for (const auto& [rule, target, is_matched] : cases)
     CHECK_MESSAGE(request_passes({.http = {{cat("GET a.test", rule)}}}, "GET", target) == is_matched,
                   cat(rule, ' ', target));
+}
+
+TEST_CASE("a rule with a scheme binds its host's other ports, and no cure holds the command's wildcard") {
+  const net::RequestRules rules({{"GET https://a.test/x"}}, {{"https://a.test/app.git:main"}});
+  CHECK(rules.for_host("a.test", 443).judge({"GET", "/x"}).refusal.empty());
+  CHECK(rules.for_host("a.test", 80).judge({"GET", "/x"}).rule == "GET a.test/x");
+  CHECK_FALSE(rules.for_host("a.test", 80).judge({"POST", "/app.git/git-receive-pack"}).refusal.empty());
+  for (const char* target : {"/**", "/%2a"})
+    CHECK(rules.for_host("a.test", 443).judge({"GET", target}).cure().empty());
 }
 
 TEST_CASE("a malformed rule is an error that names its line") {
@@ -38,9 +62,10 @@ TEST_CASE("a malformed rule is an error that names its line") {
   for (const char* line :
        {"http = ['a.test/x']", "http = ['get a.test']", "http = ['GET /x']", "http = ['GET a.test/x?y']",
         "http = ['GET a.test/x**']", "http = ['GET a.test/{x,y}']", "http = ['GET a.test/%z']",
-        "http = ['GET HEAD a.test']", "http = ['@npm']", "deny = ['@npm:read']", "allow = ['@npm:write']",
-        "push = ['a.test/x']", "push = ['a.test:main']", "push = ['a.test:8443/x']",
-        "push = ['a.test/x:refs/tags/*']", "publish = ['1:2:3']"}) {
+        "http = ['GET HEAD a.test']", "http = ['@npm']", "http = ['GET a.test/%2A']",
+        "push = ['a.test/x:a,b']", "deny = ['@npm:read']", "allow = ['@npm:write']", "push = ['a.test/x']",
+        "push = ['a.test:main']", "push = ['a.test:8443/x']", "push = ['a.test/x:refs/tags/*']",
+        "publish = ['1:2:3']"}) {
     setup.user_file(cat("[network]\n\n", line));
     CHECK_MENTIONS(line + setup.failure(), "policy.toml:3: ");
   }
@@ -56,6 +81,8 @@ TEST_CASE("rules allow their hosts, need a trusted layer, and are not lost on an
   setup.flag("network.mode", "open");
   CHECK_MENTIONS(setup.load().notices.at(0), "do not bind on an open network");
   CHECK_MENTIONS(setup.failure_with("network.push", "a.test/x:y"), "cannot be kept on an open network");
+  setup.flag("network.publish", "81:80");
+  CHECK_MENTIONS(setup.load().notices.at(1), "81:80 (--flag) has no effect");
   setup.request = {.profile = "untrusted"};
   setup.user_file("network.http = ['* a.test']");
   CHECK(setup.load().network.http.empty());

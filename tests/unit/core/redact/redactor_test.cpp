@@ -125,7 +125,7 @@ TEST_CASE("the command lines and messages of compilers and test runners stay as 
                "rustc --extern cookie=/t/libcookie-12ab.rmeta", "pip install tiktoken==0.5.1",
                "./configure --enable-token x --disable-password y",
                "make TOKEN_SRC=lexer.c CHECK_PASS=strict", "train --eos-token '</s>' --token-budget 5",
-               "docker build --secret id=npm,src=.npmrc .",
+               "docker build --secret id=npm,src=.npmrc .", "sbx undo --session mcp-my-client-0d3eaa51",
                "pytest tests/test_auth.py::test_password_reset -k token", "test_password: PASSED",
                "12 | Token token = next_token();", "usage: tool <token> <file>", "grep password 'a b'",
                "git config credential.helper store", "gh pr create --body text"});

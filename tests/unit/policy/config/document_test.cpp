@@ -33,7 +33,7 @@ caches = "all"
 protect = ["/out/keep"]
 deny = ["/data/*.pem"]
 [network]
-mode = "open"
+mode = "record"
 allow = ["Example.test:22"]
 deny = ["192.0.2.0/24:443"]
 publish = [3000, "8080", "81:80"]
@@ -131,7 +131,7 @@ TEST_CASE_FIXTURE(PolicySetup, "every key reaches its own field, with its file a
   CHECK(policy.sandbox.backend.value == "podman");
   CHECK(policy.filesystem.workspace.value == WorkspaceAccess::read);
   CHECK(policy.filesystem.home.value == HomeKind::temporary);
-  CHECK(policy.network.mode.value == NetworkMode::open);
+  CHECK(policy.network.unlisted == UnlistedHosts::record);
   CHECK(texts(policy.network.allow) ==
         Strings{"example.test:22", "a.test", "api.example.test", "forge:2222"});
   CHECK(texts(policy.network.publish) == Strings{"3000", "8080", "81:80"});

@@ -44,6 +44,7 @@ std::string random_policy(std::mt19937& random) {
   for (const config::Key& key : config::all_keys()) {
     // The last conflicts with most patterns, and has a case of its own.
     if (contains(std::array{"version", "audit.dir", "audit.execs"}, key.name)) continue;
+    if (key.takes_request_rules() && mentions(text, "mode = \"open")) continue;
     if (key.is_secret() ? !has_secret : random() % 3 != 0) continue;
     const Strings samples = samples_for(key);
     text += cat(replace_all(key.name, "*", "A"), " = ", samples[random() % samples.size()], '\n');
