@@ -66,6 +66,7 @@ void PathWatch::look() {
   if (!has_directories_) find_directories();
   if (inotify_) take_notices();
   if (!needs_sweeps_) return;
+  ++sweeps_;
   sweep(near_);
   const Clock::time_point start = Clock::now();
   next_sweep_ = start + (inotify_ ? 20 * between_sweeps : between_sweeps);
@@ -86,7 +87,9 @@ void PathWatch::work(std::span<const pollfd> waits) {
   if (waits[0].revents != 0) take_notices();
   if (!needs_sweeps_ || Clock::now() < next_sweep_) return;
   look();
-  if (!inotify_ && Clock::now() > started_ + before_notices) begin_notices();
+  // To close an inotify instance takes as long as some hundred sweeps.
+  constexpr int many_sweeps = 200;
+  if (!inotify_ && (Clock::now() > started_ + before_notices || sweeps_ > many_sweeps)) begin_notices();
 }
 
 bool PathWatch::drain() {
@@ -101,6 +104,7 @@ void PathWatch::begin_notices() {
   inotify_ = Fd(::inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
   if (!inotify_) {
     started_ = Clock::now();
+    sweeps_ = 0;
     return;
   }
   needs_sweeps_ = false;

@@ -59,6 +59,7 @@ class PathWatch final : public Service {
   // Those on the way to a rule, and the many more in which a wildcard could match.
   Directories near_, far_;
   bool has_directories_ = false, needs_sweeps_ = true;
+  int sweeps_ = 0;
   Fd inotify_;
   std::map<int, std::string> watched_;
   std::map<std::string, Access> guarded_;

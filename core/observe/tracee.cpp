@@ -13,7 +13,6 @@
 
 #include "core/base/path.hpp"
 #include "core/net/address.hpp"
-#include "core/observe/process_memory.hpp"
 #include "core/sys/fd.hpp"
 #include "core/sys/files.hpp"
 
@@ -126,9 +125,9 @@ std::optional<FileWrite::Kind> kind_of_write(const Notification& call, FileUse u
 
 }  // namespace
 
-std::optional<std::string> path_of(const Notification& exec) {
+std::optional<std::string> path_of(const Notification& exec, ProcessMemory& memory) {
   const PathArgument where = exec.call().subject;
-  std::optional<std::string> path = ProcessMemory(exec.pid()).string_at(exec.argument(where.path), PATH_MAX);
+  std::optional<std::string> path = memory.string_at(exec.argument(where.path), PATH_MAX);
   const int start = start_of(exec, where);
   if (!path || start == AT_FDCWD || path->starts_with('/')) return path;
   return join_path(cat("/proc/self/fd/", start), *path);
@@ -159,8 +158,7 @@ Target look_for(pid_t pid, std::string& path, const std::string& directory) {
   return is_near ? Target::present : Target::missing;
 }
 
-std::optional<Strings> argv_of(const Notification& exec) {
-  ProcessMemory memory(exec.pid());
+std::optional<Strings> argv_of(const Notification& exec, ProcessMemory& memory) {
   const std::size_t step = exec.pointer_size();
   Strings argv;
   std::size_t total = 0;

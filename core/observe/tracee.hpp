@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/observe/listener.hpp"
+#include "core/observe/process_memory.hpp"
 
 // Reading from a process that waits in a system call. Another of its threads could change the arguments
 // afterwards, so what is read is a record and a guard rail, not a boundary.
@@ -10,9 +11,9 @@ namespace sbx::tracee {
 enum class Target { present, missing, not_executable };
 
 // Of an exec. Nothing if the process may not be read.
-std::optional<std::string> path_of(const Notification& exec);
+std::optional<std::string> path_of(const Notification& exec, ProcessMemory& memory);
 // Nothing if they cannot be read whole.
-std::optional<Strings> argv_of(const Notification& exec);
+std::optional<Strings> argv_of(const Notification& exec, ProcessMemory& memory);
 std::string directory_of(pid_t pid);
 // Where PATH is a link, it becomes the file that the link leads to.
 Target look_for(pid_t pid, std::string& path, const std::string& directory);

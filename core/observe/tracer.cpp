@@ -98,7 +98,8 @@ void Tracer::handle_exec(Notification exec) {
     command_.pid = pid;
     return decide(std::move(exec), command_);
   }
-  const std::optional<std::string> path = peek([&] { return tracee::path_of(exec); });
+  ProcessMemory memory(pid);
+  const std::optional<std::string> path = peek([&] { return tracee::path_of(exec, memory); });
   // The command's second try, with a shell for a script that has no first line.
   if (!path && count_ == 1 && pid == command_.pid) return exec.proceed();
 
@@ -113,7 +114,7 @@ void Tracer::handle_exec(Notification exec) {
       observers_.missed(pid, absolute_path(*path, call.directory));
     if (target != tracee::Target::present)
       return exec.fail(target == tracee::Target::missing ? ENOENT : EACCES);
-    std::optional<Strings> argv = peek([&] { return tracee::argv_of(exec); });
+    std::optional<Strings> argv = peek([&] { return tracee::argv_of(exec, memory); });
     if (!argv) return exec.fail(E2BIG);
     call.argv = std::move(*argv);
     if (call.argv.empty()) call.argv.emplace_back();

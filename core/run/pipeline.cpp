@@ -17,11 +17,9 @@ class Run : Attempt {
  public:
   using Attempt::Attempt;
 
-  RunResult execute() {
+  RunResult execute(std::unique_ptr<HeadStart> begun) {
+    head_start = std::move(begun);
     try {
-      if (!request.on_host && !request.shares_sandbox && request.descriptors.empty() &&
-          context.planner.expects_default_sandbox())
-        head_start = context.backends.front()->start_ahead();
       assess();
       for (const std::string& notice : policy.notices) warn(recorder().redacted(notice));
       if (verdict.decision == Decision::deny) return refuse(cure_for_denial(verdict.ruling));
@@ -33,10 +31,10 @@ class Run : Attempt {
       planned->connect_gateway();
       if (!record_start(policy.commands.max_per_hour.value))
         return refuse_for_rate(policy.commands.max_per_hour);
-      planned->choice.sandbox->await_ready();
 
       Execution execution(*this, *planned);
       execution.announce();
+      planned->choice.sandbox->await_ready();
       if (request.driver != nullptr) request.driver->tell(from_run::Recorded{facts.id, true});
       return conclude(execution, execution.run());
     } catch (const std::exception& failure) {
@@ -154,7 +152,11 @@ bool is_worth_retrying(const RunResult& result) {
 }  // namespace
 
 RunResult run_pipeline(const RunRequest& request, const RunContext& context) {
-  return Run(request, context).execute();
+  // First of all, since the sandbox takes longer than all that can be done meanwhile.
+  const bool can_guess = !request.on_host && !request.shares_sandbox && request.descriptors.empty() &&
+                         context.planner.expects_default_sandbox();
+  std::unique_ptr<HeadStart> head_start = can_guess ? context.backends.front()->start_ahead() : nullptr;
+  return Run(request, context).execute(std::move(head_start));
 }
 
 RunResult run_with_retries(RunRequest request, const RunContext& context) {

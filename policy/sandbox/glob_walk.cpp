@@ -16,14 +16,39 @@ constexpr std::string_view any_depth = "**";
 // Leaves room for an entry's name, and for the directory in which a backend builds its root.
 constexpr std::size_t deepest_path = PATH_MAX - 3 * NAME_MAX;
 
+// A bit for each of its bytes, some of which share one.
+std::uint64_t bytes_in(std::string_view text) {
+  std::uint64_t bits = 0;
+  for (const unsigned char byte : text) bits |= std::uint64_t{1} << (byte % 61);
+  return bits;
+}
+
+// One name of a pattern. Each file meets every pattern, so nearly all must be turned away without fnmatch.
+struct GlobPart {
+  explicit GlobPart(std::string_view written) : text(written) {
+    for (const std::string_view run : split(text.substr(0, text.find_first_of("[\\?")), '*')) {
+      needed_bytes |= bytes_in(run);
+      if (run.size() > needed_text.size()) needed_text = run;
+    }
+  }
+
+  bool matches(std::string_view name, std::uint64_t its_bytes) const {
+    return (needed_bytes & ~its_bytes) == 0 && mentions(name, needed_text) && glob_matches(text, name);
+  }
+
+  std::string_view text, needed_text;
+  std::uint64_t needed_bytes = 0;
+};
+
 class GlobWalk {
  public:
   GlobWalk(const Strings& patterns, Strings* searched) : matches_(patterns.size()), searched_(searched) {
     Cursors start;
     for (std::size_t i = 0; i < patterns.size(); ++i) {
-      std::vector<std::string_view>& parts = parts_.emplace_back(split(patterns[i], '/'));
+      std::vector<std::string_view> parts = split(patterns[i], '/');
       std::erase(parts, "");
       while (!parts.empty() && parts.back() == any_depth) parts.pop_back();
+      parts_.emplace_back(parts.begin(), parts.end());
       if (std::ranges::any_of(parts, has_wildcard)) {
         add(start, {i, 0});
       } else {
@@ -41,14 +66,13 @@ class GlobWalk {
   struct Cursor {
     std::size_t pattern;
     std::size_t part;
-    bool operator==(const Cursor&) const = default;
+    auto operator<=>(const Cursor&) const = default;
   };
   using Cursors = std::vector<Cursor>;
 
-  std::string_view part_at(Cursor cursor) const { return parts_[cursor.pattern][cursor.part]; }
+  std::string_view part_at(Cursor cursor) const { return parts_[cursor.pattern][cursor.part].text; }
 
   void add(Cursors& cursors, Cursor cursor) const {
-    if (contains(cursors, cursor)) return;
     cursors.push_back(cursor);
     if (part_at(cursor) == any_depth) add(cursors, {cursor.pattern, cursor.part + 1});
   }
@@ -76,32 +100,49 @@ class GlobWalk {
     return entries;
   }
 
-  void visit(const std::string& directory, const DirectoryEntry& entry, const Cursors& cursors) {
-    const bool is_kernel_tree = directory == "/" && (entry.name == "proc" || entry.name == "sys");
-    Cursors inside;
+  static void drop_repeats(Cursors& cursors) {
+    std::ranges::sort(cursors);
+    cursors.erase(std::unique(cursors.begin(), cursors.end()), cursors.end());
+  }
+
+  // ENTRY has met the cursors in HITS, and those in BELOW go into every directory.
+  void visit(const std::string& directory, const DirectoryEntry& entry, const Cursors& hits,
+             const Cursors& below) {
+    const std::string path = join_path(directory, entry.name);
+    Cursors inside = entry.type == DT_DIR && path != "/proc" && path != "/sys" ? below : Cursors();
     std::vector<std::size_t> matched;
-    for (const Cursor cursor : cursors) {
-      if (part_at(cursor) == any_depth) {
-        if (entry.type == DT_DIR && !is_kernel_tree) add(inside, cursor);
-      } else if (glob_matches(part_at(cursor), entry.name)) {
-        if (cursor.part + 1 == parts_[cursor.pattern].size()) {
-          matched.push_back(cursor.pattern);
-        } else if (entry.type == DT_DIR || entry.type == DT_LNK) {
-          add(inside, {cursor.pattern, cursor.part + 1});
-        }
+    for (const Cursor cursor : hits) {
+      if (cursor.part + 1 == parts_[cursor.pattern].size()) {
+        matched.push_back(cursor.pattern);
+      } else if (entry.type == DT_DIR || entry.type == DT_LNK) {
+        add(inside, {cursor.pattern, cursor.part + 1});
       }
     }
-    for (const std::size_t pattern : matched)
-      matches_[pattern].paths.push_back(join_path(directory, entry.name));
+    for (const std::size_t pattern : matched) matches_[pattern].paths.push_back(path);
     std::erase_if(inside, [&matched](Cursor cursor) { return contains(matched, cursor.pattern); });
-    if (!inside.empty()) walk(join_path(directory, entry.name), inside);
+    if (!hits.empty()) drop_repeats(inside);
+    if (!inside.empty()) walk(path, inside);
   }
 
   void walk(const std::string& directory, const Cursors& cursors) {
-    for (const DirectoryEntry& entry : entries_to_try(directory, cursors)) visit(directory, entry, cursors);
+    Cursors below, hits;
+    std::vector<std::pair<const GlobPart*, Cursor>> names;
+    for (const Cursor cursor : cursors) {
+      part_at(cursor) == any_depth ? add(below, cursor)
+                                   : void(names.emplace_back(&parts_[cursor.pattern][cursor.part], cursor));
+    }
+    if (std::ranges::adjacent_find(below, std::greater_equal()) != below.end()) drop_repeats(below);
+    for (const DirectoryEntry& entry : entries_to_try(directory, cursors)) {
+      const std::uint64_t its_bytes = bytes_in(entry.name);
+      hits.clear();
+      for (const auto& [part, cursor] : names) {
+        if (part->matches(entry.name, its_bytes)) hits.push_back(cursor);
+      }
+      if (!hits.empty() || entry.type == DT_DIR) visit(directory, entry, hits, below);
+    }
   }
 
-  std::vector<std::vector<std::string_view>> parts_;
+  std::vector<std::vector<GlobPart>> parts_;
   std::vector<GlobMatches> matches_;
   Strings* searched_;
 };

@@ -28,7 +28,8 @@ int main(int argc, char** argv) try {
                                                  &bench::eintr,
                                                  &bench::landlock,
                                                  &bench::landlock_network,
-                                                 &bench::session};
+                                                 &bench::session,
+                                                 &bench::scale};
   Strings names;
   for (const auto* benchmark : all) names.emplace_back(benchmark->name);
   for (const std::string& name : argc > 1 ? Strings(argv + 1, argv + argc) : names) {

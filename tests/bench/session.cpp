@@ -3,41 +3,13 @@
 namespace sbx::bench {
 namespace {
 
-// The line that people use.
-Strings usual_bubblewrap(const Workbench& bench) {
-  return {"bwrap",
-          "--ro-bind",
-          "/",
-          "/",
-          "--dev",
-          "/dev",
-          "--proc",
-          "/proc",
-          "--tmpfs",
-          "/tmp",
-          "--tmpfs",
-          "/run",
-          "--tmpfs",
-          bench.home(),
-          "--bind",
-          bench.workspace(),
-          bench.workspace(),
-          "--unshare-all",
-          "--die-with-parent",
-          "--new-session",
-          "/bin/true"};
-}
-
 void measure_session() {
   const Workbench bench;
-  bench.time({"sh", "-ec",
-              "git init -q ../large; cd ../large; for d in $(seq 1000); do mkdir d$d; (cd d$d; touch $(seq "
-              "500)); done; sync"});
-  const std::string large = bench.home() + "/large";
+  const std::string large = bench.make_large_workspace();
   const Strings plain = sbx_with({"run", "--session", "s", "--", "/bin/true"}),
                 among_files =
                     sbx_with({"run", "--session", "s", "-C", large, "--profile", "agent", "--", "/bin/true"});
-  const std::vector<double> medians = bench.race({usual_bubblewrap(bench), plain, among_files}, 500);
+  const std::vector<double> medians = bench.race({bench.usual_bubblewrap(), plain, among_files}, 500);
   for (const std::string& workspace : {bench.workspace(), large})
     bench.time(sbx_with({"session", "end", "--workspace", workspace, "s"}));
   show("a run in a live session", medians[1], "ms");

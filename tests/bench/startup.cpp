@@ -1,5 +1,6 @@
 #include <sys/wait.h>
 
+#include <sched.h>
 #include <cstdio>
 #include <thread>
 #include <utility>
@@ -65,11 +66,31 @@ double peak_resident_mb(const Workbench& bench) {
 
 void measure_startup() {
   const Workbench bench;
-  const std::vector<double> medians =
-      bench.race({sbx_with({"run", "--", "true"}), bare_bubblewrap(bench)}, 1000);
-  show("sbx run -- true", medians[0], "ms");
-  show("bare bubblewrap, the same isolation", medians[1], "ms");
-  show_at_most("ratio", medians[0] / medians[1], "", 0.8);
+  bench.root().write("home/project/input", "");
+  const Strings run = sbx_with({"run", "--", "/bin/true"}), theirs = bench.usual_bubblewrap();
+  const std::vector<double> medians = bench.race({theirs,
+                                                  run,
+                                                  sbx_with({"run", "--backend", "none", "--", "/bin/true"}),
+                                                  sbx_with({"--version"}),
+                                                  {"/bin/true"}},
+                                                 500);
+  show("the usual bubblewrap line", medians[0], "ms");
+  show("sbx run -- true", medians[1], "ms");
+  show_at_most("ratio", medians[1] / medians[0], "", 0.8);
+  show("with no sandbox", medians[2] / medians[0], "");
+  show("sbx --version", medians[3] / medians[0], "");
+  show("true by itself", medians[4] / medians[0], "");
+  const auto ratio = [&](const std::string& input) {
+    const std::vector<double> pair = bench.race({theirs, run}, 500, input);
+    return pair[1] / pair[0];
+  };
+  show_at_most("with a file as stdin", ratio("input"), "", 0.9);
+  cpu_set_t all, one{};
+  ::sched_getaffinity(0, sizeof all, &all);
+  CPU_SET(::sched_getcpu(), &one);
+  ::sched_setaffinity(0, sizeof one, &one);
+  show_at_most("on one core", ratio("/dev/null"), "", 1);
+  ::sched_setaffinity(0, sizeof all, &all);
   show_at_most("supervisor, peak resident", peak_resident_mb(bench), "MB", 10);
 }
 
@@ -91,7 +112,7 @@ void measure_peers() {
       bench.root().write("srt.json", R"({"network": {"allowedDomains": [], "deniedDomains": []},
         "filesystem": {"denyRead": ["~/.ssh"], "allowWrite": ["."], "denyWrite": []}})");
   Strings names{"sbx", "bubblewrap"};
-  std::vector<Strings> commands{sbx_with({"run", "--", "true"}), bare_bubblewrap(bench)};
+  std::vector<Strings> commands{sbx_with({"run", "--", "true"}), bench.usual_bubblewrap()};
   for (Strings peer : {Strings{"firejail", "--quiet", "--net=none", "true"},
                        Strings{"srt", "--settings", settings, "true"}}) {
     const char* search_path = std::getenv("PATH");

@@ -43,6 +43,23 @@ Workbench::Workbench() : root_("/var/tmp") {
   time({"git", "init", "-q"});
 }
 
+Strings Workbench::usual_bubblewrap() const {
+  const std::vector<std::string_view> fixed =
+      split("bwrap --ro-bind / / --dev /dev --proc /proc --tmpfs /tmp --tmpfs /run --tmpfs", ' ');
+  Strings argv(fixed.begin(), fixed.end());
+  argv.insert(argv.end(), {home(), "--bind", workspace(), workspace(), "--unshare-all", "--die-with-parent",
+                           "--new-session", "/bin/true"});
+  return argv;
+}
+
+std::string Workbench::make_large_workspace() const {
+  for (int file = 0; file < 500'000; ++file)
+    root_.write(cat("home/large/package", file / 5000, "/module", file / 100, "/file", file % 100, ".js"),
+                "");
+  time({"sh", "-ec", "git init -q ../large; sync"});
+  return home() + "/large";
+}
+
 pid_t Workbench::start(const Strings& argv, const std::string& input) const {
   posix_spawn_file_actions_t actions;
   ::posix_spawn_file_actions_init(&actions);
@@ -67,11 +84,12 @@ double Workbench::time(const Strings& argv, const std::string& input) const {
   return taken.count();
 }
 
-std::vector<double> Workbench::race(const std::vector<Strings>& commands, int rounds) const {
+std::vector<double> Workbench::race(const std::vector<Strings>& commands, int rounds,
+                                    const std::string& input) const {
   std::vector<std::vector<double>> times(commands.size());
   for (const Strings& command : commands) time(command);
   for (int round = 0; round < rounds; ++round) {
-    for (std::size_t i = 0; i < commands.size(); ++i) times[i].push_back(time(commands[i]));
+    for (std::size_t i = 0; i < commands.size(); ++i) times[i].push_back(time(commands[i], input));
   }
   std::vector<double> medians;
   for (std::vector<double>& series : times) {

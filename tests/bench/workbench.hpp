@@ -22,12 +22,18 @@ class Workbench {
 
   void add_variable(std::string assignment) { environment_.push_back(std::move(assignment)); }
 
+  // The line that people use, running true.
+  Strings usual_bubblewrap() const;
+  // A second one, with 500,000 files in 5,000 directories.
+  std::string make_large_workspace() const;
+
   // Output is discarded.
   pid_t start(const Strings& argv, const std::string& input = "/dev/null") const;
   // Milliseconds from start to exit. Throws unless the command exits 0.
   double time(const Strings& argv, const std::string& input = "/dev/null") const;
   // The median time of each command. They take turns, so that all meet the same load.
-  std::vector<double> race(const std::vector<Strings>& commands, int rounds) const;
+  std::vector<double> race(const std::vector<Strings>& commands, int rounds,
+                           const std::string& input = "/dev/null") const;
 
  private:
   test::TempDir root_;

@@ -133,7 +133,7 @@ TEST_CASE_FIXTURE(PolicySetup, "every key reaches its own field, with its file a
   CHECK(policy.filesystem.home.value == HomeKind::temporary);
   CHECK(policy.network.unlisted == UnlistedHosts::record);
   CHECK(texts(policy.network.allow) ==
-        Strings{"example.test:22", "a.test", "api.example.test", "forge:2222"});
+        Strings{"example.test:22", "example.com", "a.test", "api.example.test", "forge:2222"});
   CHECK(texts(policy.network.publish) == Strings{"3000", "8080", "81:80"});
   CHECK(policy.network.ca_file.value == root / "project/ca.pem");
   CHECK(policy.secrets.at("TOKEN").from.value == cat("file:", root / "home/token"));
