@@ -3,6 +3,7 @@
 #include <span>
 
 #include "cli/arguments/command.hpp"
+#include "cli/arguments/help.hpp"
 
 namespace sbx {
 
@@ -21,7 +22,8 @@ extern const Command ps_command, logs_command, wait_command, attach_command, sen
 extern const Command agent_command, hook_command, hook_install_command, hook_remove_command,
     hook_status_command, session_list_command, session_end_command;
 
-// In the order of `sbx --help`.
+// Both in the order of `sbx --help`.
+std::span<const Topic> all_topics();
 std::span<const Command* const> all_commands();
 
 }  // namespace sbx

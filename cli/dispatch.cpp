@@ -37,12 +37,12 @@ int without_command(const Strings& words) {
       !words.empty() && !words[0].empty() && !names_in(words[0]).empty() ? words[0] : "";
   const std::size_t position = group.empty() ? 0 : 1;
   if (words.size() == position) {
-    write_all(STDERR_FILENO, overview(all_commands(), group));
+    write_all(STDERR_FILENO, overview(all_topics(), group));
     return exit_code::usage;
   }
   const std::string& word = words[position];
   if (asks_for_help(word) || word == "--version" || word == "-V") {
-    print(asks_for_help(word) ? overview(all_commands(), group) : version_line());
+    print(asks_for_help(word) ? overview(all_topics(), group) : version_line());
     return exit_code::yes;
   }
   const std::string prefix = group.empty() ? "sbx " : cat("sbx ", group, ' ');
@@ -56,7 +56,7 @@ Command::Work work_for(const Command& command, const Strings& words, bool group_
   const Arguments arguments = parse_arguments(command, words);
   if (!arguments.has("help")) return command.prepare(arguments);
   return [&command, group_named] {
-    if (group_named) print(overview(all_commands(), split(command.name, ' ')[0]) + "\n");
+    if (group_named) print(overview(all_topics(), split(command.name, ' ')[0]) + "\n");
     print(help_for(command));
     return exit_code::yes;
   };

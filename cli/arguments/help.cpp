@@ -17,12 +17,17 @@ std::string_view version() { return SBX_VERSION; }
 
 std::string version_line() { return cat("sbx ", version(), '\n'); }
 
-std::string overview(std::span<const Command* const> commands, std::string_view group) {
+std::string overview(std::span<const Topic> topics, std::string_view group) {
   const std::string prefix = group.empty() ? "" : cat(group, ' ');
   std::string text = group.empty() ? "Runs a command in a sandbox and keeps an audit log.\n\n" : "";
-  text += cat("usage: sbx ", prefix, "COMMAND [OPTIONS]\n\n");
-  for (const Command* command : commands) {
-    if (command->name.starts_with(prefix)) text += help_row(std::string(command->name), command->summary, 17);
+  text += cat("usage: sbx ", prefix, "COMMAND [OPTIONS]\n",
+              group.empty() ? "       sbx run -- make test\n" : "\n");
+  for (const Topic& topic : topics) {
+    if (group.empty()) text += cat('\n', topic.heading, ":\n");
+    for (const Command* command : topic.commands) {
+      if (command->name.starts_with(prefix))
+        text += help_row(std::string(command->name), command->summary, 17);
+    }
   }
   return text + "\n`sbx COMMAND --help` lists a command's options, and `man sbx` is the reference.\n";
 }

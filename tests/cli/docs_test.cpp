@@ -50,6 +50,25 @@ TEST_CASE("the help and the completions have every option") {
   }
 }
 
+USE_CASE("the help lists each command once under a heading, the everyday ones first") {
+  const std::string help = box.sbx({"--help"}).out;
+  CHECK(help.find(":\n") == help.find(":\n  run "));
+  CHECK(mentions(help, "\n\nEveryday:\n  run "));
+  std::size_t position = 0;
+  for (const Topic& topic : all_topics()) {
+    position = help.find(cat("\n\n", topic.heading, ":\n"), position);
+    REQUIRE_MESSAGE(position != std::string::npos, topic.heading);
+    for (const Command* command : topic.commands) {
+      position = help.find(cat("\n  ", command->name, ' '), position + 1);
+      REQUIRE_MESSAGE(position != std::string::npos, command->name);
+      CHECK_MESSAGE(std::ranges::count(all_commands(), command) == 1, command->name);
+    }
+  }
+  const std::string group = box.sbx({"policy", "--help"}).out;
+  CHECK(group.starts_with("usage: sbx policy COMMAND [OPTIONS]\n\n  policy init "));
+  CHECK_FALSE(mentions(group, ":\n"));
+}
+
 // Gives the id of the run that made the box.
 std::string make_things_to_complete(const Fixture& box) {
   box.write("only-file.toml", "");
