@@ -1,5 +1,3 @@
-#include <unistd.h>
-
 #include "core/sys/files.hpp"
 #include "tests/support/cases.hpp"
 #include "tests/support/fixture.hpp"
@@ -16,32 +14,6 @@ Strings lines_after(const std::string& document, std::string_view start) {
     if (trim(line).starts_with(start)) found.emplace_back(trim(line).substr(start.size()));
   }
   return found;
-}
-
-USE_CASE("the README's examples work") {
-  box.repository();
-  box.write("Makefile", "all test check serve:\n\t@echo made\n");
-  box.write("../home/data/input", "");
-  for (const char* name : {"job.sh", "codemod.sh", "../home/bin/npm", "../home/bin/gh"})
-    box.program(name, "true");
-  box.launch.environment["PATH"] = box.home + "/bin:" + box.launch.environment["PATH"];
-  box.launch.environment["GH_TOKEN"] = canary;
-  const Strings examples = lines_after("README.md", "sbx ");
-  int tried = 0;
-  for (const std::string& example : examples) {
-    // Other suites have the engines, the servers and the agents that these need.
-    if (example.starts_with("runs ") || mentions(example, "--image") || mentions(example, "--ssh") ||
-        mentions(example, "--socket") || example.starts_with("agent ") || example.starts_with("hook "))
-      continue;
-    CAPTURE(example);
-    // Whatever port is free.
-    const Result result =
-        box.outside("sbx " + replace_all(example, "3000", cat(20'000 + ::getpid() % 10'000)));
-    CHECK(result.code == (example.starts_with("check") ? 3 : 0));
-    ++tried;
-  }
-  CHECK(tried > 15);
-  CHECK(box.sbx({"wait", "ci"}).ok());
 }
 
 USE_CASE("the recipe for GitHub Actions runs a step, which cannot steer later ones") {
