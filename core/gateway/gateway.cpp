@@ -115,6 +115,7 @@ std::string Gateway::listen_inside() {
 }
 
 void Gateway::serve() {
+  if (plan_.opens_tls()) inspection_.client.prepare();
   if (name_server_) start_task(loop_, name_server_->serve());
   for (Listener& listener : listeners_) start_task(loop_, keep_accepting(listener));
   for (Socket& watch : watches_) start_task(loop_, keep_watching(watch));

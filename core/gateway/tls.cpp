@@ -76,13 +76,17 @@ TlsContext new_tls_context() {
   return context;
 }
 
+void TlsClient::prepare() {
+  context_ = std::async(std::launch::async, [this] {
+    TlsContext context = new_tls_context();
+    add_roots(::SSL_CTX_get_cert_store(context.get()), roots_);
+    ::SSL_CTX_set_verify(context.get(), SSL_VERIFY_PEER, nullptr);
+    return context;
+  });
+}
+
 TlsSession TlsClient::session_for(const std::string& host) {
-  if (!context_) {
-    context_ = new_tls_context();
-    add_roots(::SSL_CTX_get_cert_store(context_.get()), roots_);
-    ::SSL_CTX_set_verify(context_.get(), SSL_VERIFY_PEER, nullptr);
-  }
-  TlsSession session(::SSL_new(context_.get()));
+  TlsSession session(::SSL_new(context_.get().get()));
   require_tls(session != nullptr, "start TLS");
   X509_VERIFY_PARAM* checks = ::SSL_get0_param(session.get());
   // As with curl, a host's own certificate can serve as a root.

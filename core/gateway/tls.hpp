@@ -2,6 +2,7 @@
 
 #include <openssl/types.h>
 
+#include <future>
 #include <map>
 #include <memory>
 #include <string>
@@ -31,11 +32,13 @@ Error tls_failure(const SSL* session);
 class TlsClient {
  public:
   explicit TlsClient(std::string trusted_roots) : roots_(std::move(trusted_roots)) {}
+  // Reading the roots takes long, so another thread does it while the command starts.
+  void prepare();
   TlsSession session_for(const std::string& host);
 
  private:
   std::string roots_;
-  TlsContext context_;  // made at first use, since reading the roots takes long
+  std::shared_future<TlsContext> context_;
 };
 
 // The certificate authority of one run. Its key exists only in this process.

@@ -1,5 +1,3 @@
-#include <sys/wait.h>
-#include <csignal>
 
 #include "core/sys/files.hpp"
 #include "tests/bench/workbench.hpp"
@@ -29,16 +27,18 @@ void measure_requests() {
   bench.root().write("home/.config/sbx/policy.toml",
                      cat("[network]\nhosts = {'api.test' = '127.0.0.1'}\nca_file = '", authority, "'\n"));
   bench.root().write("home/project/client.py", requesting_code);
-  const pid_t registry = bench.start({"node", test::source_dir() + "/tests/bench/registry.js"});
+  const test::Process registry(
+      {"node", test::source_dir() + "/tests/bench/registry.js"},
+      {.environment = {{"PATH", "/usr/local/bin:/usr/bin:/bin"}}, .directory = bench.workspace()});
   std::string port;
   test::eventually([&] { return !(port = read_file(bench.workspace() + "/port").value_or("")).empty(); });
 
   // The rule is the one that a set for reading has for each of its hosts.
   const std::string host = "api.test:" + port;
   const auto under = [&](bool has_rule, const Strings& command) {
-    Strings argv = sbx_with({"run", has_rule ? "--allow-http" : "--allow-host",
-                             has_rule ? cat("GET,HEAD ", host, "/**") : host, "-e",
-                             "SSL_CERT_FILE=" + authority, "-e", "NODE_EXTRA_CA_CERTS=" + authority, "--"});
+    Strings argv =
+        sbx_with({"run", "-q", has_rule ? "--allow-http" : "--allow-host",
+                  has_rule ? cat("GET,HEAD ", host, "/**") : host, "-e", "SSL_CERT_FILE=" + authority, "--"});
     argv.insert(argv.end(), command.begin(), command.end());
     return argv;
   };
@@ -50,12 +50,12 @@ void measure_requests() {
   show("a request under the host's entry", median_of(delays[0]), "ms");
   show_at_most("added by a rule", median_of(delays[1]) - median_of(delays[0]), "ms", 0.2);
 
-  const Strings install{"npm", "ci", "--cache=/tmp/cache", "--no-audit", "--no-fund", "--no-update-notifier"};
+  const Strings install{
+      "sh", "-c",
+      "exec npm ci --cafile=$SSL_CERT_FILE --cache=/tmp/.npm --no-audit --no-fund --no-update-notifier"};
   const std::vector<double> installs = bench.race({under(false, install), under(true, install)}, 9);
   show("npm ci of 200 packages under the host's entry", installs[0], "ms");
   show_at_most("under a rule for reading, over that", installs[1] / installs[0], "", 1.1);
-  ::kill(registry, SIGTERM);
-  ::waitpid(registry, nullptr, 0);
 }
 
 }  // namespace
