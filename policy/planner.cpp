@@ -1,7 +1,5 @@
 #include "policy/planner.hpp"
 
-#include <re2/re2.h>
-
 #include <algorithm>
 
 #include "core/base/path.hpp"
@@ -14,6 +12,7 @@
 #include "policy/sandbox/describe.hpp"
 #include "policy/sandbox/place.hpp"
 #include "policy/sandbox/special_files.hpp"
+#include "policy/shell/characters.hpp"
 #include "policy/tools/agent_hooks.hpp"
 
 namespace sbx {
@@ -24,6 +23,29 @@ std::string path_given(const std::optional<std::string>& path, std::string_view 
   if (!path) return {};
   if (path->empty()) throw Error(cat(flag, " is empty"), "name a path, or leave the option out");
   return path->starts_with('/') ? *path : join_path(current_directory(), *path);
+}
+
+constexpr std::string_view homes_directory = "/homes/";
+constexpr std::string_view linked_home_name = "/linked";
+
+bool may_name_linked_home(std::string_view text) {
+  return mentions(text, homes_directory) && mentions(text, linked_home_name);
+}
+
+// A linked home is HOMES, a workspace's digest and its own name.
+void replace_linked_homes(std::string& text, std::string_view homes, std::string_view home) {
+  for (std::size_t at = 0; (at = text.find(homes, at)) != std::string::npos;) {
+    const std::size_t name = text.find_first_not_of("0123456789abcdef", at + homes.size());
+    if (name == std::string::npos) return;
+    const std::size_t end = name + linked_home_name.size();
+    if (std::string_view(text).substr(name).starts_with(linked_home_name) &&
+        !shell::continues_name(text[end])) {
+      text.replace(at, end - at, home);
+      at += home.size();
+    } else {
+      at = name;
+    }
+  }
 }
 
 }  // namespace
@@ -97,15 +119,12 @@ Verdict PolicyPlanner::judge(const Policy& policy, const Place& place) const {
 
 Verdict PolicyPlanner::judge_exec(const ExecCall& call, const Policy& policy, const Place& place) const {
   // Without mounts the private home lies in sbx's state, where any write would be high risk.
-  const auto as_at_home = [this](std::string& text) {
-    if (text.find("/homes/") == std::string::npos) return;
-    const std::string state = real_path(caller_.state_dir).value_or(caller_.state_dir);
-    re2::RE2::GlobalReplace(&text, re2::RE2::QuoteMeta(state) + R"(/homes/[0-9a-f]+/linked\b)",
-                            replace_all(caller_.home, "\\", "\\\\"));
-  };
+  if (!may_name_linked_home(call.directory) && std::ranges::none_of(call.argv, may_name_linked_home))
+    return sbx::judge_exec(call, policy, caller_, place);
+  const std::string homes = cat(real_path(caller_.state_dir).value_or(caller_.state_dir), homes_directory);
   ExecCall at_home = call;
-  as_at_home(at_home.directory);
-  std::ranges::for_each(at_home.argv, as_at_home);
+  replace_linked_homes(at_home.directory, homes, caller_.home);
+  for (std::string& argument : at_home.argv) replace_linked_homes(argument, homes, caller_.home);
   return sbx::judge_exec(at_home, policy, caller_, place);
 }
 

@@ -29,7 +29,7 @@ enum class EnvBase { usual, minimal };
 enum class NetworkMode { off, allowlist, open };
 // What an allowlist does with a public host that it does not name.
 enum class UnlistedHosts { block, ask, record };
-enum class Unlisted { risk, ask, deny };
+enum class Unlisted { risk, ask_unless_low, ask, deny };  // loosest first
 
 constexpr std::string_view name_of(NetworkMode mode) {
   return std::array<std::string_view, 3>{"off", "allowlist", "open"}[static_cast<std::size_t>(mode)];

@@ -4,6 +4,7 @@
 #include "core/base/path.hpp"
 #include "core/net/host_rules.hpp"
 #include "core/sys/files.hpp"
+#include "policy/config/command_patterns.hpp"
 #include "policy/config/profiles.hpp"
 #include "policy/tools/system.hpp"
 #include "policy/tools/tools.hpp"
@@ -29,7 +30,7 @@ bool entry_covers(const Key& key, const Value& outer, const Value& inner) {
     case Type::variable_patterns:
       return variable_covers(outer.text, inner.text);
     case Type::command_patterns:
-      return outer.text == "*" || cat(trim(inner.text), ' ').starts_with(cat(trim(outer.text), ' '));
+      return command_pattern_covers(outer.text, inner.text);
     default:
       return outer.text == inner.text;
   }
@@ -253,11 +254,15 @@ void Ceiling::add_restrictions(Policy& policy) const {
 void Ceiling::hold_decisions(Policy& policy) const {
   const auto is_about_risk = [](const Statement& one) { return one.key->name.starts_with("risk."); };
   const bool sets_risk = std::ranges::any_of(statements_, is_about_risk);
+  const Statement* unlisted = find("commands.unlisted");
+  const bool goes_by_level =
+      sets_risk ||
+      (unlisted != nullptr && static_cast<Unlisted>(unlisted->values[0].number) == Unlisted::ask_unless_low);
   // An action for a level binds nobody who may lower the level.
-  for (RiskRule& rule : policy.risk.rules) rule.only_raises = rule.only_raises || sets_risk;
+  for (RiskRule& rule : policy.risk.rules) rule.only_raises = rule.only_raises || goes_by_level;
   // Only the system's patterns lift the system's decisions, and these have passed its list.
   const Statement* allow = find("commands.allow");
-  if (allow == nullptr || (!sets_risk && find("commands.unlisted") == nullptr)) return;
+  if (allow == nullptr || (!sets_risk && unlisted == nullptr)) return;
   for (auto& pattern : policy.commands.allow) pattern.origin = allow->origin;
 }
 

@@ -17,7 +17,7 @@ constexpr std::string_view home_choices[] = {"private", "temporary"};
 constexpr std::string_view cache_choices[] = {"all", "downloads", "none"};
 constexpr std::string_view base_choices[] = {"usual", "minimal"};
 constexpr std::string_view mode_choices[] = {"off", "allowlist", "open", "ask", "record"};
-constexpr std::string_view unlisted_choices[] = {"risk", "ask", "deny"};
+constexpr std::string_view unlisted_choices[] = {"risk", "ask-unless-low", "ask", "deny"};
 
 using enum Tightens;
 using enum Bound;

@@ -3,6 +3,7 @@
 #include "core/base/digest.hpp"
 #include "core/base/error.hpp"
 #include "core/base/escape.hpp"
+#include "policy/config/command_patterns.hpp"
 #include "policy/config/inside_agent.hpp"
 #include "policy/config/layers.hpp"
 #include "policy/config/sources.hpp"
@@ -130,6 +131,8 @@ Policy load_policy(const PolicyRequest& request, const Caller& caller, const Pla
   check_patterns_can_be_kept(policy);
   check_request_rules_can_be_kept(policy);
   note_ports_that_stay(policy);
+  for (std::string& warning : config::idle_pattern_warnings(policy, caller))
+    policy.notices.push_back(std::move(warning));
   policy.sha256 = digest_of(policy);
   return policy;
 }

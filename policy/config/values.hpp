@@ -9,9 +9,6 @@
 
 namespace sbx::config {
 
-// Throws if PATTERN is shell text that no single command's words could match.
-void check_command_pattern(const Key& key, const Value& pattern);
-
 // Checks the text of WRITTEN against the statement's key, and adds it in its one normal form. Throws.
 void add_value(Statement& statement, const Value& written, const Context& context);
 

@@ -9,6 +9,8 @@
 #include "policy/risk/access.hpp"
 #include "policy/risk/decision.hpp"
 #include "policy/risk/hazards.hpp"
+#include "policy/risk/pattern_text.hpp"
+#include "policy/risk/pipe.hpp"
 #include "policy/risk/undoable.hpp"
 #include "policy/risk/variables.hpp"
 
@@ -128,7 +130,8 @@ void Assessment::add_command(const SimpleCommand& command) {
     keep(std::move(decided), std::move(findings));
   }
   last_allowed_by_ = cover.pattern;
-  if (call.inner_commands().empty()) flow_.follow(call);
+  if (Pipe* into = call.context().piped_into) into->take(call, matches, policy_, opened);
+  if (reads_scripts_ && call.inner_commands().empty()) flow_.follow(call);
   add_inner_commands(call, cover);
 }
 
@@ -155,6 +158,7 @@ void Assessment::add_redirect(Role role, const Word& file, const Context& contex
   const Zone zone = zone_of(file, context, around_);
   const Hazard* hazard = is_socket_path(file) ? &hazard::network : hazard_of_access(role, zone);
   if (hazard == nullptr) return;
+  if (role != Role::read) flow_.note_written(file, context, around_);
   const std::string_view sign = role == Role::read ? "< " : role == Role::write ? ">> " : "> ";
   Finding finding = finding_of(*hazard, cat(sign, describe_words({&file, 1})));
   finding.level = std::min(finding.level, ceiling_in(context));
@@ -198,13 +202,16 @@ Assessment::Cover Assessment::cover_of(const Call& call, Risk level) const {
   return cover;
 }
 
-// "sudo make" allows the make inside, and "sudo" does not. "npx" allows ordinary tools.
+// "sudo make" allows the make inside, and "sudo" does not. "npx" allows ordinary tools, and
+// "curl URL | sh" the text that comes down the pipe.
 void Assessment::add_inner_commands(Call& call, const Cover& cover) {
   const Cover outer = cover_;
   ++depth_;
   wrapped_words_ += call.words().size();
   for (const InnerCommand& inner : call.inner_commands()) {
-    if (cover.words >= call.words().size() && cover.words > 1) {
+    const bool is_piped_in =
+        cover.words > 0 && is_pipeline(cover.pattern->value) && inner.shell && !inner.command.context.input;
+    if (is_piped_in || (cover.words >= call.words().size() && cover.words > 1)) {
       cover_ = {cover.pattern, std::numeric_limits<std::size_t>::max()};
     } else if (inner.start > 0 && cover.words > inner.start) {
       cover_ = {cover.pattern, cover.words - inner.start};

@@ -5,6 +5,7 @@
 #include "core/base/path.hpp"
 #include "core/base/text.hpp"
 #include "policy/risk/access.hpp"
+#include "policy/risk/client.hpp"
 #include "policy/risk/flow.hpp"
 #include "policy/risk/hazards.hpp"
 #include "policy/risk/query.hpp"
@@ -98,6 +99,8 @@ void Call::examine_program() {
   std::string_view roles = arguments_.syntax->operands;
   if (!program_.is_known()) {
     note(hazard::unknown);
+    const Hazard* said = hazard_of_subcommands(*this);
+    if (said != nullptr && !is_projects_own(*this)) note(*said);
   } else {
     if (!is_system_program_) note(look_alike);
     const auto rule = std::find_if(program_.rules.begin(), program_.rules.end(),
@@ -108,6 +111,10 @@ void Call::examine_program() {
       return;
     }
     note(found);
+    if ((arguments_.traits & Syntax::client) != 0 &&
+        (rule == program_.rules.end() || (*rule)->when.empty())) {
+      if (const Hazard* said = hazard_of_subcommands(*this)) note(*said);
+    }
     if (found.id == hazard::network.id && is_given_environment(*this)) note(sends_environment);
     if (rule != program_.rules.end() && !(*rule)->operands.empty()) roles = (*rule)->operands;
   }
@@ -229,8 +236,20 @@ void Call::use(Role role, const Word& word) {
   }
 }
 
+void Call::use_remote(Role role, const Word& path) {
+  Context remote{around_.caller.home, {}, Machine::remote};
+  std::swap(context_, remote);
+  const bool is_at_home = path.text() == "~" || path.text().starts_with("~/");
+  use(role, is_at_home ? Word(".").append(path.slice(1)) : path);
+  std::swap(context_, remote);
+}
+
 void Call::use_path(Role role, const Word& path) {
-  const Zone zone = zone_of(path, context_, around_);
+  Zone zone = zone_of(path, context_, around_);
+  if ((zone == Zone::home || zone == Zone::outside) && role != Role::read &&
+      around_.flow.has_made(path, context_, around_)) {
+    zone = Zone::workspace;
+  }
   const Hazard* found = hazard_of_access(in_effect(role, path, zone), zone);
   if (role == Role::move && zone == Zone::home && is_home_folder(path, context_, around_))
     found = &moves_folder;
@@ -245,7 +264,7 @@ void Call::assign(const Assignment& assignment) {
   note(hijack);
   context_.hijacked = true;
   if (effect == VariableEffect::runs_script)
-    inner_.push_back({{{}, {assignment.value}, context_}, Shell::child});
+    inner_.push_back({{{}, {script_in(assignment)}, context_}, Shell::child});
 }
 
 void Call::note(const Hazard& hazard) {

@@ -46,6 +46,8 @@ class Call {
   // For the inspectors of single programs.
   void note(const Hazard& hazard);
   void use(Role role, const Word& word);
+  // A path on another machine, where a relative one starts at the home.
+  void use_remote(Role role, const Word& path);
   void run(Words words, std::size_t start = 0);
   void run_script(const Word& text, std::span<const Word> arguments = {});
   // Runs the input as shell text, if there is any.

@@ -9,11 +9,14 @@ bool fits_a_choice(std::string_view choices, const Word& word) {
   return any_item(choices, '|', [&](std::string_view choice) { return glob_matches(choice, word.text()); });
 }
 
-bool has_option_choice(const ProgramArguments& arguments, std::string_view choices) {
+// After a subcommand, a term means that one's options: the -C of `git -C x branch` copies no branch.
+bool has_option_choice(const ProgramArguments& arguments, std::string_view choices,
+                       std::size_t operands_met) {
+  const bool skips_globals = operands_met > 0 && (arguments.traits & Syntax::globals_first) != 0;
   return any_item(choices, '|', [&](std::string_view value) {
     const std::string_view name = take_item(value, '=');
     return std::any_of(arguments.options.begin(), arguments.options.end(), [&](const GivenOption& option) {
-      return option.is(name) &&
+      return !(skips_globals && option.operands_before == 0) && option.is(name) &&
              (value.empty() || (option.value && glob_matches(value, option.value->text())));
     });
   });
@@ -35,9 +38,9 @@ bool holds_from(const ProgramArguments& arguments, std::string_view terms, std::
     } else if (term == "--") {
       holds = arguments.has_separator;
     } else if (term.starts_with('-')) {
-      holds = has_option_choice(arguments, term);
+      holds = has_option_choice(arguments, term, next);
     } else if (term.starts_with("!-")) {
-      holds = !has_option_choice(arguments, term.substr(1));
+      holds = !has_option_choice(arguments, term.substr(1), next);
     } else if (term.starts_with('!')) {
       holds = std::none_of(operands.begin() + static_cast<std::ptrdiff_t>(next), operands.end(),
                            [term](const Word* operand) { return fits_a_choice(term.substr(1), *operand); });

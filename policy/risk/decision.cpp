@@ -87,7 +87,9 @@ Decided decide(const Standing& standing, const Policy& policy) {
     consider(by_action(standing.worst, {held, {Layer::profile, policy.profile.value}}));
   }
   const Setting<Unlisted>& unlisted = policy.commands.unlisted;
-  if (standing.needs_listing && unlisted.value != Unlisted::risk && !lifted(unlisted.origin)) {
+  const bool goes_by_risk =
+      unlisted.value == Unlisted::risk || (unlisted.value == Unlisted::ask_unless_low && level == Risk::low);
+  if (standing.needs_listing && !goes_by_risk && !lifted(unlisted.origin)) {
     consider(as_unlisted(level, policy));
   }
   return result ? std::move(*result) : by_action(standing.worst, action);

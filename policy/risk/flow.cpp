@@ -1,7 +1,11 @@
 #include "policy/risk/flow.hpp"
 
+#include <sys/stat.h>
+
+#include <cerrno>
 #include "core/base/path.hpp"
 #include "core/base/text.hpp"
+#include "policy/risk/hazards.hpp"
 #include "policy/risk/output.hpp"
 #include "policy/risk/word_list.hpp"
 
@@ -48,6 +52,11 @@ std::string key_of(const Word& file, const Context& context, const Surroundings&
   return path_of(file, context, around).value_or(absolute_path(file.text(), "/?"));
 }
 
+bool is_vacant(std::string_view path) {
+  struct stat status {};
+  return ::lstat(std::string(path).c_str(), &status) != 0 && errno == ENOENT;
+}
+
 Word last_component(const Word& path) {
   const std::string_view text = path.text().substr(0, path.text().find('?'));
   const std::size_t start = text.rfind('/') + 1;
@@ -72,6 +81,13 @@ void Flow::follow(const Call& call) {
   if (call.words().empty()) return;
   const bool fetched = fetches(call) || handles_fetched_data(call);
   follow_files(call, fetched);
+  for (const auto& [hazard, file] : call.accesses()) {
+    if (hazard->id == hazard::writes.id) note_written(file, call.context(), call.surroundings());
+  }
+  if (call.program().name == "mktemp") {
+    for (const Word& file : split_at_blanks(output_of(call)))
+      note_written(file, call.context(), call.surroundings());
+  }
   if (sink_ == nullptr) return;
   // What echo prints shows by itself which part of it was fetched.
   const bool prints_words = has_item("echo printf", call.program().name);
@@ -122,9 +138,27 @@ void Flow::follow_files(const Call& call, bool fetched) {
 void Flow::save(const Word& file, const Word& content, const Context& context, const Surroundings& around) {
   if (file.text().empty() || has_item("- /dev/null /dev/stdout /dev/stderr", file.text())) return;
   if (!budget_.spend(content.text().size())) return;
+  note_written(file, context, around);
   // What was there stays, for the command that overwrites it may not run.
   Word& saved = files_[key_of(file, context, around)];
   if (!saved.text().ends_with(content.text()) || content.has(Piece::fetched)) saved.append(content);
+}
+
+void Flow::note_written(const Word& file, const Context& context, const Surroundings& around) {
+  if (!file.is_known() || file.has(Piece::glob) || context.machine != Machine::here) return;
+  if (std::optional<std::string> path = path_of(file, context, around)) written_.insert(std::move(*path));
+}
+
+bool Flow::has_made(const Word& file, const Context& context, const Surroundings& around) const {
+  if (written_.empty() || context.machine != Machine::here) return false;
+  const std::optional<std::string> path = path_of(file, context, around);
+  if (!path) return false;
+  const auto below = written_.lower_bound(*path);
+  if (below != written_.end() && is_within(*below, *path)) return !file.has(Piece::glob) && is_vacant(*path);
+  for (std::string_view above = parent_path(*path); above != "/"; above = parent_path(above)) {
+    if (written_.contains(above)) return is_vacant(above);
+  }
+  return false;
 }
 
 const Word* Flow::content_of(const Word& file, const Context& context, const Surroundings& around) const {

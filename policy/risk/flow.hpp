@@ -1,8 +1,10 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 
+#include "core/base/path.hpp"
 #include "policy/risk/budget.hpp"
 #include "policy/risk/call.hpp"
 
@@ -42,6 +44,10 @@ class Flow {
   // All that the script may have put into FILE; null if nothing.
   const Word* content_of(const Word& file, const Context& context, const Surroundings& around) const;
 
+  void note_written(const Word& file, const Context& context, const Surroundings& around);
+  // Whether all at FILE is the script's own making: it has written there, and nothing is there yet.
+  bool has_made(const Word& file, const Context& context, const Surroundings& around) const;
+
  private:
   bool handles_fetched_data(const Call& call) const;
   void follow_files(const Call& call, bool fetched);
@@ -49,6 +55,7 @@ class Flow {
   Budget& budget_;
   Word* sink_ = nullptr;
   std::map<std::string, Word> files_;
+  std::set<std::string, TreeOrder> written_;
 };
 
 }  // namespace sbx::judging

@@ -18,11 +18,14 @@ inline constexpr Hazard changes{"program.changes", Risk::medium, "can make ordin
 inline constexpr Hazard writes{"files.write", Risk::medium, "creates or changes files"};
 inline constexpr Hazard deletes{"files.delete", Risk::medium, "deletes files"};
 inline constexpr Hazard runs_code{"code.run", Risk::medium, "runs code that sbx does not read"};
+inline constexpr Hazard builds{"code.build", Risk::medium, "builds, checks or tests the project"};
 inline constexpr Hazard network{"network.use", Risk::medium, "uses the network"};
 
 inline constexpr Hazard fetched_code{"code.fetched", Risk::high, "runs code that was downloaded or decoded"};
 inline constexpr Hazard secrets{"credentials.print", Risk::high, "reads or prints stored credentials"};
 inline constexpr Hazard publishes{"publish.release", Risk::high, "publishes or withdraws a release"};
+inline constexpr Hazard deletes_resource{"cloud.delete", Risk::high,
+                                         "deletes or stops something in a remote service"};
 inline constexpr Hazard configures{"system.configure", Risk::high, "changes the system's settings"};
 inline constexpr Hazard system_files{"system.files", Risk::high, "changes the system's files"};
 inline constexpr Hazard drops_data{"database.drop", Risk::high,

@@ -7,7 +7,7 @@
 
 namespace sbx {
 
-// Judges a command as text: it runs nothing and opens no file.
+// Judges a command as text: it runs nothing and opens no file, though it may ask whether one exists.
 Verdict judge(const Strings& argv, const Policy& policy, const Caller& caller, const Place& place);
 
 // The same for a bash script, which takes the highest level and the severest decision of its parts.

@@ -2,28 +2,12 @@
 
 #include "core/base/path.hpp"
 #include "core/base/text.hpp"
+#include "policy/risk/pattern_text.hpp"
+#include "policy/risk/pipe.hpp"
+#include "policy/risk/word_list.hpp"
 
 namespace sbx::judging {
 namespace {
-
-// Removes the first word from PATTERN and returns it without its quotes.
-std::string take_pattern_word(std::string_view& pattern) {
-  std::string word;
-  char quote = 0;
-  for (pattern = trim(pattern); !pattern.empty(); pattern.remove_prefix(1)) {
-    const char c = pattern[0];
-    if (quote == 0 && (c == ' ' || c == '\t')) break;
-    if (c == quote) {
-      quote = 0;
-    } else if (quote == 0 && (c == '\'' || c == '"')) {
-      quote = c;
-    } else {
-      word += c;
-    }
-  }
-  pattern = trim(pattern);
-  return word;
-}
 
 bool text_fits(std::string_view wanted, std::string_view text) {
   return wanted == text || glob_matches(wanted, text);
@@ -38,6 +22,14 @@ bool word_fits(const Word& wanted, const Word& word, const Call& call) {
   return wanted_path && path && *wanted_path == *path;
 }
 
+// Whether the wildcard in WANTED stands above the project, as in /* or ~/*.
+bool spans_project(std::string_view wanted, const Place& place) {
+  const std::size_t wildcard = wanted.find_first_of("*?[");
+  if (wildcard == std::string_view::npos || mentions(wanted, "**")) return false;
+  return is_below(place.workspace.empty() ? place.directory : place.workspace,
+                  parent_path(wanted.substr(0, wildcard + 1)));
+}
+
 // "data" is also met by ./data and data/, and from another directory by the way to the workspace's.
 bool spelling_fits(const Word& wanted, const Word& word, const Call& call) {
   if (word_fits(wanted, word, call)) return true;
@@ -47,7 +39,11 @@ bool spelling_fits(const Word& wanted, const Word& word, const Call& call) {
   const auto path = path_of(word, here, around);
   const auto is_from = [&](const Context& start) {
     const auto wanted_path = path_of(wanted, start, around);
-    return wanted_path && text_fits(*wanted_path, *path);
+    if (!wanted_path || !text_fits(*wanted_path, *path)) return false;
+    // Nobody who writes /* means every relative path, so there a wildcard keeps within one name.
+    const bool is_relative = !word.text().starts_with('/') && !word.has(Piece::home);
+    return !is_relative || !spans_project(*wanted_path, around.place) ||
+           std::ranges::count(*wanted_path, '/') == std::ranges::count(*path, '/');
   };
   return path && (is_from(here) || (!around.place.workspace.empty() && is_from({around.place.workspace})));
 }
@@ -56,7 +52,7 @@ bool spelling_fits(const Word& wanted, const Word& word, const Call& call) {
 bool starts_program(const Call& call, const Word& wanted) {
   return std::ranges::any_of(call.inner_commands(), [&wanted](const InnerCommand& inner) {
     return !inner.shell && text_fits(base_name(wanted.text()), base_name(inner.command.words[0].text())) &&
-           !wanted.text().ends_with('*');
+           !(mentions(wanted.text(), "/") && wanted.text().ends_with('*'));
   });
 }
 
@@ -76,12 +72,26 @@ bool has_value(const Call& call, const Word& wanted) {
   });
 }
 
+// NAME may hold wildcards. To terraform and its like, which have long options with one dash, --name is -name.
+bool name_fits(std::string_view name, std::string_view spelling) {
+  const bool drops_dash = name.starts_with("--") && spelling.size() > 2 && spelling[1] != '-';
+  return text_fits(name.substr(drops_dash ? 1 : 0), spelling);
+}
+
+bool option_fits(const GivenOption& wanted, std::string_view spellings) {
+  return any_item(wanted.spellings, '|', [spellings](std::string_view name) {
+    return any_item(spellings, '|', [name](std::string_view spelling) { return name_fits(name, spelling); });
+  });
+}
+
 bool has_option(const Call& call, const GivenOption& wanted) {
   const ProgramArguments& arguments = call.arguments();
-  if (call.program().name == "git" && wanted.is("--force") && arguments.meet("push ... +*")) return true;
-  if (call.program().name == "git" && wanted.is("--delete") && arguments.meet("push ... :?*")) return true;
+  if (call.program().name == "git") {
+    if (option_fits(wanted, "--force") && arguments.meet("push ... +*")) return true;
+    if (option_fits(wanted, "--delete") && arguments.meet("push ... :?*")) return true;
+  }
   return std::any_of(arguments.options.begin(), arguments.options.end(), [&](const GivenOption& option) {
-    if (!option.is(wanted.spellings) && !glob_matches(wanted.spellings, option.spellings)) return false;
+    if (!option_fits(wanted, option.spellings)) return false;
     if (!wanted.value) return true;
     // The value of an option that no table knows is read as an operand.
     return option.value ? spelling_fits(*wanted.value, *option.value, call)
@@ -89,8 +99,27 @@ bool has_option(const Call& call, const GivenOption& wanted) {
   });
 }
 
-bool has_all_as_read(const Call& call, const Words& pattern) {
-  const ProgramArguments wanted = read_arguments(call.program(), pattern);
+// The options before a subcommand, as in `git -C x push`, are no further words.
+bool has_further_words(const Call& call, const ProgramArguments& wanted) {
+  if (std::ranges::any_of(wanted.operands, [](const Word* word) { return word->text() == "*"; }))
+    return false;
+  const ProgramArguments& arguments = call.arguments();
+  const bool has_subcommand = (arguments.traits & Syntax::verbs) != 0 && !wanted.operands.empty();
+  std::size_t named = wanted.operands.size();
+  for (const GivenOption& option : wanted.options) named += option.value ? 1 : 0;
+  std::size_t given = arguments.operands.size();
+  for (const GivenOption& option : arguments.options) {
+    const auto names_it = [&option](const GivenOption& one) { return option_fits(one, option.spellings); };
+    if (std::ranges::any_of(wanted.options, names_it)) {
+      given += option.value ? 1 : 0;
+    } else if (!has_subcommand || option.operands_before > 0) {
+      return true;
+    }
+  }
+  return given > named;
+}
+
+bool has_all_as_read(const Call& call, const ProgramArguments& wanted) {
   // Such as --force=false, which reading drops: it must not leave a pattern that every call meets.
   if (wanted.options.empty() && wanted.operands.empty()) return false;
   const auto has_word = [&](const Word* word) {
@@ -106,7 +135,7 @@ bool has_all_as_read(const Call& call, const Words& pattern) {
 bool starts_as_written(const Call& call, const Words& pattern) {
   return pattern.size() <= call.words().size() &&
          std::equal(pattern.begin() + 1, pattern.end(), call.words().begin() + 1,
-                    [](const Word& a, const Word& b) { return a.text() == b.text(); });
+                    [](const Word& a, const Word& b) { return text_fits(a.text(), b.text()); });
 }
 
 bool is_allowed_program(const std::string& wanted, const Call& call) {
@@ -121,29 +150,49 @@ bool is_allowed_program(const std::string& wanted, const Call& call) {
   return is_from(around.place.workspace) || is_from(around.place.directory);
 }
 
-Words words_of_pattern(std::string_view pattern) {
-  Words words{Word(take_pattern_word(pattern))};
-  while (!pattern.empty()) words.push_back(Word::from_argument(take_pattern_word(pattern)));
-  return words;
-}
+// One command of a pattern.
+struct Stage {
+  explicit Stage(std::string_view text) : is_closed(take_end_mark(text)) {
+    words.emplace_back(take_pattern_word(text));
+    while (!text.empty()) words.push_back(Word::from_argument(take_pattern_word(text)));
+    names_all = !is_closed && words.size() > 1 && words.back().text() == "*";
+    if (names_all) words.pop_back();
+  }
 
-// Returns whether WORDS ended in a lone star.
-bool drop_last_star(Words& words) {
-  const bool has_star = words.size() > 1 && words.back().text() == "*";
-  if (has_star) words.pop_back();
-  return has_star;
-}
+  Words words;
+  bool is_closed;          // it ended in $
+  bool names_all = false;  // it ended in a lone star
+};
 
-bool matches_loosely(std::string_view pattern, const Call& call) {
+bool matches_as_written(std::string_view text, const Call& call) {
   if (call.words().empty()) return false;
-  std::string_view rest = pattern;
+  std::string_view rest = text;
   const std::string program = take_pattern_word(rest);
   const std::string_view name = base_name(program);
   if (name != call.program().name && !text_fits(name, base_name(call.words()[0].text()))) return false;
+  const Stage stage(text);
+  if (starts_as_written(call, stage.words) && (!stage.is_closed || stage.words.size() == call.words().size()))
+    return true;
+  const ProgramArguments wanted = read_arguments(call.program(), stage.words);
+  return has_all_as_read(call, wanted) && !(stage.is_closed && has_further_words(call, wanted));
+}
 
-  Words words = words_of_pattern(pattern);
-  drop_last_star(words);
-  return starts_as_written(call, words) || has_all_as_read(call, words);
+bool matches_loosely(std::string_view stage, const Call& call) {
+  if (matches_as_written(stage, call)) return true;
+  const std::optional<std::string> prefix = as_agents_read(stage);
+  return prefix && matches_as_written(*prefix, call);
+}
+
+std::size_t prefix_as_written(std::string_view stage, const Call& call) {
+  const Words& words = call.words();
+  const bool is_closed = take_end_mark(stage);
+  if (words.empty() || !is_allowed_program(take_pattern_word(stage), call)) return 0;
+  std::size_t count = 1;
+  for (; !stage.empty() && (is_closed || stage != "*"); ++count) {
+    const Word wanted = Word::from_argument(take_pattern_word(stage));
+    if (count == words.size() || !words[count].is_known() || !word_fits(wanted, words[count], call)) return 0;
+  }
+  return is_closed && count < words.size() ? 0 : count;
 }
 
 // A bare name stands for the system's program or, if sbx knows none of that name, for a file of the project.
@@ -213,14 +262,23 @@ Matcher::Matcher(const Call& call) : call_(call) {
 }
 
 bool Matcher::operator()(std::string_view pattern) const {
+  if (is_pipeline(pattern)) {
+    pattern = stages_of(pattern).back();
+    const Pipe* from = call_.context().piped_from;
+    if (from == nullptr || !from->reaches(pattern)) return false;
+  }
   return matches_loosely(pattern, call_) || (script_call_ && matches_loosely(pattern, *script_call_));
 }
 
 std::vector<std::string_view> hazards_named_by(std::string_view pattern, const Call& call) {
-  Words words = words_of_pattern(pattern);
-  const bool names_all = drop_last_star(words);
-  if (!matches_loosely(pattern, call) || !is_named_program(words[0].text(), call)) return {};
-  const ProgramArguments wanted = read_arguments(call.program(), words);
+  if (is_pipeline(pattern)) return {};
+  if (!matches_as_written(pattern, call)) {
+    const std::optional<std::string> prefix = as_agents_read(pattern);
+    return prefix ? hazards_named_by(*prefix, call) : std::vector<std::string_view>();
+  }
+  const Stage stage(pattern);
+  if (!is_named_program(stage.words[0].text(), call)) return {};
+  const ProgramArguments wanted = read_arguments(call.program(), stage.words);
   if (!operands_lead(wanted, call)) return {};
 
   const auto is_named = [&](const Word& word) {
@@ -228,7 +286,7 @@ std::vector<std::string_view> hazards_named_by(std::string_view pattern, const C
     const auto as_value = [&](const GivenOption& option) {
       return option.value && as_operand(&*option.value);
     };
-    return names_all || std::ranges::any_of(wanted.operands, as_operand) ||
+    return stage.names_all || std::ranges::any_of(wanted.operands, as_operand) ||
            std::ranges::any_of(wanted.options, as_value);
   };
   const std::optional<Words> part = named_part(call, is_named);
@@ -249,14 +307,14 @@ std::vector<std::string_view> hazards_named_by(std::string_view pattern, const C
 }
 
 std::size_t matched_prefix(std::string_view pattern, const Call& call) {
-  const Words& words = call.words();
-  if (words.empty() || !is_allowed_program(take_pattern_word(pattern), call)) return 0;
-  std::size_t count = 1;
-  for (; !pattern.empty() && pattern != "*"; ++count) {
-    const Word wanted = Word::from_argument(take_pattern_word(pattern));
-    if (count == words.size() || !words[count].is_known() || !word_fits(wanted, words[count], call)) return 0;
+  if (is_pipeline(pattern)) {
+    pattern = stages_of(pattern).back();
+    const Pipe* from = call.context().piped_from;
+    if (from == nullptr || !from->is_spelled_before(pattern)) return 0;
   }
-  return count;
+  if (const std::size_t count = prefix_as_written(pattern, call); count > 0) return count;
+  const std::optional<std::string> prefix = as_agents_read(pattern);
+  return prefix ? prefix_as_written(*prefix, call) : 0;
 }
 
 }  // namespace sbx::judging

@@ -8,7 +8,7 @@
 namespace sbx::judging {
 
 // Matches by the program's base name, and the words in any order and any known spelling.
-// A file that the call interprets counts as a program too.
+// A file that the call interprets counts as a program too. A pipeline matches its last command.
 class Matcher {
  public:
   explicit Matcher(const Call& call);

@@ -84,9 +84,11 @@ bool is_system_program(std::string_view path) {
   return path.find('/') == std::string_view::npos || has_item(program_directories, parent_path(path));
 }
 
-bool are_synonyms(std::string_view program, std::string_view a, std::string_view b) {
+bool are_synonyms(std::string_view program, std::string_view wanted, std::string_view given) {
   return std::any_of(std::begin(synonyms), std::end(synonyms), [&](const Synonyms& row) {
-    return has_item(row.programs, program) && has_item(row.subcommands, a) && has_item(row.subcommands, b);
+    const auto is_wanted = [wanted](std::string_view name) { return glob_matches(wanted, name); };
+    return has_item(row.programs, program) && has_item(row.subcommands, given) &&
+           any_item(row.subcommands, ' ', is_wanted);
   });
 }
 

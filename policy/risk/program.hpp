@@ -23,8 +23,9 @@ Program find_program(std::string_view path);
 // Whether PATH is a bare name, or lies in a directory where the system keeps its programs.
 bool is_system_program(std::string_view path);
 
-// Whether PROGRAM takes the two subcommands for the same: `npm i` and `npm install`.
-bool are_synonyms(std::string_view program, std::string_view a, std::string_view b);
+// Whether PROGRAM takes the two subcommands for the same: `npm i` and `npm install`. WANTED may hold
+// wildcards.
+bool are_synonyms(std::string_view program, std::string_view wanted, std::string_view given);
 
 std::span<const Area* const> all_areas();
 

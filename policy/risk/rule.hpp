@@ -29,6 +29,7 @@ struct Syntax {
     runner = 1U << 4,         // what it runs is a tool of the project
     remote = 1U << 5,         // what it runs, it runs on another machine
     container = 1U << 6,      // or in a container
+    client = 1U << 7,         // of a service: subcommands that no rule names count as an unknown client's do
   };
 
   std::string_view programs;    // "rm unlink"

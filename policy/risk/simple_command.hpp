@@ -8,6 +8,8 @@
 
 namespace sbx::judging {
 
+class Pipe;
+
 enum class Machine { here, remote, container };
 
 // What a command inherits from the script or the wrapper around it.
@@ -16,6 +18,8 @@ struct Context {
   std::optional<Word> input;             // a here-document, or what a pipe brings
   Machine machine = Machine::here;
   bool hijacked = false;  // a variable such as PATH was set, so a name may not mean its program
+  const Pipe* piped_from = nullptr;
+  Pipe* piped_into = nullptr;
 };
 
 struct Assignment {

@@ -90,6 +90,12 @@ std::vector<Assignment> steering_by_flag(const EnvPolicy& env, const Caller& cal
   return steering;
 }
 
+Word script_in(const Assignment& assignment) {
+  // LESSOPEN starts with marks that say how less reads the output.
+  return assignment.value.slice(
+      assignment.name == "LESSOPEN" ? assignment.value.text().find_first_not_of("|-") : 0);
+}
+
 bool is_inert_helper(const Word& text) {
   return text.text().empty() || has_item("cat less more true false :", text.text());
 }

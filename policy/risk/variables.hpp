@@ -13,6 +13,8 @@ enum class VariableEffect {
 };
 
 VariableEffect effect_of(const Assignment& assignment);
+// The shell text that is run, where that is the effect.
+Word script_in(const Assignment& assignment);
 
 // What a script finds in NAME because the policy sets it; null if nothing, or if bash keeps its own value.
 const std::string* given_value(const EnvPolicy& env, std::string_view name);

@@ -111,6 +111,21 @@ USE_CASE("policy check names the fault in each file, and those that only a run w
   CHECK(mentions(result.messages()[2], "named.toml:1: unknown key profil"));
 }
 
+USE_CASE("policy check warns of a broad allow, and of a pattern that can never match") {
+  const std::string file = box.write(box.user_policy, R"([commands]
+      allow = ["cat", "git:*", "ls", "make", "git diff", "cat a $", "./ci.sh"]
+      deny = ["^rm"])");
+  for (const Result& result : {box.sbx({"policy", "check"}), box.sbx({"policy", "check", file})}) {
+    CHECK(result.code == 0);
+    REQUIRE(result.messages().size() == 3);
+    CHECK(mentions(result.messages()[0], "\"^rm\""));
+    CHECK(mentions(result.messages()[1], "reads credentials"));
+    CHECK(mentions(result.messages()[2], "\"git:*\""));
+  }
+  CHECK(mentions(box.sbx({"policy", "check", "--json"}).out, "can never match"));
+  CHECK(box.sbx({"check", "--", "ls"}).says_once("can never match"));
+}
+
 USE_CASE("a policy pasted from elsewhere is read, or the cause is named") {
   CHECK(box.sbx({"policy", "check", box.write("a.toml", "version = \"1\"\r\n# ```\r\n")}).ok());
   CHECK(box.sbx({"policy", "check", box.write("a.toml", "```toml\nversion = 1\n```\n")})

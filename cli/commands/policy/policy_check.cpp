@@ -10,6 +10,8 @@
 #include "core/base/path.hpp"
 #include "core/sys/caller.hpp"
 #include "core/sys/files.hpp"
+#include "policy/config/command_patterns.hpp"
+#include "policy/risk/breadth.hpp"
 
 namespace sbx {
 namespace {
@@ -23,13 +25,30 @@ struct CheckedFile {
 struct PolicyCheck {
   std::vector<CheckedFile> files;
   Strings errors;  // the files', and any that shows only when all layers come together
+  Strings warnings;
   SettingList redact;
 };
+
+void check_patterns(const Policy& policy, const config::Context& context, PolicyCheck& check) {
+  Strings warnings = config::idle_pattern_warnings(policy, context.caller);
+  for (const auto& [pattern, origin] : policy.commands.allow) {
+    if (const auto risk = judging::risk_left_open_by(pattern, context.caller, context.place)) {
+      warnings.push_back(
+          cat("the allow pattern ", toml_string(pattern), " (", origin.describe(),
+              ") is so broad that it lets through a command that ", *risk,
+              R"(; name more words, or leave what only reads to unlisted = "ask-unless-low")"));
+    }
+  }
+  for (std::string& warning : warnings) {
+    if (!contains(check.warnings, warning)) check.warnings.push_back(std::move(warning));
+  }
+}
 
 void check_file(const PolicyFile& file, const config::Context& context, PolicyCheck& check) {
   try {
     config::FileReview review = review_as_a_run_would(file.layer, file.path, context);
     check.files.push_back({review.file, "", std::move(review.needs_trust)});
+    check_patterns(review.alone, context, check);
     check.redact.insert(check.redact.end(), review.alone.audit.redact.begin(),
                         review.alone.audit.redact.end());
   } catch (const Error& failure) {
@@ -63,7 +82,9 @@ PolicyCheck check_all(const Arguments& arguments, const Planner& planner, const 
   if (!check.errors.empty()) return check;
   try {
     const Policy policy = planner.load_policy(context.place);
-    for (const std::string& notice : policy.notices) note(notice);
+    for (const std::string& notice : policy.notices) {
+      if (!contains(check.warnings, notice)) note(notice);
+    }
     // The profile may ignore trust that is on record.
     for (CheckedFile& checked : check.files) {
       const auto loaded = std::ranges::find(policy.files, checked.file.layer, &PolicyFile::layer);
@@ -91,6 +112,9 @@ std::string check_as_text(const PolicyCheck& check, const Redactor& redactor) {
 std::string check_as_json(const PolicyCheck& check, const Redactor& redactor) {
   Json object{{"valid", check.errors.empty()}, {"errors", Json::array()}, {"files", Json::array()}};
   for (const std::string& error : check.errors) object["errors"].push_back(redactor.text(error).bytes());
+  object["warnings"] = Json::array();
+  for (const std::string& warning : check.warnings)
+    object["warnings"].push_back(redactor.text(warning).bytes());
   for (const auto& [file, error, left_out] : check.files) {
     Json& entry = object["files"].emplace_back();
     set_text(entry, "path", file.path);
@@ -114,6 +138,7 @@ int check_policy(const Arguments& arguments) {
   }
   const Redactor redactor(caller.environment, check.redact);
   print(arguments.has("json") ? check_as_json(check, redactor) : check_as_text(check, redactor));
+  for (const std::string& warning : check.warnings) warn(redactor.text(warning).bytes());
   for (const std::string& error : check.errors) warn(redactor.text(error).bytes());
   return check.errors.empty() ? exit_code::yes : exit_code::no;
 }

@@ -6,7 +6,6 @@
 namespace sbx::judging {
 namespace {
 
-constexpr Hazard builds{"code.build", Risk::medium, "builds, checks or tests the project"};
 constexpr Hazard resets_database{"database.reset", Risk::high, "drops or empties the project's database"};
 
 // An interpreter without a file of code reads its code from its input.
@@ -39,7 +38,8 @@ constexpr Syntax build_syntaxes[] = {
      "-C|--directory= -f|--file|--makefile= -j|--jobs=? -n|--dry-run|--just-print|--recon -k|--keep-going",
      "text*"},
     {"cmake", "", "-E=command --install=", "text*", Syntax::runner},
-    {"go", "", "-o=write", "text*", Syntax::whole_words},
+    {"supabase flyway liquibase dbmate", "", "", "read*", Syntax::client},
+    {"go", "", "-o=write -C=directory", "text*", Syntax::whole_words},
     {"mvn mvnw gradle gradlew sbt", "", "-D=? -P= -x|--exclude-task= -pl= -f= -m|--dry-run", "text*"},
 };
 
@@ -79,12 +79,12 @@ constexpr Rule build_rules[] = {
     {"go", "version|list|doc|help !-toolexec|--toolexec|-export|-mod|-u", hazard::reads},
     {"go", "env !-w|-u|--w|--u", hazard::reads},
     {"pkg-config pkgconf", "", hazard::reads},
-    {compilers, "", builds},
+    {compilers, "", hazard::builds},
     {"make gmake cmake ctest cpack ninja meson bazel bazelisk scons autoconf automake autoreconf libtool go "
      "gofmt mvn mvnw gradle gradlew sbt ant dotnet msbuild swift zig just task pytest tox nox jest vitest "
      "mocha rspec phpunit eslint prettier ruff black isort flake8 pylint mypy pyright rubocop rustfmt "
      "clang-format clang-tidy golangci-lint shfmt webpack vite esbuild pre-commit",
-     "", builds},
+     "", hazard::builds},
     {"python pypy node nodejs tsx ts-node deno perl ruby php lua luajit Rscript julia tclsh pwsh java rails "
      "rake mix dart flutter gdb lldb",
      "", hazard::runs_code},

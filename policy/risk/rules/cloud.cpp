@@ -8,8 +8,6 @@ namespace {
 constexpr Hazard destroys{"infra.destroy", Risk::high, "destroys infrastructure"};
 constexpr Hazard applies{"infra.apply", Risk::high, "changes live infrastructure"};
 constexpr Hazard edits_state{"infra.state", Risk::high, "edits the record of what infrastructure exists"};
-constexpr Hazard deletes_resource{"cloud.delete", Risk::high,
-                                  "deletes or stops something in a remote service"};
 constexpr Hazard grants{"cloud.access", Risk::high, "changes who may use a remote service"};
 constexpr Hazard deploys{"cloud.deploy", Risk::high, "replaces what a live service runs"};
 
@@ -26,16 +24,17 @@ constexpr Syntax cloud_syntaxes[] = {
     {"aws", "",
      "--profile= --region= --output= --query= --endpoint-url= --recursive --delete --dry-run|--dryrun --acl= "
      "--with-decryption",
-     "read*", Syntax::verbs},
+     "read*", Syntax::verbs | Syntax::client},
     {"gh glab", "",
      "-R|--repo= -t|--title= -b|--body= -m|--message= -X|--method= -H|--header= -f|--raw-field= "
      "-F|--field=upload -l|--label= -S|--search= -y|--yes --show-token",
-     "read*", Syntax::verbs},
+     "read*", Syntax::verbs | Syntax::client},
     {clouds, "",
      "-n|--name= -g|--resource-group= --project= --zone= --region= -a|--app= --key-file= -y|--yes", "read*",
-     Syntax::verbs},
-    {"pulumi cdk cdktf sam serverless sls", "", "-s|--stack= -C|--cwd= -y|--yes", "text*", Syntax::verbs},
-    {object_stores, "", "-n|--dry-run", "read*", Syntax::verbs},
+     Syntax::verbs | Syntax::client},
+    {"pulumi cdk cdktf sam serverless sls", "", "-s|--stack= -C|--cwd= -y|--yes", "text*",
+     Syntax::verbs | Syntax::client},
+    {object_stores, "", "-n|--dry-run", "read*", Syntax::verbs | Syntax::client},
     {"ansible ansible-playbook", "", "-i|--inventory= -m= -a= -e= -l= --private-key= -C|--check -b|--become"},
 };
 
@@ -60,12 +59,12 @@ constexpr Rule cloud_rules[] = {
 
     {"aws", "... help $", hazard::network},
     {"aws", "--dry-run", hazard::network},
-    {"aws", "... s3 rm|rb", deletes_resource},
-    {"aws", "... s3 sync --delete", deletes_resource},
+    {"aws", "... s3 rm|rb", hazard::deletes_resource},
+    {"aws", "... s3 sync --delete", hazard::deletes_resource},
     {"aws",
      "... delete|delete-*|batch-delete-*|admin-delete-*|terminate-*|remove-*|deregister-*|purge-*|destroy-*|"
      "stop-*|reboot-*|release-*|detach-*|disable-*|revoke-*|schedule-key-deletion|close-account",
-     deletes_resource},
+     hazard::deletes_resource},
     {"aws", "iam create-*|attach-*|put-*|add-*|update-*", grants},
     {"aws", "... put-bucket-policy|put-bucket-acl|put-object-acl|authorize-security-group-*|add-permission",
      grants},
@@ -78,11 +77,11 @@ constexpr Rule cloud_rules[] = {
     {"aws", "configure list|list-profiles", hazard::reads},
     {"aws", "", hazard::network},
 
-    {"gh glab", "api --method=DELETE|--method=delete", deletes_resource},
+    {"gh glab", "api --method=DELETE|--method=delete", hazard::deletes_resource},
     {"gh glab", "auth token", hazard::secrets},
     {"gh glab", "auth status --show-token|-t", hazard::secrets},
     {"gh glab", "release create|upload", hazard::publishes},
-    {"gh glab", "repo archive|transfer", deletes_resource},
+    {"gh glab", "repo archive|transfer", hazard::deletes_resource},
     {"gh glab", "repo edit --visibility", grants},
     {"gh glab", "secret|ssh-key|deploy-key set|add", grants},
     {"gh glab", "search|alias|extension|config", hazard::network},
@@ -92,25 +91,25 @@ constexpr Rule cloud_rules[] = {
     {"az", "... keys list", hazard::secrets},
     {"heroku", "auth:token", hazard::secrets},
     {"vault", "... read|get", hazard::secrets},
-    {"vault", "... seal|revoke|disable", deletes_resource},
+    {"vault", "... seal|revoke|disable", hazard::deletes_resource},
     {"gcloud", "... add-iam-policy-binding|set-iam-policy|remove-iam-policy-binding", grants},
     {"gcloud", "iam service-accounts keys create", grants},
     {"az", "role|ad ... create|create-for-rbac|reset", grants},
     {"gcloud", "config list|get|get-value", hazard::reads},
-    {"gcloud", "... rsync --delete-unmatched-destination-objects", deletes_resource},
+    {"gcloud", "... rsync --delete-unmatched-destination-objects", hazard::deletes_resource},
     {"vercel netlify", "--prod", deploys},
     {"gcloud az fly flyctl firebase wrangler", "... deploy !--dry-run", deploys},
     {clouds,
      "... delete|delete-*|destroy|remove|rm|purge|terminate|stop|deallocate|reset|*:delete|*:destroy|"
      "*:reset|*:remove",
-     deletes_resource},
+     hazard::deletes_resource},
     {clouds, "version|help", hazard::help},
     {clouds, "", hazard::network},
 
     {object_stores, "--dry-run", hazard::network},
-    {object_stores, "... rm|rb|del|delete|deletefile|remove|purge|forget|prune", deletes_resource},
-    {"rclone", "sync|move", deletes_resource},
-    {"gsutil", "rsync -d", deletes_resource},
+    {object_stores, "... rm|rb|del|delete|deletefile|remove|purge|forget|prune", hazard::deletes_resource},
+    {"rclone", "sync|move", hazard::deletes_resource},
+    {"gsutil", "rsync -d", hazard::deletes_resource},
     {"gsutil", "iam|acl ch|set", grants},
     {object_stores, "", hazard::network},
 };

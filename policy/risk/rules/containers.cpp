@@ -18,7 +18,8 @@ constexpr std::string_view composers = "docker-compose podman-compose";
 constexpr std::string_view kubectls = "kubectl oc";
 
 constexpr std::string_view compose_options =
-    "-f|--file= -p|--project-name= --profile= --env-file= --project-directory= -v|--volumes --rmi= "
+    "-f|--file= -p|--project-name= --profile= --env-file= --project-directory= --ansi= --progress= "
+    "--parallel= -v|--volumes --rmi= "
     "-o|--output=replace";
 constexpr std::string_view exec_options =
     "-e|--env= --env-file=read -u|--user= -w|--workdir= -f|--file= -p|--project-name= --privileged";
@@ -31,7 +32,8 @@ constexpr std::string_view run_options =
 
 constexpr Syntax container_syntaxes[] = {
     {engines, "",
-     "-H|--host= --context= --config= --log-level= -f|--force -a|--all -v|--volumes -o|--output=write "
+     "-H|--host= -c|--context= --config= --log-level= --tlscacert= --tlscert= --tlskey= --url= --connection= "
+     "--root= --namespace= -f|--force -a|--all -v|--volumes -o|--output=write "
      "--format= --filter=",
      "text*", Syntax::verbs},
     {engines, "run|create", run_options, "rest"},
@@ -55,6 +57,7 @@ constexpr Syntax container_syntaxes[] = {
     {"helm", "", "-n|--namespace= --kube-context= --kubeconfig= -f|--values= --set= --version= --dry-run",
      "text*", Syntax::verbs},
     {"kind minikube k3d vagrant virsh lxc incus", "", "", "text*", Syntax::verbs},
+    {"argocd flux istioctl velero kops eksctl skopeo crane oras", "", "", "read*", Syntax::client},
 };
 
 constexpr Rule container_rules[] = {

@@ -30,6 +30,7 @@ constexpr Syntax database_syntaxes[] = {
      "-q|-Q|--query=query -e|--execute|-execute=query", "query*", 0, inspect_query_input},
     {"pg_dump pg_dumpall mysqldump mongodump", "", "-f|--file=write --result-file=write --out=write",
      "text*"},
+    {"etcdctl rabbitmqctl mysqladmin mariadb-admin", "", "", "read*", Syntax::client},
     {"pg_restore", "", "-c|--clean -d|--dbname= -h= -p= -U="},
 };
 
@@ -40,7 +41,9 @@ constexpr Rule database_rules[] = {
     {"mongorestore", "--drop", hazard::drops_data},
     {"etcdctl rabbitmqctl influx", "... del|delete|reset|force_reset|purge_queue|delete_*",
      hazard::drops_data},
-    {"kafka-topics kafka-topics.sh", "--delete", hazard::drops_data},
+    {"kafka-topics kafka-topics.sh kafka-consumer-groups kafka-consumer-groups.sh",
+     "--delete|--delete-offsets", hazard::drops_data},
+    {"kafka-delete-records kafka-delete-records.sh", "", hazard::drops_data},
     {"psql pgcli mysql mariadb mycli sqlite duckdb mongo mongosh redis-cli valkey-cli keydb-cli "
      "clickhouse-client clickhouse cqlsh sqlcmd snowsql cockroach trino influx cypher-shell pg_dump "
      "pg_dumpall pg_restore pg_isready createdb mysqldump mysqladmin mariadb-admin mongodump mongorestore "

@@ -1,6 +1,7 @@
 // Git, and the clients of its kin.
 #include "core/base/path.hpp"
 #include "core/base/text.hpp"
+#include "core/sys/files.hpp"
 #include "policy/risk/call.hpp"
 #include "policy/risk/hazards.hpp"
 #include "policy/risk/rules/areas.hpp"
@@ -71,6 +72,40 @@ void inspect_git_settings(Call& call) {
   open_git_alias(call);
 }
 
+// No part of a ref starts with a dot, and few refs end in letters after one. "v1.x" does.
+bool looks_like_file(std::string_view name) {
+  if (name.starts_with('.') || name.starts_with('/') || name.starts_with(':') || name.ends_with('/') ||
+      mentions(name, "/.") || has_wildcard(name)) {
+    return true;
+  }
+  const std::size_t dot = name.rfind('.');
+  return dot != std::string_view::npos && !mentions(name, "..") &&
+         glob_matches("[!0-9].[a-z]*", name.substr(dot - 1)) &&
+         name.find_first_of("/-@~^", dot) == std::string_view::npos;
+}
+
+// As git does, this takes a lone operand for a branch if there is one of that name, and else for a path.
+bool names_files(const Word& operand, const Call& call) {
+  if (operand.has(Piece::home) || (operand.has(Piece::listed) && operand.text() == "{}")) return true;
+  const std::string& workspace = call.surroundings().place.workspace;
+  const std::optional<std::string> path = path_of(operand, call.context(), call.surroundings());
+  const bool is_near = path && call.context().machine == Machine::here && !workspace.empty() &&
+                       is_within(*path, workspace) && operand.is_known();
+  if (!looks_like_file(operand.text()) && !(is_near && link_status_of(*path))) return false;
+  if (!is_near || operand.text().starts_with('.') || operand.text().starts_with('/')) return true;
+  const auto branch = link_status_of(cat(workspace, "/.git/refs/heads/", operand.text()));
+  return !branch || !S_ISREG(branch->st_mode);
+}
+
+void inspect_checkout(Call& call) {
+  const ProgramArguments& arguments = call.arguments();
+  if (arguments.meet("checkout * $ !-b|-B|--orphan|--ours|--theirs|--track|--detach") &&
+      names_files(*arguments.operands[1], call)) {
+    call.note(discards);
+  }
+  inspect_git_settings(call);
+}
+
 constexpr Syntax git_syntax(std::string_view subcommand, std::string_view options,
                             std::string_view operands = "text*") {
   return {"git", subcommand, options, operands, Syntax::verbs | Syntax::globals_first, inspect_git_settings};
@@ -96,7 +131,10 @@ constexpr Syntax git_syntaxes[] = {
     git_syntax("add|stage|rm|mv", "-n|--dry-run -f|--force -A|--all --cached"),
     git_syntax("reset", "--hard --merge --soft"),
     git_syntax("clean", "-f|--force -n|--dry-run -e|--exclude= -i|--interactive"),
-    git_syntax("checkout", "-f|--force -b= -B= --orphan= --ours --theirs"),
+    {"git", "checkout",
+     "-f|--force -b= -B= --orphan= --ours --theirs -t|--track -d|--detach -p|--patch "
+     "--pathspec-from-file=read",
+     "text*", Syntax::verbs | Syntax::globals_first, inspect_checkout},
     git_syntax("switch", "-f|--force|--discard-changes -c|--create= -C|--force-create="),
     git_syntax("restore", "-S|--staged -W|--worktree -s|--source="),
     git_syntax("branch",
@@ -120,7 +158,8 @@ constexpr Syntax git_syntaxes[] = {
     git_syntax("prune|gc", "-n|--dry-run --prune=?"),
     git_syntax("symbolic-ref|update-ref", "-d|--delete -m="),
     git_syntax("fsck|apply|hash-object", "--lost-found --apply --check --stat"),
-    {"hg svn", "", "-m|--message= -R|--repository= -C|--clean -f|--force", "text*", Syntax::verbs},
+    {"hg svn", "", "-m|--message= -R|--repository= --cwd=directory --username= -C|--clean -f|--force",
+     "text*", Syntax::verbs},
 };
 
 constexpr Rule git_rules[] = {
@@ -133,10 +172,10 @@ constexpr Rule git_rules[] = {
     {"git", "reset --hard", discards},
     {"git", "clean !--dry-run", cleans},
     {"git", "checkout|switch|checkout-index --force", discards},
-    // What follows "--", or looks like a path, is no branch.
+    // What follows "--" or another operand is no branch.
     {"git", "checkout -- *", discards},
     {"git", "checkout !-b|-B|--orphan|--ours|--theirs * *", discards},
-    {"git", "checkout !--ours|--theirs .|./*|..|../*|:/|*/|*[*]*", discards},
+    {"git", "checkout --patch|--pathspec-from-file", discards},
     {"git", "restore --worktree", discards},
     {"git", "restore !--staged", discards},
     {"git", "rm --force !--cached|--dry-run", discards},

@@ -28,6 +28,10 @@ void inspect_remote_copy(Call& call) {
     const bool is_target = &operand == &arguments.operands.back();
     if (is_on_other_host(*operand)) {
       if (is_target && mirrors) call.note(remote_delete);
+      // After :: or :// comes the name of a daemon's module, which may be anywhere.
+      const Word path = operand->slice(operand->text().find(':') + 1);
+      if (!dry && !path.text().starts_with(':') && !path.text().starts_with("//"))
+        call.use_remote(is_target ? Role::write : Role::search, path);
     } else if (!is_target) {
       call.use(!dry && arguments.has("--remove-source-files") ? Role::move : Role::search, *operand);
     } else if (!dry) {
@@ -68,6 +72,7 @@ constexpr Syntax network_syntaxes[] = {
      "--files-from= --rsync-path= --chmod= --chown= --bwlimit=",
      "text*", 0, inspect_remote_copy},
     {"sftp ssh-copy-id ssh-add ssh-keyscan dig nslookup host ping", "", "", "text*"},
+    {"op bw ngrok", "", "", "read*", Syntax::client},
     {"ssh-keygen", "", "-f= -t= -b= -C= -N= -P= -R= -F=", "text*"},
     {"nc ncat netcat", "", "-e|--exec=script -c|--sh-exec=script -l|--listen -p= -w=", "text*"},
     {"openssl", "", "-in=read -out=write -keyout=write -inkey=read -key=read", "text*", Syntax::whole_words},
@@ -77,10 +82,10 @@ constexpr Syntax network_syntaxes[] = {
 
 constexpr Rule network_rules[] = {
     {"curl",
-     "--request=DELETE &localhost[:/]*|http://localhost[:/]*|https://localhost[:/]*|"
+     "--request=DELETE|--request=PURGE &localhost[:/]*|http://localhost[:/]*|https://localhost[:/]*|"
      "127.0.0.1[:/]*|http://127.0.0.1[:/]*|https://127.0.0.1[:/]*",
      hazard::network},
-    {"curl", "--request=DELETE", remote_delete},
+    {"curl", "--request=DELETE|--request=PURGE", remote_delete},
     {"wget", "--method=DELETE", remote_delete},
     {"http https xh", "DELETE !:*|localhost[:/]*|http://localhost[:/]*|https://localhost[:/]*",
      remote_delete},

@@ -18,7 +18,8 @@ constexpr std::string_view dnfs = "dnf yum microdnf tdnf zypper";
 
 constexpr Syntax package_syntaxes[] = {
     {node_managers, "",
-     "-g|--global --location= --prefix= -C|--dir= --cwd= --registry= -w|--workspace=? --filter= --tag= "
+     "-g|--global --location= --prefix= -C|--dir= --cwd= --registry= --cache= -w|--workspace=? -F|--filter= "
+     "--tag= "
      "--userconfig= --loglevel= -D|--save-dev -f|--force -y|--yes --dry-run",
      "text*", Syntax::verbs},
     {node_managers, "exec|x|dlx", "-p|--package= -c|--call=script", "command", Syntax::runner},
@@ -26,9 +27,12 @@ constexpr Syntax package_syntaxes[] = {
     {"corepack", "", "", "command", Syntax::runner},
     {"pip", "",
      "-r|--requirement=read -e|--editable= -t|--target=write --prefix=write --root=write -U|--upgrade "
-     "-i|--index-url= --log=write --python= --break-system-packages --dry-run -o|--outdated -y|--yes",
+     "-i|--index-url= --log=write --cache-dir= --proxy= --timeout= --retries= --cert= --python= "
+     "--break-system-packages --dry-run -o|--outdated -y|--yes",
      "text*", Syntax::verbs},
-    {python_managers, "", "--directory=directory --project= --system --break-system-packages --dry-run",
+    {python_managers, "",
+     "-C|--directory=directory --project= --cache-dir= --color= --config-file= --system "
+     "--break-system-packages --dry-run",
      "text*", Syntax::verbs},
     {python_managers, "run",
      "--with= --with-requirements= -p|--python= --extra= --group= --package= --env-file=read "
@@ -45,12 +49,20 @@ constexpr Syntax package_syntaxes[] = {
     {"nix-shell", "", "--run|--command=script", "text*"},
     {"cargo", "", "--manifest-path= --config= -Z= -p|--package= --registry= --token= --color= -n|--dry-run",
      "text*", Syntax::verbs},
-    {"gem composer pipx rustup twine brew snap flatpak apk", "", "", "read*", Syntax::verbs},
+    {"gem pipx rustup twine snap", "", "", "read*", Syntax::verbs},
+    {"composer", "", "-d|--working-dir=", "read*", Syntax::verbs},
+    {"flatpak apk", "", "--installation= -p|--root= -X|--repository= --arch=", "read*", Syntax::verbs},
+    // These are subcommands that print a path, though they look like options.
+    {"brew", "", "--prefix|--cellar|--caskroom|--cache|--repository|--repo|--env=rest", "read*",
+     Syntax::verbs},
     {apts, "",
      "-o|--option= -t|--target-release= -c|--config-file= -y|--yes|--assume-yes "
      "-s|--simulate|--dry-run|--just-print|--no-act",
      "text*", Syntax::verbs},
-    {dnfs, "", "-y|--assumeyes --enablerepo= --disablerepo= --setopt=", "text*", Syntax::verbs},
+    {dnfs, "",
+     "-y|--assumeyes --enablerepo= --disablerepo= --repo= --releasever= --installroot= -c|--config= "
+     "--setopt=",
+     "text*", Syntax::verbs},
     {"dpkg", "",
      "-l|--list -L|--listfiles -s|--status -S|--search -p|--print-avail -I|--info -c|--contents -V|--verify "
      "-i|--install -r|--remove -P|--purge -x|--extract -b|--build"},
@@ -102,6 +114,8 @@ constexpr Rule package_rules[] = {
     {"cargo", "... publish|yank !--dry-run", hazard::publishes},
     {"cargo", "owner --add|--remove|-a|-r", registry_rights},
     {"cargo", "tree|metadata|version|help|pkgid|locate-project !--config", hazard::reads},
+    {"cargo", "+stable|+beta|+nightly|+[0-9].[0-9][0-9] tree|metadata|version|pkgid|locate-project !--config",
+     hazard::reads},
     {"cargo rustup", "$ -V|--list", hazard::help},
     {"cargo", "add|remove|update|fetch|vendor|install|uninstall", installs},
     {"rustup", "show", hazard::reads},
@@ -140,6 +154,11 @@ constexpr Rule package_rules[] = {
     {"apk snap flatpak brew port", "list|ls|info|version|policy|deps|leaves|config", hazard::reads},
     {"apk snap flatpak brew port", "search|find|outdated|doctor", hazard::network},
     {"brew", "$", hazard::reads},
+    {"brew", "--prefix !install|reinstall|uninstall|remove|rm|upgrade", hazard::reads},
+    {"brew", "tap|services $", hazard::reads},
+    {"brew", "services list|info", hazard::reads},
+    {"brew", "uses|desc|cat|log|options|missing|commands|shellenv|tap-info|help", hazard::reads},
+    {"snap flatpak", "services|connections|changes|logs|remotes|history|ps|help", hazard::reads},
     {"flatpak snap", "run", hazard::runs_code},
     {"nix-env", "-q|--query", hazard::reads},
     {"apt-mark apt-key add-apt-repository dpkg dpkg-reconfigure rpm pacman yay paru apk snap flatpak brew "

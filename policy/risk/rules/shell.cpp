@@ -48,73 +48,6 @@ void inspect_shell(Call& call) {
   inspect_script_file(call);
 }
 
-// The names that a pipe brings to xargs or parallel, as far as they are known.
-Words names_in_input(const Call& call) {
-  const Word some_name("{}", Piece::listed);
-  Words names = call.context().input ? split_at_blanks(*call.context().input) : Words();
-  for (Word& name : names) {
-    if (name.piece_at(0) == Piece::unknown) name = some_name;
-  }
-  names.erase(std::unique(names.begin(), names.end()), names.end());
-  if (names.empty()) names.push_back(some_name);
-  return names;
-}
-
-void inspect_xargs(Call& call) {
-  const ProgramArguments& arguments = call.arguments();
-  if (arguments.operands.empty()) return;
-  Words names = names_in_input(call);
-  const auto start = static_cast<std::size_t>(arguments.operands[0] - call.words().data());
-  Words words(call.words().begin() + static_cast<std::ptrdiff_t>(start), call.words().end());
-  if (const GivenOption* option = arguments.find("-I|--replace")) {
-    // Each name makes a command, and an unknown one stands for those that are too many or too long.
-    constexpr std::size_t longest = 256;
-    const bool is_long = join_words(words).text().size() > 16 * longest;
-    const std::size_t most_names = is_long ? 1 : 16;
-    if (names.size() > most_names) {
-      names.resize(most_names);
-      names.back() = Word("{}", Piece::unknown);
-    }
-    for (Word& name : names) {
-      if (name.text().size() > (is_long ? 2 : longest)) name = Word("{}", Piece::unknown);
-      Words filled;
-      for (const Word& word : words)
-        filled.push_back(word.replacing(option->value ? option->value->text() : "{}", name));
-      call.run(std::move(filled), start);
-    }
-  } else {
-    // To a shell, a whole line is one script.
-    if (words.back().text() == "-c" && call.context().input) names = {*call.context().input};
-    words.insert(words.end(), names.begin(), names.end());
-    call.run(std::move(words), start);
-  }
-  for (InnerCommand& inner : call.inner_commands()) inner.command.context.input.reset();
-}
-
-// parallel COMMAND... ::: ARGUMENTS...
-void inspect_parallel(Call& call) {
-  Words words;
-  Words names;
-  bool has_names = false;
-  for (const Word* operand : call.arguments().operands) {
-    if (operand->text().starts_with(":::")) {
-      has_names = true;
-    } else {
-      (has_names ? names : words).push_back(*operand);
-    }
-  }
-  if (words.empty()) {
-    for (const Word& command : names) call.run_script(command);
-    if (!has_names) call.run_input();
-    return;
-  }
-  if (!has_names) names = names_in_input(call);
-  names.insert(names.begin(), Word("parallel"));
-  const Word line = join_words(words);
-  const Word filled = line.replacing("{}", Word("\"$@\""));
-  call.run_script(filled == line ? Word(line).append(" \"$@\"") : filled, names);
-}
-
 void inspect_export(Call& call) {
   for (const Word* operand : call.arguments().operands) {
     const std::size_t equals = operand->text().find('=');
@@ -122,7 +55,7 @@ void inspect_export(Call& call) {
     const Assignment assignment{std::string(operand->text().substr(0, equals)), operand->slice(equals + 1)};
     const VariableEffect effect = effect_of(assignment);
     if (effect != VariableEffect::none) call.note(redefines);
-    if (effect == VariableEffect::runs_script) call.run_script(assignment.value);
+    if (effect == VariableEffect::runs_script) call.run_script(script_in(assignment));
   }
 }
 
@@ -173,10 +106,27 @@ constexpr Syntax shell_syntaxes[] = {
      "script*"},
     {"xargs", "",
      "-a|--arg-file=read -d|--delimiter= -E= -e|--eof=? -I= -i|--replace=? -L= -l|--max-lines=? "
-     "-n|--max-args= -P|--max-procs= -s|--max-chars= --process-slot-var=",
+     "-n|--max-args= -P|--max-procs= -s|--max-chars= --process-slot-var= -0|--null",
      "rest", 0, inspect_xargs},
-    {"parallel", "", "-j|--jobs|-P= -n|-N= -I= -S|--sshlogin= -a|--arg-file=read", "rest", 0,
-     inspect_parallel},
+    // The switches are listed where they would else pass for abbreviations.
+    {"parallel env_parallel sem", "",
+     "-j|--jobs|-P|--max-procs= -n|-N|--max-args|--max-replace-args= -L= -I= -i|--replace=? -S|--sshlogin= "
+     "-a|--arg-file=read -d|--delimiter= -C|--colsep|--col-sep= -E= -s|--max-chars= -J|--profile= "
+     "--results|--result|--res=write --joblog|--jl=write --tmpdir|--tempdir= --workdir|--work-dir|--wd= "
+     "--sshloginfile|--slf=read --basefile|--bf=read --transferfile|--tf= --return= --trc= --env= "
+     "--ssh=script "
+     "--halt|--halt-on-error= --timeout= --delay= --sshdelay= --retries= --load= --memfree= --memsuspend= "
+     "--nice= "
+     "--limit= --tagstring|--tag-string= --ctagstring= --header= --block|--block-size= --block-timeout|--bt= "
+     "--recstart= --recend= --trim= --rpl= --parens= --filter= --group-by= --shard= --bin= "
+     "--template|--tmpl= "
+     "--termseq= --arg-sep= --arg-file-sep= --process-slot-var= --total-jobs|--total= --rsync-opts= "
+     "--id|--semaphorename= --semaphoretimeout|--st= --sqlmaster= --sqlworker= --sqlandworker= "
+     "--compress-program=script --decompress-program=script --extensionreplace|--er= "
+     "--basenamereplace|--bnr= "
+     "--dirnamereplace|--dnr= --basenameextensionreplace|--bner= --seqreplace= --slotreplace= "
+     "--tag --ctag --group --transfer --compress --semaphore",
+     "rest", 0, inspect_parallel},
     {"strace ltrace", "",
      "-o|--output=replace -e= -p|--attach= -s= -u= -E|--env=assign -P= -a= -b= -I= -X=", "command"},
     {"valgrind entr", "", "", "command"},
@@ -242,7 +192,8 @@ constexpr Rule shell_rules[] = {
      "ccache sccache tini dumb-init catchsegv linux32 linux64 nice ionice chrt taskset numactl prlimit "
      "stdbuf time timeout faketime flock watch xargs strace ltrace",
      "", hazard::wrapper},
-    {"script hyperfine parallel valgrind entr xvfb-run cross-env dbus-run-session", "", hazard::runs_code},
+    {"script hyperfine parallel env_parallel sem valgrind entr xvfb-run cross-env dbus-run-session", "",
+     hazard::runs_code},
     {"proxychains proxychains4 torsocks", "", hazard::network},
 
     {"runuser", "--user", as_other_user, "command"},

@@ -46,8 +46,11 @@ constexpr Syntax system_syntaxes[] = {
     {"kill", "", "-l|--list -L|--table", "text*", Syntax::whole_words, inspect_kill},
     {"pkill killall", "", "-9|-KILL|-SIGKILL -f|--full -u|--user|--euid=", "text*"},
     {"systemctl", "",
-     "-H|--host= -M|--machine= -t|--type= -p|--property= -n|--lines= -o|--output= --state= --user --now",
+     "-H|--host= -M|--machine= -t|--type= -p|--property= -n|--lines= -o|--output= --state= --root= --user "
+     "--now",
      "text*", Syntax::verbs},
+    {"hostnamectl timedatectl localectl loginctl", "", "-H|--host= -M|--machine= -p|--property=", "text*"},
+    {"supervisorctl", "", "-c|--configuration= -s|--serverurl= -u|--username= -p|--password=", "text*"},
     {"journalctl", "", "--vacuum-time= --vacuum-size= --vacuum-files= --rotate --flush -u|--unit=", "text*"},
     {"dmesg", "",
      "-C|--clear -c|--read-clear -n|--console-level= -D|--console-off -E|--console-on -l= -f=", "text*"},

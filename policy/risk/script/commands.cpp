@@ -28,8 +28,9 @@ void Walker::locate(shell::Range range, bool as_written) {
 }
 
 Context Walker::context_in(const Word& directory) const {
-  Context context{{}, context_.input, context_.machine, context_.hijacked || scope_.has(state::hijacked)};
-  if (directory.is_known()) context.directory = directory.text();
+  Context context = context_;
+  context.hijacked = context.hijacked || scope_.has(state::hijacked);
+  context.directory = directory.is_known() ? std::optional<std::string>(directory.text()) : std::nullopt;
   return context;
 }
 
@@ -143,6 +144,18 @@ bool Walker::run_definitions(const SimpleCommand& command) {
   return is_certain;
 }
 
+// Once the budget is tight, the same function or shell text is not followed twice from one place.
+bool Walker::passes_over(const SimpleCommand& command, const shell::List* function) {
+  if (!budget_.is_tight()) return false;
+  const Context& context = command.context;
+  std::string call = cat(context.directory.value_or(""), '\0', context.input ? context.input->text() : "",
+                         '\0', join_words(command.words).text());
+  if (followed_calls_.emplace(function, std::move(call)).second) return false;
+  scope_.doubt();
+  flow_.doubt_output();
+  return true;
+}
+
 void Walker::call(const Deferred& function, const SimpleCommand& command) {
   const auto running = std::find_if(frames_.begin(), frames_.end(),
                                     [&](const Frame& frame) { return frame.body == function.body; });
@@ -154,6 +167,8 @@ void Walker::call(const Deferred& function, const SimpleCommand& command) {
     return;
   }
   if (!budget_.spend(Budget::command_cost)) return;
+  // Its body is judged once more at the end, with all the values that the variables ever had.
+  if (passes_over(command, function.body)) return;
   const bool was_outermost = std::exchange(is_outermost_, function.is_outermost);
   const bool was_hijacked = context_.hijacked;
   for (const Assignment& assignment : command.assignments) {

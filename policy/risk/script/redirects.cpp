@@ -31,6 +31,7 @@ Word as_lines(const Values& texts) {
 void Walker::with_redirects(const shell::Command& command, const std::function<void()>& action) {
   if (command.redirects.empty()) return action();
   std::optional<Word> outer = context_.input;
+  const Pipe* const piped_from = context_.piped_from;
   const Values directories = scope_.get(state::directory);
   const std::vector<Opened> opened = open(command);
   assessment_.start_redirected();
@@ -41,32 +42,37 @@ void Walker::with_redirects(const shell::Command& command, const std::function<v
     action();
   }
   context_.input = std::move(outer);
+  context_.piped_from = piped_from;
   close(opened, directories, output);
 }
 
 // Sets the input, and returns the files.
 std::vector<Walker::Opened> Walker::open(const shell::Command& command) {
   std::vector<Opened> opened;
+  const auto set_input = [this](Word input) {
+    context_.input = std::move(input);
+    context_.piped_from = nullptr;
+  };
   for (const shell::Redirect& redirect : command.redirects) {
     const bool is_input = redirect.descriptor.empty() || redirect.descriptor == "0";
     if (redirect.kind == RedirectKind::here_document || redirect.kind == RedirectKind::here_string) {
       Word text = as_lines(expander_.values(redirect.body ? *redirect.body : redirect.target));
-      if (is_input) context_.input = std::move(text);
+      if (is_input) set_input(std::move(text));
       continue;
     }
     Values files;
     for (const Words& words : expander_.fields({&redirect.target, 1})) add_values(files, words);
     if (redirect.kind == RedirectKind::duplicate_read) {
-      if (is_input) context_.input = has_socket_ ? fetched_output() : unknown_output();
+      if (is_input) set_input(has_socket_ ? fetched_output() : unknown_output());
       continue;
     }
     const Role role = role_of(redirect.kind);
-    if (role == Role::read && is_input) context_.input = input_from(files);
+    if (role == Role::read && is_input) set_input(input_from(files));
     for (Word& file : files) {
       if (redirect.kind == RedirectKind::duplicate_write && names_descriptor(file)) continue;
       if (is_socket_path(file)) {
         has_socket_ = true;
-        context_.input = fetched_output();
+        set_input(fetched_output());
       }
       if (redirect.kind == RedirectKind::read_write) opened.push_back({Role::read, file, redirect.range});
       const bool takes_output =

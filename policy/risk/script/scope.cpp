@@ -8,6 +8,22 @@
 
 namespace sbx::judging {
 
+namespace {
+
+Word stand_in_for(const Word& value) {
+  return Word("$_", value.has(Piece::fetched) ? Piece::fetched : Piece::unknown);
+}
+
+void keep_few(Values& values) {
+  constexpr std::size_t few = 2;
+  if (values.size() <= few) return;
+  Values kept{values[0]};
+  for (const Word& value : std::span(values).subspan(1)) add_values(kept, {stand_in_for(value)});
+  values = std::move(kept);
+}
+
+}  // namespace
+
 Word unknown_value(std::string_view name) { return Word(cat('$', name), Piece::unknown); }
 
 bool add_values(Values& values, const Values& more) {
@@ -17,8 +33,7 @@ bool add_values(Values& values, const Values& more) {
     if (contains(values, value)) continue;
     if (values.size() < most_values) {
       values.push_back(value);
-    } else if (Word rest("$_", value.has(Piece::fetched) ? Piece::fetched : Piece::unknown);
-               !contains(values, rest)) {
+    } else if (Word rest = stand_in_for(value); !contains(values, rest)) {
       values.push_back(std::move(rest));
     }
   }
@@ -57,6 +72,7 @@ Values Scope::get(std::string_view name) const {
   Values values = now.time < recalled_ && !ever.empty() ? ever : now.values;
   if (values.empty()) return inherited(name);
   if (now.time < doubted_ && name != state::directory && name != "PWD") add_values(values, customary(name));
+  if (budget_.is_tight()) keep_few(values);
   for (const Word& value : values) budget_.spend(value.text().size() / 4 + 1);
   return values;
 }

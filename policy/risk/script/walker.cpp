@@ -5,6 +5,7 @@
 
 #include "policy/risk/assessment.hpp"
 #include "policy/risk/hazards.hpp"
+#include "policy/risk/pipe.hpp"
 
 namespace sbx::judging {
 namespace {
@@ -53,14 +54,14 @@ Strings Walker::walk_outermost(std::string_view source, const Context& context) 
 
 void Walker::walk_inner(const SimpleCommand& script, Shell shell) {
   const Word& text = script.words[0];
-  if (!budget_.spend(text.text().size())) return;
+  if (!budget_.spend(text.text().size()) || passes_over(script)) return;
   const bool is_unread = text.has(Piece::fetched) || text.has(Piece::unknown);
   if (is_unread) {
     assessment_.add_opaque(text.has(Piece::fetched) ? hazard::fetched_code : unread_script,
                            describe_words({&text, 1}));
   }
   const bool was_outermost = std::exchange(is_outermost_, false);
-  const shell::List& list = parse(expander_.embed(text)).commands;
+  const shell::List& list = parse(expander_.embed(text), !is_unread).commands;
   if (shell == Shell::later) {
     defer(list);
   } else if (shell == Shell::same) {
@@ -81,9 +82,11 @@ void Walker::walk_inner(const SimpleCommand& script, Shell shell) {
   is_outermost_ = was_outermost;
 }
 
-const shell::Script& Walker::parse(std::string_view source) {
+const shell::Script& Walker::parse(std::string_view source, bool is_all_known) {
   const shell::Script& script = scripts_.emplace_back(shell::parse(source));
-  if (!script.error) return script;
+  // What is not known may hold the quote or the keyword that is missing.
+  if (!script.error || (!is_all_known && script.error->kind == shell::ParseError::Kind::syntax))
+    return script;
   const std::size_t at = std::min(script.error->offset, source.empty() ? 0 : source.size() - 1);
   locate({at, std::min(at + 1, source.size())}, false);
   assessment_.add_unparsed(*script.error, is_outermost_);
@@ -168,18 +171,26 @@ void Walker::walk_chain(std::span<const shell::Pipeline> chain) {
 
 void Walker::walk(const shell::Pipeline& pipeline) {
   if (pipeline.commands.size() == 1) return walk(pipeline.commands[0]);
-  std::optional<Word> outer = context_.input;
+  Context outer = context_;
+  Pipe behind;
   ++forks_;
   for (const shell::Command& command : pipeline.commands) {
     const auto stage = [&] { in_subshell([&] { walk(command); }); };
-    if (&command == &pipeline.commands.back()) {
+    const bool is_last = &command == &pipeline.commands.back();
+    Pipe ahead;
+    context_.piped_into = is_last ? outer.piped_into : &ahead;
+    if (context_.piped_into != nullptr && context_.piped_from != nullptr)
+      context_.piped_into->pass_on(*context_.piped_from);
+    if (is_last) {
       stage();
     } else {
       context_.input = flow_.capture(stage);
+      behind = std::move(ahead);
+      context_.piped_from = &behind;
     }
   }
   --forks_;
-  context_.input = std::move(outer);
+  context_ = std::move(outer);
 }
 
 void Walker::walk(const shell::Command& command) {
@@ -286,7 +297,7 @@ void Walker::walk_loop(const shell::Command& command) {
   flow_.doubt_output();
   // Rounds multiply with the depth, so the innermost of many loops get only one.
   constexpr int most_repeated_loops = 3;
-  if (++loops_ > most_repeated_loops) {
+  if (++loops_ > most_repeated_loops || budget_.is_tight()) {
     if (!round().empty()) scope_.doubt();
   } else if (!round().empty()) {
     const Strings unsettled = round();

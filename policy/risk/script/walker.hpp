@@ -1,6 +1,7 @@
 #pragma once
 
 #include <list>
+#include <set>
 
 #include "core/model/verdict.hpp"
 #include "policy/risk/flow.hpp"
@@ -47,7 +48,7 @@ class Walker {
   };
 
   // walker.cpp
-  const shell::Script& parse(std::string_view source);
+  const shell::Script& parse(std::string_view source, bool is_all_known = true);
   void walk_shell(const shell::List& list, const Context& context, Values arguments);
   void walk_deferred(std::size_t first);
   void defer(const shell::List& body);
@@ -71,6 +72,7 @@ class Walker {
   void assign(const shell::Assignment& assignment, Values values);
   void run(const SimpleCommand& command);
   bool run_definitions(const SimpleCommand& command);
+  bool passes_over(const SimpleCommand& command, const shell::List* function = nullptr);
   void call(const Deferred& function, const SimpleCommand& command);
   void locate(shell::Range range, bool as_written);
   Context context_in(const Word& directory) const;
@@ -131,6 +133,7 @@ class Walker {
   std::vector<Deferred> deferred_;
   std::map<const shell::List*, std::size_t> deferred_index_;
   std::vector<Frame> frames_;
+  std::set<std::pair<const shell::List*, std::string>> followed_calls_;  // since the budget became tight
 
   std::size_t directory_bytes_ = 0;
   Context context_;  // but for its directory, which is in the scope

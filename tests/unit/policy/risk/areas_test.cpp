@@ -1,3 +1,4 @@
+#include "tests/support/temp_dir.hpp"
 #include "tests/unit/policy/risk/judging.hpp"
 
 namespace sbx::judging {
@@ -122,7 +123,7 @@ TEST_CASE("the network and the system") {
                           "iptables -nL", "sysctl -a", "mount", "crontab -l", "fdisk -l", "lsblk /dev/sda",
                           "kill -0 1", "kill -l", "ufw status"});
   check_level(Risk::medium, {"curl -fsSLo a u", "curl -X DELETE http://localhost:3000/a",
-                             "ssh -i ~/.ssh/id_rsa host", "scp -i ~/.ssh/id_rsa a host:/etc/", "ping host",
+                             "ssh -i ~/.ssh/id_rsa host", "scp -i ~/.ssh/id_rsa a host:b/", "ping host",
                              "kill -9 4242", "kill -1 4242", "systemctl --user restart a"});
   check_level(Risk::medium, {"curl --retry 3 -X DELETE localhost:3000/a 127.0.0.1:3000/b"});
   check_level(Risk::high, {"curl -X DELETE localhost:3000/a https://example.test/b",
@@ -135,6 +136,51 @@ TEST_CASE("the network and the system") {
   check_level(Risk::critical, {"shutdown -h now", "init 0", "systemctl poweroff", "mkfs.xfs /dev/sdb1",
                                "mkfs -t ext4 /dev/vda", "wipefs -a /dev/sda", "parted /dev/sda mklabel gpt",
                                "cryptsetup luksFormat /dev/sda", "kill -9 -1", "kill -s KILL 1"});
+}
+
+TEST_CASE("a checkout of a file is high however the file is named") {
+  check_level(Risk::high, {"git checkout src/main.c", "git checkout .gitignore", "git checkout a/",
+                           "git checkout /home/dev/src/app/a", "git checkout *.c", "git checkout -p",
+                           "xargs git checkout"});
+  check_level(Risk::medium, {"git checkout feature/login", "git checkout release/1.x", "git checkout -",
+                             "git checkout a...b", "git checkout -t origin/a.js"});
+  const test::TempDir project;
+  for (const char* name : {"sub/f", "Makefile", "docs/a", ".git/refs/heads/docs", ".git/refs/heads/fix/a.js"})
+    project.write(name, "");
+  const Place place{project.path(), project.path()};
+  check_level(Risk::high,
+              {"git checkout sub/f", "git checkout sub", "git checkout -q Makefile", "git -C sub checkout f"},
+              place);
+  check_level(Risk::medium, {"git checkout sub/g", "git checkout docs", "git checkout fix/a.js"}, place);
+}
+
+TEST_CASE("global options do not change what a subcommand does") {
+  check_level(Risk::low, {"git -C . branch", "git -c color.ui=never tag", "brew --prefix openssl",
+                          "go -C a list", "pnpm -F a list", "docker -c a ps", "systemctl --root /a status"});
+  check_level(Risk::medium, {"git -C . branch -C a b"});
+  check_level(Risk::high, {"git -C . branch -D a", "brew install a --prefix b"});
+}
+
+TEST_CASE("any service's client is judged by its subcommands") {
+  check_level(Risk::high,
+              {"fastly service delete --service-id x", "nats --server nats://a stream purge orders",
+               "acme apps:destroy a", "acme delete-bucket a", "acme DeleteIndex", "govc vm.destroy a",
+               "acme -y delete", "acme --profile a db drop b", "acme user rm a", "acme app-remove a",
+               "op item delete a", "/opt/acme/acme publish", "npx acme unpublish a",
+               "supabase projects delete a", "gcloud a b undeploy c"});
+  check_level(
+      Risk::medium,
+      {"./tool.sh --delete-cache", "./tool.sh delete", "build/acme delete a", "make clean", "make delete",
+       "npm run delete-x", "acme run delete-x", "acme help delete", "acme delete --help",
+       "acme purge --dry-run", "acme delete.txt", "acme --mode delete", "acme plugin remove a",
+       "acme remove a", "acme clear-cache", "acme src/a delete", "acme deleted", "gh pr checkout drop-x"});
+}
+
+TEST_CASE("a path on another machine counts by where it points") {
+  check_level(Risk::high, {"scp a root@host:/etc/hosts", "rsync -a a host:/usr/bin/",
+                           "scp host:.ssh/id_rsa .", "scp a host:~/.bashrc", "rsync host:/etc/shadow ."});
+  check_level(Risk::medium, {"scp a host:", "scp a host:/tmp/", "scp host:/etc/hosts .", "rsync a host::etc",
+                             "rsync -n a host:/etc/"});
 }
 
 }  // namespace sbx::judging

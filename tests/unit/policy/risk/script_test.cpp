@@ -1,3 +1,4 @@
+#include "tests/support/temp_dir.hpp"
 #include "tests/unit/policy/risk/judging.hpp"
 
 namespace sbx::judging {
@@ -174,6 +175,36 @@ TEST_CASE("inline code is searched for what it plainly does") {
   check_scripts(Risk::critical,
                 {"python3 -c 'shutil.rmtree(Path.home())'", "ruby -e 'FileUtils.rm_rf(\"/\")'",
                  "python3 - <<E\nsubprocess.run(['rm', '-rf', '/'])\nE"});
+}
+
+TEST_CASE("a script may delete what it has made itself") {
+  check_scripts(Risk::medium,
+                {"cd ~; curl -so p u; rm -f p", "ls > ~/a; rm ~/a", "cd; wget u/a.tgz; rm a.tgz",
+                 "mkdir -p ~/a/b; rm -rf ~/a/b/* ~/a", "a=$(mktemp -p ~); rm $a"});
+  check_scripts(Risk::high, {"rm ~/a; touch ~/a", "touch ~/a; rm ~/b", "touch ~/$a; rm ~/$a",
+                             "touch ~/a; rm ~/a*", "touch ~/a; ssh host 'rm ~/a'"});
+
+  const test::TempDir home;
+  home.write("old/a", "");
+  const auto risk_of = [&home](std::string_view script) {
+    return judge_script(script, {}, {.home = home.path()}, test_place()).risk;
+  };
+  CHECK(risk_of("mkdir -p ~/new; rm -r ~/new") == Risk::medium);
+  CHECK(risk_of("mkdir -p ~/old; rm -r ~/old") == Risk::high);
+  CHECK(risk_of("mkdir -p ~/old; rm ~/old/a") == Risk::high);
+}
+
+TEST_CASE("xargs and parallel hide no command") {
+  check_scripts(
+      Risk::high,
+      {"echo 'git reset --hard' | xargs -I{} bash -c {}",
+       "printf 'ls\\ngit reset --hard\\n' | xargs -I% sh -c %",
+       "echo '\"git reset --hard\"' | xargs bash -ec", "echo 'ls,git reset --hard' | xargs -d, -n1 sh -c",
+       "parallel --results out git reset ::: --hard",
+       "parallel --tag --halt now,fail=1 git reset --hard ::: a",
+       "parallel bash -c {} ::: ls 'git reset --hard'", "echo 'git reset --hard' | parallel sh -c",
+       "parallel {} ::: 'git reset --hard'"});
+  check_scripts(Risk::low, {"echo 'git log' | xargs -I{} bash -c {}"});
 }
 
 }  // namespace sbx::judging

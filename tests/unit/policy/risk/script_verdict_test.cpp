@@ -128,4 +128,19 @@ TEST_CASE("adding a command never lowers the risk") {
   }
 }
 
+TEST_CASE("a script whose calls multiply is followed less closely, but to its end") {
+  std::string script = "f0() { for a in b c d; do ls $a $1; done; }\n";
+  for (int i = 1; i < 30; ++i) script += cat('f', i, "() { f", i - 1, " a; f", i - 1, " b; }\n");
+  script += "f29\nrun() { \"$@\"; }\nrun git reset --hard";
+  const Verdict verdict = judge_script(script, {}, test_caller(), test_place());
+  CHECK(verdict.parsed);
+  CHECK(verdict.ruling.rule == "git.discard");
+}
+
+TEST_CASE("text that is partly unknown, or marked for less, is not called unparsable") {
+  check_scripts(Risk::medium,
+                {"a=\"'\"$(sed s/a/b/ f); eval \"cat $a\"", "LESSOPEN='||-gzip -cd %s' less a"});
+  check_scripts(Risk::high, {"LESSOPEN='|git reset --hard' less a", "eval \"cat '\""});
+}
+
 }  // namespace sbx::judging
