@@ -10,6 +10,8 @@ namespace sbx::judging {
 namespace {
 
 constexpr Hazard fork_bomb{"shell.fork-bomb", Risk::critical, "starts copies of itself without end"};
+constexpr Hazard unfollowed_call{"shell.unfollowed-call", Risk::high,
+                                 "makes more calls than can be followed"};
 constexpr Hazard forks_itself{"shell.self-forking", Risk::high,
                               "starts copies of itself, perhaps without end"};
 
@@ -144,13 +146,21 @@ bool Walker::run_definitions(const SimpleCommand& command) {
   return is_certain;
 }
 
-// Once the budget is tight, the same function or shell text is not followed twice from one place.
+// Once the budget is tight, no call of a function or of shell text is followed twice. Near its end, nothing
+// is followed again even with other arguments.
 bool Walker::passes_over(const SimpleCommand& command, const shell::List* function) {
   if (!budget_.is_tight()) return false;
   const Context& context = command.context;
-  std::string call = cat(context.directory.value_or(""), '\0', context.input ? context.input->text() : "",
-                         '\0', join_words(command.words).text());
-  if (followed_calls_.emplace(function, std::move(call)).second) return false;
+  const std::string_view called = command.words[0].text();
+  budget_.spend(called.size() / 16);
+  std::set<std::string>& followed = followed_calls_[{function, std::string(called)}];
+  const std::string call =
+      cat(context.directory.value_or(""), '\0', context.input ? context.input->text() : "", '\0',
+          join_words(std::span(command.words).subspan(1)).text());
+  if (followed.insert(call).second) {
+    if (followed.size() == 1 || !budget_.is_nearly_spent()) return false;
+    assessment_.add_opaque(unfollowed_call, describe_words(command.words));
+  }
   scope_.doubt();
   flow_.doubt_output();
   return true;

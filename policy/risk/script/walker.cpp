@@ -54,7 +54,7 @@ Strings Walker::walk_outermost(std::string_view source, const Context& context) 
 
 void Walker::walk_inner(const SimpleCommand& script, Shell shell) {
   const Word& text = script.words[0];
-  if (!budget_.spend(text.text().size()) || passes_over(script)) return;
+  if (passes_over(script) || !budget_.spend(text.text().size())) return;
   const bool is_unread = text.has(Piece::fetched) || text.has(Piece::unknown);
   if (is_unread) {
     assessment_.add_opaque(text.has(Piece::fetched) ? hazard::fetched_code : unread_script,

@@ -133,8 +133,8 @@ class Walker {
   std::vector<Deferred> deferred_;
   std::map<const shell::List*, std::size_t> deferred_index_;
   std::vector<Frame> frames_;
-  std::set<std::pair<const shell::List*, std::string>> followed_calls_;  // since the budget became tight
-
+  // By function and name, or by text: how each was called since the budget became tight.
+  std::map<std::pair<const shell::List*, std::string>, std::set<std::string>> followed_calls_;
   std::size_t directory_bytes_ = 0;
   Context context_;  // but for its directory, which is in the scope
   shell::Range command_range_;

@@ -135,6 +135,12 @@ TEST_CASE("a script whose calls multiply is followed less closely, but to its en
   const Verdict verdict = judge_script(script, {}, test_caller(), test_place());
   CHECK(verdict.parsed);
   CHECK(verdict.ruling.rule == "git.discard");
+
+  // No two of these calls are the same.
+  script = replace_all(replace_all(script, " a;", " a$1;"), " b; }", " b$1; }");
+  const Verdict partial = judge_script(script, {}, test_caller(), test_place());
+  CHECK(partial.decision == Decision::ask);
+  CHECK(std::ranges::count(partial.findings, "shell.unfollowed-call", &Finding::rule) > 0);
 }
 
 TEST_CASE("text that is partly unknown, or marked for less, is not called unparsable") {
