@@ -10,6 +10,8 @@ namespace sbx::judging {
 namespace {
 
 constexpr Hazard fork_bomb{"shell.fork-bomb", Risk::critical, "starts copies of itself without end"};
+constexpr Hazard unfollowed_call{"shell.unfollowed-call", Risk::high,
+                                 "makes more calls than can be followed"};
 constexpr Hazard forks_itself{"shell.self-forking", Risk::high,
                               "starts copies of itself, perhaps without end"};
 
@@ -28,8 +30,9 @@ void Walker::locate(shell::Range range, bool as_written) {
 }
 
 Context Walker::context_in(const Word& directory) const {
-  Context context{{}, context_.input, context_.machine, context_.hijacked || scope_.has(state::hijacked)};
-  if (directory.is_known()) context.directory = directory.text();
+  Context context = context_;
+  context.hijacked = context.hijacked || scope_.has(state::hijacked);
+  context.directory = directory.is_known() ? std::optional<std::string>(directory.text()) : std::nullopt;
   return context;
 }
 
@@ -143,6 +146,26 @@ bool Walker::run_definitions(const SimpleCommand& command) {
   return is_certain;
 }
 
+// Once the budget is tight, no call of a function or of shell text is followed twice. Near its end, nothing
+// is followed again even with other arguments.
+bool Walker::passes_over(const SimpleCommand& command, const shell::List* function) {
+  if (!budget_.is_tight()) return false;
+  const Context& context = command.context;
+  const std::string_view called = command.words[0].text();
+  budget_.spend(called.size() / 16);
+  std::set<std::string>& followed = followed_calls_[{function, std::string(called)}];
+  const std::string call =
+      cat(context.directory.value_or(""), '\0', context.input ? context.input->text() : "", '\0',
+          join_words(std::span(command.words).subspan(1)).text());
+  if (followed.insert(call).second) {
+    if (followed.size() == 1 || !budget_.is_nearly_spent()) return false;
+    assessment_.add_opaque(unfollowed_call, describe_words(command.words));
+  }
+  scope_.doubt();
+  flow_.doubt_output();
+  return true;
+}
+
 void Walker::call(const Deferred& function, const SimpleCommand& command) {
   const auto running = std::find_if(frames_.begin(), frames_.end(),
                                     [&](const Frame& frame) { return frame.body == function.body; });
@@ -154,6 +177,8 @@ void Walker::call(const Deferred& function, const SimpleCommand& command) {
     return;
   }
   if (!budget_.spend(Budget::command_cost)) return;
+  // Its body is judged once more at the end, with all the values that the variables ever had.
+  if (passes_over(command, function.body)) return;
   const bool was_outermost = std::exchange(is_outermost_, function.is_outermost);
   const bool was_hijacked = context_.hijacked;
   for (const Assignment& assignment : command.assignments) {
