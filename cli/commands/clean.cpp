@@ -81,9 +81,7 @@ std::vector<Option> clean_options() {
 }  // namespace
 
 const Command clean_command{.name = "clean",
-                            .summary =
-                                "drop the homes of workspaces that are gone, old logs of background runs, "
-                                "and old files kept for undo",
+                            .summary = "remove old homes, output and files kept for undo",
                             .options = clean_options,
                             .prepare = prepare_clean};
 

@@ -38,19 +38,11 @@ const PatternFault* fault_in(std::string_view pattern) {
   if (pattern.empty()) return &joins_commands;
   const std::size_t name_end = pattern.find_first_of("=/ \t'\"");
   if (name_end != std::string_view::npos && pattern[name_end] == '=') return &assigns;
-  char quote = 0;
-  for (std::size_t at = 0; at < pattern.size(); ++at) {
-    const char c = pattern[at];
-    if (quote != 0) {
-      if (c == quote) quote = 0;
-    } else if (c == '\'' || c == '"') {
-      quote = c;
-    } else if (const PatternFault* fault = fault_at(pattern.substr(at));
-               fault != nullptr && (at == 0 || pattern[at - 1] != '\\')) {
-      return fault;
-    }
+  std::size_t at = 0;
+  for (; (at = judging::find_unquoted(pattern, ";&\n<>`$", at)) < pattern.size(); ++at) {
+    if (const PatternFault* fault = fault_at(pattern.substr(at))) return fault;
   }
-  return quote == 0 ? nullptr : &leaves_quote_open;
+  return at == pattern.size() ? nullptr : &leaves_quote_open;
 }
 
 // The faults from here on are only warned of, since policies that have them have always loaded.

@@ -116,7 +116,7 @@ void lend_login(Lender& lender, const std::string& host) {
   if (logins.empty()) logins = ask_git_helpers(lender, host);
   logins.insert(logins.end(), stored.begin(), stored.end());
   if (logins.empty()) {
-    throw Error(cat("you have stored no login to ", host, " with git, .netrc, npm, pip or cargo"),
+    throw Error(cat("you have stored no login to ", host, " with git, .netrc, npm, pip, uv or cargo"),
                 cat("log in or unlock your keyring outside first, or use --secret NAME@", host));
   }
   for (StoredLogin& login : logins) {

@@ -18,21 +18,26 @@ std::string with_tilde(std::string word) {
 
 }  // namespace
 
-std::vector<std::string_view> stages_of(std::string_view pattern) {
-  std::vector<std::string_view> stages;
-  std::size_t start = 0;
+std::size_t find_unquoted(std::string_view pattern, std::string_view marks, std::size_t start) {
   char quote = 0;
-  for (std::size_t at = 0; at < pattern.size(); ++at) {
+  for (std::size_t at = start; at < pattern.size(); ++at) {
     const char c = pattern[at];
     if (quote != 0) {
       if (c == quote) quote = 0;
     } else if (c == '\'' || c == '"') {
       quote = c;
-    } else if (c == '|' && (at == 0 || pattern[at - 1] != '\\')) {
-      stages.push_back(trim(pattern.substr(start, at - start)));
-      start = at + 1;
+    } else if (contains(marks, c) && (at == 0 || pattern[at - 1] != '\\')) {
+      return at;
     }
   }
+  return quote == 0 ? pattern.size() : std::string_view::npos;
+}
+
+std::vector<std::string_view> stages_of(std::string_view pattern) {
+  std::vector<std::string_view> stages;
+  std::size_t start = 0;
+  for (std::size_t at = 0; (at = find_unquoted(pattern, "|", start)) < pattern.size(); start = at + 1)
+    stages.push_back(trim(pattern.substr(start, at - start)));
   stages.push_back(trim(pattern.substr(start)));
   return stages;
 }

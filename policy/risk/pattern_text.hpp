@@ -8,6 +8,10 @@
 
 namespace sbx::judging {
 
+// Where the first of MARKS stands that is neither quoted nor escaped, from START on. Else the size of
+// PATTERN, or npos if it ends inside quotes.
+std::size_t find_unquoted(std::string_view pattern, std::string_view marks, std::size_t start = 0);
+
 // The parts of PATTERN between its unquoted pipes, empty ones too. They point into it.
 std::vector<std::string_view> stages_of(std::string_view pattern);
 inline bool is_pipeline(std::string_view pattern) {

@@ -142,7 +142,7 @@ const Command approvals_list_command{
     .is_default_of_group = true};
 const Command approvals_grant_command{
     .name = "approvals grant",
-    .summary = "approve a run's command",
+    .summary = "approve a command, a program or a host",
     .operands = "RUN",
     .options =
         [] {
@@ -150,7 +150,7 @@ const Command approvals_grant_command{
         },
     .prepare = prepare_approvals_grant};
 const Command approvals_reject_command{.name = "approvals reject",
-                                       .summary = "refuse it",
+                                       .summary = "refuse a request that waits",
                                        .operands = "RUN",
                                        .prepare = prepare_approvals_reject};
 const Command approvals_revoke_command{.name = "approvals revoke",

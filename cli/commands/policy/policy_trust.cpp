@@ -113,7 +113,7 @@ const Command policy_trust_command{.name = "policy trust",
                                    .prepare = prepare_change_of_trust<trust_workspace>};
 
 const Command policy_untrust_command{.name = "policy untrust",
-                                     .summary = "let it only tighten again",
+                                     .summary = "end the trust in the workspace's policy",
                                      .options = workspace_report_options,
                                      .prepare = prepare_change_of_trust<untrust_workspace>};
 
