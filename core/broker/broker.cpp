@@ -111,6 +111,12 @@ void Broker::handle_exec(Notification exec, Tracer& tracer) {
   exec.fail(missed ? ENOENT : ENOSYS);
 }
 
+std::string Broker::as_at_home(const std::string& path) const {
+  const auto home = run_.plan.private_directories.find(run_.spec.home.path);
+  if (home == run_.plan.private_directories.end() || !is_below(path, home->second)) return path;
+  return home->first + path.substr(home->second.size());
+}
+
 std::optional<struct stat> Broker::status_inside(pid_t pid, const std::string& path) {
   std::optional<struct stat> status;
   as_command([&] {

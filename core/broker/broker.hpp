@@ -21,6 +21,8 @@ class Broker final : public Service {
 
   // For every trapped call. TRACER sees execs, and those calls on files that it wants.
   SeccompListener::Handlers handlers(Tracer& tracer, bool traces_writes);
+  // $HOME names the private home by its own path. What lies there stands for the same in the real one.
+  std::string as_at_home(const std::string& path) const;
   // What the process finds at PATH.
   std::optional<struct stat> status_inside(pid_t pid, const std::string& path);
 

@@ -30,6 +30,12 @@ bool looks_like_hosts(const std::string& path, const SandboxSpec& spec) {
   const std::string first = first_step(path, top), parent(parent_path(path));
   if (top != spec.home.path) return is_directory(first);
   if (!base_name(first).starts_with('.') || (exists(path) && !is_directory(path))) return true;
+  // What is installed with ~/.local as its prefix.
+  const Strings installed{".local/bin",   ".local/include", ".local/lib",
+                          ".local/lib64", ".local/libexec", ".local/share/man"};
+  if (std::ranges::any_of(installed,
+                          [&](const std::string& name) { return is_below(path, join_path(top, name)); }))
+    return true;
   // Any tool may make itself a directory in these.
   return is_directory(parent) &&
          !contains(std::array{"", ".config", ".local", ".local/share"}, relative_to(parent, top));

@@ -118,7 +118,8 @@ Tracer::Observers Execution::observers_for(ExecGate& gate) {
   };
   if (plan_.keeper != nullptr) pass_calls_on(observers);
   if (!explainer_) return observers;
-  observers.file = [this](const FileAccess& access) {
+  observers.file = [this](FileAccess access) {
+    if (broker_) access.path = broker_->as_at_home(access.path);
     renames_.observe(access);
     explainer_->observe(access);
   };

@@ -80,7 +80,7 @@ class PolicyPaths {
       // A policy file serves many machines; a flag was typed for this one.
       if (origin.layer != Layer::flag) return;
       return refuse(target.state == ResolvedPath::State::missing ? "does not exist" : "cannot be reached",
-                    "check the spelling, or name a directory that exists");
+                    "check the spelling, make it first, or name a directory that exists");
     }
     if (is_within(target.path, "/proc")) {
       return refuse("cannot be shared", "the sandbox has its own /proc, so leave it out");

@@ -183,5 +183,12 @@ PROMISE(native_user, "learn names hosts without reaching them, and never grants 
   box.hides("cat ~/.aws/credentials");
 }
 
+PROMISE(self_made_sandboxes, "a file that a program looks for under $HOME is explained by its real path") {
+  box.plant("../home/data/input");
+  box.flags = {"--explain"};
+  CHECK(mentions(box.inside(python("open(os.path.expanduser('~/data/input'))")).err,
+                 cat("--read ", box.home, "/data/input")));
+}
+
 }  // namespace
 }  // namespace sbx::test

@@ -84,6 +84,8 @@ PROMISE(built_in_sandboxes,
     CHECK(box.has_attention("private-write"));
   }
   CHECK(script("mkdir -p ~/.config/editor; touch ~/.config/editor/new").says_once("editor/new"));
+  CHECK(
+      script("cd; mkdir -p .local/include/x; touch .local/include/x/a.h").says_once(".local/include/x/a.h"));
   CHECK(script("echo >>~/.bashrc").says_once(".bashrc"));
   CHECK(script("mktemp; mkdir -p ~/.cache/a ~/.config/a ~/.a; touch ~/.cache/a/b ~/.config/a/b ~/.a/b")
             .messages()
