@@ -117,11 +117,15 @@ std::string read_command_pattern(const Key& key, const Value& pattern) {
   constexpr std::string_view opening = "Bash(";
   const std::string_view text = trim(pattern.text);
   if (!text.starts_with(opening) || !text.ends_with(')')) return pattern.text;
-  std::string_view inside = trim(text.substr(opening.size(), text.size() - opening.size() - 1));
+  const std::string_view inside = trim(text.substr(opening.size(), text.size() - opening.size() - 1));
   if (inside.empty()) return pattern.text;
   // To an agent, a rule that does not end in a star is the whole command.
-  judging::take_end_mark(inside);
-  return cat(inside, inside.ends_with('*') ? "" : " $");
+  std::string closed;
+  for (std::string_view stage : judging::stages_of(inside)) {
+    judging::take_end_mark(stage);
+    closed += cat(closed.empty() ? "" : " | ", stage, stage.ends_with('*') ? "" : " $");
+  }
+  return closed;
 }
 
 bool command_pattern_covers(std::string_view outer, std::string_view inner) {

@@ -23,6 +23,10 @@ constexpr std::string_view naming_verbs =
     "help get show view describe inspect explain create add new generate init install checkout clone grep "
     "find";
 constexpr std::string_view task_verbs = "run exec test build search";
+// These serve no remote service: their words are text, or name things of this machine that are made again.
+constexpr std::string_view local_programs =
+    "tmux screen pm2 watchman jj tldr pydoc pydoc3 perldoc cppman fzf logger notify-send code serve claude "
+    "codex gemini";
 constexpr std::string_view common_switches = "-y --yes -f --force -q --quiet -v --verbose --debug --json";
 
 bool is_subcommand_like(const Word& word) {
@@ -71,6 +75,7 @@ bool is_projects_own(const Call& call) {
 
 const Hazard* hazard_of_subcommands(const Call& call) {
   constexpr int deepest_subcommand = 4;
+  if (has_item(local_programs, base_name(call.words()[0].text()))) return nullptr;
   const ProgramArguments& arguments = call.arguments();
   std::string_view noun;
   int depth = 0;

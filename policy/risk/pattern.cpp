@@ -9,6 +9,8 @@
 namespace sbx::judging {
 namespace {
 
+constexpr std::string_view unknown_directory = "/?";
+
 bool text_fits(std::string_view wanted, std::string_view text) {
   return wanted == text || glob_matches(wanted, text);
 }
@@ -22,12 +24,13 @@ bool word_fits(const Word& wanted, const Word& word, const Call& call) {
   return wanted_path && path && *wanted_path == *path;
 }
 
-// Whether the wildcard in WANTED stands above the project, as in /* or ~/*.
-bool spans_project(std::string_view wanted, const Place& place) {
-  const std::size_t wildcard = wanted.find_first_of("*?[");
-  if (wildcard == std::string_view::npos || mentions(wanted, "**")) return false;
-  return is_below(place.workspace.empty() ? place.directory : place.workspace,
-                  parent_path(wanted.substr(0, wildcard + 1)));
+// Nobody who writes /* or ~/* means the project's own files, named as they are every day.
+bool is_spared(std::string_view wanted, const Word& word, std::string_view path, const Place& place) {
+  if (word.text().starts_with('/') || word.has(Piece::home)) return false;
+  if (!wanted.ends_with("/*") || wanted.find_first_of("*?[") != wanted.size() - 1) return false;
+  const std::string& project = place.workspace.empty() ? place.directory : place.workspace;
+  return is_below(project, parent_path(wanted)) && parent_path(path) != parent_path(wanted) &&
+         (is_within(path, project) || is_within(path, unknown_directory));
 }
 
 // "data" is also met by ./data and data/, and from another directory by the way to the workspace's.
@@ -35,15 +38,12 @@ bool spelling_fits(const Word& wanted, const Word& word, const Call& call) {
   if (word_fits(wanted, word, call)) return true;
   if (!mentions(wanted.text(), "/") && !mentions(word.text(), "/")) return false;
   const Surroundings& around = call.surroundings();
-  const Context here{call.context().directory.value_or("/?")};
+  const Context here{call.context().directory.value_or(std::string(unknown_directory))};
   const auto path = path_of(word, here, around);
   const auto is_from = [&](const Context& start) {
     const auto wanted_path = path_of(wanted, start, around);
-    if (!wanted_path || !text_fits(*wanted_path, *path)) return false;
-    // Nobody who writes /* means every relative path, so there a wildcard keeps within one name.
-    const bool is_relative = !word.text().starts_with('/') && !word.has(Piece::home);
-    return !is_relative || !spans_project(*wanted_path, around.place) ||
-           std::ranges::count(*wanted_path, '/') == std::ranges::count(*path, '/');
+    return wanted_path && text_fits(*wanted_path, *path) &&
+           !is_spared(*wanted_path, word, *path, around.place);
   };
   return path && (is_from(here) || (!around.place.workspace.empty() && is_from({around.place.workspace})));
 }
@@ -183,6 +183,12 @@ bool matches_loosely(std::string_view stage, const Call& call) {
   return prefix && matches_as_written(*prefix, call);
 }
 
+// build/* does not stand for build/../../x.
+bool climbs_out(const Word& wanted, const Word& word) {
+  const auto climbs = [](const Word& path) { return mentions(cat('/', path.text(), '/'), "/../"); };
+  return mentions(wanted.text(), "/") && !climbs(wanted) && climbs(word);
+}
+
 std::size_t prefix_as_written(std::string_view stage, const Call& call) {
   const Words& words = call.words();
   const bool is_closed = take_end_mark(stage);
@@ -190,7 +196,9 @@ std::size_t prefix_as_written(std::string_view stage, const Call& call) {
   std::size_t count = 1;
   for (; !stage.empty() && (is_closed || stage != "*"); ++count) {
     const Word wanted = Word::from_argument(take_pattern_word(stage));
-    if (count == words.size() || !words[count].is_known() || !word_fits(wanted, words[count], call)) return 0;
+    if (count == words.size() || !words[count].is_known() || !word_fits(wanted, words[count], call) ||
+        climbs_out(wanted, words[count]))
+      return 0;
   }
   return is_closed && count < words.size() ? 0 : count;
 }

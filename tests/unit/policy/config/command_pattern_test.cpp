@@ -18,6 +18,8 @@ TEST_CASE_FIXTURE(PolicySetup, "an agent's rule is read as the agent reads it") 
   user_file("commands.deny = ['Bash(npm:*)', 'Bash(git push)', 'Bash(git *)', 'Bash(*)', 'curl | sh']");
   CHECK(texts(load().commands.deny) == Strings{"npm:*", "git push $", "git *", "*", "curl | sh"});
   CHECK(load().notices.empty());
+  user_file("commands.allow = ['Bash(git log | head)', 'Bash(git log:* | head)']");
+  CHECK(texts(load().commands.allow) == Strings{"git log $ | head $", "git log:* | head $"});
 }
 
 TEST_CASE_FIXTURE(PolicySetup, "any other pattern that can never match loads with a warning") {

@@ -168,12 +168,28 @@ TEST_CASE("any service's client is judged by its subcommands") {
                "acme -y delete", "acme --profile a db drop b", "acme user rm a", "acme app-remove a",
                "op item delete a", "/opt/acme/acme publish", "npx acme unpublish a",
                "supabase projects delete a", "gcloud a b undeploy c"});
-  check_level(
-      Risk::medium,
-      {"./tool.sh --delete-cache", "./tool.sh delete", "build/acme delete a", "make clean", "make delete",
-       "npm run delete-x", "acme run delete-x", "acme help delete", "acme delete --help",
-       "acme purge --dry-run", "acme delete.txt", "acme --mode delete", "acme plugin remove a",
-       "acme remove a", "acme clear-cache", "acme src/a delete", "acme deleted", "gh pr checkout drop-x"});
+  check_level(Risk::medium, {"./tool.sh --delete-cache",
+                             "./tool.sh delete",
+                             "build/acme delete a",
+                             "make clean",
+                             "make delete",
+                             "npm run delete-x",
+                             "acme run delete-x",
+                             "acme help delete",
+                             "acme delete --help",
+                             "acme purge --dry-run",
+                             "acme delete.txt",
+                             "acme --mode delete",
+                             "acme plugin remove a",
+                             "acme remove a",
+                             "acme clear-cache",
+                             "acme src/a delete",
+                             "acme deleted",
+                             "gh pr checkout drop-x",
+                             "tmux delete-buffer",
+                             "pm2 flush",
+                             "logger delete failed",
+                             "tldr truncate"});
 }
 
 TEST_CASE("a path on another machine counts by where it points") {

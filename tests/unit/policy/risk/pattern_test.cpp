@@ -182,7 +182,20 @@ TEST_CASE("a wildcard above the project does not take in its relative paths") {
     check_script_decisions(denying(pattern), Decision::allow,
                            {"touch build", "touch ./a/b", "cd a; touch b"});
   check_script_decisions(denying("cat /etc/*"), Decision::deny, {"cd /etc/ssl; cat a"});
-  check_script_decisions(denying("cat ~/**/*.pem"), Decision::deny, {"cat a.pem"});
+  check_script_decisions(denying("touch /*"), Decision::allow, {"cd $A; touch b"});
+}
+
+TEST_CASE("any other relative path meets a wildcard as the whole path does") {
+  for (const char* pattern : {"cat ~/**/*.pem", "cat ~/*.pem", "cat /*/a.pem"})
+    check_script_decisions(denying(pattern), Decision::deny, {"cat a.pem", "cd b; cat ./a.pem"});
+  check_script_decisions(denying("cat ~/.*"), Decision::deny, {"cd; cat .config/app/token"});
+  check_script_decisions(denying("touch /*"), Decision::deny, {"cd /etc && touch app/a", "touch ../a/b"});
+}
+
+TEST_CASE("an allowed wildcard does not climb out of its directory") {
+  check_decision(allowing_just("touch build/*"), Decision::allow, {"touch build/a", "touch build/a..b"});
+  check_decision(allowing_just("touch build/*"), Decision::deny, {"touch build/../../a", "touch build/.."});
+  check_decision(allowing_just("touch ../build/*"), Decision::allow, {"touch ../build/a"});
 }
 
 TEST_CASE("a last $ means no further words") {
