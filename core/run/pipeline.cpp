@@ -31,10 +31,10 @@ class Run : Attempt {
       planned->connect_gateway();
       if (!record_start(policy.commands.max_per_hour.value))
         return refuse_for_rate(policy.commands.max_per_hour);
+      planned->choice.sandbox->await_ready();
 
       Execution execution(*this, *planned);
       execution.announce();
-      planned->choice.sandbox->await_ready();
       if (request.driver != nullptr) request.driver->tell(from_run::Recorded{facts.id, true});
       return conclude(execution, execution.run());
     } catch (const std::exception& failure) {
