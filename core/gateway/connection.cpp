@@ -78,9 +78,11 @@ Task<> Connection::connect(Route route, Router& router, Inspection& inspection, 
   if (!terms.needs_reading()) co_return;
 
   const std::size_t speaker = co_await first_of(inside_->readable(), outside_->readable());
-  // Whatever either side goes on to say, nothing passes unread where there are rules.
-  if (speaker != 0 && terms.rules) http_.emplace(std::move(terms));
-  if (speaker != 0) co_return;
+  if (speaker != 0) {
+    // Whatever either side goes on to say, nothing passes unread where there are rules.
+    if (terms.rules) http_.emplace(std::move(terms));
+    co_return;
+  }
   const Opening opening = co_await read_clients_opening();
   if (opening.kind == Opening::Kind::tls) {
     // An address without a name in the hello is verified as that.

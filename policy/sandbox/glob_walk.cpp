@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <climits>
 #include <map>
+#include <tuple>
 
 #include "core/base/path.hpp"
 #include "core/sys/files.hpp"
@@ -66,7 +67,10 @@ class GlobWalk {
   struct Cursor {
     std::size_t pattern;
     std::size_t part;
-    auto operator<=>(const Cursor&) const = default;
+    bool operator==(const Cursor&) const = default;
+    bool operator<(const Cursor& other) const {
+      return std::tie(pattern, part) < std::tie(other.pattern, other.part);
+    }
   };
   using Cursors = std::vector<Cursor>;
 
@@ -101,7 +105,7 @@ class GlobWalk {
   }
 
   static void drop_repeats(Cursors& cursors) {
-    std::ranges::sort(cursors);
+    std::sort(cursors.begin(), cursors.end());
     cursors.erase(std::unique(cursors.begin(), cursors.end()), cursors.end());
   }
 

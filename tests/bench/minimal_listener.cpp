@@ -41,7 +41,7 @@ void read_facts(const seccomp_notif& exec) {
   read_at(exec.data.args[1]);
   read_at(exec.data.args[0]);
   std::snprintf(name, sizeof name, "/proc/%d/root/%.1000s", pid, buffer);
-  ::access(name, X_OK);
+  std::ignore = ::access(name, X_OK);
   std::snprintf(name, sizeof name, "/proc/%d/cwd", pid);
   std::ignore = ::readlink(name, buffer, sizeof buffer);
   std::snprintf(name, sizeof name, "/proc/%d/stat", pid);

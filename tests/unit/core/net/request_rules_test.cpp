@@ -43,9 +43,10 @@ TEST_CASE("a rule's path must match both ways of reading a request's") {
                                                               {"/*/*/*", "/a//b", false},
                                                               {"/**", "/a?b=%3F_method%3Dput", true},
                                                               {"/**", "/a...b/100%25", true}};
-  for (const auto& [rule, target, is_matched] : cases)
-    CHECK_MESSAGE(request_passes({.http = {{cat("GET a.test", rule)}}}, "GET", target) == is_matched,
-                  cat(rule, ' ', target));
+  for (const auto& [rule, target, is_matched] : cases) {
+    const std::string both = cat(rule, ' ', target);
+    CHECK_MESSAGE(request_passes({.http = {{cat("GET a.test", rule)}}}, "GET", target) == is_matched, both);
+  }
 }
 
 TEST_CASE("a rule with a scheme binds its host's other ports, and no cure holds the command's wildcard") {

@@ -29,7 +29,7 @@ TEST_CASE_FIXTURE(PolicySetup, "any other pattern that can never match loads wit
     user_file(cat("\ncommands.ask = '", pattern, '\''));
     const Strings notices = load().notices;
     REQUIRE_MESSAGE(notices.size() == 1, std::string(pattern));
-    CHECK_MENTIONS(notices[0], "policy.toml:2) can never match");
+    CHECK_MENTIONS(join(notices, ""), "policy.toml:2) can never match");
   }
   user_file(
       R"(commands.ask = ['g++', '[', ':', 'grep "a$"', 'xargs -I{} rm {}', './a.sh $', 'mkfs.*', 'kill $$'])");
