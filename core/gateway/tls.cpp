@@ -125,7 +125,7 @@ bool add_extensions(X509* certificate, X509* issuer, const Extensions& extension
 Certificate issue(const std::string& name, EVP_PKEY* key, X509* issuer, EVP_PKEY* issuers_key,
                   Extensions extensions) {
   constexpr long day = 24L * 60 * 60;
-  constexpr std::size_t longest_name = 64;
+  constexpr std::size_t longest_common_name = 64;
   Certificate made(::X509_new());
   X509* certificate = made.get();
   if (issuer == nullptr) issuer = certificate;
@@ -134,21 +134,21 @@ Certificate issue(const std::string& name, EVP_PKEY* key, X509* issuer, EVP_PKEY
                     {{NID_subject_key_identifier, "hash"}, {NID_authority_key_identifier, "keyid"}});
   const std::unique_ptr<X509_NAME, decltype(&::X509_NAME_free)> subject(::X509_NAME_new(), ::X509_NAME_free);
   std::uint64_t serial = 0;
-  require_tls(
-      certificate != nullptr && subject &&
-          ::RAND_bytes(reinterpret_cast<unsigned char*>(&serial), sizeof serial) == 1 &&
-          ::X509_set_version(certificate, X509_VERSION_3) == 1 &&
-          ::ASN1_INTEGER_set_uint64(::X509_get_serialNumber(certificate), serial | 1) == 1 &&
-          ::X509_gmtime_adj(::X509_getm_notBefore(certificate), -day) != nullptr &&
-          ::X509_gmtime_adj(::X509_getm_notAfter(certificate), 365 * day) != nullptr &&
-          ::X509_NAME_add_entry_by_txt(subject.get(), "CN", MBSTRING_ASC,
-                                       reinterpret_cast<const unsigned char*>(name.data()),
-                                       static_cast<int>(std::min(name.size(), longest_name)), -1, 0) == 1 &&
-          ::X509_set_subject_name(certificate, subject.get()) == 1 &&
-          ::X509_set_issuer_name(certificate, ::X509_get_subject_name(issuer)) == 1 &&
-          ::X509_set_pubkey(certificate, key) == 1 && add_extensions(certificate, issuer, extensions) &&
-          ::X509_sign(certificate, issuers_key, ::EVP_sha256()) > 0,
-      "make a certificate");
+  require_tls(certificate != nullptr && subject &&
+                  ::RAND_bytes(reinterpret_cast<unsigned char*>(&serial), sizeof serial) == 1 &&
+                  ::X509_set_version(certificate, X509_VERSION_3) == 1 &&
+                  ::ASN1_INTEGER_set_uint64(::X509_get_serialNumber(certificate), serial | 1) == 1 &&
+                  ::X509_gmtime_adj(::X509_getm_notBefore(certificate), -day) != nullptr &&
+                  ::X509_gmtime_adj(::X509_getm_notAfter(certificate), 365 * day) != nullptr &&
+                  ::X509_NAME_add_entry_by_txt(
+                      subject.get(), "CN", MBSTRING_ASC, reinterpret_cast<const unsigned char*>(name.data()),
+                      static_cast<int>(std::min(name.size(), longest_common_name)), -1, 0) == 1 &&
+                  ::X509_set_subject_name(certificate, subject.get()) == 1 &&
+                  ::X509_set_issuer_name(certificate, ::X509_get_subject_name(issuer)) == 1 &&
+                  ::X509_set_pubkey(certificate, key) == 1 &&
+                  add_extensions(certificate, issuer, extensions) &&
+                  ::X509_sign(certificate, issuers_key, ::EVP_sha256()) > 0,
+              "make a certificate");
   return made;
 }
 
