@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <climits>
 #include <map>
-#include <tuple>
 
 #include "core/base/path.hpp"
 #include "core/sys/files.hpp"
@@ -67,10 +66,8 @@ class GlobWalk {
   struct Cursor {
     std::size_t pattern;
     std::size_t part;
-    bool operator==(const Cursor&) const = default;
-    bool operator<(const Cursor& other) const {
-      return std::tie(pattern, part) < std::tie(other.pattern, other.part);
-    }
+    // NOLINTNEXTLINE(modernize-use-nullptr): it takes the 0 of the generated comparison for a pointer.
+    auto operator<=>(const Cursor&) const = default;
   };
   using Cursors = std::vector<Cursor>;
 
@@ -105,7 +102,7 @@ class GlobWalk {
   }
 
   static void drop_repeats(Cursors& cursors) {
-    std::sort(cursors.begin(), cursors.end());
+    std::ranges::sort(cursors);
     cursors.erase(std::unique(cursors.begin(), cursors.end()), cursors.end());
   }
 
